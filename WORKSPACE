@@ -1,0 +1,9 @@
+workspace(name = "rules_jax")
+
+load("//bazel:repositories.bzl", "rules_jax_repositories")
+
+rules_jax_repositories()
+
+load("//bazel:development.bzl", "development_repositories")
+
+development_repositories()

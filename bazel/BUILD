@@ -1,0 +1,1 @@
+exports_files(["py_tool.sh.tpl"])

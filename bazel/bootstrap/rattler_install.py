@@ -1,0 +1,33 @@
+"""rattler_install.py INSTALLER PACKAGE_CACHE PREFIX PLATFORM SPEC...: one conda installation."""
+
+import asyncio
+import os
+import sys
+from pathlib import Path
+
+
+async def install(package_cache: Path, prefix: Path, platform: str, specs: list[str]) -> None:
+    import rattler
+
+    records = await rattler.solve(
+        ["conda-forge"],
+        specs,
+        gateway=rattler.Gateway(cache_dir=package_cache / "index"),
+        platforms=[platform, "noarch"],
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    megabytes = sum(record.size or 0 for record in records) // 1_000_000
+    print(f"rules_jax: fetching {len(records)} packages ({megabytes} MB)", flush=True)
+    await rattler.install(records, prefix, cache_dir=package_cache, show_progress=True)
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, sys.argv[1])
+    status = 0
+    try:
+        asyncio.run(install(Path(sys.argv[2]), Path(sys.argv[3]), sys.argv[4], sys.argv[5:]))
+    except (Exception, KeyboardInterrupt) as error:
+        print(f"{type(error).__name__}: {error}", flush=True)
+        status = 1
+    # rattler's worker threads can crash an interpreter that is shutting down.
+    os._exit(status)

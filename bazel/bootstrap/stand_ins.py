@@ -1,0 +1,65 @@
+"""Local stand-ins for the modules that Bazel would otherwise fetch from its registry."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+# Bazel depends on these, but a build of C++ and JAX loads nothing from them.
+_EMPTY = ("apple_support", "buildozer", "protobuf", "rules_java", "rules_license", "rules_proto", "zlib")  # fmt: skip
+
+# Module: (package, the rules that are still built into Bazel 7).
+_OVER_NATIVE_RULES = {
+    "rules_cc": (
+        "cc",
+        ("cc_binary", "cc_import", "cc_library", "cc_test", "cc_toolchain", "cc_toolchain_suite"),
+    ),
+    "rules_python": ("python", ("py_binary", "py_library", "py_runtime", "py_test")),
+}
+
+_HOST_PLATFORM = 'use_repo(use_extension("//host:extension.bzl", "host_platform"), "host_platform")'
+
+
+def write(directory: Path, install_base: Path) -> None:
+    """Writes the modules, and a `bazelrc` that selects them and blocks Bazel's own downloads."""
+    shutil.copytree(install_base / "platforms", directory / "platforms")
+    _write_module(directory / "platforms", _HOST_PLATFORM)
+    for name in _EMPTY:
+        _write_module(directory / name)
+    for name, (package, rules) in _OVER_NATIVE_RULES.items():
+        _write_module(directory / name)
+        _write_macros(directory / name / package, rules)
+    (directory / "registry").mkdir()
+    (directory / "downloader.cfg").write_text("block *\n")
+
+    flags = [
+        f"--registry={(directory / 'registry').as_uri()}",
+        f"--experimental_downloader_config={directory / 'downloader.cfg'}",
+        "--repository_disable_download",
+        "--lockfile_mode=off",
+    ]
+    for name in ("platforms", *_EMPTY, *_OVER_NATIVE_RULES):
+        flags.append(f"--override_module={name}={directory / name}")
+    for name in _OVER_NATIVE_RULES:
+        flags.append(f"--override_repository={name}={directory / name}")
+    (directory / "bazelrc").write_text("".join(f"common {_quote(flag)}\n" for flag in flags))
+
+
+def _write_module(directory: Path, body: str = "") -> None:
+    directory.mkdir(exist_ok=True)
+    (directory / "MODULE.bazel").write_text(f'module(name = "{directory.name}")\n{body}\n')
+    (directory / "WORKSPACE").touch()
+    (directory / "BUILD").touch()
+
+
+def _write_macros(package: Path, rules: tuple[str, ...]) -> None:
+    package.mkdir()
+    (package / "BUILD").touch()
+    macros = {rule: f"def {rule}(**kwargs):\n    native.{rule}(**kwargs)\n" for rule in rules}
+    for rule, macro in macros.items():
+        (package / f"{rule}.bzl").write_text(macro)
+    (package / "defs.bzl").write_text("\n".join(macros.values()))
+
+
+def _quote(word: str) -> str:
+    return '"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"'

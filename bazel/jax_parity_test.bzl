@@ -1,0 +1,82 @@
+"""A test that runs a program from C++ and compares it with jax.jit."""
+
+load(":jax_spec.bzl", "location_flags", "single_file")
+load(":providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxSpecInfo")
+load(":shell.bzl", "quote")
+
+def _jax_parity_test_impl(ctx):
+    spec = ctx.attr.target[JaxSpecInfo]
+    program = ctx.attr.target[JaxProgramInfo].binary
+    libraries = ctx.attr.target[JaxCustomCallsInfo].libraries
+    files = depset(ctx.files.input_files, transitive = [spec.files])
+    inputs = ctx.attr.literals | {
+        name: single_file(ctx.attr.input_files[int(index)], "inputs").short_path
+        for name, index in ctx.attr.file_indices.items()
+    }
+    flags = spec.flags + location_flags(files, lambda file: file.short_path) + [
+        "--program=" + program.short_path,
+        "--runner=" + ctx.executable._runner.short_path,
+        "--inputs=%r" % inputs,
+        "--rtol=" + ctx.attr.rtol,
+        "--atol=" + ctx.attr.atol,
+    ] + ["--custom_call_library=" + library.short_path for library in libraries]
+    flag_file = ctx.actions.declare_file(ctx.label.name + ".flags")
+    ctx.actions.write(flag_file, "".join([flag + "\n" for flag in flags]))
+
+    script = ctx.actions.declare_file(ctx.label.name + ".sh")
+    command = [ctx.executable._parity.short_path, "--flagfile=" + flag_file.short_path]
+    ctx.actions.write(
+        script,
+        "#!/usr/bin/env bash\nexport RUNFILES_DIR=$PWD/..\nexec %s\n" % " ".join([quote(word) for word in command]),
+        is_executable = True,
+    )
+    runfiles = ctx.runfiles([program, flag_file] + libraries, transitive_files = files).merge_all(
+        [tool[DefaultInfo].default_runfiles for tool in (ctx.attr._parity, ctx.attr._runner)],
+    )
+    return [DefaultInfo(executable = script, runfiles = runfiles)]
+
+_jax_parity_test = rule(
+    implementation = _jax_parity_test_impl,
+    test = True,
+    attrs = {
+        "atol": attr.string(),
+        "file_indices": attr.string_dict(doc = "For an input, its index in `input_files`."),
+        "input_files": attr.label_list(allow_files = [".npy"]),
+        "literals": attr.string_dict(),
+        "rtol": attr.string(),
+        "target": attr.label(providers = [JaxProgramInfo], mandatory = True),
+        "_parity": attr.label(default = "//jax_to_ir:parity", executable = True, cfg = "target"),
+        "_runner": attr.label(default = "//cc_consumer:hlo_runner", executable = True, cfg = "target"),
+    },
+)
+
+def jax_parity_test(name, target, rtol = None, atol = None, inputs = None, **kwargs):
+    """Runs `target` from C++ on seeded, non-zero inputs, and compares it with jax.jit.
+
+    Args:
+      name: The test.
+      target: A jax_to_hlo, jax_to_tf or jax_to_stablehlo target.
+      rtol: The relative tolerance. The default depends on each output's type.
+      atol: The absolute tolerance.
+      inputs: Values in place of seeded ones, by name: a literal, or the label of a .npy file.
+      **kwargs: Bazel's common attributes for tests.
+    """
+    if type(inputs or {}) != "dict":
+        fail('%s: `inputs` must be a dict, such as {"x": "[1, 2]", "image": ":cat.npy"}' % name)
+    files, literals = {}, {}
+    for key, value in (inputs or {}).items():
+        if type(value) == "string" and (value.endswith(".npy") or value.startswith((":", "//", "@"))):
+            files[key] = value
+        else:
+            literals[key] = value if type(value) == "string" else repr(value)
+    labels = {label: None for label in files.values()}.keys()
+    _jax_parity_test(
+        name = name,
+        target = target,
+        rtol = "" if rtol == None else str(rtol),
+        atol = "" if atol == None else str(atol),
+        literals = literals,
+        input_files = labels,
+        file_indices = {key: str(labels.index(label)) for key, label in files.items()},
+        **({"size": "small"} | kwargs)
+    )

@@ -1,0 +1,30 @@
+"""Gives the genrule's outputs a provider."""
+
+load(":providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxSpecInfo")
+
+def _jax_program_impl(ctx):
+    binary = ctx.file.binary
+    return [
+        DefaultInfo(files = depset([binary]), runfiles = ctx.runfiles([binary])),
+        JaxProgramInfo(
+            binary = binary,
+            format = ctx.attr.format,
+            manifest = ctx.file.manifest,
+            text = ctx.file.text,
+        ),
+        JaxCustomCallsInfo(libraries = ctx.files.custom_call_libraries),
+        ctx.attr.spec[JaxSpecInfo],
+    ]
+
+jax_program = rule(
+    implementation = _jax_program_impl,
+    attrs = {
+        "binary": attr.label(allow_single_file = True, mandatory = True),
+        # Python and XLA load them, so they are built without the user's sanitizers.
+        "custom_call_libraries": attr.label_list(cfg = "exec"),
+        "format": attr.string(mandatory = True),
+        "manifest": attr.label(allow_single_file = True, mandatory = True),
+        "spec": attr.label(providers = [JaxSpecInfo], mandatory = True),
+        "text": attr.label(allow_single_file = True, mandatory = True),
+    },
+)

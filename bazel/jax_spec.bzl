@@ -1,0 +1,83 @@
+"""Gathers a function's files, and writes its arguments to a flag file that no shell ever reads."""
+
+load(":providers.bzl", "JaxSpecInfo", "PACKAGES_STAMP")
+
+_ImportsInfo = provider(
+    doc = "The `imports` of a py_library and of those that it depends on.",
+    fields = {"roots": "depset of short paths"},
+)
+
+def _repository_root(label):
+    return "../" + label.workspace_name if label.workspace_name else "."
+
+def _import_roots(label, imports, deps):
+    for path in imports:
+        if path.startswith("/"):
+            fail("%s: `imports` are relative to the package, but %r is absolute" % (label, path))
+    root = _repository_root(label)
+    return depset(
+        [root] + ["/".join([root, label.package or ".", path]) for path in imports],
+        transitive = [dep[_ImportsInfo].roots for dep in deps if _ImportsInfo in dep],
+        order = "preorder",
+    )
+
+# Reads the attribute, because no one PyInfo serves native rules and rules_python on Bazel 7 and 9.
+def _imports_aspect_impl(_target, ctx):
+    attributes = ctx.rule.attr
+    roots = _import_roots(ctx.label, getattr(attributes, "imports", []), getattr(attributes, "deps", []))
+    return [_ImportsInfo(roots = roots)]
+
+_imports_aspect = aspect(implementation = _imports_aspect_impl, attr_aspects = ["deps"])
+
+def files_of(targets):
+    """The outputs and runfiles of `targets`."""
+    infos = [target[DefaultInfo] for target in targets]
+    return depset(transitive = [info.files for info in infos] + [info.default_runfiles.files for info in infos])
+
+def single_file(target, attribute):
+    """The one file that `target`, named in `attribute`, stands for."""
+    files = target[DefaultInfo].files.to_list()
+    if len(files) != 1:
+        fail("`%s` needs one file, but %s has %d" % (attribute, target.label, len(files)))
+    return files[0]
+
+def location_flags(files, path_of):
+    """The flags that tell the tool where `files` are, `path_of(file)` being one's place."""
+    files = files.to_list()
+    stamps = [file for file in files if file.basename == PACKAGES_STAMP]
+    installed = {stamp.dirname: True for stamp in stamps}
+    sources = {file.short_path: path_of(file) for file in files if file.dirname not in installed}
+    return ["--sources=%r" % sources] + [
+        "--packages=%s/site-packages" % path_of(stamp).rpartition("/")[0]
+        for stamp in stamps
+    ]
+
+def _jax_spec_impl(ctx):
+    files = files_of(ctx.attr.srcs + ctx.attr.deps + ctx.attr.data + ctx.attr.weight_files)
+    weights = {
+        argument: single_file(ctx.attr.weight_files[int(index)], "weights").short_path
+        for argument, index in ctx.attr.weights.items()
+    }
+    roots = _import_roots(ctx.label, ctx.attr.imports, ctx.attr.deps).to_list()
+    flags = ctx.attr.flags + ["--weights=%r" % weights] + ["--imports=" + root for root in roots]
+    for flag in flags:
+        if "\n" in flag or "\r" in flag:
+            fail("%s: %r must be on one line" % (ctx.label, flag))
+
+    lines = flags + location_flags(files, lambda file: file.path)
+    ctx.actions.write(ctx.outputs.flag_file, "".join([line + "\n" for line in lines]))
+    return [DefaultInfo(files = files), JaxSpecInfo(flags = flags, files = files)]
+
+jax_spec = rule(
+    implementation = _jax_spec_impl,
+    attrs = {
+        "data": attr.label_list(allow_files = True),
+        "deps": attr.label_list(aspects = [_imports_aspect]),
+        "flag_file": attr.output(mandatory = True),
+        "flags": attr.string_list(),
+        "imports": attr.string_list(),
+        "srcs": attr.label_list(allow_files = [".py"]),
+        "weight_files": attr.label_list(allow_files = True),
+        "weights": attr.string_dict(doc = "For each argument, its index in `weight_files`."),
+    },
+)

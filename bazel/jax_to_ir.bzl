@@ -1,0 +1,149 @@
+"""The macros that export a JAX function. docs/rules.md is their reference."""
+
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load(":jax_program.bzl", "jax_program")
+load(":jax_spec.bzl", "jax_spec")
+
+_EXTENSIONS = {"HLO": ("pb", "txt"), "STABLEHLO": ("mlirbc", "mlir"), "TF": ("pb", "txt")}
+
+# Of Bazel's common attributes, those that the helper targets need too.
+_SHARED = ["compatible_with", "restricted_to", "tags", "target_compatible_with", "testonly"]
+
+def jax_to_ir(
+        name,
+        deps = None,
+        fn = None,
+        input_shapes = None,
+        constants = None,
+        format = "HLO",
+        *,
+        srcs = None,
+        data = None,
+        imports = None,
+        x64 = False,
+        dims = None,
+        weights = None,
+        embed_weights = True,
+        platforms = None,
+        lapack = "auto",
+        custom_calls = None,
+        cc_deps = None,
+        **kwargs):
+    """Exports a JAX function as a binary file, a text and a manifest.
+
+    Args:
+      name: The target, which stands for the binary file.
+      deps: py_library targets, and repositories of installed packages.
+      fn: The function, such as `models.prog.fn`.
+      input_shapes: `(name, shape)` pairs or a dict, in parameter order.
+      constants: Values for other arguments. A string is a Python literal.
+      format: `HLO`, `TF` or `STABLEHLO`.
+      srcs: Python files.
+      data: Files that the code reads while it is traced.
+      imports: More import roots, relative to the package.
+      x64: Turns on JAX's 64-bit types.
+      dims: Values for open sizes, such as `{"b": 8}`.
+      weights: For each argument, the .safetensors or .npz file that fills it.
+      embed_weights: False leaves `weights` as parameters, to be read at run time.
+      platforms: What StableHLO is lowered for. The default is `["cpu"]`.
+      lapack: When linear algebra calls LAPACK: `auto`, `always` or `never`.
+      custom_calls: For each jax.ffi target, the C symbol of its handler.
+      cc_deps: The cc_library targets that define those symbols.
+      **kwargs: Bazel's common attributes.
+    """
+    if format not in _EXTENSIONS:
+        fail("%s: `format` must be HLO, TF or STABLEHLO, not %r" % (name, format))
+    if type(fn) != "string" or input_shapes == None:
+        fail('%s needs `fn`, such as "models.prog.fn", and `input_shapes`, such as [("x", "f32[3]")]' % name)
+    if bool(custom_calls) != bool(cc_deps):
+        fail("%s: `custom_calls` names the handlers and `cc_deps` defines them; give both" % name)
+    if type(weights or {}) != "dict" or type(custom_calls or {}) != "dict":
+        fail("%s: `weights` and `custom_calls` must be dicts" % name)
+    shared = {key: kwargs[key] for key in _SHARED if key in kwargs}
+    private = shared | {"tags": (shared.get("tags") or []) + ["manual"], "visibility": ["//visibility:private"]}
+
+    # repr() spells a Starlark value as a Python literal, on one line.
+    flags = [
+        "--fn=" + fn,
+        "--input_shapes=" + repr(input_shapes),
+        "--evaled_constants=" + repr(constants or {}),
+        "--ir_format=" + format,
+        "--x64=%s" % x64,
+        "--dims=" + repr(dims or {}),
+        "--embed_weights=%s" % embed_weights,
+        "--platforms=" + ",".join(["cpu"] if platforms == None else platforms),
+        "--lapack=" + lapack,
+        "--custom_calls=" + repr(custom_calls or {}),
+    ]
+    weight_files = {file: None for file in (weights or {}).values()}.keys()
+    jax_spec(
+        name = name + ".spec",
+        srcs = srcs,
+        deps = deps,
+        data = data,
+        imports = imports,
+        weights = {argument: str(weight_files.index(file)) for argument, file in (weights or {}).items()},
+        weight_files = weight_files,
+        flags = flags,
+        flag_file = name + ".flags",
+        **private
+    )
+
+    libraries = []
+    if custom_calls:
+        libraries = [name + ".custom_calls.so"]
+        _handler_library(libraries[0], custom_calls.values(), cc_deps, private | {"visibility": kwargs.get("visibility")})
+
+    binary, text, manifest = ["%s.%s" % (name, extension) for extension in _EXTENSIONS[format] + ("json",)]
+    tool = Label("//jax_to_ir:tool_with_tensorflow" if format == "TF" else "//jax_to_ir:tool")
+    paths = [
+        ("flagfile", ":%s.flags" % name),
+        ("xla_tool", Label("//cc_consumer:xla_tool")),
+        ("ir_dest", ":" + binary),
+        ("ir_human_dest", ":" + text),
+        ("manifest_dest", ":" + manifest),
+    ] + [("custom_call_library", ":" + library) for library in libraries]
+    native.genrule(
+        name = name + ".genrule",
+        srcs = [name + ".spec", name + ".flags"],
+        outs = [binary, text, manifest],
+        tools = [tool, Label("//cc_consumer:xla_tool")] + libraries,
+        cmd = " ".join(["$(execpath %s)" % tool] + ["--%s=$(execpath %s)" % path for path in paths]),
+        message = "Exporting " + fn,
+        visibility = kwargs.get("visibility"),
+        **shared
+    )
+    jax_program(
+        name = name,
+        binary = binary,
+        text = text,
+        manifest = manifest,
+        format = format,
+        spec = name + ".spec",
+        custom_call_libraries = libraries,
+        **kwargs
+    )
+
+def _handler_library(name, symbols, deps, attributes):
+    for symbol in symbols:
+        if not symbol.replace("_", "").isalnum():
+            fail("`custom_calls` maps each target to a C symbol, such as RmsNorm, not %r" % symbol)
+    cc_binary(
+        name = name,
+        deps = deps,
+        linkopts = ["-Wl,--undefined=" + symbol for symbol in symbols],
+        linkshared = True,
+        **attributes
+    )
+
+def jax_to_hlo(name, deps = None, fn = None, input_shapes = None, constants = None, **kwargs):
+    """`jax_to_ir` for HLO: `name.pb`, `name.txt` and `name.json`."""
+    jax_to_ir(name, deps, fn, input_shapes, constants, "HLO", **kwargs)
+
+def jax_to_tf(name, deps = None, fn = None, input_shapes = None, constants = None, **kwargs):
+    """`jax_to_ir` for a GraphDef: `name.pb`, `name.txt` and `name.json`."""
+    jax_to_ir(name, deps, fn, input_shapes, constants, "TF", **kwargs)
+
+def jax_to_stablehlo(name, deps = None, fn = None, input_shapes = None, constants = None, **kwargs):
+    """`jax_to_ir` for portable StableHLO: `name.mlirbc`, `name.mlir` and `name.json`."""
+    jax_to_ir(name, deps, fn, input_shapes, constants, "STABLEHLO", **kwargs)

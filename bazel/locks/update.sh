@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Rewrites each NAME.lock from NAME.in. Arguments, such as --upgrade, go to `uv pip compile`.
+set -euo pipefail
+cd "$(dirname "$0")"
+python_prefix=$(python3 -B ../bootstrap/conda_programs.py python)
+
+compile() {
+  local name=$1
+  shift
+  "$python_prefix/bin/uv" pip compile --quiet --python "$python_prefix/bin/python3" \
+    --generate-hashes --no-header --no-annotate "$name.in" --output-file "$name.lock" "$@"
+}
+
+compile bootstrap "$@"
+compile jax "$@"
+compile lint "$@"
+
+# The other locks go on the import path beside jax.lock, so they leave its packages out.
+# TensorFlow asks for libclang, which it never imports here.
+mapfile -t left_out < <(sed -n 's/^\([a-z0-9-]*\)==.*/--no-emit-package=\1/p' jax.lock)
+for name in minilm networks test xla; do
+  compile "$name" --constraint jax.lock "${left_out[@]}" --no-emit-package=libclang "$@"
+done

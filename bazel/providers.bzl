@@ -1,0 +1,27 @@
+"""Providers, and the names that rules agree on."""
+
+# A file of this name marks the site-packages directory beside it.
+PACKAGES_STAMP = "rules_jax_packages.stamp"
+
+JaxProgramInfo = provider(
+    doc = "The files of one exported JAX function.",
+    fields = {
+        "binary": "File: the HloModuleProto, GraphDef or StableHLO bytecode.",
+        "format": "string: `HLO`, `TF` or `STABLEHLO`.",
+        "manifest": "File: the signature, as JSON.",
+        "text": "File: the same program as text.",
+    },
+)
+
+JaxSpecInfo = provider(
+    doc = "Private. What is needed to trace a target's function again.",
+    fields = {
+        "files": "depset of File: the sources, data, weights and packages.",
+        "flags": "list of string: the tool's flags, but for those that locate `files`.",
+    },
+)
+
+JaxCustomCallsInfo = provider(
+    doc = "Private. The user's FFI handlers, for tools to load.",
+    fields = {"libraries": "list of File: shared libraries."},
+)

@@ -1,0 +1,45 @@
+"""Runs this repository's Python with the pinned interpreter, without rules_python."""
+
+load(":providers.bzl", "PACKAGES_STAMP")
+load(":shell.bzl", "quote", "runfile_path")
+
+def _py_tool_impl(ctx):
+    dependencies = ctx.attr.data + ctx.attr._always
+    runfiles = ctx.runfiles(ctx.files.data + ctx.files._always).merge_all(
+        [target[DefaultInfo].default_runfiles for target in dependencies],
+    )
+    packages = [
+        runfile_path(ctx, file).rpartition("/")[0] + "/site-packages"
+        for file in runfiles.files.to_list()
+        if file.basename == PACKAGES_STAMP
+    ]
+    repository = ctx.label.workspace_name or ctx.workspace_name
+    launcher = ctx.actions.declare_file(ctx.label.name)
+    ctx.actions.expand_template(
+        template = ctx.file._template,
+        output = launcher,
+        is_executable = True,
+        substitutions = {
+            "%{arguments}": " ".join([quote(argument) for argument in ctx.attr.arguments]),
+            "%{hermetic}": "true" if ctx.attr.hermetic else "false",
+            "%{import_roots}": " ".join([quote(root) for root in [repository] + packages]),
+            "%{module}": quote(ctx.attr.module),
+            "%{python}": quote(runfile_path(ctx, ctx.file._python)),
+        },
+    )
+    return [DefaultInfo(executable = launcher, runfiles = runfiles)]
+
+_ATTRS = {
+    "arguments": attr.string_list(doc = "Passed before those of the command line."),
+    "data": attr.label_list(allow_files = True, doc = "Sources, files, programs and packages."),
+    "hermetic": attr.bool(default = True, doc = "Whether to clear the environment."),
+    "module": attr.string(mandatory = True, doc = "What `python -m` runs."),
+    "_always": attr.label_list(
+        default = ["//jax_to_ir:sources", "@rules_jax_jax", "@rules_jax_python//:runtime"],
+    ),
+    "_python": attr.label(default = "@rules_jax_python//:prefix/bin/python3", allow_single_file = True),
+    "_template": attr.label(default = "//bazel:py_tool.sh.tpl", allow_single_file = True),
+}
+
+py_tool = rule(implementation = _py_tool_impl, attrs = _ATTRS, executable = True)
+py_tool_test = rule(implementation = _py_tool_impl, attrs = _ATTRS, test = True)

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Runs a module with the pinned Python and packages. Written by py_tool.bzl.
+set -euo pipefail
+
+runfiles=$0.runfiles
+[[ -d $runfiles ]] || runfiles=${RUNFILES_DIR:-${TEST_SRCDIR:?cannot find the runfiles of $0}}
+[[ $runfiles == /* ]] || runfiles=$PWD/$runfiles
+
+python_path=
+for root in %{import_roots}; do
+  python_path+=${python_path:+:}$runfiles/$root
+done
+
+environment=()
+if %{hermetic}; then
+  # Nothing of the caller's environment may change a program. OpenBLAS needs its two variables to
+  # be right on the machines that set them.
+  environment=(-i PATH=/usr/bin:/bin LC_ALL=C.UTF-8 PYTHONHASHSEED=0 OPENBLAS_NUM_THREADS=1)
+  for name in TMPDIR OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; do
+    if [[ -n ${!name+set} ]]; then environment+=("$name=${!name}"); fi
+  done
+  # Arrays that are computed on import differ in their last bits between instruction sets.
+  if grep -qw avx2 /proc/cpuinfo; then
+    environment+=(XLA_FLAGS=--xla_cpu_max_isa=AVX2 NPY_ENABLE_CPU_FEATURES=X86_V3)
+  fi
+fi
+
+exec env "${environment[@]}" JAX_PLATFORMS=cpu PYTHONPATH="$python_path" RUNFILES_DIR="$runfiles" \
+  "$runfiles"/%{python} -B -P -S -m %{module} %{arguments} "$@"

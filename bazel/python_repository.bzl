@@ -1,0 +1,37 @@
+"""A repository that holds the pinned Python and uv."""
+
+_BUILD = """\
+exports_files(["version", "prefix/bin/python3"])
+
+filegroup(
+    name = "runtime",
+    srcs = ["version", "prefix/bin/python3", "prefix/lib"],
+    visibility = ["//visibility:public"],
+)
+"""
+
+def run(repository_ctx, arguments, failure, **kwargs):
+    """Runs a command and returns its output, or fails with `failure` and what it printed."""
+    result = repository_ctx.execute(arguments, timeout = 3600, **kwargs)
+    if result.return_code:
+        fail("%s:\n%s%s" % (failure, result.stdout, result.stderr))
+    return result.stdout.strip()
+
+def _python_repository_impl(repository_ctx):
+    python3 = repository_ctx.which("python3")
+    if not python3:
+        fail("rules_jax needs python3 on PATH to install its own pinned Python.")
+    pins = repository_ctx.read(Label("//bazel:bootstrap/pins.json"))
+    installer = repository_ctx.path(Label("//bazel:bootstrap/conda_programs.py"))
+    repository_ctx.report_progress("Installing the pinned Python")
+    prefix = run(repository_ctx, [python3, "-B", installer, "python"], "Could not install Python")
+
+    # A copy, so that clearing the user's cache leaves this repository whole.
+    repository_ctx.file("prefix/bin/.keep")
+    failure = "Could not copy Python from " + prefix
+    run(repository_ctx, ["cp", "-a", prefix + "/lib", "prefix/lib"], failure)
+    run(repository_ctx, ["cp", "-L", prefix + "/bin/python3", prefix + "/bin/uv", "prefix/bin"], failure)
+    repository_ctx.file("version", pins, executable = False)
+    repository_ctx.file("BUILD", _BUILD, executable = False)
+
+python_repository = repository_rule(implementation = _python_repository_impl)

@@ -1,0 +1,30 @@
+"""The repositories behind rules_jax, defined once for MODULE.bazel and WORKSPACE."""
+
+load(":python_repository.bzl", "python_repository")
+load(":wheel_repositories.bzl", "packages_repository", "xla_repository")
+
+def rules_jax_repositories(name = None):  # buildifier: disable=unused-variable
+    """Declares the pinned Python, JAX and XLA. Each is fetched when a build first needs it.
+
+    Args:
+      name: Unused.
+    """
+    python_repository(name = "rules_jax_python")
+    jax_packages(name = "rules_jax_jax", lock = Label("//bazel:locks/jax.lock"))
+
+    # One lock, twice: only the GraphDef writer needs TensorFlow's Python compiled to bytecode.
+    xla_lock = Label("//bazel:locks/xla.lock")
+    xla_repository(name = "rules_jax_xla", lock = xla_lock, python = _python())
+    jax_packages(name = "rules_jax_tensorflow", lock = xla_lock)
+
+def jax_packages(name, lock):
+    """Installs Python packages. A JAX target imports them when `@name` is in its `deps`.
+
+    Args:
+      name: The repository to create.
+      lock: A requirements file with hashes, as `uv pip compile --generate-hashes` writes.
+    """
+    packages_repository(name = name, lock = lock, target = name, python = _python())
+
+def _python():
+    return str(Label("@rules_jax_python//:version"))

@@ -1,0 +1,75 @@
+"""Repositories that install wheels from a lock with hashes."""
+
+load(":providers.bzl", "PACKAGES_STAMP")
+load(":python_repository.bzl", "run")
+
+_ATTRS = {
+    "lock": attr.label(mandatory = True),
+    "python": attr.string(mandatory = True, doc = "A label in the Python repository."),
+}
+
+# One directory costs an action far less than its thousands of files. Bazel does not look inside
+# it, so the stamp, a copy of the lock, is what tells one installation from another.
+_PACKAGES_BUILD = """\
+load("{packages_bzl}", "packages")
+
+packages(
+    name = "{target}",
+    srcs = ["site-packages", "{stamp}"],
+    visibility = ["//visibility:public"],
+)
+"""
+
+def _install(repository_ctx):
+    """Fills site-packages, and returns the interpreter and the text of the lock."""
+    repository_ctx.read(Label(repository_ctx.attr.python))
+    programs = repository_ctx.path(Label(repository_ctx.attr.python)).dirname.get_child("prefix/bin")
+    python = programs.get_child("python3")
+    lock = repository_ctx.read(repository_ctx.attr.lock)
+    repository_ctx.report_progress("Installing the packages of %s" % repository_ctx.attr.lock)
+    run(
+        repository_ctx,
+        [programs.get_child("uv"), "pip", "install", "--python", python, "--target=site-packages"] +
+        ["--require-hashes", "--no-deps", "-r", repository_ctx.path(repository_ctx.attr.lock)],
+        "Could not install %s. It must pin every package with hashes, " % repository_ctx.attr.lock +
+        "as `uv pip compile --generate-hashes --python-version 3.12` does",
+    )
+    return python, lock
+
+def _packages_repository_impl(repository_ctx):
+    python, lock = _install(repository_ctx)
+
+    # Halves the time of `import jax`. Its status is ignored: wheels ship files that are not Python 3.
+    repository_ctx.report_progress("Compiling bytecode")
+    repository_ctx.execute(
+        [python, "-I", "-m", "compileall", "-qq", "-j0", "-x", "/tests/"] +
+        ["--invalidation-mode=unchecked-hash", "site-packages"],
+        timeout = 3600,
+    )
+    repository_ctx.file(PACKAGES_STAMP, lock, executable = False)
+    repository_ctx.file("BUILD", _PACKAGES_BUILD.format(
+        packages_bzl = Label("//bazel:packages.bzl"),
+        stamp = PACKAGES_STAMP,
+        target = repository_ctx.attr.target,
+    ))
+
+packages_repository = repository_rule(
+    implementation = _packages_repository_impl,
+    attrs = _ATTRS | {"target": attr.string(mandatory = True)},
+)
+
+def _xla_repository_impl(repository_ctx):
+    _, lock = _install(repository_ctx)
+    (pin,) = [line.split(" ")[0] for line in lock.splitlines() if line.startswith("tensorflow-cpu==")]
+    repository_ctx.file(
+        "identity/xla_identity.h",
+        '#pragma once\n#define RULES_JAX_XLA_IDENTITY "%s"\n' % pin.replace("==", " "),
+        executable = False,
+    )
+
+    # Users' handlers get these headers alone, not TensorFlow's absl and protobuf.
+    for header in repository_ctx.path("site-packages/tensorflow/include/xla/ffi/api").readdir():
+        repository_ctx.symlink(header, "ffi/xla/ffi/api/" + header.basename)
+    repository_ctx.template("BUILD", Label("//bazel:xla.BUILD"), executable = False)
+
+xla_repository = repository_rule(implementation = _xla_repository_impl, attrs = _ATTRS)

@@ -1,0 +1,73 @@
+load("@rules_cc//cc:defs.bzl", "cc_import", "cc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+TENSORFLOW = "site-packages/tensorflow/"
+
+INCLUDE = TENSORFLOW + "include/"
+
+cc_library(
+    name = "xla",
+    hdrs = ["identity/xla_identity.h"],
+    defines = [
+        "NDEBUG",
+        "EIGEN_MAX_ALIGN_BYTES=64",
+    ],
+    includes = [
+        "identity",
+        INCLUDE,
+        INCLUDE + "external/XNNPACK",
+        INCLUDE + "external/farmhash_archive/src",
+        INCLUDE + "external/highwayhash",
+        INCLUDE + "external/zlib",
+    ],
+    textual_hdrs = glob(
+        [INCLUDE + folder + "/**" for folder in [
+            "Eigen",
+            "absl",
+            "external/farmhash_archive",
+            "external/highwayhash",
+            "external/zlib",
+            "google",
+            "ml_dtypes",
+            "tensorflow/c",
+            "tsl",
+            "unsupported",
+            "xla",
+        ]] + [
+            INCLUDE + "external/XNNPACK/ynnpack/include/*",
+            INCLUDE + "tensorflow/core/platform/ctstring*.h",
+        ],
+        exclude = ["**/_virtual_includes/**"],
+    ),
+    deps = [
+        ":tensorflow_cc",
+        ":tensorflow_framework",
+    ],
+)
+
+[
+    cc_import(
+        name = name,
+        shared_library = TENSORFLOW + "lib%s.so.2" % name,
+    )
+    for name in [
+        "tensorflow_cc",
+        "tensorflow_framework",
+    ]
+]
+
+cc_library(
+    name = "ffi",
+    hdrs = glob(["ffi/**"]),
+    includes = ["ffi"],
+)
+
+filegroup(
+    name = "shared_libraries",
+    srcs = [
+        "site-packages/scipy_openblas32/lib/libscipy_openblas.so",
+        TENSORFLOW + "libtensorflow_cc.so.2",
+        TENSORFLOW + "libtensorflow_framework.so.2",
+    ],
+)

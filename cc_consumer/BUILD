@@ -1,0 +1,76 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//bazel:copts.bzl", "COPTS")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_library(
+    name = "tensor",
+    srcs = [
+        "dtype.cc",
+        "dtype_table.h",
+        "element.cc",
+        "signature.cc",
+        "tensor.cc",
+    ],
+    hdrs = [
+        "dtype.h",
+        "element.h",
+        "errors.h",
+        "result.h",
+        "signature.h",
+        "tensor.h",
+        "tensor_memory.h",
+    ],
+    copts = COPTS,
+    visibility = ["//:__subpackages__"],
+)
+
+cc_library(
+    name = "program",
+    srcs = ["program.cc"] + glob(["loader/*.cc"]),
+    hdrs = ["program.h"] + glob(["loader/*.h"]),
+    copts = COPTS,
+    data = ["//cc_consumer/xla:runtime"],
+    linkopts = [
+        "-ldl",
+        "-pthread",
+    ],
+    deps = [
+        ":tensor",
+        "//cc_consumer/formats",
+        "//cc_consumer/xla:c_api",
+        "@bazel_tools//tools/cpp/runfiles",
+    ],
+)
+
+# xla/ffi/api/ffi.h, for the handlers of jax.ffi calls.
+alias(
+    name = "ffi",
+    actual = "@rules_jax_xla//:ffi",
+)
+
+cc_binary(
+    name = "hlo_runner",
+    srcs = ["tools/hlo_runner.cc"],
+    copts = COPTS,
+    deps = ["//cc_consumer/runner"],
+)
+
+cc_binary(
+    name = "xla_tool",
+    srcs = ["tools/xla_tool.cc"],
+    copts = COPTS,
+    deps = [
+        ":program",
+        "//cc_consumer/formats",
+        "//cc_consumer/runner:custom_calls",
+    ],
+)
+
+cc_binary(
+    name = "example",
+    srcs = ["example.cc"],
+    copts = COPTS,
+    data = ["//models:fn_hlo"],
+    deps = [":program"],
+)

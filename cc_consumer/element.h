@@ -1,0 +1,34 @@
+// Internal: reads, writes and prints single elements of any DType.
+#pragma once
+
+#include <string>
+
+#include "cc_consumer/dtype.h"
+
+namespace rules_jax {
+
+enum class Kind { kBool, kSigned, kUnsigned, kFloat, kComplex };
+
+Kind KindOf(DType dtype);
+inline bool IsInexact(DType dtype) {
+  return KindOf(dtype) == Kind::kFloat || KindOf(dtype) == Kind::kComplex;
+}
+// The gap between 1 and the next value of an inexact type.
+double Epsilon(DType dtype);
+// The narrowest type of NumPy's that holds every value of `dtype`.
+DType NumpyType(DType dtype);
+
+// A value of any type, exactly: a long double holds every 64-bit integer and every double.
+struct Element {
+  long double real = 0;
+  long double imaginary = 0;
+  bool is_inexact = false;  // Only such a value may be rounded.
+};
+
+Element ReadElement(DType dtype, const void* data, size_t index);
+// Floats are rounded to nearest; returns false for anything else that `dtype` can't hold.
+bool WriteElement(DType dtype, void* data, size_t index, const Element& element);
+// The shortest text that reads back as the same value of `dtype`.
+std::string FormatElement(DType dtype, const Element& element);
+
+}  // namespace rules_jax

@@ -1,0 +1,11 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//bazel:copts.bzl", "COPTS")
+
+cc_library(
+    name = "formats",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    copts = COPTS,
+    visibility = ["//:__subpackages__"],
+    deps = ["//cc_consumer:tensor"],
+)

@@ -1,0 +1,33 @@
+// JSON for stamps and safetensors headers. It lives here because the C++ side has no dependencies.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cc_consumer/result.h"
+
+namespace rules_jax {
+
+struct Json {
+  enum class Type { kNull, kBool, kNumber, kString, kArray, kObject };
+  static constexpr int kMaxDepth = 64;
+
+  static Result<Json> Parse(std::string_view text);
+
+  // The member `key`, or a null.
+  const Json& operator[](std::string_view key) const;
+
+  Type type = Type::kNull;
+  bool boolean = false;
+  std::optional<int64_t> integer;  // Set for a number without fraction or exponent.
+  std::string string;
+  std::vector<Json> items;        // An array's items, or an object's values.
+  std::vector<std::string> keys;  // An object's keys.
+};
+
+std::string JsonQuote(std::string_view text);
+
+}  // namespace rules_jax

@@ -1,0 +1,90 @@
+#include "cc_consumer/formats/literal.h"
+
+#include <cmath>
+
+#include "cc_consumer/element.h"
+#include "cc_consumer/errors.h"
+#include "cc_consumer/formats/scanner.h"
+#include "cc_consumer/tensor_memory.h"
+
+namespace rules_jax {
+namespace {
+
+class LiteralParser {
+ public:
+  LiteralParser(std::string_view text, DType dtype) : scanner_(text), dtype_(dtype) {}
+
+  Result<Tensor> Parse() {
+    RJ_ASSIGN_OR_RETURN(Shape shape, ParseValue(0));
+    if (!scanner_.Rest().empty()) return scanner_.Expected("the end (an array is written [1, 2])");
+    return Tensor::View(dtype_, bytes_.data(), std::move(shape)).ConvertTo(dtype_);
+  }
+
+ private:
+  Result<Shape> ParseValue(size_t depth) {
+    if (!scanner_.Take("[")) {
+      RJ_RETURN_IF_ERROR(ParseElement());
+      return Shape();
+    }
+    if (depth == Tensor::kMaxRank) return Error{"it is nested more than 64 deep"};
+    Shape row;
+    int64_t count = 0;
+    for (; !scanner_.Take("]"); ++count) {
+      RJ_ASSIGN_OR_RETURN(const Shape next, ParseValue(depth + 1));
+      if (count && next != row) {
+        return Error{"its rows differ in shape: " + ShapeString(row) + " and " + ShapeString(next)};
+      }
+      row = next;
+      if (!scanner_.Take(",") && scanner_.Rest().substr(0, 1) != "]") {
+        return scanner_.Expected("`,` or `]`");
+      }
+    }
+    row.insert(row.begin(), count);
+    return row;
+  }
+
+  Result<> ParseElement() {
+    const std::string_view start = scanner_.Rest();
+    Element element{0, 0, IsInexact(dtype_)};
+    if (scanner_.Take("true") || scanner_.Take("True")) {
+      element.real = 1;
+    } else if (!scanner_.Take("false") && !scanner_.Take("False")) {
+      const bool in_parentheses = scanner_.Take("(");
+      RJ_ASSIGN_OR_RETURN(element.real, ParseNumber());
+      if (scanner_.Take("j")) {
+        std::swap(element.real, element.imaginary);
+      } else if (scanner_.Rest().substr(0, 1).find_first_of("+-") == 0) {
+        RJ_ASSIGN_OR_RETURN(element.imaginary, ParseNumber());
+        if (!scanner_.Take("j")) return scanner_.Expected("`j`");
+      }
+      if (in_parentheses && !scanner_.Take(")")) return scanner_.Expected("`)`");
+    }
+    bytes_.resize(bytes_.size() + ByteSize(dtype_));
+    if (WriteElement(dtype_, bytes_.data(), bytes_.size() / ByteSize(dtype_) - 1, element)) return {};
+    return Error{"the value " + std::string(start.substr(0, start.size() - scanner_.Rest().size())) +
+                 " does not fit in " + DTypeName(dtype_)};
+  }
+
+  Result<long double> ParseNumber() {
+    scanner_.Take("+");
+    // Only a long double holds every 64-bit integer, but floats must round as Python's do.
+    if (IsInexact(dtype_)) {
+      if (const auto number = scanner_.TakeNumber<double>()) return *number;
+    } else if (const auto number = scanner_.TakeNumber<long double>()) {
+      return *number;
+    }
+    return scanner_.Expected("a number");
+  }
+
+  Scanner scanner_;
+  DType dtype_;
+  std::string bytes_;
+};
+
+}  // namespace
+
+Result<Tensor> ParseLiteral(std::string_view text, DType dtype) {
+  return LiteralParser(text, dtype).Parse();
+}
+
+}  // namespace rules_jax

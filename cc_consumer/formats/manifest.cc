@@ -1,0 +1,99 @@
+#include "cc_consumer/formats/manifest.h"
+
+#include <charconv>
+#include <cstring>
+
+#include "cc_consumer/errors.h"
+#include "cc_consumer/formats/json.h"
+#include "cc_consumer/tensor_memory.h"
+
+namespace rules_jax {
+namespace {
+
+constexpr std::string_view kStampStart = "rules_jax.stamp:{";
+constexpr size_t kMaxStampBytes = 64 << 20;
+
+std::string Unescape(std::string_view stamp) {
+  std::string json;
+  for (size_t i = 0; i < stamp.size(); ++i) {
+    unsigned char c = stamp[i] == '`' ? '"' : stamp[i];
+    if (c == '%' && i + 2 < stamp.size()) {
+      std::from_chars(&stamp[i + 1], &stamp[i + 1] + 2, c, 16);
+      i += 2;
+    }
+    json += c;
+  }
+  return json;
+}
+
+Result<std::vector<TensorSpec>> ParseSpecs(const Json& list) {
+  if (list.type != Json::Type::kArray) return Error{"it lacks inputs or outputs"};
+  std::vector<TensorSpec> specs;
+  for (const Json& item : list.items) {
+    TensorSpec& spec = specs.emplace_back();
+    spec.index = specs.size() - 1;
+    spec.name = item["name"].string;
+    spec.donated = item["donated"].boolean;
+    spec.weights_argument = item["weight"]["argument"].string;
+    spec.weights_key = item["weight"]["key"].string;
+    const auto dtype = DTypeFromName(item["dtype"].string);
+    if (!dtype || spec.name.empty() || item["shape"].type != Json::Type::kArray) {
+      return Error{"an input or output lacks its name, dtype or shape"};
+    }
+    spec.dtype = *dtype;
+    Shape smallest;
+    for (const Json& size : item["shape"].items) {
+      spec.shape.push_back(size.integer.value_or(TensorSpec::kOpen));
+      spec.symbols.push_back(size.string);
+      smallest.push_back(size.string.empty() ? spec.shape.back() : 1);
+    }
+    RJ_RETURN_IF_ERROR(CheckedByteSize(spec.dtype, smallest));
+  }
+  return specs;
+}
+
+Result<Manifest> ParseManifest(const Json& json) {
+  Manifest manifest;
+  manifest.format = json["format"].string;
+  manifest.xla = json["xla"].string;
+  manifest.jax = json["jax"].string;
+  for (const Json& platform : json["platforms"].items) manifest.platforms.push_back(platform.string);
+  RJ_ASSIGN_OR_RETURN(manifest.signature.inputs, ParseSpecs(json["inputs"]));
+  RJ_ASSIGN_OR_RETURN(manifest.signature.outputs, ParseSpecs(json["outputs"]));
+  for (const Json& output : json["outputs"].items) {
+    manifest.output_nodes.push_back(output["node"].string);
+  }
+  manifest.needs_lapack = !json["needs"]["lapack"].items.empty();
+  const Json& custom_calls = json["needs"]["custom_calls"];
+  for (size_t i = 0; i < custom_calls.keys.size(); ++i) {
+    manifest.custom_calls[custom_calls.keys[i]] = custom_calls.items[i].string;
+  }
+  return manifest;
+}
+
+}  // namespace
+
+Result<std::optional<Manifest>> ReadStamp(std::string_view artifact) {
+  const auto* found = static_cast<const char*>(
+      memmem(artifact.data(), artifact.size(), kStampStart.data(), kStampStart.size()));
+  if (!found) return std::optional<Manifest>();
+  const std::string_view rest =
+      artifact.substr(found - artifact.data() + kStampStart.size() - 1, kMaxStampBytes);
+  const std::string damaged = "its stamp is cut short or damaged, so build or copy it again";
+  const size_t end = rest.find(';');
+  if (end == rest.npos) return Error{damaged};
+  RJ_ASSIGN_OR_RETURN(const Json json,
+                      InContext(damaged, Json::Parse(Unescape(rest.substr(0, end)))));
+
+  const int64_t version = json["format_version"].integer.value_or(0);
+  if (version < 1) return Error{damaged + ": it has no format version"};
+  if (version > Manifest::kFormatVersion) {
+    return Error{"it has format version " + std::to_string(version) +
+                 ", but this rules_jax reads up to " + std::to_string(Manifest::kFormatVersion) +
+                 ". Update rules_jax, or build the program again with this one"};
+  }
+  RJ_ASSIGN_OR_RETURN(Manifest manifest, InContext(damaged, ParseManifest(json)));
+  return std::optional<Manifest>(std::move(manifest));
+}
+
+}  // namespace rules_jax

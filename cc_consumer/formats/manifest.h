@@ -1,0 +1,32 @@
+// The manifest, which travels inside each artifact as a stamp. docs/formats.md defines both.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cc_consumer/signature.h"
+
+namespace rules_jax {
+
+struct Manifest {
+  static constexpr int kFormatVersion = 1;
+
+  std::string format;
+  std::string xla;
+  std::string jax;
+  std::vector<std::string> platforms;
+  Signature signature;
+  // In a GraphDef, the node that yields each output.
+  std::vector<std::string> output_nodes;
+  bool needs_lapack = false;
+  // The user's handlers: the C symbol for each target.
+  std::map<std::string, std::string> custom_calls;
+};
+
+// Finds the stamp without parsing the artifact, so it works on one that this XLA can't parse.
+Result<std::optional<Manifest>> ReadStamp(std::string_view artifact);
+
+}  // namespace rules_jax

@@ -1,0 +1,156 @@
+#include "cc_consumer/formats/npy.h"
+
+#include <cstring>
+
+#include "cc_consumer/element.h"
+#include "cc_consumer/errors.h"
+#include "cc_consumer/formats/file.h"
+#include "cc_consumer/formats/scanner.h"
+#include "cc_consumer/tensor_memory.h"
+
+namespace rules_jax {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+
+struct Header {
+  std::optional<DType> dtype;
+  std::optional<Shape> shape;
+  bool big_endian = false;
+  bool fortran_order = false;
+};
+
+// "f4" for f32.
+std::string NumpyCode(DType dtype) {
+  return "biufc"[static_cast<int>(KindOf(dtype))] + std::to_string(ByteSize(dtype));
+}
+
+Result<std::string_view> ParseQuoted(Scanner& scanner) {
+  const std::string_view rest = scanner.Rest();
+  const size_t end = rest.find_first_of("'\"") == 0 ? rest.find(rest[0], 1) : rest.npos;
+  if (end == rest.npos) return scanner.Expected("a quoted name");
+  scanner.Skip(end + 1);
+  return rest.substr(1, end - 1);
+}
+
+Result<> ParseDescr(Scanner& scanner, Header& header) {
+  if (scanner.Take("[")) return Error{"it holds records; save one field as a plain array"};
+  RJ_ASSIGN_OR_RETURN(const std::string_view descr, ParseQuoted(scanner));
+  header.big_endian = StartsWith(descr, ">");
+  const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0);
+  for (int i = 0; i <= static_cast<int>(DType::kC128); ++i) {
+    const auto dtype = static_cast<DType>(i);
+    if (NumpyType(dtype) == dtype && NumpyCode(dtype) == code) header.dtype = dtype;
+  }
+  if (header.dtype) return {};
+  return Error{"its dtype '" + std::string(descr.substr(0, 16)) +
+               "' is not a number type of NumPy's own; save it with .astype(\"float32\")"};
+}
+
+Result<Shape> ParseShape(Scanner& scanner) {
+  if (!scanner.Take("(")) return scanner.Expected("`(`");
+  Shape shape;
+  while (!scanner.Take(")")) {
+    const auto size = scanner.TakeNumber<int64_t>();
+    if (!size || shape.size() == Tensor::kMaxRank) return scanner.Expected("a size or `)`");
+    shape.push_back(*size);
+    scanner.Take("L");  // As Python 2 wrote it.
+    scanner.Take(",");
+  }
+  return shape;
+}
+
+Result<Header> ParseHeader(std::string_view text) {
+  Scanner scanner(text);
+  Header header;
+  if (!scanner.Take("{")) return scanner.Expected("`{`");
+  while (!scanner.Take("}")) {
+    RJ_ASSIGN_OR_RETURN(const std::string_view key, ParseQuoted(scanner));
+    if (!scanner.Take(":")) return scanner.Expected("`:`");
+    if (key == "descr") {
+      RJ_RETURN_IF_ERROR(ParseDescr(scanner, header));
+    } else if (key == "shape") {
+      RJ_ASSIGN_OR_RETURN(header.shape, ParseShape(scanner));
+    } else if (key != "fortran_order" ||
+               !((header.fortran_order = scanner.Take("True")) || scanner.Take("False"))) {
+      return scanner.Expected("descr, shape or fortran_order");
+    }
+    scanner.Take(",");
+  }
+  if (!header.dtype || !header.shape) return Error{"it lacks a dtype or a shape"};
+  return header;
+}
+
+void CopyFromFortranOrder(const char* from, Tensor& tensor) {
+  const Shape& shape = tensor.shape();
+  const size_t width = ByteSize(tensor.dtype());
+  for (size_t flat = 0, size = tensor.size(); flat < size; ++flat) {
+    size_t source = 0, rest = flat;
+    for (size_t axis = shape.size(); axis--; rest /= shape[axis]) {
+      source = source * shape[axis] + rest % shape[axis];
+    }
+    std::memcpy(static_cast<char*>(tensor.mutable_bytes()) + flat * width, from + source * width,
+                width);
+  }
+}
+
+void SwapBytes(Tensor& tensor) {
+  const size_t width = ByteSize(tensor.dtype()) / (KindOf(tensor.dtype()) == Kind::kComplex ? 2 : 1);
+  char* data = static_cast<char*>(tensor.mutable_bytes());
+  for (char* end = data + tensor.byte_size(); data != end; data += width) {
+    std::reverse(data, data + width);
+  }
+}
+
+}  // namespace
+
+Result<Tensor> ParseNpy(std::string_view bytes) {
+  if (StartsWith(bytes, "PK")) return Error{"it is a .npz archive; save one array with numpy.save"};
+  if (!StartsWith(bytes, kMagic)) {
+    return Error{std::string(bytes.empty() ? "it is empty" : "it is not a .npy file") +
+                 "; expected an array written by numpy.save"};
+  }
+  const uint64_t version = ReadLittleEndian(bytes, 6, 1);
+  const size_t start = version == 1 ? 10 : 12;
+  const uint64_t length = ReadLittleEndian(bytes, 8, start - 8);
+  if (bytes.size() < start + length) return Error{"it is cut short inside its .npy header"};
+  if (version < 1 || version > 3) {
+    return Error{"it is .npy version " + std::to_string(version) + "; expected 1, 2 or 3"};
+  }
+  RJ_ASSIGN_OR_RETURN(const Header header,
+                      InContext("bad .npy header", ParseHeader(bytes.substr(start, length))));
+
+  const std::string_view data = bytes.substr(start + length);
+  RJ_ASSIGN_OR_RETURN(const size_t size, CheckedByteSize(*header.dtype, *header.shape));
+  const Tensor stored = Tensor::View(*header.dtype, data.data(), *header.shape);
+  if (data.size() != size) {
+    return Error{std::string(data.size() < size ? "it is cut short" : "it is too long") + ": " +
+                 stored.TypeString() + " takes " + std::to_string(size) + " bytes, but it has " +
+                 std::to_string(data.size())};
+  }
+  RJ_ASSIGN_OR_RETURN(Tensor tensor, stored.ConvertTo(stored.dtype()));
+  if (header.fortran_order) CopyFromFortranOrder(data.data(), tensor);
+  if (header.big_endian) SwapBytes(tensor);
+  return tensor;
+}
+
+Result<Tensor> ReadNpy(const std::string& path) {
+  RJ_ASSIGN_OR_RETURN(const FileContent file, FileContent::Open(path));
+  return InContext(path, ParseNpy(file.bytes()));
+}
+
+Result<std::string> SerializeNpy(const Tensor& tensor) {
+  RJ_ASSIGN_OR_RETURN(const Tensor plain, tensor.ConvertTo(NumpyType(tensor.dtype())));
+  std::string header = std::string("{'descr': '") + (ByteSize(plain.dtype()) == 1 ? '|' : '<') +
+                       NumpyCode(plain.dtype()) + "', 'fortran_order': False, 'shape': (";
+  for (int64_t size : plain.shape()) header += std::to_string(size) + ",";
+  header += ")}";
+  header.append(63 - (10 + header.size()) % 64, ' ') += '\n';
+
+  std::string bytes(kMagic);
+  bytes += {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
+  bytes.append(header).append(static_cast<const char*>(plain.bytes()), plain.byte_size());
+  return bytes;
+}
+
+}  // namespace rules_jax

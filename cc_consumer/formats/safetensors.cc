@@ -1,0 +1,76 @@
+#include "cc_consumer/formats/safetensors.h"
+
+#include "cc_consumer/errors.h"
+#include "cc_consumer/formats/file.h"
+#include "cc_consumer/formats/json.h"
+#include "cc_consumer/tensor_memory.h"
+
+namespace rules_jax {
+namespace {
+
+constexpr uint64_t kMaxHeaderBytes = 100'000'000;  // The format's own limit.
+
+constexpr std::pair<std::string_view, DType> kDTypes[] = {
+    {"BOOL", DType::kPred},
+    {"I8", DType::kS8},
+    {"I16", DType::kS16},
+    {"I32", DType::kS32},
+    {"I64", DType::kS64},
+    {"U8", DType::kU8},
+    {"U16", DType::kU16},
+    {"U32", DType::kU32},
+    {"U64", DType::kU64},
+    {"F8_E4M3", DType::kF8E4M3FN},
+    {"F8_E4M3FNUZ", DType::kF8E4M3FNUZ},
+    {"F8_E5M2", DType::kF8E5M2},
+    {"F8_E5M2FNUZ", DType::kF8E5M2FNUZ},
+    {"F8_E8M0", DType::kF8E8M0FNU},
+    {"BF16", DType::kBF16},
+    {"F16", DType::kF16},
+    {"F32", DType::kF32},
+    {"F64", DType::kF64},
+    {"C64", DType::kC64},
+};
+
+Result<Tensor> ParseEntry(const Json& entry, std::string_view data) {
+  const auto* dtype = std::find_if(std::begin(kDTypes), std::end(kDTypes), [&](const auto& known) {
+    return known.first == entry["dtype"].string;
+  });
+  if (dtype == std::end(kDTypes)) return Error{"unknown dtype " + JsonQuote(entry["dtype"].string)};
+  const std::vector<Json>& offsets = entry["data_offsets"].items;
+  if (entry["shape"].type != Json::Type::kArray || offsets.size() != 2) {
+    return Error{"it lacks a shape or offsets"};
+  }
+  Shape shape;
+  for (const Json& size : entry["shape"].items) shape.push_back(size.integer.value_or(-1));
+  RJ_ASSIGN_OR_RETURN(const size_t size, CheckedByteSize(dtype->second, shape));
+  const int64_t begin = offsets[0].integer.value_or(-1), end = offsets[1].integer.value_or(-1);
+  if (begin < 0 || end < begin || static_cast<size_t>(end - begin) != size) {
+    return Error{"its offsets do not match its shape"};
+  }
+  if (static_cast<size_t>(end) > data.size()) return Error{"the file is cut short"};
+  return Tensor::View(dtype->second, data.data() + begin, std::move(shape));
+}
+
+}  // namespace
+
+Result<std::map<std::string, Tensor>> ParseSafetensors(std::string_view bytes) {
+  const uint64_t length = ReadLittleEndian(bytes, 0, 8);
+  if (bytes.size() < 9 || bytes[8] != '{' || length > kMaxHeaderBytes) {
+    return Error{"it is not a .safetensors or .npz file"};
+  }
+  if (bytes.size() < 8 + length) return Error{"it is cut short inside its header"};
+  RJ_ASSIGN_OR_RETURN(const Json header,
+                      InContext("bad header", Json::Parse(bytes.substr(8, length))));
+  std::map<std::string, Tensor> tensors;
+  for (size_t i = 0; i < header.keys.size(); ++i) {
+    const std::string& name = header.keys[i];
+    if (name == "__metadata__") continue;
+    RJ_ASSIGN_OR_RETURN(Tensor tensor,
+                        InContext(name, ParseEntry(header.items[i], bytes.substr(8 + length))));
+    if (!tensors.emplace(name, std::move(tensor)).second) return Error{name + " appears twice"};
+  }
+  return tensors;
+}
+
+}  // namespace rules_jax

@@ -1,0 +1,20 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "lapack",
+    srcs = [
+        "call.h",
+        "factorizations.h",
+        "lapack.cc",
+        "spectral.h",
+    ],
+    hdrs = ["lapack.h"],
+    copts = [
+        "-std=c++17",
+        "-O1",
+    ],
+    linkopts = ["-ldl"],
+    tags = ["manual"],
+    visibility = ["//cc_consumer:__subpackages__"],
+    deps = ["@rules_jax_xla//:ffi"],
+)

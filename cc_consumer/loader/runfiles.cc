@@ -1,0 +1,47 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <memory>
+
+#include "cc_consumer/program.h"
+#include "tools/cpp/runfiles/runfiles.h"
+
+namespace rules_jax {
+namespace {
+
+using bazel::tools::cpp::runfiles::Runfiles;
+
+// The binary's own runfiles come first: the variables may be those of a program that started it.
+std::vector<std::unique_ptr<Runfiles>> Candidates() {
+  std::error_code ignored;
+  const std::string resolved = std::filesystem::read_symlink("/proc/self/exe", ignored);
+  std::vector<std::unique_ptr<Runfiles>> candidates;
+  candidates.emplace_back(Runfiles::Create(program_invocation_name, "", "", "", nullptr));
+  candidates.emplace_back(Runfiles::Create(resolved, "", "", "", nullptr));
+  candidates.emplace_back(Runfiles::Create("", "", nullptr));
+  candidates.emplace_back(Runfiles::CreateForTest("", nullptr));
+  return candidates;
+}
+
+}  // namespace
+
+Result<std::string> FindRunfile(const std::string& path) {
+  // $(rootpath) spells a file of another repository ../repository/path.
+  const std::string relative = path.substr(path.rfind("../", 0) == 0 ? 3 : 0);
+  for (const auto& runfiles : Candidates()) {
+    if (!runfiles) continue;
+    std::string main_repository;
+    std::ifstream(runfiles->Rlocation("rules_jax_runtime/main_repository")) >> main_repository;
+    for (const std::string& name : {relative, main_repository + "/" + relative}) {
+      const std::string found = name[0] == '/' ? "" : runfiles->Rlocation(name);
+      if (!found.empty() && access(found.c_str(), R_OK) == 0) return found;
+    }
+  }
+  return Error{"there is no runfile " + path +
+               ". Put its target in the binary's `data`, and keep the binary's .runfiles directory "
+               "beside it"};
+}
+
+}  // namespace rules_jax

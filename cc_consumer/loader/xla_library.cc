@@ -1,0 +1,120 @@
+#include "cc_consumer/loader/xla_library.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "cc_consumer/errors.h"
+#include "cc_consumer/program.h"
+
+namespace rules_jax {
+namespace {
+
+// Sets or hides a variable until the end of the scope.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const char* value) : name_(name) {
+    if (const char* old = std::getenv(name)) old_ = old;
+    Set(value);
+  }
+  ~ScopedVariable() { Set(old_ ? old_->c_str() : nullptr); }
+
+ private:
+  void Set(const char* value) { value ? setenv(name_, value, 1) : unsetenv(name_); }
+  const char* name_;
+  std::optional<std::string> old_;
+};
+
+Result<std::string> FindLibrary(const std::string& name) {
+  if (const char* directory = std::getenv("RULES_JAX_RUNTIME_DIR")) return directory + ("/" + name);
+  if (auto found = FindRunfile("rules_jax_runtime/" + name); found.ok()) return found;
+  return Error{"cannot find " + name +
+               ". Keep the binary's .runfiles directory beside it, or set RULES_JAX_RUNTIME_DIR to "
+               "a copy of the rules_jax_runtime directory in there"};
+}
+
+Result<const RjXlaApi*> Load() {
+  // TensorFlow prints a banner as it loads, and ends the process on a flag that it doesn't know.
+  const char* log_level = std::getenv("TF_CPP_MIN_LOG_LEVEL");
+  const std::string level = log_level ? log_level : "3";
+  const ScopedVariable variables[] = {{"TF_CPP_MIN_LOG_LEVEL", level.c_str()},
+                                      {"TF_ENABLE_ONEDNN_OPTS", "0"},
+                                      {"XLA_FLAGS", nullptr},
+                                      {"TF_XLA_FLAGS", nullptr}};
+  void* library = nullptr;
+  for (const char* name :
+       {"libtensorflow_framework.so.2", "libtensorflow_cc.so.2", "librules_jax_xla.so"}) {
+    RJ_ASSIGN_OR_RETURN(const std::string path, FindLibrary(name));
+    library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    if (!library) return Error{std::string("cannot load XLA: ") + dlerror()};
+  }
+  auto* get_api = reinterpret_cast<decltype(RulesJaxXlaApi)*>(dlsym(library, "RulesJaxXlaApi"));
+  if (!get_api) return Error{std::string("cannot load XLA: ") + dlerror()};
+  get_api()->initialize();
+  return get_api();
+}
+
+Result<> LoadLapack() {
+  RJ_ASSIGN_OR_RETURN(const RjXlaApi* xla, XlaLibrary());
+  RJ_ASSIGN_OR_RETURN(const std::string path, FindLibrary("libscipy_openblas.so"));
+  return InContext("cannot load LAPACK", ToResult(xla->register_lapack(path.c_str())));
+}
+
+struct Handlers {
+  std::mutex mutex;
+  std::map<std::string, void*> by_target;
+};
+
+Handlers& RegisteredHandlers() {
+  static Handlers& handlers = *new Handlers;
+  return handlers;
+}
+
+}  // namespace
+
+Result<const RjXlaApi*> XlaLibrary() {
+  static const auto& library = *new Result<const RjXlaApi*>(Load());
+  return library;
+}
+
+Result<> ToResult(RjError error) {
+  if (!error) return {};
+  Error copy{error};
+  std::free(error);
+  return copy;
+}
+
+Result<> RegisterHandler(const std::string& target, void* handler) {
+  if (!handler) return Error{"the handler for " + target + " is null"};
+  RJ_ASSIGN_OR_RETURN(const RjXlaApi* xla, XlaLibrary());
+  Handlers& handlers = RegisteredHandlers();
+  const std::lock_guard lock(handlers.mutex);
+  if (const auto found = handlers.by_target.find(target); found != handlers.by_target.end()) {
+    if (found->second == handler) return {};
+    return Error{"the custom call " + target + " has another handler already; rename one of them"};
+  }
+  RJ_RETURN_IF_ERROR(ToResult(xla->register_custom_call(target.c_str(), handler)));
+  handlers.by_target[target] = handler;
+  return {};
+}
+
+Result<> ProvideCustomCalls(const std::optional<Manifest>& manifest) {
+  // Without a manifest there is no telling what a program calls.
+  if (!manifest || manifest->needs_lapack) {
+    static const auto& lapack = *new Result<>(LoadLapack());
+    if (!lapack.ok() || !manifest) return lapack;
+  }
+  Handlers& handlers = RegisteredHandlers();
+  const std::lock_guard lock(handlers.mutex);
+  for (const auto& [target, symbol] : manifest->custom_calls) {
+    if (handlers.by_target.count(target)) continue;
+    return Error{"it needs the custom call " + target +
+                 ". Before loading it, call Program::RegisterCustomCall(\"" + target + "\", " +
+                 symbol + "); for hlo_runner, pass --custom_calls=LIBRARY.so"};
+  }
+  return {};
+}
+
+}  // namespace rules_jax

@@ -1,0 +1,40 @@
+#include "cc_consumer/runner/benchmark.h"
+
+#include <algorithm>
+#include <chrono>
+#include <sstream>
+#include <vector>
+
+#include "cc_consumer/errors.h"
+
+namespace rules_jax::runner {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Microseconds = std::chrono::duration<double, std::micro>;
+
+Result<std::vector<double>> Sample(const std::function<Result<>()>& call, size_t least_calls,
+                                   Clock::duration least_time) {
+  std::vector<double> times;
+  for (const auto end = Clock::now() + least_time; times.size() < least_calls || Clock::now() < end;) {
+    const auto start = Clock::now();
+    RJ_RETURN_IF_ERROR(call());
+    times.push_back(Microseconds(Clock::now() - start).count());
+  }
+  return times;
+}
+
+}  // namespace
+
+Result<std::string> Benchmark(const std::function<Result<>()>& call) {
+  RJ_RETURN_IF_ERROR(Sample(call, 1, std::chrono::milliseconds(100)));
+  RJ_ASSIGN_OR_RETURN(std::vector<double> times, Sample(call, 10, std::chrono::seconds(1)));
+  std::sort(times.begin(), times.end());
+  std::ostringstream json;
+  json << "{\"median_us\": " << times[times.size() / 2]
+       << ", \"p99_us\": " << times[times.size() * 99 / 100] << ", \"calls\": " << times.size()
+       << "}";
+  return json.str();
+}
+
+}  // namespace rules_jax::runner

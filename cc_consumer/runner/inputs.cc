@@ -1,0 +1,80 @@
+#include "cc_consumer/runner/inputs.h"
+
+#include "cc_consumer/errors.h"
+#include "cc_consumer/formats/file.h"
+#include "cc_consumer/formats/literal.h"
+#include "cc_consumer/formats/npy.h"
+#include "cc_consumer/tensor_memory.h"
+
+namespace rules_jax::runner {
+namespace {
+
+struct Assignment {
+  size_t input;
+  std::string value;
+};
+
+// A name may itself contain `=`, so the longest one that fits wins.
+Result<Assignment> Resolve(const Signature& signature, const std::string& word) {
+  for (size_t end = word.rfind('='); end != word.npos && end; end = word.rfind('=', end - 1)) {
+    if (const auto input = signature.FindInput(std::string_view(word).substr(0, end))) {
+      return Assignment{*input, word.substr(end + 1)};
+    }
+  }
+  const std::string name = word.substr(0, word.find('='));
+  for (size_t i = 0; i < signature.inputs.size(); ++i) {
+    if (name == std::to_string(signature.inputs[i].index)) {
+      return Assignment{i, word.substr(name.size() + 1)};
+    }
+  }
+  return Error{"there is no input " + name + "; the program takes (" + Describe(signature.inputs) +
+               ")"};
+}
+
+Result<Tensor> ReadValue(const TensorSpec& spec, const std::string& value) {
+  const bool is_file = StartsWith(value, "@");
+  if (!is_file && value.find(".npy") != value.npos) return Error{"a file is written @" + value};
+  RJ_ASSIGN_OR_RETURN(Tensor tensor,
+                      is_file ? ReadNpy(value.substr(1)) : ParseLiteral(value, spec.dtype));
+  // No literal can spell the shape [0,3].
+  if (!is_file && !tensor.size() && std::count(spec.shape.begin(), spec.shape.end(), 0)) {
+    return Tensor::Zeros(spec.dtype, spec.shape);
+  }
+  if (!spec.Accepts(tensor.shape())) {
+    return Error{"expected " + spec.TypeString() + ", but got the shape " +
+                 ShapeString(tensor.shape())};
+  }
+  return tensor.dtype() == spec.dtype ? tensor : tensor.ConvertTo(spec.dtype);
+}
+
+Error Missing(const std::vector<TensorSpec>& missing) {
+  const bool any_weight = std::any_of(missing.begin(), missing.end(), [](const TensorSpec& spec) {
+    return !spec.weights_argument.empty();
+  });
+  return Error{"missing inputs (" + Describe(missing) + "); give each as NAME=VALUE or " +
+               "NAME=@FILE.npy" + (any_weight ? ", and the weights with --weights=FILE" : "")};
+}
+
+}  // namespace
+
+Result<std::vector<Tensor>> ReadInputs(const Signature& signature,
+                                       const std::vector<std::string>& assignments) {
+  std::vector<Tensor> inputs(signature.inputs.size());
+  std::vector<bool> given(inputs.size());
+  for (const std::string& word : assignments) {
+    RJ_ASSIGN_OR_RETURN(const Assignment assignment, Resolve(signature, word));
+    const TensorSpec& spec = signature.inputs[assignment.input];
+    if (given[assignment.input]) return Error{"the input " + spec.name + " is given twice"};
+    given[assignment.input] = true;
+    RJ_ASSIGN_OR_RETURN(inputs[assignment.input],
+                        InContext("input " + spec.name, ReadValue(spec, assignment.value)));
+  }
+  std::vector<TensorSpec> missing;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!given[i]) missing.push_back(signature.inputs[i]);
+  }
+  if (!missing.empty()) return Missing(missing);
+  return inputs;
+}
+
+}  // namespace rules_jax::runner

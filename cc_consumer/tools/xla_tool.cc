@@ -1,0 +1,70 @@
+// The Python tool's way to XLA: one JSON request a line on standard input, one reply a line on
+// standard output. It stays running, because loading XLA takes longer than most requests.
+//
+//   {"do": "write_hlo", "stablehlo": PATH, "proto": PATH, "text": PATH}
+//   {"do": "check", "program": PATH, "shapes": [[SIZE...]...], "custom_calls": [PATH...]}
+//
+// The first line out is {"xla": IDENTITY}. A reply is {} or {"error": MESSAGE}.
+#include <malloc.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <iostream>
+
+#include "cc_consumer/errors.h"
+#include "cc_consumer/formats/file.h"
+#include "cc_consumer/formats/json.h"
+#include "cc_consumer/loader/xla_library.h"
+#include "cc_consumer/program.h"
+#include "cc_consumer/runner/custom_calls.h"
+
+namespace rules_jax {
+namespace {
+
+// Loads the program just as a user's binary would.
+Result<> Check(const Json& request) {
+  RJ_ASSIGN_OR_RETURN(const FileContent file, FileContent::Open(request["program"].string));
+  std::vector<std::string> libraries;
+  for (const Json& path : request["custom_calls"].items) libraries.push_back(path.string);
+  RJ_RETURN_IF_ERROR(runner::RegisterCustomCalls(file.bytes(), libraries));
+  RJ_ASSIGN_OR_RETURN(const Program program, Program::FromBytes(file.bytes()));
+  std::vector<Shape> shapes;
+  for (const Json& shape : request["shapes"].items) {
+    shapes.emplace_back();
+    for (const Json& size : shape.items) shapes.back().push_back(size.integer.value_or(-1));
+  }
+  return program.Prepare(shapes);
+}
+
+Result<> Serve(const RjXlaApi& xla, const std::string& line) {
+  RJ_ASSIGN_OR_RETURN(const Json request, Json::Parse(line));
+  if (request["do"].string == "check") return Check(request);
+  if (request["do"].string != "write_hlo") return Error{"unknown request " + line};
+  return ToResult(xla.write_hlo(request["stablehlo"].string.c_str(), request["proto"].string.c_str(),
+                                request["text"].string.c_str()));
+}
+
+}  // namespace
+}  // namespace rules_jax
+
+int main() {
+  // Whatever XLA or a user's library prints must not pass for a reply.
+  const int replies = dup(STDOUT_FILENO);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  const auto reply = [&](const char* key, const std::string& text) {
+    dprintf(replies, "{\"%s\": %s}\n", key, rules_jax::JsonQuote(text).c_str());
+  };
+  // Returns each freed copy of the weights to the system at once.
+  mallopt(M_MMAP_THRESHOLD, 256 << 10);
+
+  const auto xla = rules_jax::XlaLibrary();
+  if (!xla.ok()) {
+    reply("error", xla.error());
+    return 1;
+  }
+  reply("xla", (*xla)->identity);
+  for (std::string line; std::getline(std::cin, line);) {
+    const rules_jax::Result<> result = rules_jax::Serve(**xla, line);
+    result.ok() ? void(dprintf(replies, "{}\n")) : reply("error", result.error());
+  }
+}

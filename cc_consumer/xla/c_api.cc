@@ -1,0 +1,112 @@
+#include "cc_consumer/xla/c_api.h"
+
+#include <algorithm>
+#include <cstring>
+#include <exception>
+#include <string>
+
+#include "cc_consumer/lapack/lapack.h"
+#include "cc_consumer/xla/executable.h"
+#include "cc_consumer/xla/undeclared.h"
+#include "xla/debug_options_flags.h"
+#include "xla/ffi/ffi_api.h"
+#include "xla/ffi/ffi_registry.h"
+#include "xla_identity.h"
+#include "zlib.h"
+
+namespace rules_jax::xla_library {
+namespace {
+
+// No exception may cross into callers, who may be built without them.
+template <typename Function>
+RjError Guard(Function function) {
+  try {
+    const absl::Status status = function();
+    return status.ok() ? nullptr : strdup(std::string(status.message()).c_str());
+  } catch (const std::exception& exception) {
+    return strdup(exception.what());
+  }
+}
+
+void Initialize() {
+  xla::GetDebugOptionsFromFlags();
+  tensorflow::GetXlaDeviceFlags();
+}
+
+RjError WriteHloFiles(const char* stablehlo_path, const char* proto_path, const char* text_path) {
+  return Guard([&] { return WriteHlo(stablehlo_path, proto_path, text_path); });
+}
+
+RjError Compile(const RjSource* source, RjExecutable** executable) {
+  return Guard([&] {
+    const bool is_graph = source->format == kRjGraphDef || source->format == kRjGraphDefText;
+    Compiled compiled = is_graph ? LoadGraphDef(*source) : CompileWithXla(*source);
+    if (compiled.ok()) *executable = compiled->release();
+    return compiled.status();
+  });
+}
+
+void Describe(const RjExecutable* executable, RjOnShape on_shape, void* context) {
+  executable->Describe(on_shape, context);
+}
+
+RjError Execute(const RjExecutable* executable, const RjArgument* arguments, RjOnResult on_result,
+                void* context) {
+  return Guard([&] { return executable->Execute(arguments, on_result, context); });
+}
+
+void Destroy(RjExecutable* executable) { delete executable; }
+
+RjError RegisterCustomCall(const char* target, void* handler) {
+  return Guard([&] {
+    XLA_FFI_Handler_Bundle bundle{};
+    bundle.execute = reinterpret_cast<XLA_FFI_Handler*>(handler);
+    return xla::ffi::RegisterHandler(xla::ffi::GetXlaFfiApi(), target, "Host", bundle, 0);
+  });
+}
+
+RjError RegisterLapack(const char* path) {
+  if (const std::string error = lapack::Load(path); !error.empty()) return strdup(error.c_str());
+  for (const auto& [target, function] : lapack::Handlers()) {
+    if (RjError error = RegisterCustomCall(target.c_str(), reinterpret_cast<void*>(function))) {
+      return error;
+    }
+  }
+  return nullptr;
+}
+
+RjError Inflate(RjBytes compressed, char* destination, size_t size) {
+  z_stream stream{};
+  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) return strdup("cannot start zlib");
+  stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(compressed.data));
+  stream.next_out = reinterpret_cast<Bytef*>(destination);
+  int status = Z_OK;
+  while (status == Z_OK) {
+    constexpr size_t kStep = 1 << 30;  // zlib counts in 32 bits.
+    stream.avail_in = std::min(kStep, compressed.size - stream.total_in);
+    stream.avail_out = std::min(kStep, size - stream.total_out);
+    status = inflate(&stream, Z_NO_FLUSH);
+  }
+  const bool whole = status == Z_STREAM_END && stream.total_out == size;
+  inflateEnd(&stream);
+  return whole ? nullptr : strdup("the compressed data is damaged");
+}
+
+uint32_t Crc32(RjBytes bytes) {
+  uLong crc = 0;
+  for (size_t done = 0, step; done < bytes.size; done += step) {
+    step = std::min<size_t>(1 << 30, bytes.size - done);
+    crc = crc32(crc, reinterpret_cast<const Bytef*>(bytes.data + done), step);
+  }
+  return crc;
+}
+
+}  // namespace
+}  // namespace rules_jax::xla_library
+
+const RjXlaApi* RulesJaxXlaApi() {
+  using namespace rules_jax::xla_library;
+  static const RjXlaApi api{RULES_JAX_XLA_IDENTITY, Initialize, WriteHloFiles, Compile, Describe,
+                            Execute, Destroy, RegisterCustomCall, RegisterLapack, Inflate, Crc32};
+  return &api;
+}

@@ -1,0 +1,76 @@
+// The only interface between rules_jax and the shared library that holds XLA.
+// Both sides are built from one source tree, so it is not a stable ABI.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+extern "C" {
+
+// Every buffer that crosses this interface is aligned to this, is row-major, and gives each
+// element at least a byte. Whoever owns one releases it with free().
+enum { kRjAlignment = 64 };
+
+// A message that the receiver frees, or null for success.
+typedef char* RjError;
+
+typedef enum { kRjHloProto, kRjHloText, kRjStablehlo, kRjGraphDef, kRjGraphDefText } RjFormat;
+
+typedef struct {
+  const char* data;
+  size_t size;
+} RjBytes;
+
+typedef struct {
+  const char* dtype;  // As XLA spells it.
+  const int64_t* dims;
+  size_t rank;
+  const char* node;  // In a GraphDef, the operation to feed or fetch.
+} RjShape;
+
+typedef struct {
+  RjFormat format;
+  RjBytes content;
+  // The declared signature. Only a GraphDef, or StableHLO with open sizes, needs it.
+  const RjShape* inputs;
+  size_t num_inputs;
+  const RjShape* outputs;
+  size_t num_outputs;
+  bool has_open_sizes;
+  int platform_index;  // The value of a multi-platform export's hidden parameter, or -1.
+} RjSource;
+
+typedef struct {
+  void* data;
+  bool given_up;  // The callee owns `data` from here on, whether or not the call succeeds.
+} RjArgument;
+
+typedef struct RjExecutable RjExecutable;
+
+typedef void (*RjOnShape)(void* context, bool is_input, const RjShape* shape, bool donated);
+// Called for each result in order. The receiver owns `data`, which is null for an empty array.
+typedef void (*RjOnResult)(void* context, const int64_t* dims, size_t rank, void* data);
+
+typedef struct {
+  const char* identity;
+  // Reads the process's flag variables, which XLA and TensorFlow do only once.
+  void (*initialize)(void);
+  // Converts the StableHLO at one path to an HloModuleProto and its complete text.
+  RjError (*write_hlo)(const char* stablehlo_path, const char* proto_path, const char* text_path);
+  RjError (*compile)(const RjSource* source, RjExecutable** executable);
+  void (*describe)(const RjExecutable* executable, RjOnShape on_shape, void* context);
+  RjError (*execute)(const RjExecutable* executable, const RjArgument* arguments,
+                     RjOnResult on_result, void* context);
+  void (*destroy)(RjExecutable* executable);
+  // `handler` is an XLA_FFI_Handler.
+  RjError (*register_custom_call)(const char* target, void* handler);
+  // Registers the LAPACK handlers, which call the OpenBLAS at `path`.
+  RjError (*register_lapack)(const char* path);
+  // Decompresses a raw deflate stream of exactly `size` bytes.
+  RjError (*inflate)(RjBytes compressed, char* destination, size_t size);
+  uint32_t (*crc32)(RjBytes bytes);
+} RjXlaApi;
+
+const RjXlaApi* RulesJaxXlaApi(void);
+
+}  // extern "C"

@@ -1,0 +1,39 @@
+// What the two engines inside the XLA library, XLA's own client and TensorFlow, have in common.
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "cc_consumer/xla/c_api.h"
+
+struct RjExecutable {
+  virtual ~RjExecutable() = default;
+  virtual void Describe(RjOnShape on_shape, void* context) const = 0;
+  virtual absl::Status Execute(const RjArgument* arguments, RjOnResult on_result,
+                               void* context) const = 0;
+};
+
+namespace rules_jax::xla_library {
+
+using Compiled = absl::StatusOr<std::unique_ptr<RjExecutable>>;
+
+Compiled CompileWithXla(const RjSource& source);
+Compiled LoadGraphDef(const RjSource& source);
+absl::Status WriteHlo(const char* stablehlo_path, const char* proto_path, const char* text_path);
+
+inline std::string_view View(RjBytes bytes) { return {bytes.data, bytes.size}; }
+
+struct Free {
+  void operator()(void* data) const { std::free(data); }
+};
+using Buffer = std::unique_ptr<void, Free>;
+
+// Null when memory is short.
+inline Buffer AllocateBuffer(size_t size) {
+  return Buffer(std::aligned_alloc(kRjAlignment, (size / kRjAlignment + 1) * kRjAlignment));
+}
+
+}  // namespace rules_jax::xla_library

@@ -1,0 +1,169 @@
+// Reads programs into HLO, and writes HLO files.
+#include "cc_consumer/xla/hlo.h"
+
+#include <fstream>
+#include <string>
+
+#include "cc_consumer/xla/executable.h"
+#include "cc_consumer/xla/specialize.h"
+#include "cc_consumer/xla/undeclared.h"
+#include "google/protobuf/io/coded_stream.h"
+#include "google/protobuf/io/zero_copy_stream_impl.h"
+#include "xla/debug_options_flags.h"
+#include "xla/hlo/ir/hlo_module.h"
+#include "xla/hlo/parser/hlo_parser.h"
+#include "xla/layout_util.h"
+#include "xla/literal_util.h"
+#include "xla/printer.h"
+
+namespace rules_jax::xla_library {
+namespace {
+
+absl::StatusOr<xla::XlaComputation> FromStablehlo(std::string_view module) {
+  xla::XlaComputation computation;
+  ABSL_RETURN_IF_ERROR(xla::ParseMlirModuleStringAndConvertToXlaComputation(
+      module, computation, /*use_tuple_args=*/false, /*return_tuple=*/false));
+  return computation;
+}
+
+xla::HloComputationProto& Entry(xla::HloModuleProto& module) {
+  for (xla::HloComputationProto& computation : *module.mutable_computations()) {
+    if (computation.id() == module.entry_computation_id()) return computation;
+  }
+  return *module.mutable_computations()->rbegin();
+}
+
+void DropFirstParameter(xla::ProgramShapeProto& shape) {
+  shape.mutable_parameters()->DeleteSubrange(0, 1);
+  if (shape.parameter_names_size()) shape.mutable_parameter_names()->DeleteSubrange(0, 1);
+}
+
+// As a constant, the index lets XLA drop the other platforms' branches, which it could not compile.
+absl::Status BindPlatformIndex(int index, xla::HloModuleProto& module) {
+  xla::HloComputationProto& entry = Entry(module);
+  if (entry.program_shape().parameters().empty()) {
+    return absl::InvalidArgumentError("the module lacks its platform parameter");
+  }
+  for (xla::HloInstructionProto& instruction : *entry.mutable_instructions()) {
+    if (instruction.opcode() != "parameter") continue;
+    if (instruction.parameter_number() > 0) {
+      instruction.set_parameter_number(instruction.parameter_number() - 1);
+    } else {
+      instruction.set_opcode("constant");
+      *instruction.mutable_literal() = xla::LiteralUtil::CreateR0<int32_t>(index).ToProto();
+    }
+  }
+  DropFirstParameter(*entry.mutable_program_shape());
+  DropFirstParameter(*module.mutable_host_program_shape());
+  for (auto& alias : *module.mutable_input_output_alias()->mutable_entries()) {
+    alias.set_parameter_number(alias.parameter_number() - 1);
+  }
+  for (auto& donor : *module.mutable_buffer_donor()->mutable_entries()) {
+    donor.set_parameter_number(donor.parameter_number() - 1);
+  }
+  return absl::OkStatus();
+}
+
+void MakeRowMajor(xla::ShapeProto& shape) {
+  for (xla::ShapeProto& element : *shape.mutable_tuple_shapes()) MakeRowMajor(element);
+  if (!shape.has_layout()) return;
+  const int rank = shape.layout().minor_to_major_size();
+  for (int i = 0; i < rank; ++i) shape.mutable_layout()->set_minor_to_major(i, rank - 1 - i);
+}
+
+// The converter leaves a transposed result column-major.
+void MakeResultsRowMajor(xla::HloModuleProto& module) {
+  xla::HloComputationProto& entry = Entry(module);
+  MakeRowMajor(*module.mutable_host_program_shape()->mutable_result());
+  MakeRowMajor(*entry.mutable_program_shape()->mutable_result());
+  for (xla::HloInstructionProto& instruction : *entry.mutable_instructions()) {
+    // A custom call's layout is a contract with its handler.
+    if (instruction.id() == entry.root_id() && instruction.opcode() != "custom-call") {
+      MakeRowMajor(*instruction.mutable_shape());
+    }
+  }
+}
+
+class StreamPrinter : public xla::Printer {
+ public:
+  explicit StreamPrinter(std::ostream& stream) : stream_(stream) {}
+  void Append(const absl::AlphaNum& text) override { stream_.write(text.data(), text.size()); }
+
+ private:
+  std::ostream& stream_;
+};
+
+absl::Status Close(std::ofstream& file, const char* path) {
+  file.close();
+  return file ? absl::OkStatus() : absl::ErrnoToStatus(errno, std::string("cannot write ") + path);
+}
+
+absl::Status WriteProto(const xla::HloModuleProto& module, const char* path) {
+  std::ofstream file(path, std::ios::binary);
+  {
+    google::protobuf::io::OstreamOutputStream stream(&file);
+    google::protobuf::io::CodedOutputStream coded(&stream);
+    coded.SetSerializationDeterministic(true);
+    if (!module.SerializeToCodedStream(&coded) && file) {
+      return absl::ResourceExhaustedError("the program is past protobuf's limit of 2 GB");
+    }
+  }
+  return Close(file, path);
+}
+
+absl::Status WriteText(xla::XlaComputation computation, const char* path) {
+  ABSL_ASSIGN_OR_RETURN(auto config, xla::HloModule::CreateModuleConfigFromProto(
+                                         computation.proto(), xla::DebugOptions()));
+  ABSL_ASSIGN_OR_RETURN(auto module, xla::HloModule::CreateFromProto(computation.proto(), config));
+  computation = {};
+  std::ofstream file(path);
+  StreamPrinter printer(file);
+  module->Print(&printer, xla::HloPrintOptions().set_print_large_constants(true));
+  return Close(file, path);
+}
+
+absl::StatusOr<xla::XlaComputation> ReadStablehloFile(const char* path) {
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  std::string module(file ? static_cast<size_t>(file.tellg()) : 0, '\0');
+  if (!file.seekg(0).read(module.data(), module.size())) {
+    return absl::ErrnoToStatus(errno, std::string("cannot read ") + path);
+  }
+  return FromStablehlo(module);
+}
+
+}  // namespace
+
+absl::StatusOr<xla::XlaComputation> ReadComputation(const RjSource& source) {
+  const std::string_view content = View(source.content);
+  if (source.format == kRjHloText) {
+    ABSL_ASSIGN_OR_RETURN(auto module, xla::ParseAndReturnUnverifiedModule(content));
+    return xla::XlaComputation(module->ToProto());
+  }
+  xla::XlaComputation computation;
+  if (source.format == kRjHloProto) {
+    if (!computation.mutable_proto()->ParseFromString(content) ||
+        computation.proto().computations().empty()) {
+      return absl::InvalidArgumentError("it is not a complete HloModuleProto");
+    }
+    return computation;
+  }
+  if (source.has_open_sizes) {
+    ABSL_ASSIGN_OR_RETURN(std::string specialized, Specialize(source));
+    ABSL_ASSIGN_OR_RETURN(computation, FromStablehlo(specialized));
+  } else {
+    ABSL_ASSIGN_OR_RETURN(computation, FromStablehlo(content));
+  }
+  if (source.platform_index >= 0) {
+    ABSL_RETURN_IF_ERROR(BindPlatformIndex(source.platform_index, *computation.mutable_proto()));
+  }
+  return computation;
+}
+
+absl::Status WriteHlo(const char* stablehlo_path, const char* proto_path, const char* text_path) {
+  ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadStablehloFile(stablehlo_path));
+  MakeResultsRowMajor(*computation.mutable_proto());
+  ABSL_RETURN_IF_ERROR(WriteProto(computation.proto(), proto_path));
+  return WriteText(std::move(computation), text_path);
+}
+
+}  // namespace rules_jax::xla_library

@@ -1,0 +1,189 @@
+// Compiles and runs HLO with XLA's own client.
+#include "xla/client/local_client.h"
+
+#include <cfenv>
+#include <string>
+#include <vector>
+
+#include "cc_consumer/xla/executable.h"
+#include "cc_consumer/xla/hlo.h"
+#include "tsl/platform/denormal.h"
+#include "tsl/platform/setround.h"
+#include "xla/client/client_library.h"
+#include "xla/primitive_util.h"
+#include "xla/service/platform_util.h"
+
+namespace rules_jax::xla_library {
+namespace {
+
+namespace se = stream_executor;
+
+absl::Status OutOfMemory(size_t size) {
+  return absl::ResourceExhaustedError("cannot allocate " + std::to_string(size) + " bytes");
+}
+
+// Allocates as the C interface does, so that buffers change owner without a copy.
+class MallocAllocator : public se::DeviceAddressAllocator {
+ public:
+  using DeviceAddressAllocator::DeviceAddressAllocator;
+
+  absl::StatusOr<se::ScopedDeviceAddress<uint8_t>> Allocate(int device, uint64_t size, bool,
+                                                            int64_t) override {
+    Buffer buffer = AllocateBuffer(size);
+    if (!buffer) return OutOfMemory(size);
+    return se::ScopedDeviceAddress<uint8_t>(se::DeviceAddressBase(buffer.release(), size), device,
+                                            this);
+  }
+  absl::Status Deallocate(int, se::DeviceAddressBase memory) override {
+    std::free(memory.opaque());
+    return absl::OkStatus();
+  }
+  absl::StatusOr<se::Stream*> GetStream(int) override {
+    return absl::UnimplementedError("this allocator has no stream");
+  }
+};
+
+// XLA packs elements narrower than a byte, lowest bits first; callers give each a byte.
+int PackedBits(const xla::Shape& shape) {
+  const int bits = shape.layout().element_size_in_bits();
+  return bits < 8 ? bits : 0;
+}
+
+Buffer Pack(const xla::Shape& shape, const void* data) {
+  const int64_t bits = PackedBits(shape), count = xla::ShapeUtil::ElementsIn(shape);
+  Buffer packed = AllocateBuffer(xla::ShapeUtil::ByteSizeOf(shape));
+  auto* to = static_cast<uint8_t*>(packed.get());
+  for (int64_t i = 0; to && i < count; ++i) {
+    const int shift = i * bits % 8;
+    const uint8_t value = static_cast<const uint8_t*>(data)[i] & ((1 << bits) - 1);
+    to[i * bits / 8] = shift ? to[i * bits / 8] | value << shift : value;
+  }
+  return packed;
+}
+
+Buffer Unpack(const xla::Shape& shape, const void* data) {
+  const int64_t bits = PackedBits(shape), count = xla::ShapeUtil::ElementsIn(shape);
+  Buffer unpacked = AllocateBuffer(count);
+  auto* to = static_cast<uint8_t*>(unpacked.get());
+  for (int64_t i = 0; to && i < count; ++i) {
+    to[i] = static_cast<const uint8_t*>(data)[i * bits / 8] >> i * bits % 8 & ((1 << bits) - 1);
+  }
+  return unpacked;
+}
+
+class XlaExecutable : public RjExecutable {
+ public:
+  XlaExecutable(xla::LocalClient* client, std::unique_ptr<xla::LocalExecutable> executable)
+      : client_(client), executable_(std::move(executable)), allocator_(client->platform()) {
+    const xla::HloModule& module = executable_->executable()->module();
+    const xla::ComputationLayout& layout = module.entry_computation_layout();
+    for (int i = 0; i < layout.parameter_count(); ++i) {
+      parameters_.push_back(layout.parameter_shape(i));
+      aliased_.push_back(module.input_output_alias_config().ParameterHasAlias(i, {}));
+    }
+    results_ = xla::ShapeUtil::GetLeafShapes(layout.result_shape());
+  }
+
+  absl::Status CheckSignature() const {
+    std::vector<xla::Shape> shapes = parameters_;
+    for (const auto& result : results_) shapes.push_back(result.shape);
+    for (const xla::Shape& shape : shapes) {
+      if (!shape.IsArray() || !shape.is_static() ||
+          !xla::LayoutUtil::IsMonotonicWithDim0Major(shape.layout()) ||
+          8 % std::max(PackedBits(shape), 1) != 0) {
+        return absl::UnimplementedError("cannot pass a parameter or result of type " +
+                                        shape.ToString(true));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  void Describe(RjOnShape on_shape, void* context) const override {
+    const auto describe = [&](bool is_input, const xla::Shape& shape, bool donated) {
+      const std::string dtype(xla::primitive_util::LowercasePrimitiveTypeName(shape.element_type()));
+      const RjShape described{dtype.c_str(), shape.dimensions().data(), shape.dimensions().size(),
+                              nullptr};
+      on_shape(context, is_input, &described, donated);
+    };
+    for (size_t i = 0; i < parameters_.size(); ++i) describe(true, parameters_[i], aliased_[i]);
+    for (const auto& result : results_) describe(false, result.shape, false);
+  }
+
+  absl::Status Execute(const RjArgument* arguments, RjOnResult on_result,
+                       void* context) const override {
+    std::vector<Buffer> owned(parameters_.size());
+    for (size_t i = 0; i < owned.size(); ++i) {
+      if (arguments[i].given_up) owned[i].reset(arguments[i].data);
+    }
+    std::vector<xla::ExecutionInput> inputs;
+    inputs.reserve(parameters_.size());
+    for (size_t i = 0; i < parameters_.size(); ++i) {
+      const xla::Shape& shape = parameters_[i];
+      const size_t size = xla::ShapeUtil::ByteSizeOf(shape);
+      void* data = arguments[i].data;
+      if (PackedBits(shape)) {
+        owned[i] = Pack(shape, data);
+        if (!(data = owned[i].get())) return OutOfMemory(size);
+      }
+      // XLA copies an aliased parameter that it does not own before writing to it.
+      const se::DeviceAddressBase memory(data, size);
+      xla::MaybeOwningDeviceAddress buffer(memory);
+      if (owned[i] && aliased_[i]) {
+        buffer = se::ScopedDeviceAddress<uint8_t>(memory, 0, &allocator_);
+        owned[i].release();
+      }
+      inputs.emplace_back(&shape).SetBuffer({}, std::move(buffer));
+    }
+
+    xla::ExecutableRunOptions options;
+    options.set_allocator(&allocator_);
+    options.set_intra_op_thread_pool(client_->backend().eigen_intra_op_thread_pool_device());
+    // The floating-point mode in which JAX runs a program.
+    const tsl::port::ScopedFlushDenormal flush;
+    const tsl::port::ScopedSetRound round(FE_TONEAREST);
+    ABSL_ASSIGN_OR_RETURN(xla::ExecutionOutput output,
+                          executable_->Run(std::move(inputs), options));
+
+    xla::ScopedShapedBuffer buffers = output.ConsumeResult();
+    for (const auto& [index, shape] : results_) {
+      se::DeviceAddressBase& memory = *buffers.buffers().mutable_element(index);
+      Buffer data(std::exchange(memory, {}).opaque());
+      if (PackedBits(shape) && !(data = Unpack(shape, data.get()))) {
+        return OutOfMemory(xla::ShapeUtil::ElementsIn(shape));
+      }
+      on_result(context, shape.dimensions().data(), shape.dimensions().size(), data.release());
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  xla::LocalClient* client_;
+  std::unique_ptr<xla::LocalExecutable> executable_;
+  mutable MallocAllocator allocator_;
+  std::vector<xla::Shape> parameters_;
+  std::vector<bool> aliased_;
+  std::vector<xla::ShapeUtil::IndexedShape> results_;
+};
+
+}  // namespace
+
+Compiled CompileWithXla(const RjSource& source) {
+  ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadComputation(source));
+  ABSL_ASSIGN_OR_RETURN(se::Platform * host, xla::PlatformUtil::GetPlatform("Host"));
+  ABSL_ASSIGN_OR_RETURN(xla::LocalClient * client,
+                        xla::ClientLibrary::GetOrCreateLocalClient(host));
+
+  ABSL_ASSIGN_OR_RETURN(xla::ProgramShape shape, computation.GetProgramShape());
+  xla::LayoutUtil::SetToDefaultLayout(&shape);
+  std::vector<const xla::Shape*> parameters;
+  for (const xla::Shape& parameter : shape.parameters()) parameters.push_back(&parameter);
+  xla::ExecutableBuildOptions options;
+  options.set_result_layout(shape.result());
+  ABSL_ASSIGN_OR_RETURN(auto compiled, client->Compile(computation, parameters, options));
+
+  auto executable = std::make_unique<XlaExecutable>(client, std::move(compiled.front()));
+  ABSL_RETURN_IF_ERROR(executable->CheckSignature());
+  return executable;
+}
+
+}  // namespace rules_jax::xla_library

@@ -1,0 +1,111 @@
+// Functions that the wheel exports but whose headers it can't compile, declared by hand.
+// If a new pin changes one, the library fails to link and the linker names it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace llvm {
+class StringRef {
+ public:
+  const char* data;
+  size_t size;
+};
+template <typename T>
+class ArrayRef {
+ public:
+  const T* data;
+  size_t size;
+};
+struct LogicalResult {
+  bool succeeded;
+};
+}  // namespace llvm
+
+namespace mlir {
+class Operation {
+ public:
+  void erase();
+};
+class MLIRContext {
+ public:
+  enum class Threading { DISABLED, ENABLED };
+  explicit MLIRContext(Threading threading);
+  ~MLIRContext();
+
+ private:
+  [[maybe_unused]] void* room_[8];  // The real class holds one pointer.
+};
+class ModuleOp {
+ public:
+  Operation* operation;
+};
+template <typename Op>
+class OwningOpRef {
+ public:
+  OwningOpRef(OwningOpRef&& other) : op(other.op) { other.op = {}; }
+  ~OwningOpRef() {
+    if (op.operation) op.operation->erase();
+  }
+  Op op;
+};
+class SymbolTable {
+ public:
+  explicit SymbolTable(Operation* module);
+  Operation* lookup(llvm::StringRef name) const;
+  // The real destructor is inline. Not running it leaks one small hash table.
+
+ private:
+  [[maybe_unused]] void* room_[16];
+};
+class Type {
+ public:
+  void* storage;
+};
+class TypeRange {
+ public:
+  explicit TypeRange(llvm::ArrayRef<Type> types);
+
+ private:
+  [[maybe_unused]] void* base_;
+  [[maybe_unused]] ptrdiff_t count_;
+};
+Type parseType(llvm::StringRef text, MLIRContext* context, size_t* read, bool null_terminated);
+namespace func {
+class FuncOp {
+ public:
+  Operation* operation;
+};
+}  // namespace func
+namespace stablehlo {
+llvm::LogicalResult refineArguments(func::FuncOp function, TypeRange types);
+}  // namespace stablehlo
+}  // namespace mlir
+
+struct XLA_FFI_Api;
+
+namespace xla {
+namespace ffi {
+const XLA_FFI_Api* GetXlaFfiApi();
+}
+class XlaComputation;
+absl::Status ParseMlirModuleStringAndConvertToXlaComputation(std::string_view module,
+                                                             XlaComputation& computation,
+                                                             bool use_tuple_args,
+                                                             bool return_tuple);
+absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> ParseMlirModuleString(std::string_view module,
+                                                                        mlir::MLIRContext& context);
+absl::Status RefinePolymorphicShapes(mlir::ModuleOp module, bool enable_shape_assertions);
+absl::Status ValidateStaticShapes(mlir::ModuleOp module);
+absl::StatusOr<std::string> SerializeUsingBytecode(mlir::ModuleOp module);
+}  // namespace xla
+
+namespace tensorflow {
+struct XlaDeviceFlags;
+XlaDeviceFlags* GetXlaDeviceFlags();
+}  // namespace tensorflow

@@ -1,0 +1,24 @@
+load("//bazel:py_tool.bzl", "py_tool")
+
+package(default_visibility = ["//visibility:public"])
+
+filegroup(
+    name = "sources",
+    srcs = glob(["**/*.py"]),
+)
+
+py_tool(
+    name = "tool",
+    module = "jax_to_ir",
+)
+
+py_tool(
+    name = "tool_with_tensorflow",
+    data = ["@rules_jax_tensorflow"],
+    module = "jax_to_ir",
+)
+
+py_tool(
+    name = "parity",
+    module = "jax_to_ir.parity",
+)

@@ -1,0 +1,34 @@
+"""Converts a JAX function to HLO, a TensorFlow GraphDef or portable StableHLO."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jax_to_ir.api import (
+        jax_to_hlo,
+        jax_to_ir,
+        jax_to_stablehlo,
+        jax_to_tf,
+        parse_shape_str,
+        tf_wrap_with_input_names,
+    )
+    from jax_to_ir.cli import main, set_up_flags
+
+__all__ = [
+    "jax_to_hlo",
+    "jax_to_ir",
+    "jax_to_stablehlo",
+    "jax_to_tf",
+    "main",
+    "parse_shape_str",
+    "set_up_flags",
+    "tf_wrap_with_input_names",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that the command can start XLA and choose its packages before it imports jax.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = "cli" if name in ("main", "set_up_flags") else "api"
+    return getattr(importlib.import_module(f"{__name__}.{module}"), name)

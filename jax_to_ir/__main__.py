@@ -1,0 +1,3 @@
+from jax_to_ir import cli
+
+cli.run()

@@ -1,0 +1,81 @@
+"""The jax_to_ir command."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from absl import app
+from absl import flags as absl_flags
+
+from jax_to_ir import flags, session
+from jax_to_ir.destinations import Destinations
+from jax_to_ir.errors import UserError
+from jax_to_ir.xla_tool import XlaTool
+
+_USAGE = """\
+usage: jax_to_ir --fn=prog.fn --input_shapes='[("x", "f32[3]")]' --ir_dest=fn.pb [FLAG]...
+"""
+
+
+def set_up_flags() -> None:
+    """Defines this tool's flags among absl's global ones, for `app.run(main)`."""
+    if "manifest_dest" not in absl_flags.FLAGS:
+        flags.define(absl_flags.FLAGS)
+
+
+def main(argv: Sequence[str]) -> None:
+    """Converts the function that absl's global flags describe."""
+    _convert(absl_flags.FLAGS, argv)
+
+
+def run() -> NoReturn:
+    """The command. Its flags are its own, so the user's code may define ones of the same name."""
+    values = absl_flags.FlagValues()
+    flags.define(values)
+    absl_flags.FLAGS.mark_as_parsed()
+    status = 0
+    try:
+        if {"-h", "--help", "--helpshort", "--helpfull"} & set(sys.argv):
+            print(_USAGE + values.get_help(include_special_flags=False).partition(":")[2])
+        else:
+            _convert(values, values(sys.argv))
+    except (absl_flags.Error, app.UsageError) as error:
+        sys.stderr.write(f"jax_to_ir: {error}\n{_USAGE}")
+        status = 2
+    except SystemExit:
+        status = 1
+    except KeyboardInterrupt:
+        status = 130
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # Everything is on disk, and tearing down jax would add a fifth to the time of a small build.
+    os._exit(status)
+
+
+def _convert(values: absl_flags.FlagValues, argv: Sequence[str]) -> None:
+    if len(argv) != 1:
+        raise app.UsageError(f"No positional arguments are accepted, but got {argv[1]!r}.")
+    if not values.ir_dest and not values.ir_human_dest:
+        raise app.UsageError("At least one of --ir_dest and --ir_human_dest is required.")
+    paths = {flag: values[flag].value for flag in flags.DESTINATIONS if values[flag].value}
+
+    with contextlib.ExitStack() as stack:
+        # Before the session changes directory, since these paths are relative.
+        try:
+            destinations = stack.enter_context(Destinations(paths))
+            xla = None
+            if values.xla_tool:
+                xla = stack.enter_context(contextlib.closing(XlaTool(values.xla_tool)))
+        except UserError as error:
+            sys.stderr.write(f"jax_to_ir: {error}\n")
+            raise SystemExit(1) from None
+
+        current = stack.enter_context(session.reporting_errors(values))
+        spec = current.load_spec()
+        from jax_to_ir import convert
+
+        files = convert.convert(spec, current.scratch, xla, current.workspace.roots)
+        written = (files.binary, files.text, files.manifest)
+        destinations.publish(dict(zip(flags.DESTINATIONS, written, strict=True)))

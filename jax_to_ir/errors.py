@@ -1,0 +1,43 @@
+"""Errors that are the user's to fix, and tracebacks that show only the user's code."""
+
+import difflib
+import os
+import sysconfig
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+
+_OWN_DIRECTORY = str(Path(__file__).parent) + os.sep
+_MACHINERY = ("/site-packages/jax/", "/site-packages/jaxlib/", "/site-packages/absl/")
+
+
+class UserError(ValueError):
+    """Its message names the cause and the fix, so it is shown without a traceback."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """ " Did you mean ...?" for the nearest known name, or nothing."""
+    nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0.5)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def is_machinery(path: str) -> bool:
+    """Whether a file is part of this tool, of JAX or of Python."""
+    if path.startswith((_OWN_DIRECTORY, "<")) or any(part in path for part in _MACHINERY):
+        return True
+    return path.startswith(sysconfig.get_paths()["stdlib"] + os.sep) and not is_library(path)
+
+
+def is_library(path: str) -> bool:
+    return "site-packages/" in path
+
+
+def describe(error: BaseException) -> str:
+    """What the command prints for `error`."""
+    if isinstance(error, UserError):
+        return f"jax_to_ir: {error}\n"
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not is_machinery(f.filename)]
+    message = "".join(traceback.format_exception_only(error))
+    if not frames:
+        return f"jax_to_ir: {message}"
+    return f"Traceback (most recent call last):\n{''.join(traceback.format_list(frames))}{message}"

@@ -1,0 +1,115 @@
+"""Every use of a private interface of jax or jaxlib. tests/internals_test.py names what moved."""
+
+import contextlib
+import importlib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import absl
+import jax
+from jax._src import config, source_info_util
+from jax._src.interpreters import mlir
+from jax._src.lax import linalg
+from jax._src.lib import _jax
+from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import stablehlo
+
+__all__ = ["ir"]
+
+# Their generic lowerings need no LAPACK and, up to rounding, give LAPACK's answer.
+_SAME_WITHOUT_LAPACK = ("cholesky", "geqrf", "householder_product", "lu", "triangular_solve")
+# These differ in the signs of their vectors, or do not pivot.
+_OTHER_WITHOUT_LAPACK = ("eigh", "ormqr", "svd", "tridiagonal_solve")
+
+
+@contextlib.contextmanager
+def relative_locations(roots: Sequence[str]) -> Iterator[None]:
+    """Source locations hold every frame of the user's, none of ours, and no absolute path."""
+    for package_file in (__file__, absl.__file__):
+        source_info_util.register_exclusion(f"{Path(package_file).parent}/")
+    prefixes = [re.escape(root.rstrip("/") + "/") for root in sorted(roots, key=len, reverse=True)]
+    pattern = "|".join([".*/(?=site-packages/)", *prefixes, "/.*/"])
+    with (
+        config.hlo_source_file_canonicalization_regex(f"^(?:{pattern})"),
+        config.traceback_in_locations_limit(-1),
+    ):
+        yield
+
+
+def donated_inputs(closed_jaxpr: Any) -> tuple[int, ...]:
+    """The inputs that the function hands straight to a jit that donates them."""
+    donated = {
+        id(variable)
+        for equation in closed_jaxpr.jaxpr.eqns
+        for variable, is_donated in zip(
+            equation.invars, equation.params.get("donated_invars", ()), strict=False
+        )
+        if is_donated
+    }
+    return tuple(i for i, v in enumerate(closed_jaxpr.jaxpr.invars) if id(v) in donated)
+
+
+def export(
+    jitted: Any,
+    arguments: Sequence[Any],
+    platforms: Sequence[str],
+    rules: Sequence[tuple[Any, Any]],
+) -> jax.export.Exported:
+    """Custom calls pass here, because custom_calls.py refuses them with a better message."""
+    return jax.export.export(
+        jitted,
+        platforms=platforms,
+        disabled_checks=[any_custom_call()],
+        _override_lowering_rules=tuple(rules) or None,
+    )(*arguments)
+
+
+def any_custom_call() -> jax.export.DisabledSafetyCheck:
+    return jax.export.DisabledSafetyCheck.custom_call("ALL")
+
+
+def rules_without_lapack(applies: Callable[[Sequence[Any]], bool] | None) -> list[tuple[Any, Any]]:
+    """Lowerings that call no LAPACK: all of them, or the faithful ones where `applies(avals)`."""
+
+    def choose(primitive: Any, condition: Callable[[Sequence[Any]], bool]) -> Any:
+        def rule(ctx: Any, *operands: Any, **parameters: Any) -> Any:
+            on_cpu = mlir._platform_specific_lowerings["cpu"]
+            table = mlir._lowerings if condition(ctx.avals_in) else on_cpu
+            return table[primitive].rule(ctx, *operands, **parameters)
+
+        return rule
+
+    if applies:
+        primitives = [getattr(linalg, f"{name}_p") for name in _SAME_WITHOUT_LAPACK]
+        return [(primitive, choose(primitive, applies)) for primitive in primitives]
+
+    for name in ("eigh", "svd"):
+        importlib.import_module(f"jax._src.tpu.linalg.{name}")  # Registers their lowerings.
+    rules = {**mlir._platform_specific_lowerings["tpu"], **mlir._lowerings}
+    names = (*_SAME_WITHOUT_LAPACK, *_OTHER_WITHOUT_LAPACK)
+    primitives = [getattr(linalg, f"{name}_p", None) for name in names]
+    return [(primitive, rules[primitive].rule) for primitive in primitives if primitive]
+
+
+def parse_module(portable: bytes) -> ir.Module:
+    module: ir.Module = stablehlo.deserialize_portable_artifact(mlir.make_ir_context(), portable)
+    return module
+
+
+def serialize_module(module: ir.Module) -> bytes:
+    """Portable StableHLO, in the version that jax.export chooses. It consumes `module`."""
+    version = stablehlo.get_version_from_compatibility_requirement(
+        stablehlo.StablehloCompatibilityRequirement.WEEK_4
+    )
+    portable: bytes = stablehlo.serialize_portable_artifact(module, version)
+    return portable
+
+
+def jaxlib_hlo(portable: bytes) -> tuple[bytes, str]:
+    """The HloModuleProto and complete text that jaxlib's own XLA makes of portable StableHLO."""
+    computation = _jax.mlir.mlir_module_to_xla_computation(
+        portable, use_tuple_args=False, return_tuple=False
+    )
+    return computation.as_serialized_hlo_module_proto(), computation.as_hlo_text(True)

@@ -1,0 +1,73 @@
+"""From parsed flags to a Spec, with the user's code imported. The command and parity tests share it."""
+
+import contextlib
+import os
+import sys
+import tempfile
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+
+from absl import flags
+
+from jax_to_ir import errors, literals, resolve, workspace
+from jax_to_ir.spec import Spec, as_pairs
+
+
+class Session:
+    def __init__(self, values: flags.FlagValues, scratch: Path) -> None:
+        self.scratch = scratch
+        self._values = values
+        self._libraries = [os.path.abspath(path) for path in values.custom_call_library]
+        self.list_hint: str | None = None
+        if values.sources is None:
+            self.workspace = workspace.enter_current_directory(values.imports)
+        else:
+            sources = literals.parse(values.sources, "--sources")
+            self.workspace = workspace.enter_staged(scratch, sources, values.imports, values.packages)
+
+    def load_spec(self) -> Spec:
+        # Only now is the import path settled: the user's packages may bring their own jax.
+        import jax
+
+        from jax_to_ir import constants, tracing
+
+        values = self._values
+        input_shapes = as_pairs(literals.parse(values.input_shapes, "--input_shapes"))
+        given = constants.parse(values.constants, values.evaled_constants)
+        jax.config.update("jax_traceback_filtering", "off")
+        if values.x64:
+            jax.config.update("jax_enable_x64", True)
+        with tracing.refusing_narrowed_types():
+            fn = resolve.resolve(values.fn)
+        self.list_hint = constants.list_hint(given)
+        return Spec(
+            fn=fn,
+            input_shapes=input_shapes,
+            constants={name: constants.with_arrays(value, name) for name, value in given.items()},
+            format=values.ir_format,
+            dims=literals.parse(values.dims, "--dims"),
+            weights=literals.parse(values.weights, "--weights"),
+            embed_weights=values.embed_weights,
+            platforms=values.platforms,
+            lapack=values.lapack,
+            custom_calls=literals.parse(values.custom_calls, "--custom_calls"),
+            custom_call_libraries=self._libraries,
+        )
+
+
+@contextlib.contextmanager
+def reporting_errors(values: flags.FlagValues) -> Iterator[Session]:
+    """Turns any failure inside into one message and exit status 1."""
+    session = None
+    with tempfile.TemporaryDirectory(prefix="jax_to_ir.") as scratch:
+        try:
+            session = Session(values, Path(scratch))
+            yield session
+        except (Exception, SystemExit) as error:  # User code that exits must not pass for success.
+            full = "".join(traceback.format_exception(error))
+            message = full if values.full_traceback else errors.describe(error)
+            if session and session.list_hint and not isinstance(error, errors.UserError):
+                message += session.list_hint + "\n"
+            sys.stderr.write(session.workspace.shorten(message) if session else message)
+            raise SystemExit(1) from None

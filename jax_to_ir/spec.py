@@ -1,0 +1,88 @@
+"""What to convert: a function, its arguments and the options."""
+
+import collections
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from jax_to_ir.errors import UserError, suggest
+
+FORMATS = ("HLO", "TF", "STABLEHLO")
+LAPACK_MODES = ("auto", "always", "never")
+PLATFORMS = ("cpu", "cuda", "rocm", "tpu")
+
+
+@dataclasses.dataclass(frozen=True)
+class Spec:
+    fn: Callable[..., Any]
+    # Argument names, each with a shape or a pytree of shapes, in parameter order.
+    input_shapes: Sequence[tuple[str, Any]]
+    constants: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    format: str = "HLO"
+    dims: Mapping[str, int] = dataclasses.field(default_factory=dict)
+    # The path of the file that fills each argument.
+    weights: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    embed_weights: bool = True
+    platforms: Sequence[str] = ("cpu",)
+    lapack: str = "auto"
+    # The C symbol of each jax.ffi target, and the shared libraries that define them.
+    custom_calls: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    custom_call_libraries: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        _check_choice("format", self.format, FORMATS)
+        _check_choice("lapack", self.lapack, LAPACK_MODES)
+        for platform in self.platforms:
+            _check_choice("platform", platform, PLATFORMS)
+        if not self.platforms or repeated(self.platforms):
+            raise UserError(f"`platforms` must name each platform once, not {list(self.platforms)}")
+        if self.format != "STABLEHLO" and list(self.platforms) != ["cpu"]:
+            raise UserError(f"{self.format} is for the CPU; only STABLEHLO takes `platforms`")
+
+        _check_dict("constants", self.constants, object, '{"z": 3.14}')
+        _check_dict("dims", self.dims, int, '{"b": 8}')
+        _check_dict("weights", self.weights, str, '{"params": "model.safetensors"}')
+        _check_dict("custom_calls", self.custom_calls, str, '{"rms_norm": "RmsNorm"}')
+        for name, size in self.dims.items():
+            if size < 0 or isinstance(size, bool):
+                raise UserError(f"`dims` gives {name} the size {size}; a size is 0 or more")
+
+        names = [name for name, _ in self.input_shapes]
+        if twice := repeated(names):
+            raise UserError(f"`input_shapes` names {', '.join(twice)} twice; keep one")
+        for keyword, others in (("input_shapes", names), ("weights", self.weights)):
+            if both := sorted(set(others) & set(self.constants)):
+                raise UserError(
+                    f"Arguments appear in both `{keyword}` and `constants`: {', '.join(both)}"
+                )
+
+
+def as_pairs(input_shapes: Any) -> list[tuple[str, Any]]:
+    """`input_shapes`, given as a dict or as pairs."""
+    items = list(input_shapes.items()) if isinstance(input_shapes, Mapping) else input_shapes
+    if isinstance(items, list | tuple) and all(
+        isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str)
+        for item in items
+    ):
+        return [(name, shape) for name, shape in items]
+    raise UserError(
+        '`input_shapes` must be pairs, [("x", "f32[3]")], or a dict, {"x": "f32[3]"}, '
+        f"not {repr(input_shapes)[:200]}"
+    )
+
+
+def repeated(names: Sequence[str]) -> list[str]:
+    return [name for name, count in collections.Counter(names).items() if count > 1]
+
+
+def _check_choice(what: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        hint = suggest(str(value), choices)
+        raise UserError(f"the {what} {value!r} is not one of {', '.join(choices)}.{hint}")
+
+
+def _check_dict(keyword: str, value: Any, value_type: type, example: str) -> None:
+    if not isinstance(value, Mapping) or not all(
+        isinstance(key, str) and isinstance(item, value_type) for key, item in value.items()
+    ):
+        raise UserError(f"`{keyword}` must be a dict such as {example}, not {repr(value)[:200]}")

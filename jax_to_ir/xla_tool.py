@@ -1,0 +1,74 @@
+"""The client of //cc_consumer:xla_tool, which holds the XLA that C++ will run."""
+
+import contextlib
+import functools
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from jax_to_ir.errors import UserError
+
+
+class XlaError(UserError):
+    """XLA refused a program, or crashed on it."""
+
+
+class XlaTool:
+    """Starts at once, so that XLA loads while the caller imports jax."""
+
+    def __init__(self, path: str) -> None:
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            self._process = subprocess.Popen(
+                [os.path.abspath(path)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+                encoding="utf-8",
+                errors="replace",
+            )
+        except OSError as error:
+            raise UserError(f"cannot run --xla_tool={path}: {error.strerror}") from None
+
+    @functools.cached_property
+    def identity(self) -> str:
+        return str(self._reply()["xla"])
+
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    def write_hlo(self, stablehlo: Path, proto: Path, text: Path) -> None:
+        self._ask(do="write_hlo", stablehlo=str(stablehlo), proto=str(proto), text=str(text))
+
+    def check(self, program: Path, shapes: Sequence[Any], libraries: Sequence[str]) -> None:
+        """Loads and compiles `program` as a user's binary would, for inputs of these shapes."""
+        self._ask(do="check", program=str(program), shapes=shapes, custom_calls=libraries)
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+        self._log.close()
+
+    def _ask(self, **request: Any) -> None:
+        assert self.identity and self._process.stdin
+        with contextlib.suppress(BrokenPipeError):  # The missing reply reports it.
+            print(json.dumps(request), file=self._process.stdin, flush=True)
+        self._reply()
+
+    def _reply(self) -> dict[str, str]:
+        assert self._process.stdout
+        line = self._process.stdout.readline()
+        if not line:
+            status = self._process.wait()
+            self._log.seek(0)
+            log = self._log.read().decode(errors="replace").partition("*** Check failure")[0]
+            raise XlaError(f"XLA crashed (status {status}): {log.strip()[-2000:]}")
+        reply: dict[str, str] = json.loads(line)
+        if "error" in reply:
+            raise XlaError(reply["error"])
+        return reply

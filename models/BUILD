@@ -1,0 +1,75 @@
+load("//:build_defs.bzl", "jax_parity_test", "jax_to_hlo", "jax_to_stablehlo", "jax_to_tf")
+
+package(default_visibility = ["//visibility:public"])
+
+exports_files(glob(["*.py"]))
+
+FN_INPUTS = [
+    ("y", "f32[128,32]"),
+    ("x", "f32[8,128]"),
+]
+
+jax_to_hlo(
+    name = "fn_hlo",
+    srcs = ["prog.py"],
+    constants = {"z": "3.14159"},
+    fn = "models.prog.fn",
+    input_shapes = FN_INPUTS,
+)
+
+jax_to_tf(
+    name = "fn_tf",
+    srcs = ["prog.py"],
+    constants = {"z": "3.14159"},
+    fn = "models.prog.fn",
+    input_shapes = FN_INPUTS,
+)
+
+jax_to_stablehlo(
+    name = "fn_stablehlo",
+    srcs = ["prog.py"],
+    constants = {"z": "3.14159"},
+    fn = "models.prog.fn",
+    input_shapes = FN_INPUTS,
+)
+
+jax_to_hlo(
+    name = "mlp_hlo",
+    srcs = ["mlp.py"],
+    fn = "models.mlp.predict",
+    input_shapes = {"x": "f32[1,64]"},
+)
+
+CARTPOLE_INPUTS = {
+    "state": "f32[4]",
+    "forces": "f32[100]",
+}
+
+jax_to_hlo(
+    name = "rollout_hlo",
+    srcs = ["cartpole.py"],
+    fn = "models.cartpole.rollout",
+    input_shapes = CARTPOLE_INPUTS,
+)
+
+jax_to_hlo(
+    name = "rollout_gradient_hlo",
+    srcs = ["cartpole.py"],
+    fn = "models.cartpole.cost_and_gradient",
+    input_shapes = CARTPOLE_INPUTS,
+)
+
+[
+    jax_parity_test(
+        name = program + "_test",
+        target = program,
+    )
+    for program in [
+        "fn_hlo",
+        "fn_stablehlo",
+        "fn_tf",
+        "mlp_hlo",
+        "rollout_gradient_hlo",
+        "rollout_hlo",
+    ]
+]
