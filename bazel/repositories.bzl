@@ -10,11 +10,12 @@ def rules_jax_repositories(name = None):  # buildifier: disable=unused-variable
       name: Unused.
     """
     python_repository(name = "rules_jax_python")
-    jax_packages(name = "rules_jax_jax", lock = Label("//bazel:locks/jax.lock"))
+    jax_lock = Label("//bazel:locks/jax.lock")
+    jax_packages(name = "rules_jax_jax", lock = jax_lock)
 
     # One lock, twice: only the GraphDef writer needs TensorFlow's Python compiled to bytecode.
     xla_lock = Label("//bazel:locks/xla.lock")
-    xla_repository(name = "rules_jax_xla", lock = xla_lock, python = _python())
+    xla_repository(name = "rules_jax_xla", lock = xla_lock, jax_lock = jax_lock, python = _python())
     jax_packages(name = "rules_jax_tensorflow", lock = xla_lock)
 
 def jax_packages(name, lock):

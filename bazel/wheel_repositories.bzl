@@ -20,24 +20,23 @@ packages(
 )
 """
 
-def _install(repository_ctx):
-    """Fills site-packages, and returns the interpreter and the text of the lock."""
+def _install(repository_ctx, lock):
+    """Adds to site-packages, and returns the interpreter and the text of the lock."""
     repository_ctx.read(Label(repository_ctx.attr.python))
     programs = repository_ctx.path(Label(repository_ctx.attr.python)).dirname.get_child("prefix/bin")
     python = programs.get_child("python3")
-    lock = repository_ctx.read(repository_ctx.attr.lock)
-    repository_ctx.report_progress("Installing the packages of %s" % repository_ctx.attr.lock)
+    repository_ctx.report_progress("Installing the packages of %s" % lock)
     run(
         repository_ctx,
         [programs.get_child("uv"), "pip", "install", "--python", python, "--target=site-packages"] +
-        ["--require-hashes", "--no-deps", "-r", repository_ctx.path(repository_ctx.attr.lock)],
-        "Could not install %s. It must pin every package with hashes, " % repository_ctx.attr.lock +
+        ["--require-hashes", "--no-deps", "-r", repository_ctx.path(lock)],
+        "Could not install %s. It must pin every package with hashes, " % lock +
         "as `uv pip compile --generate-hashes --python-version 3.12` does",
     )
-    return python, lock
+    return python, repository_ctx.read(lock)
 
 def _packages_repository_impl(repository_ctx):
-    python, lock = _install(repository_ctx)
+    python, lock = _install(repository_ctx, repository_ctx.attr.lock)
 
     # Halves the time of `import jax`. Its status is ignored: wheels ship files that are not Python 3.
     repository_ctx.report_progress("Compiling bytecode")
@@ -59,7 +58,13 @@ packages_repository = repository_rule(
 )
 
 def _xla_repository_impl(repository_ctx):
-    _, lock = _install(repository_ctx)
+    # jax.jit calls SciPy's OpenBLAS. Another build gives eigenvectors other signs and another order.
+    _install(repository_ctx, repository_ctx.attr.jax_lock)
+    for library in repository_ctx.path("site-packages/scipy.libs").readdir():
+        is_blas = library.basename.startswith("libscipy_openblas")
+        repository_ctx.symlink(library, "lapack/" + ("libscipy_openblas.so" if is_blas else library.basename))
+
+    _, lock = _install(repository_ctx, repository_ctx.attr.lock)
     (pin,) = [line.split(" ")[0] for line in lock.splitlines() if line.startswith("tensorflow-cpu==")]
     repository_ctx.file(
         "identity/xla_identity.h",
@@ -72,4 +77,7 @@ def _xla_repository_impl(repository_ctx):
         repository_ctx.symlink(header, "ffi/xla/ffi/api/" + header.basename)
     repository_ctx.template("BUILD", Label("//bazel:xla.BUILD"), executable = False)
 
-xla_repository = repository_rule(implementation = _xla_repository_impl, attrs = _ATTRS)
+xla_repository = repository_rule(
+    implementation = _xla_repository_impl,
+    attrs = _ATTRS | {"jax_lock": attr.label(mandatory = True)},
+)

@@ -65,8 +65,7 @@ cc_library(
 
 filegroup(
     name = "shared_libraries",
-    srcs = [
-        "site-packages/scipy_openblas32/lib/libscipy_openblas.so",
+    srcs = glob(["lapack/*"]) + [
         TENSORFLOW + "libtensorflow_cc.so.2",
         TENSORFLOW + "libtensorflow_framework.so.2",
     ],

@@ -11,14 +11,12 @@ namespace {
 // In the order of the enum.
 constexpr DTypeInfo kTable[] = {
     {"pred", Kind::kBool, 8},
-    {"s1", Kind::kSigned, 1},
     {"s2", Kind::kSigned, 2},
     {"s4", Kind::kSigned, 4},
     {"s8", Kind::kSigned, 8},
     {"s16", Kind::kSigned, 16},
     {"s32", Kind::kSigned, 32},
     {"s64", Kind::kSigned, 64},
-    {"u1", Kind::kUnsigned, 1},
     {"u2", Kind::kUnsigned, 2},
     {"u4", Kind::kUnsigned, 4},
     {"u8", Kind::kUnsigned, 8},

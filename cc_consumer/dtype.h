@@ -12,14 +12,12 @@ namespace rules_jax {
 // Every element takes at least a byte. Narrower ones sit in its low bits, as in NumPy's ml_dtypes.
 enum class DType {
   kPred,
-  kS1,
   kS2,
   kS4,
   kS8,
   kS16,
   kS32,
   kS64,
-  kU1,
   kU2,
   kU4,
   kU8,

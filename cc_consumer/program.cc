@@ -56,6 +56,7 @@ class Program::State {
 };
 
 Result<Program> Program::FromBytes(std::string_view bytes, const ProgramOptions& options) {
+  if (StartsWith(bytes, "\xef\xbb\xbf")) bytes.remove_prefix(3);  // An editor's byte order mark.
   auto state = std::make_shared<State>(options);
   RJ_ASSIGN_OR_RETURN(state->artifact, Inspect(bytes));
   const Artifact& artifact = state->artifact;

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 201703L
+#error "rules_jax needs C++17: add `build --cxxopt=-std=c++17` to your .bazelrc"
+#endif
+
 #include <optional>
 #include <string>
 #include <utility>

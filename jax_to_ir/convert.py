@@ -48,7 +48,7 @@ def _write(
             # TensorFlow compiles only when it runs, so XLA checks the module that the graph wraps.
             stablehlo.write(program, fields, module, None)
             _check(program, module, xla)
-            graphdef.write(program, fields, files)
+            graphdef.write(program, fields, module, files)
     _check(program, files.binary, xla)
 
 

@@ -22,6 +22,9 @@ NUMPY_NAMES = {
     "c128": "complex128",
 }
 
+# JAX knows these, but StableHLO has no 1-bit integers.
+UNSUPPORTED = ("s1", "u1")
+
 # For each type of PRNG key: its implementation in jax.random, and how many u32 make one.
 KEYS = {"key<fry>": ("threefry2x32", 2), "key<rbg>": ("rbg", 4), "key<urbg>": ("unsafe_rbg", 4)}
 

@@ -16,7 +16,7 @@ class UserError(ValueError):
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """ " Did you mean ...?" for the nearest known name, or nothing."""
+    """A sentence that offers the nearest known name, with a space before it, or nothing."""
     nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0.5)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
 
@@ -32,11 +32,15 @@ def is_library(path: str) -> bool:
     return "site-packages/" in path
 
 
+def user_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    return [f for f in traceback.extract_tb(error.__traceback__) if not is_machinery(f.filename)]
+
+
 def describe(error: BaseException) -> str:
     """What the command prints for `error`."""
     if isinstance(error, UserError):
         return f"jax_to_ir: {error}\n"
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if not is_machinery(f.filename)]
+    frames = user_frames(error)
     message = "".join(traceback.format_exception_only(error))
     if not frames:
         return f"jax_to_ir: {message}"

@@ -7,7 +7,7 @@ from typing import Any
 
 import jax
 
-from jax_to_ir import custom_calls, jax_internals, pytrees, tracing
+from jax_to_ir import custom_calls, errors, jax_internals, module_edits, pytrees, tracing
 from jax_to_ir.errors import UserError
 from jax_to_ir.flat_function import Leaf
 from jax_to_ir.jax_internals import ir
@@ -25,8 +25,8 @@ class Program:
     # The donated inputs, each with the output that reuses its memory if that is settled.
     donated: dict[str, str | None]
     needs: custom_calls.Needs
-    # Only a GraphDef needs it, and it holds a copy of the weights.
-    exported: jax.export.Exported | None
+    # Without its serialized module, which `module` replaces.
+    exported: jax.export.Exported
     module: ir.Module | None
 
 
@@ -47,11 +47,11 @@ def export(spec: Spec) -> Program:
         jax.clear_caches()
 
     module = jax_internals.parse_module(exported.mlir_module_serialized)
+    exported = jax_internals.with_module(exported, b"")
     needs = custom_calls.check(module, spec)
-    _drop_shardings(module)
-    donated = _name_parameters(module, inputs, outputs)
-    kept = exported if spec.format == "TF" else None
-    return Program(spec, inputs, outputs, donated, needs, kept, module)
+    module_edits.make_portable(module)
+    donated = module_edits.name_parameters(module, inputs, outputs)
+    return Program(spec, inputs, outputs, donated, needs, exported, module)
 
 
 def _lower(spec: Spec, traced: tracing.Traced) -> jax.export.Exported:
@@ -64,7 +64,11 @@ def _lower(spec: Spec, traced: tracing.Traced) -> jax.export.Exported:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Some donated buffers were not usable")
             return jax_internals.export(traced.jitted, traced.arguments, spec.platforms, rules)
-    except (NotImplementedError, ValueError) as error:
+    except Exception as error:
+        # JAX attaches the traceback of the operation that it could not lower.
+        if error.__cause__ and (frames := errors.user_frames(error.__cause__)):
+            frame = next((f for f in frames[::-1] if not errors.is_library(f.filename)), frames[-1])
+            raise UserError(f"{frame.filename}:{frame.lineno}: {error}") from error
         if "callback" in str(error):
             # jax.export does not say where the callback is, but an ordinary lowering keeps it.
             lowered = traced.jitted.trace(*traced.arguments).lower(lowering_platforms=("cpu",))
@@ -89,54 +93,3 @@ def _check_signature(
             lowered = pytrees.spec_of(aval, leaf.name)
             if lowered.dtype != leaf.spec.physical.dtype:
                 raise UserError(f"JAX lowered {leaf.name}, which is {leaf.spec}, as {lowered}")
-
-
-def _drop_shardings(module: ir.Module) -> None:
-    """On one device they mean nothing, and their dialect is not part of portable StableHLO."""
-    for operation in custom_calls.operations(module.operation):
-        if operation.name in ("sdy.sharding_constraint", "sdy.reshard"):
-            operation.results[0].replace_all_uses_with(operation.operands[0])
-            operation.erase()
-        elif operation.name == "sdy.mesh":
-            operation.erase()
-        elif operation.name == "func.func":
-            _drop_sharding_attributes(operation)
-        else:
-            for name in ("sdy.sharding", "sdy.sharding_rule"):
-                if name in operation.attributes:
-                    del operation.attributes[name]
-
-
-def _drop_sharding_attributes(function: ir.Operation) -> None:
-    for key in ("arg_attrs", "res_attrs"):
-        if key in function.attributes:
-            kept = [
-                {a.name: a.attr for a in _entries(attributes) if not a.name.startswith("sdy.")}
-                for attributes in ir.ArrayAttr(function.attributes[key])
-            ]
-            with function.context:
-                function.attributes[key] = ir.ArrayAttr.get([ir.DictAttr.get(d) for d in kept])
-
-
-def _entries(attribute: ir.Attribute) -> list[ir.NamedAttribute]:
-    dictionary = ir.DictAttr(attribute)
-    return [dictionary[index] for index in range(len(dictionary))]
-
-
-def _name_parameters(
-    module: ir.Module, inputs: list[Leaf], outputs: list[Leaf]
-) -> dict[str, str | None]:
-    """Gives `main`'s parameters the user's names, and returns those that it donates."""
-    main = ir.SymbolTable(module.operation)["main"].operation
-    parameters = main.regions[0].blocks[0].arguments
-    hidden = len(parameters) - len(inputs)  # The platform's index, if there are several.
-    attributes = ir.ArrayAttr(main.attributes["arg_attrs"]) if "arg_attrs" in main.attributes else None
-    donated: dict[str, str | None] = {}
-    for index, leaf in enumerate(inputs, start=hidden):
-        parameters[index].set_location(ir.Location.name(leaf.name, context=module.context))
-        for entry in _entries(attributes[index]) if attributes else []:
-            if entry.name == "tf.aliasing_output":
-                donated[leaf.name] = outputs[ir.IntegerAttr(entry.attr).value].name
-            elif entry.name == "jax.buffer_donor":
-                donated[leaf.name] = None
-    return donated

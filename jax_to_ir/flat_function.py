@@ -98,12 +98,12 @@ class FlatFunction:
             spec = pytrees.spec_of(jax.typeof(value), name)
             self.outputs.append(Leaf(name, spec))
             arrays.append(jax.random.key_data(value) if spec.dtype in dtypes.KEYS else value)
-        _check_distinct(self.outputs)
+        _check_leaves(self.outputs)
         return arrays
 
     def _check(self) -> None:
         spec = self._spec
-        _check_distinct(self.leaves)
+        _check_leaves(self.leaves)
         if unused := sorted(spec.dims.keys() - self._symbols):
             hint = suggest(unused[0], self._symbols)
             raise UserError(f"`dims` sets {unused[0]}, which no input shape uses.{hint}")
@@ -137,6 +137,9 @@ def _size(spec: ArraySpec) -> int:
     return math.prod(map(int, physical.shape)) * dtypes.to_numpy(physical.dtype).itemsize
 
 
-def _check_distinct(leaves: Sequence[Leaf]) -> None:
+def _check_leaves(leaves: Sequence[Leaf]) -> None:
+    for leaf in leaves:
+        if leaf.spec.dtype in dtypes.UNSUPPORTED:
+            raise UserError(f"{leaf.name} is {leaf.spec}; StableHLO has no 1-bit integer, use pred")
     if twice := repeated([leaf.name for leaf in leaves]):
         raise UserError(f"two leaves would both be named {twice[0]}; rename one of their keys")

@@ -1,6 +1,7 @@
 """Every use of a private interface of jax or jaxlib. tests/internals_test.py names what moved."""
 
 import contextlib
+import dataclasses
 import importlib
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -64,6 +65,11 @@ def export(
         disabled_checks=[any_custom_call()],
         _override_lowering_rules=tuple(rules) or None,
     )(*arguments)
+
+
+def with_module(exported: jax.export.Exported, portable: bytes) -> jax.export.Exported:
+    """It also drops the means to differentiate `exported`, which hold the weights."""
+    return dataclasses.replace(exported, mlir_module_serialized=portable, _get_vjp=None)
 
 
 def any_custom_call() -> jax.export.DisabledSafetyCheck:

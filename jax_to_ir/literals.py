@@ -40,6 +40,9 @@ def _evaluate(node: ast.expr, depth: int) -> Any:
     if depth > MAX_DEPTH:
         raise RecursionError
     match node:
+        case ast.Constant(str() as text):
+            # JSON spells a character beyond U+FFFF as two escapes, which Python leaves apart.
+            return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
         case ast.Constant(value) if value is not Ellipsis:
             return value
         case ast.Name(name) if name in _NAMES:

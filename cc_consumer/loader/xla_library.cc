@@ -12,6 +12,9 @@
 namespace rules_jax {
 namespace {
 
+// As in JAX, and unlike XLA's default, min and max propagate NaN.
+constexpr char kJaxFlags[] = "--xla_cpu_enable_fast_min_max=false";
+
 // Sets or hides a variable until the end of the scope.
 class ScopedVariable {
  public:
@@ -41,7 +44,7 @@ Result<const RjXlaApi*> Load() {
   const std::string level = log_level ? log_level : "3";
   const ScopedVariable variables[] = {{"TF_CPP_MIN_LOG_LEVEL", level.c_str()},
                                       {"TF_ENABLE_ONEDNN_OPTS", "0"},
-                                      {"XLA_FLAGS", nullptr},
+                                      {"XLA_FLAGS", kJaxFlags},
                                       {"TF_XLA_FLAGS", nullptr}};
   void* library = nullptr;
   for (const char* name :

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from jax_to_ir import dtypes, jax_internals, manifest
@@ -36,16 +37,15 @@ def check(program: Program) -> None:
             )
 
 
-def write(program: Program, fields: manifest.Manifest, files: Files) -> None:
+def write(program: Program, fields: manifest.Manifest, stablehlo: Path, files: Files) -> None:
     """Adds to `fields` the node of each output."""
     tf = _tensorflow()
     from google.protobuf import text_format
     from jax.experimental import jax2tf
 
-    assert program.exported
     specs = [leaf.spec.physical for leaf in program.inputs]
     converted = jax2tf.convert(
-        program.exported.call,
+        jax_internals.with_module(program.exported, stablehlo.read_bytes()).call,
         polymorphic_shapes=[",".join(map(str, spec.shape)) if spec.symbols else None for spec in specs],
         with_gradient=False,
         native_serialization_platforms=["cpu"],

@@ -1,0 +1,59 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load(":pytest.bzl", "pytest_test")
+
+package(default_visibility = ["//:__subpackages__"])
+
+exports_files(["conftest.py"])
+
+cc_binary(
+    name = "batch_runner",
+    srcs = ["batch_runner.cc"],
+    deps = [
+        "//cc_consumer/formats",
+        "//cc_consumer/runner",
+    ],
+)
+
+filegroup(
+    name = "driver",
+    srcs = ["driver.py"],
+    data = [
+        ":batch_runner",
+        "//cc_consumer:hlo_runner",
+        "//cc_consumer:xla_tool",
+        "@rules_jax_tensorflow",
+    ],
+)
+
+[
+    pytest_test(name = name + "_test")
+    for name in [
+        "api",
+        "dtypes",
+        "internals",
+        "linalg",
+        "open_sizes",
+        "parsers",
+        "pytrees",
+        "refusals",
+        "weights",
+    ]
+]
+
+pytest_test(
+    name = "cli_test",
+    data = ["//jax_to_ir:tool_with_tensorflow"],
+)
+
+pytest_test(
+    name = "parity_test",
+    data = ["//jax_to_ir:parity"],
+)
+
+pytest_test(
+    name = "runner_test",
+    data = [
+        "//cc_consumer:example",
+        "//models:prog.py",
+    ],
+)

@@ -1,0 +1,131 @@
+"""Builds programs with the real XLA and runs them through the real C++ runner, quickly."""
+
+import dataclasses
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from jax_to_ir import convert, npy_files, pytrees
+from jax_to_ir.spec import Spec, as_pairs
+from jax_to_ir.xla_tool import XlaTool
+
+ROOT = Path(__file__).absolute().parent.parent
+XLA_TOOL = ROOT / "cc_consumer/xla_tool"
+HLO_RUNNER = ROOT / "cc_consumer/hlo_runner"
+FORMATS = ["HLO", "STABLEHLO", "TF"]
+
+
+class RunnerCrashError(Exception):
+    pass
+
+
+@dataclasses.dataclass
+class Reply:
+    status: int
+    out: str
+    error: str
+
+
+@dataclasses.dataclass
+class Built:
+    binary: Path
+    text: Path
+    manifest: dict
+
+    def names(self, side):
+        return [entry["name"] for entry in self.manifest[side]]
+
+
+class Driver:
+    def __init__(self, directory):
+        self.directory = Path(directory)
+        self._xla = None
+        self._runner = None
+
+    def new_directory(self):
+        return Path(tempfile.mkdtemp(dir=self.directory))
+
+    def build(self, fn, input_shapes, format="HLO", **options):
+        if not self._xla or not self._xla.is_running:
+            self._xla = XlaTool(str(XLA_TOOL))
+        spec = Spec(fn, as_pairs(input_shapes), format=format, **options)
+        files = convert.convert(spec, self.new_directory(), self._xla, [str(ROOT), os.getcwd()])
+        return Built(files.binary, files.text, json.loads(files.manifest.read_text()))
+
+    def command(self, *arguments):
+        """What `hlo_runner ARGUMENTS...` answers."""
+        if not self._runner or self._runner.poll() is not None:
+            self._runner = subprocess.Popen(
+                [ROOT / "tests/batch_runner"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                encoding="utf-8",
+                errors="replace",
+            )
+        print(json.dumps(list(map(str, arguments))), file=self._runner.stdin, flush=True)
+        line = self._runner.stdout.readline()
+        if not line:
+            raise RunnerCrashError(f"status {self._runner.wait()}")
+        return Reply(*json.loads(line))
+
+    def assignments(self, inputs):
+        directory = self.new_directory()
+        return [
+            f"{name}=@{npy_files.save(directory, name, physical(value))}"
+            for name, value in leaves_by_name(inputs).items()
+        ]
+
+    def run(self, built, inputs, *flags, text=False):
+        """The outputs by name. `inputs` holds a pytree for each argument."""
+        directory = self.new_directory()
+        program = built.text if text else built.binary
+        reply = self.command(program, *self.assignments(inputs), f"--output_dir={directory}", *flags)
+        assert reply.status == 0, reply.error
+        return {name: np.load(npy_files.path_of(directory, name)) for name in built.names("outputs")}
+
+    def check(self, fn, inputs, format="HLO", tolerance=1e-6, texts=(False, True), **options):
+        """Builds `fn` for the types of `inputs`; its binary and its text must agree with jax.jit."""
+        shapes = {name: jax.tree.map(jax.typeof, tree) for name, tree in inputs.items()}
+        built = self.build(fn, shapes, format, **options)
+        expected = jax.jit(lambda arguments: fn(**arguments))(inputs)
+        for text in texts:
+            assert_same(self.run(built, inputs, text=text), expected, tolerance)
+        return built
+
+    def close(self):
+        if self._xla:
+            self._xla.close()
+        if self._runner:
+            self._runner.communicate()
+
+
+def physical(value):
+    is_key = hasattr(value, "dtype") and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
+    return jax.random.key_data(value) if is_key else value
+
+
+def leaves_by_name(arguments):
+    return {
+        name: leaf
+        for root, tree in arguments.items()
+        for name, leaf in pytrees.named_leaves(tree, root)[0]
+    }
+
+
+def assert_same(outputs, expected, tolerance=1e-6):
+    """`outputs`, by name, are the leaves of the pytree `expected`."""
+    leaves = leaves_by_name({"out": expected})
+    assert list(outputs) == list(leaves)
+    for name, leaf in leaves.items():
+        wanted = npy_files.widen(physical(leaf))
+        if np.issubdtype(wanted.dtype, np.inexact):
+            np.testing.assert_allclose(
+                outputs[name], wanted, rtol=tolerance, atol=tolerance, err_msg=name, strict=True
+            )
+        else:
+            np.testing.assert_array_equal(outputs[name], wanted, err_msg=name, strict=True)

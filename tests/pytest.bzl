@@ -1,0 +1,14 @@
+"""Runs one file of tests with pytest."""
+
+load("//bazel:py_tool.bzl", "py_tool_test")
+
+def pytest_test(name, data = [], **kwargs):
+    source = name + ".py"
+    py_tool_test(
+        name = name,
+        module = "pytest",
+        arguments = ["-q", "--tb=short", "--import-mode=importlib", "-p", "no:cacheprovider", native.package_name() + "/" + source],
+        data = data + [source, "//tests:conftest.py", "//tests:driver", "@test_packages"],
+        size = "large",
+        **kwargs
+    )
