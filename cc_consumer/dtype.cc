@@ -62,7 +62,8 @@ double Epsilon(DType dtype) { return std::ldexp(1.0, -InfoOf(dtype).mantissa_bit
 
 DType NumpyType(DType dtype) {
   const DTypeInfo& info = InfoOf(dtype);
-  if (info.kind == Kind::kFloat) return info.bits < 16 || dtype == DType::kBF16 ? DType::kF32 : dtype;
+  if (info.kind == Kind::kFloat)
+    return info.bits < 16 || dtype == DType::kBF16 ? DType::kF32 : dtype;
   if (info.bits < 8) return info.kind == Kind::kSigned ? DType::kS8 : DType::kU8;
   return dtype;
 }

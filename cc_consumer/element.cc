@@ -33,7 +33,8 @@ double DecodeFloat(DType dtype, uint64_t bits) {
   if (dtype == DType::kF32) return BitCast<float>(static_cast<uint32_t>(bits));
   const DTypeInfo& info = InfoOf(dtype);
   // A bare exponent: no sign, no zero.
-  if (dtype == DType::kF8E8M0FNU) return bits == 0xff ? NAN : std::ldexp(1.0, int(bits) - info.bias);
+  if (dtype == DType::kF8E8M0FNU)
+    return bits == 0xff ? NAN : std::ldexp(1.0, int(bits) - info.bias);
 
   const double sign = bits >> (info.bits - 1) ? -1 : 1;
   const uint64_t magnitude = bits & LowBits(info.bits - 1);
@@ -134,7 +135,8 @@ bool WriteElement(DType dtype, void* data, size_t index, const Element& element)
                                            ? EncodeFloat(dtype, static_cast<double>(element.real))
                                            : EncodeInteger(info, element.real);
   if (!bits) return false;
-  if (info.kind == Kind::kFloat && !element.is_inexact && DecodeFloat(dtype, *bits) != element.real) {
+  if (info.kind == Kind::kFloat && !element.is_inexact &&
+      DecodeFloat(dtype, *bits) != element.real) {
     return false;
   }
   std::memcpy(static_cast<char*>(data) + index * ByteSize(dtype), &*bits, ByteSize(dtype));
@@ -154,7 +156,8 @@ std::string FormatElement(DType dtype, const Element& element) {
     case Kind::kComplex:
       break;
   }
-  const std::string imaginary = FormatFloat(PartType(dtype), static_cast<double>(element.imaginary));
+  const std::string imaginary =
+      FormatFloat(PartType(dtype), static_cast<double>(element.imaginary));
   return FormatFloat(PartType(dtype), static_cast<double>(element.real)) +
          (imaginary[0] == '-' ? "" : "+") + imaginary + "j";
 }

@@ -9,8 +9,10 @@
 #define RJ_CONCAT_INNER(a, b) a##b
 #define RJ_CONCAT(a, b) RJ_CONCAT_INNER(a, b)
 
-#define RJ_RETURN_IF_ERROR(expression) \
-  if (auto rj_result = (expression); !rj_result.ok()) return ::rules_jax::Error{rj_result.error()}
+#define RJ_RETURN_IF_ERROR(expression)                                            \
+  if (auto rj_result = (expression); !rj_result.ok()) return ::rules_jax::Error { \
+      rj_result.error()                                                           \
+    }
 
 #define RJ_ASSIGN_OR_RETURN(target, expression) \
   RJ_ASSIGN_OR_RETURN_INNER(RJ_CONCAT(rj_result_, __LINE__), target, expression)

@@ -17,8 +17,9 @@ std::optional<size_t> Find(const std::vector<TensorSpec>& specs, std::string_vie
 bool TensorSpec::has_open_sizes() const { return std::count(shape.begin(), shape.end(), kOpen); }
 
 bool TensorSpec::Accepts(const Shape& actual) const {
-  return std::equal(shape.begin(), shape.end(), actual.begin(), actual.end(),
-                    [](int64_t own, int64_t size) { return size >= 0 && (own == kOpen || own == size); });
+  return std::equal(
+      shape.begin(), shape.end(), actual.begin(), actual.end(),
+      [](int64_t own, int64_t size) { return size >= 0 && (own == kOpen || own == size); });
 }
 
 std::string TensorSpec::TypeString() const {
@@ -34,11 +35,14 @@ std::string Describe(const std::vector<TensorSpec>& specs, size_t limit) {
   for (size_t i = 0; i < std::min(limit, specs.size()); ++i) {
     parts.push_back(specs[i].name + ": " + specs[i].TypeString());
   }
-  if (specs.size() > limit) parts.push_back("and " + std::to_string(specs.size() - limit) + " more");
+  if (specs.size() > limit)
+    parts.push_back("and " + std::to_string(specs.size() - limit) + " more");
   return Join(parts);
 }
 
-std::optional<size_t> Signature::FindInput(std::string_view name) const { return Find(inputs, name); }
+std::optional<size_t> Signature::FindInput(std::string_view name) const {
+  return Find(inputs, name);
+}
 
 std::optional<size_t> Signature::FindOutput(std::string_view name) const {
   return Find(outputs, name);

@@ -44,7 +44,9 @@ jax_to_stablehlo = functools.partial(jax_to_ir, format="STABLEHLO")
 def parse_shape_str(s: str) -> jax.core.ShapedArray:
     """The abstract value of a shape such as "f32[2,3]". Raises ValueError for an invalid one."""
     spec = shapes.parse(s)
-    shape = jax.export.symbolic_shape(",".join(map(str, spec.shape))) if spec.symbols else spec.shape
+    shape = (
+        jax.export.symbolic_shape(",".join(map(str, spec.shape))) if spec.symbols else spec.shape
+    )
     if spec.dtype in dtypes.KEYS:
         key = jax.eval_shape(lambda: jax.random.key(0, impl=dtypes.KEYS[spec.dtype][0]))
         return jax.core.ShapedArray(shape, key.dtype)

@@ -59,7 +59,7 @@ def _convert(values: absl_flags.FlagValues, argv: Sequence[str]) -> None:
         raise app.UsageError(f"No positional arguments are accepted, but got {argv[1]!r}.")
     if not values.ir_dest and not values.ir_human_dest:
         raise app.UsageError("At least one of --ir_dest and --ir_human_dest is required.")
-    paths = {flag: values[flag].value for flag in flags.DESTINATIONS if values[flag].value}
+    paths = {flag: path for flag in flags.DESTINATIONS if (path := values[flag].value)}
 
     with contextlib.ExitStack() as stack:
         # Before the session changes directory, since these paths are relative.

@@ -19,7 +19,7 @@ def convert(spec: Spec, directory: Path, xla: XlaTool | None, roots: Sequence[st
     """Writes into `directory`. Source locations are relative to the nearest of `roots`."""
     files = Files.inside(directory)
     with jax_internals.relative_locations(roots):
-        program = export.export(spec)
+        program = export.export(spec, for_other_runtimes=spec.format == "TF" or not xla)
         identity = xla.identity if xla else f"jaxlib {jaxlib.version.__version__}"
         fields = manifest.build(program, identity)
         try:

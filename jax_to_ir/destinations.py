@@ -64,4 +64,6 @@ class Destinations:
         try:
             yield
         except OSError as error:
-            raise UserError(f"cannot write --{flag}={self._given[flag]}: {error.strerror}") from None
+            raise UserError(
+                f"cannot write --{flag}={self._given[flag]}: {error.strerror}"
+            ) from None

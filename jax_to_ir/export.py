@@ -30,9 +30,10 @@ class Program:
     module: ir.Module | None
 
 
-def export(spec: Spec) -> Program:
+def export(spec: Spec, for_other_runtimes: bool) -> Program:
+    """Other runtimes have no LAPACK, so for them `lapack = "auto"` avoids it where it can."""
     traced = tracing.trace(spec)
-    exported = _lower(spec, traced)
+    exported = _lower(spec, traced, for_other_runtimes)
     if exported.nr_devices != 1 or exported.ordered_effects:
         raise UserError(
             f"{custom_calls.location_of(spec)}: the function needs several devices or ordered "
@@ -54,11 +55,11 @@ def export(spec: Spec) -> Program:
     return Program(spec, inputs, outputs, donated, needs, exported, module)
 
 
-def _lower(spec: Spec, traced: tracing.Traced) -> jax.export.Exported:
+def _lower(spec: Spec, traced: tracing.Traced, for_other_runtimes: bool) -> jax.export.Exported:
     rules = []
     if spec.lapack == "never":
         rules = jax_internals.rules_without_lapack(None)
-    elif spec.lapack == "auto" and list(spec.platforms) == ["cpu"]:
+    elif spec.lapack == "auto" and for_other_runtimes and list(spec.platforms) == ["cpu"]:
         rules = jax_internals.rules_without_lapack(_are_small)
     try:
         with warnings.catch_warnings():

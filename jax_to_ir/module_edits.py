@@ -54,7 +54,9 @@ def name_parameters(
     main = ir.SymbolTable(module.operation)["main"].operation
     parameters = main.regions[0].blocks[0].arguments
     hidden = len(parameters) - len(inputs)  # The platform's index, if there are several.
-    attributes = ir.ArrayAttr(main.attributes["arg_attrs"]) if "arg_attrs" in main.attributes else None
+    attributes = (
+        ir.ArrayAttr(main.attributes["arg_attrs"]) if "arg_attrs" in main.attributes else None
+    )
     donated: dict[str, str | None] = {}
     for index, leaf in enumerate(inputs, start=hidden):
         parameters[index].set_location(ir.Location.name(leaf.name, context=module.context))

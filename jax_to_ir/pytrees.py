@@ -80,7 +80,7 @@ def _container(description: Any, name: str, annotation: Any) -> Any:
         items = dict(zip(fields, description, strict=False))
     hints = annotations_of(annotation)
     values = {
-        str(key): from_description(item, f"{name}.{key}", hints.get(key))
+        str(key): from_description(item, f"{name}.{key}", hints.get(str(key)))
         for key, item in items.items()
     }
     try:

@@ -90,7 +90,9 @@ def _given_value(leaf: Leaf, value: Any) -> np.ndarray:
     if isinstance(value, str) and value.endswith(".npy"):
         array = npy_files.load_as(Path(value), spec.dtype)
     else:
-        literal = literals.parse(value, f"the input {leaf.name}") if isinstance(value, str) else value
+        literal = (
+            literals.parse(value, f"the input {leaf.name}") if isinstance(value, str) else value
+        )
         array = np.asarray(literal).astype(dtypes.to_numpy(spec.dtype))
     if len(array.shape) != len(spec.shape) or any(
         isinstance(dim, int) and dim != size

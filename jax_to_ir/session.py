@@ -1,4 +1,4 @@
-"""From parsed flags to a Spec, with the user's code imported. The command and parity tests share it."""
+"""From parsed flags to a Spec, with the user's code imported, for the command and parity tests."""
 
 import contextlib
 import os
@@ -24,7 +24,9 @@ class Session:
             self.workspace = workspace.enter_current_directory(values.imports)
         else:
             sources = literals.parse(values.sources, "--sources")
-            self.workspace = workspace.enter_staged(scratch, sources, values.imports, values.packages)
+            self.workspace = workspace.enter_staged(
+                scratch, sources, values.imports, values.packages
+            )
 
     def load_spec(self) -> Spec:
         # Only now is the import path settled: the user's packages may bring their own jax.

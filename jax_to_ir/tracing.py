@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import inspect
 import re
 import traceback
 import warnings
@@ -44,7 +45,9 @@ def abstract_values(leaves: Sequence[Leaf]) -> list[jax.ShapeDtypeStruct]:
         return dim if isinstance(dim, int) else jax.export.symbolic_shape(dim, scope=scope)[0]
 
     specs = [leaf.spec.physical for leaf in leaves]
-    return [jax.ShapeDtypeStruct(tuple(map(size, s.shape)), dtypes.to_numpy(s.dtype)) for s in specs]
+    return [
+        jax.ShapeDtypeStruct(tuple(map(size, s.shape)), dtypes.to_numpy(s.dtype)) for s in specs
+    ]
 
 
 @contextlib.contextmanager
@@ -53,7 +56,9 @@ def refusing_narrowed_types() -> Iterator[None]:
     show: Callable[..., None] = warnings.showwarning
 
     def check(message: Any, *details: Any) -> None:
-        match = re.match(r"Explicitly requested dtype (.*?) (requested in \S+ )?is not", str(message))
+        match = re.match(
+            r"Explicitly requested dtype (.*?) (requested in \S+ )?is not", str(message)
+        )
         frames = [f for f in traceback.extract_stack() if not errors.is_machinery(f.filename)]
         if not match or not frames or errors.is_library(frames[-1].filename):
             return show(message, *details)
@@ -72,7 +77,7 @@ def _trace(spec: Spec, function: FlatFunction) -> Traced:
     def call(*arrays: Any) -> list[Any]:
         return function(*arrays)
 
-    call.__name__ = call.__qualname__ = re.sub(r"\W", "", binding.name_of(spec.fn), flags=re.ASCII)
+    _disguise(call, spec.fn, function.inputs)
     arguments = abstract_values(function.inputs)
     jitted = jax.jit(call, keep_unused=True)
     with refusing_narrowed_types():
@@ -82,3 +87,15 @@ def _trace(spec: Spec, function: FlatFunction) -> Traced:
     if donated := jax_internals.donated_inputs(jaxpr):
         jitted = jax.jit(call, keep_unused=True, donate_argnums=donated)
     return Traced(function, jitted, arguments)
+
+
+def _disguise(call: Any, fn: Callable[..., Any], inputs: Sequence[Leaf]) -> None:
+    """Makes JAX's messages name the user's function and arguments, not this wrapper's."""
+    call.__name__ = call.__qualname__ = re.sub(r"\W", "", binding.name_of(fn), flags=re.ASCII)
+    call.__wrapped__ = fn
+    names = [re.sub(r"\W", "_", leaf.name, flags=re.ASCII) for leaf in inputs]
+    call.__signature__ = inspect.signature(lambda *arguments: None)
+    with contextlib.suppress(ValueError):  # Not every name can be a parameter's.
+        call.__signature__ = inspect.Signature(
+            [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names]
+        )

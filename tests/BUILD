@@ -57,3 +57,14 @@ pytest_test(
         "//models:prog.py",
     ],
 )
+
+pytest_test(
+    name = "networks_test",
+    data = [
+        "//models/networks:flax_hlo",
+        "//models/networks:flax_model.py",
+        "//models/networks:train",
+        "//models/networks:training.py",
+        "@networks_packages",
+    ],
+)

@@ -46,7 +46,9 @@ def test_every_shape_that_the_original_reads():
     for dtype in original._DT:
         for text in (f"{dtype}[]", f"{dtype}[1, 2,3]"):
             assert jax_to_ir.parse_shape_str(text) == original.parse_shape_str(text)
-    assert jax_to_ir.parse_shape_str("key<fry>[2]") == jax.typeof(jax.random.split(jax.random.key(0)))
+    assert jax_to_ir.parse_shape_str("key<fry>[2]") == jax.typeof(
+        jax.random.split(jax.random.key(0))
+    )
     with pytest.raises(ValueError, match="Invalid shape.*foo"):
         jax_to_ir.parse_shape_str("foo[]")
 
@@ -71,8 +73,12 @@ def test_a_graph_runs_in_plain_tensorflow():
 
 
 def test_tf_wrap_with_input_names():
-    wrapped = jax_to_ir.tf_wrap_with_input_names(lambda y, x: tf.identity(y - x, "jax2tf_out"), shapes())
-    graph = tf.function(wrapped, autograph=False).get_concrete_function(tf.ones(2), tf.ones(2)).graph
+    wrapped = jax_to_ir.tf_wrap_with_input_names(
+        lambda y, x: tf.identity(y - x, "jax2tf_out"), shapes()
+    )
+    graph = (
+        tf.function(wrapped, autograph=False).get_concrete_function(tf.ones(2), tf.ones(2)).graph
+    )
     result = run_in_tensorflow(graph.as_graph_def().SerializeToString(), {"x": [1, 2], "y": [5, 9]})
     np.testing.assert_array_equal(result, [4, 7])
 

@@ -15,7 +15,7 @@ int main() {
     for (const rules_jax::Json& item : request->items) arguments.push_back(item.string);
     std::ostringstream out, error;
     const int status = rules_jax::runner::Main(arguments, out, error);
-    std::cout << "[" << status << "," << JsonQuote(out.str()) << "," << JsonQuote(error.str()) << "]"
-              << std::endl;
+    std::cout << "[" << status << "," << JsonQuote(out.str()) << "," << JsonQuote(error.str())
+              << "]" << std::endl;
   }
 }

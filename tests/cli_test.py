@@ -96,7 +96,9 @@ def test_the_text_holds_long_constants(driver):
     assert driver.command(os.path.abspath("t"), "x=100").out == expected
 
 
-@pytest.mark.parametrize(("name", "value"), [("prog.model.apply", 1.5), ("jax.numpy.sin", np.sin(0.5))])
+@pytest.mark.parametrize(
+    ("name", "value"), [("prog.model.apply", 1.5), ("jax.numpy.sin", np.sin(0.5))]
+)
 def test_functions_are_resolved(driver, name, value):
     convert(f"--fn={name}", '--input_shapes=[["x", "f32[]"]]')
     out = driver.command(os.path.abspath("out.pb"), "x=0.5").out
@@ -110,7 +112,10 @@ def test_functions_are_resolved(driver, name, value):
         (["--fn=prog.totl", X], "prog has no 'totl'. Did you mean 'total'?"),
         (["--fn=prog.model.aply", X], "Did you mean 'apply'?"),
         (["--fn=models/prog.py:fn", X], "such as models.prog.fn"),
-        (["--fn=prog.total", X, '--constants={"axis": 0}'], "no argument 'axis'. Did you mean 'axes'?"),
+        (
+            ["--fn=prog.total", X, '--constants={"axis": 0}'],
+            "no argument 'axis'. Did you mean 'axes'?",
+        ),
         (["--fn=prog.fn", X], "fn needs y, z"),
         (["--fn=prog.helper", '--input_shapes=[("x", "f32[]"), ("x", "f32[]")]'], "names x twice"),
         (["--fn=prog.helper", X, '--constants={"x": 1}'], "both `input_shapes` and `constants`: x"),
@@ -138,7 +143,9 @@ def test_an_error_shows_only_the_users_frames():
 
 def test_a_list_as_a_static_value(driver):
     shapes = '--input_shapes={"x": "f32[1,2]"}'
-    assert "write a tuple: (0, 1)" in failure("--fn=prog.total", shapes, '--constants={"axes": [0, 1]}')
+    assert "write a tuple: (0, 1)" in failure(
+        "--fn=prog.total", shapes, '--constants={"axes": [0, 1]}'
+    )
     convert("--fn=prog.total", shapes, '--constants={"axes": (0, 1)}')
     assert driver.command(os.path.abspath("out.pb"), "x=[[1,2]]").out == "out: f32[] = 3\n"
 
@@ -161,7 +168,9 @@ def test_a_failure_leaves_earlier_outputs_alone(tmp_path):
 
 
 def test_text_to_standard_output():
-    assert tool("--fn=prog.model.apply", X, "--ir_human_dest=/dev/stdout").stdout.startswith("HloModule")
+    assert tool("--fn=prog.model.apply", X, "--ir_human_dest=/dev/stdout").stdout.startswith(
+        "HloModule"
+    )
 
 
 def test_huge_inputs_are_never_allocated_and_tensorflow_is_not_imported(tmp_path):

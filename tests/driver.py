@@ -84,12 +84,16 @@ class Driver:
         """The outputs by name. `inputs` holds a pytree for each argument."""
         directory = self.new_directory()
         program = built.text if text else built.binary
-        reply = self.command(program, *self.assignments(inputs), f"--output_dir={directory}", *flags)
+        reply = self.command(
+            program, *self.assignments(inputs), f"--output_dir={directory}", *flags
+        )
         assert reply.status == 0, reply.error
-        return {name: np.load(npy_files.path_of(directory, name)) for name in built.names("outputs")}
+        return {
+            name: np.load(npy_files.path_of(directory, name)) for name in built.names("outputs")
+        }
 
     def check(self, fn, inputs, format="HLO", tolerance=1e-6, texts=(False, True), **options):
-        """Builds `fn` for the types of `inputs`; its binary and its text must agree with jax.jit."""
+        """Builds `fn` for the types of `inputs`; its binary and text must agree with jax.jit."""
         shapes = {name: jax.tree.map(jax.typeof, tree) for name, tree in inputs.items()}
         built = self.build(fn, shapes, format, **options)
         expected = jax.jit(lambda arguments: fn(**arguments))(inputs)

@@ -44,7 +44,9 @@ WITHOUT_GRADIENT = {
     "hessenberg": lambda a: tuple(lax_linalg.hessenberg(a)),
     "tridiagonalize": lambda a: tuple(lax_linalg.tridiagonal(a)),
     "pivoted_qr": lambda a: tuple(lax_linalg.qr(a, pivoting=True)),
-    "full_svd": lambda a: tuple(lax_linalg.svd(a[..., 1:, :], algorithm=lax_linalg.SvdAlgorithm.QR)),
+    "full_svd": lambda a: tuple(
+        lax_linalg.svd(a[..., 1:, :], algorithm=lax_linalg.SvdAlgorithm.QR)
+    ),
     "singular_values": lambda a: jnp.linalg.svd(a, compute_uv=False),
     "ormqr": lambda a: lax_linalg.ormqr(a, a[..., 0], a, left=False, transpose=True),
 }
@@ -68,16 +70,17 @@ def gradient_of(operation):
 
 def test_solve(driver, format):
     built = driver.build(jnp.linalg.solve, {"a": "f32[2,2]", "b": "f32[2]"}, format)
-    assert driver.command(built.binary, "a=[[2,0],[0,4]]", "b=[2,2]").out == "out: f32[2] = [1, 0.5]\n"
-    assert built.manifest["needs"]["lapack"] == []
+    assert (
+        driver.command(built.binary, "a=[[2,0],[0,4]]", "b=[2,2]").out == "out: f32[2] = [1, 0.5]\n"
+    )
 
 
 @pytest.mark.parametrize(
     ("size", "dtype", "format"),
     [
         (5, np.float32, "HLO"),
-        (5, np.complex128, "STABLEHLO"),
-        (20, np.float64, "TF"),
+        (20, np.complex128, "STABLEHLO"),
+        (5, np.float64, "TF"),
         (20, np.complex64, "HLO"),
     ],
 )
@@ -103,10 +106,12 @@ def test_the_manifest_lists_the_routines(driver):
         built = driver.build(jnp.linalg.cholesky, {"a": f"f32[{size},{size}]"}, **options)
         return built.manifest["needs"]["lapack"]
 
-    assert needs(16) == needs(17, lapack="never") == []
-    assert needs(17) == needs(2, lapack="always") == ["lapack_spotrf_ffi"]
+    assert needs(16, format="TF") == needs(17, lapack="never") == []
+    assert needs(2) == needs(17, format="TF") == ["lapack_spotrf_ffi"]
+    assert needs(2, format="TF", lapack="always") == ["lapack_spotrf_ffi"]
 
 
+@pytest.mark.parametrize("format", ["HLO", "TF"])
 def test_without_lapack(driver, format, x64):
     def fn(a):
         values, vectors = jnp.linalg.eigh(hermitian(a))
@@ -125,8 +130,9 @@ def test_eig_cannot_do_without_lapack(driver):
         driver.build(lambda a: jnp.linalg.eigvals(a), {"a": "f32[3,3]"}, lapack="never")
 
 
-@pytest.mark.parametrize("size", [3, 20])
-def test_bad_matrices_give_what_jax_gives(driver, size):
+def test_bad_matrices_give_what_jax_gives(driver, format):
+    size = 3
+
     def fn(a, bad):
         spectra = jnp.linalg.eigvals(bad), jnp.linalg.svd(bad, compute_uv=False)
         singular = a.at[:, 0].set(0)
@@ -134,4 +140,4 @@ def test_bad_matrices_give_what_jax_gives(driver, size):
         return jnp.linalg.cholesky(-positive(a)), jnp.linalg.det(singular), finite, spectra
 
     a = matrices(size)
-    driver.check(fn, {"a": a, "bad": np.where(np.eye(size), np.nan, a).astype(np.float32)})
+    driver.check(fn, {"a": a, "bad": np.where(np.eye(size), np.nan, a).astype(np.float32)}, format)

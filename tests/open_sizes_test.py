@@ -49,7 +49,9 @@ def test_sizes_must_agree(driver, open_format):
 
 def test_expressions(driver, open_format):
     shapes = {"x": "f32[2*b,n]", "y": "f32[b+1]"}
-    built = driver.build(lambda x, y: x.reshape(-1, 4) * y[1:, None], shapes, open_format, dims={"n": 2})
+    built = driver.build(
+        lambda x, y: x.reshape(-1, 4) * y[1:, None], shapes, open_format, dims={"n": 2}
+    )
     assert driver.command(built.binary, "x=[[1,2],[3,4]]", "y=[9,2]").out == (
         "out: f32[1,4] = [[2, 4, 6, 8]]\n"
     )
@@ -93,7 +95,9 @@ def test_several_platforms(driver, platforms, size):
 
     donating = jax.jit(which, donate_argnums=0)
     built = driver.build(donating, {"a": f"f32[{size},1,1]"}, "STABLEHLO", platforms=platforms)
-    assert driver.command(built.binary, "a=[[[4]],[[9]]]").out == "out: f32[2,1,1] = [[[4]], [[6]]]\n"
+    assert (
+        driver.command(built.binary, "a=[[[4]],[[9]]]").out == "out: f32[2,1,1] = [[[4]], [[6]]]\n"
+    )
 
 
 def test_a_program_for_another_platform_is_refused(driver):

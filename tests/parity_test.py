@@ -22,7 +22,11 @@ def parity(driver, tmp_path):
 
     def run(shipped, name, *flags):
         built = driver.build(shipped, {"x": "f32[3]"})
-        command = [ROOT / "jax_to_ir/parity", f"--fn=model.{name}", '--input_shapes={"x": "f32[3]"}']
+        command = [
+            ROOT / "jax_to_ir/parity",
+            f"--fn=model.{name}",
+            '--input_shapes={"x": "f32[3]"}',
+        ]
         command += [f"--program={built.binary}", f"--runner={HLO_RUNNER}", *flags]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
 
@@ -36,7 +40,9 @@ def almost(x):
 def test_a_wrong_artifact_fails_with_the_output_the_index_and_both_values(parity):
     result = parity(almost, "fn")
     assert result.returncode == 1 and "out.same" not in result.stderr
-    got, wanted = re.search(r"out\.scaled: at \[2\] it is (\S+), expected (\S+)", result.stderr).groups()
+    got, wanted = re.search(
+        r"out\.scaled: at \[2\] it is (\S+), expected (\S+)", result.stderr
+    ).groups()
     assert float(got) / float(wanted) == pytest.approx(1.001)
 
 

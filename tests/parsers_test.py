@@ -84,7 +84,9 @@ def test_sizes_are_arithmetic(b, n):
 
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
-JSON_VALUES = st.recursive(SCALARS, lambda v: st.lists(v) | st.dictionaries(st.text(), v), max_leaves=9)
+JSON_VALUES = st.recursive(
+    SCALARS, lambda v: st.lists(v) | st.dictionaries(st.text(), v), max_leaves=9
+)
 
 
 @given(JSON_VALUES)

@@ -95,14 +95,12 @@ def test_an_operation_that_jax_cannot_lower(driver, format):
         driver.build(fn, {"x": "f8e4m3fn[3,3]"}, format)
 
 
-def test_an_operation_that_crashes_xla(driver, format):
-    def fn(x):  # here
-        narrow = x.astype(jnp.int2)
-        return jnp.concatenate([narrow, narrow.T.reshape(3, 5)])
+def test_an_operation_that_crashes_xla(driver):
+    def fn(x, y):  # here
+        return jnp.concatenate([x, y])
 
-    message = f"tests/refusals_test.py:{marked_line(fn)}: .*cannot run this function"
-    with pytest.raises(UserError, match=message if format != "TF" else "cannot pass s2"):
-        driver.build(fn, {"x": "s8[3,5]"}, format)
+    with pytest.raises(UserError, match=f"refusals_test.py:{marked_line(fn)}: .*XLA crashed"):
+        driver.build(fn, {"x": "s2[3,5]", "y": "s2[3,5]"})
 
 
 def test_a_declared_custom_call_needs_its_handler(driver):

@@ -36,7 +36,9 @@ def echo(driver):
 
 
 def process(*arguments, **options):
-    return subprocess.run([HLO_RUNNER, *arguments], capture_output=True, text=True, check=False, **options)
+    return subprocess.run(
+        [HLO_RUNNER, *arguments], capture_output=True, text=True, check=False, **options
+    )
 
 
 def npy_bytes(array, version=None):
@@ -134,7 +136,10 @@ def test_bad_inputs(driver, program, arguments, message):
         (npy_bytes(M)[:-1], "f32[2,3] takes 24 bytes, but it has 23"),
         (npy_bytes(M) * 2, "too long"),
         (npy_bytes(M.T), "expected f32[2,3], but got the shape [3,2]"),
-        (npy_bytes(M).replace(b"(2, 3), }" + b" " * 20, b"(9999999999,9999999999), }   "), "too large"),
+        (
+            npy_bytes(M).replace(b"(2, 3), }" + b" " * 20, b"(9999999999,9999999999), }   "),
+            "too large",
+        ),
         (npy_bytes(np.array(["text"])), "not a number type"),
         (npy_bytes(M.astype(jnp.bfloat16)), "not a number type"),
         (npy_bytes(np.zeros(2, "f4,f4")), "records"),
@@ -199,18 +204,22 @@ def test_an_unknown_opcode_is_reported_as_drift(driver, program, tmp_path):
     text = program.text.read_text().replace(program.manifest["xla"], "jaxlib 0.12.1")
     (tmp_path / "new.txt").write_text(text.replace(" multiply(", " fma("))
     error = driver.command(tmp_path / "new.txt", *GOOD).error
-    assert "jaxlib 0.12.1" in error and program.manifest["xla"] in error and "opcode" not in error
+    assert "jaxlib 0.12.1" in error and program.manifest["xla"] in error and "fma" not in error
 
 
 def test_a_newer_format_version(driver, program, tmp_path):
-    (tmp_path / "new.pb").write_bytes(program.binary.read_bytes().replace(b"version`:1", b"version`:9"))
+    (tmp_path / "new.pb").write_bytes(
+        program.binary.read_bytes().replace(b"version`:1", b"version`:9")
+    )
     assert "format version 9" in driver.command(tmp_path / "new.pb", *GOOD).error
 
 
 def test_text_as_an_editor_on_windows_saves_it(driver, format, tmp_path):
     built = driver.build(scale, {"m": "f32[2,3]", "n": "s8[]"}, format)
     (tmp_path / "t").write_bytes(b"\xef\xbb\xbf" + built.text.read_bytes().replace(b"\n", b"\r\n"))
-    assert driver.command(tmp_path / "t", *GOOD).out == driver.command(built.binary, *GOOD).out != ""
+    assert (
+        driver.command(tmp_path / "t", *GOOD).out == driver.command(built.binary, *GOOD).out != ""
+    )
 
 
 def test_expect_dir(driver, program, tmp_path):

@@ -6,7 +6,15 @@ import shutil
 from pathlib import Path
 
 # Bazel depends on these, but a build of C++ and JAX loads nothing from them.
-_EMPTY = ("apple_support", "buildozer", "protobuf", "rules_java", "rules_license", "rules_proto", "zlib")  # fmt: skip
+_EMPTY = (
+    "apple_support",
+    "buildozer",
+    "protobuf",
+    "rules_java",
+    "rules_license",
+    "rules_proto",
+    "zlib",
+)
 
 # Module: (package, the rules that are still built into Bazel 7).
 _OVER_NATIVE_RULES = {

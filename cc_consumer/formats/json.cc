@@ -71,7 +71,8 @@ Result<Json> ParseValue(Scanner& scanner, int depth) {
     json.type = is_object ? Json::Type::kObject : Json::Type::kArray;
     const std::string end = is_object ? "}" : "]";
     while (!scanner.Take(end)) {
-      if (!json.items.empty() && !scanner.Take(",")) return scanner.Expected("`,` or `" + end + "`");
+      if (!json.items.empty() && !scanner.Take(","))
+        return scanner.Expected("`,` or `" + end + "`");
       if (is_object) {
         RJ_ASSIGN_OR_RETURN(json.keys.emplace_back(), ParseString(scanner));
         if (!scanner.Take(":")) return scanner.Expected("`:`");

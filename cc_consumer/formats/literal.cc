@@ -60,8 +60,10 @@ class LiteralParser {
       if (in_parentheses && !scanner_.Take(")")) return scanner_.Expected("`)`");
     }
     bytes_.resize(bytes_.size() + ByteSize(dtype_));
-    if (WriteElement(dtype_, bytes_.data(), bytes_.size() / ByteSize(dtype_) - 1, element)) return {};
-    return Error{"the value " + std::string(start.substr(0, start.size() - scanner_.Rest().size())) +
+    if (WriteElement(dtype_, bytes_.data(), bytes_.size() / ByteSize(dtype_) - 1, element))
+      return {};
+    return Error{"the value " +
+                 std::string(start.substr(0, start.size() - scanner_.Rest().size())) +
                  " does not fit in " + DTypeName(dtype_)};
   }
 

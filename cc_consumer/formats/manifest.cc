@@ -57,7 +57,8 @@ Result<Manifest> ParseManifest(const Json& json) {
   manifest.format = json["format"].string;
   manifest.xla = json["xla"].string;
   manifest.jax = json["jax"].string;
-  for (const Json& platform : json["platforms"].items) manifest.platforms.push_back(platform.string);
+  for (const Json& platform : json["platforms"].items)
+    manifest.platforms.push_back(platform.string);
   RJ_ASSIGN_OR_RETURN(manifest.signature.inputs, ParseSpecs(json["inputs"]));
   RJ_ASSIGN_OR_RETURN(manifest.signature.outputs, ParseSpecs(json["outputs"]));
   for (const Json& output : json["outputs"].items) {

@@ -95,7 +95,8 @@ void CopyFromFortranOrder(const char* from, Tensor& tensor) {
 }
 
 void SwapBytes(Tensor& tensor) {
-  const size_t width = ByteSize(tensor.dtype()) / (KindOf(tensor.dtype()) == Kind::kComplex ? 2 : 1);
+  const size_t width =
+      ByteSize(tensor.dtype()) / (KindOf(tensor.dtype()) == Kind::kComplex ? 2 : 1);
   char* data = static_cast<char*>(tensor.mutable_bytes());
   for (char* end = data + tensor.byte_size(); data != end; data += width) {
     std::reverse(data, data + width);

@@ -23,8 +23,8 @@ template <typename T>
 constexpr bool kIsComplex = !std::is_same_v<T, Real<T>>;
 
 template <typename T>
-constexpr char kPrefix = sizeof(Real<T>) == 4 ? (kIsComplex<T> ? 'c' : 's')
-                                              : (kIsComplex<T> ? 'z' : 'd');
+constexpr char kPrefix =
+    sizeof(Real<T>) == 4 ? (kIsComplex<T> ? 'c' : 's') : (kIsComplex<T> ? 'z' : 'd');
 
 // A batch of column-major matrices, of vectors (one column) or of scalars.
 template <typename T>

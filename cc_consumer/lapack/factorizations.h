@@ -19,7 +19,8 @@ void Getrf(const Call& call) {
   static const Routine<T> getrf("getrf");
   const auto a = call.InOut<T>(0, 0);
   const auto pivots = call.Out<int>(1, kVector), info = call.Out<int>(2, kScalar);
-  for (int64_t i = 0; i < a.count; ++i) getrf(a.rows, a.columns, a[i], a.stride, pivots[i], info[i]);
+  for (int64_t i = 0; i < a.count; ++i)
+    getrf(a.rows, a.columns, a[i], a.stride, pivots[i], info[i]);
 }
 
 template <typename T>

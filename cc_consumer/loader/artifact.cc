@@ -14,7 +14,8 @@ constexpr char kExpected[] =
 
 std::optional<RjFormat> TextFormat(std::string_view bytes) {
   Scanner scanner(bytes);
-  while (scanner.Take("//")) scanner.Skip(std::min(scanner.Rest().find('\n'), scanner.Rest().size()));
+  while (scanner.Take("//"))
+    scanner.Skip(std::min(scanner.Rest().find('\n'), scanner.Rest().size()));
   if (scanner.Take("HloModule")) return kRjHloText;
   if (scanner.Take("node {")) return kRjGraphDefText;
   for (const char* start : {"module ", "#loc", "func.func", "\"builtin.module\""}) {
@@ -30,7 +31,8 @@ bool HasElidedConstant(std::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '"') quoted = !quoted;
     if (quoted && text[i] == '\\') ++i;
-    if (!quoted && (StartsWith(text.substr(i), "{...}") || StartsWith(text.substr(i), "<__elided__>"))) {
+    if (!quoted &&
+        (StartsWith(text.substr(i), "{...}") || StartsWith(text.substr(i), "<__elided__>"))) {
       return true;
     }
   }
@@ -41,15 +43,17 @@ bool HasElidedConstant(std::string_view text) {
 bool StartsLikeHloProto(std::string_view bytes) {
   if (!StartsWith(bytes, "\x0a")) return false;
   const uint64_t low = ReadLittleEndian(bytes, 1, 1);
-  const uint64_t next = low < 0x80 ? 2 + low : 3 + (low & 0x7f) + (ReadLittleEndian(bytes, 2, 1) << 7);
+  const uint64_t next =
+      low < 0x80 ? 2 + low : 3 + (low & 0x7f) + (ReadLittleEndian(bytes, 2, 1) << 7);
   return ReadLittleEndian(bytes, next, 1) == 0x12;
 }
 
 }  // namespace
 
 bool Artifact::has_open_sizes() const {
-  return manifest && std::any_of(manifest->signature.inputs.begin(), manifest->signature.inputs.end(),
-                                 [](const TensorSpec& spec) { return spec.has_open_sizes(); });
+  return manifest &&
+         std::any_of(manifest->signature.inputs.begin(), manifest->signature.inputs.end(),
+                     [](const TensorSpec& spec) { return spec.has_open_sizes(); });
 }
 
 const char* Artifact::kind() const {
@@ -68,8 +72,9 @@ Result<Artifact> Inspect(std::string_view bytes) {
   } else if (const auto text = TextFormat(bytes)) {
     artifact.format = *text;
     if (HasElidedConstant(bytes)) {
-      return Error{"its large constants were left out when it was printed, so it would compute "
-                   "wrong numbers. Use the binary file, or text that rules_jax wrote"};
+      return Error{
+          "its large constants were left out when it was printed, so it would compute "
+          "wrong numbers. Use the binary file, or text that rules_jax wrote"};
     }
   } else if (stamped == "HLO" || (stamped.empty() && StartsLikeHloProto(bytes))) {
     artifact.format = kRjHloProto;
@@ -87,8 +92,9 @@ Result<> CheckRunnable(const Artifact& artifact, const std::string& xla, bool al
   const std::optional<Manifest>& manifest = artifact.manifest;
   const std::string_view kind = artifact.kind();
   if (kind == "GraphDef" && !manifest) {
-    return Error{"this GraphDef has no rules_jax stamp, so its inputs and outputs are unknown. It "
-                 "is cut short, or another tool wrote it; build it with jax_to_tf"};
+    return Error{
+        "this GraphDef has no rules_jax stamp, so its inputs and outputs are unknown. It "
+        "is cut short, or another tool wrote it; build it with jax_to_tf"};
   }
   if (manifest && !std::count(manifest->platforms.begin(), manifest->platforms.end(), "cpu")) {
     return Error{"it was exported for " + Join(manifest->platforms) +

@@ -1,3 +1,5 @@
+#include "tools/cpp/runfiles/runfiles.h"
+
 #include <errno.h>
 #include <unistd.h>
 
@@ -6,7 +8,6 @@
 #include <memory>
 
 #include "cc_consumer/program.h"
-#include "tools/cpp/runfiles/runfiles.h"
 
 namespace rules_jax {
 namespace {

@@ -42,8 +42,8 @@ Result<Tensors> ParseWeights(std::string_view bytes) {
 }
 
 // Splits "ARGUMENT=PATH", or gives a bare path to the only argument.
-Result<std::pair<std::string, std::string>> ArgumentAndPath(const std::string& file,
-                                                            const std::set<std::string>& arguments) {
+Result<std::pair<std::string, std::string>> ArgumentAndPath(
+    const std::string& file, const std::set<std::string>& arguments) {
   const std::string prefix = file.substr(0, file.find('='));
   if (prefix != file && arguments.count(prefix)) {
     return std::pair(prefix, file.substr(prefix.size() + 1));
@@ -77,7 +77,8 @@ Result<> ReadArgument(const std::string& argument, const std::string& path,
       values[spec.index] = *std::move(copy);
     }
   }
-  for (const auto& [key, extra] : tensors) faults.push_back("extra " + key + ": " + extra.TypeString());
+  for (const auto& [key, extra] : tensors)
+    faults.push_back("extra " + key + ": " + extra.TypeString());
   if (faults.empty()) return {};
   return Error{path + " does not hold the weights of " + argument + ":\n  " + Join(faults, "\n  ")};
 }

@@ -16,7 +16,8 @@ using Microseconds = std::chrono::duration<double, std::micro>;
 Result<std::vector<double>> Sample(const std::function<Result<>()>& call, size_t least_calls,
                                    Clock::duration least_time) {
   std::vector<double> times;
-  for (const auto end = Clock::now() + least_time; times.size() < least_calls || Clock::now() < end;) {
+  for (const auto end = Clock::now() + least_time;
+       times.size() < least_calls || Clock::now() < end;) {
     const auto start = Clock::now();
     RJ_RETURN_IF_ERROR(call());
     times.push_back(Microseconds(Clock::now() - start).count());

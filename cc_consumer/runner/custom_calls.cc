@@ -21,7 +21,8 @@ Result<> RegisterCustomCalls(std::string_view artifact, const std::vector<std::s
   }
   for (const auto& [target, symbol] : manifest->custom_calls) {
     void* handler = nullptr;
-    for (size_t i = 0; i < handles.size() && !handler; ++i) handler = dlsym(handles[i], symbol.c_str());
+    for (size_t i = 0; i < handles.size() && !handler; ++i)
+      handler = dlsym(handles[i], symbol.c_str());
     if (!handler) {
       return Error{"the custom call " + target + " needs the symbol " + symbol + ", which " +
                    Join(libraries) + " lacks. Define it with XLA_FFI_DEFINE_HANDLER_SYMBOL in a " +

@@ -88,8 +88,8 @@ Result<> WriteOutputs(const std::vector<TensorSpec>& specs, const std::vector<Te
   if (error) return Error{"cannot create " + directory + ": " + error.message()};
   for (const TensorSpec& spec : specs) {
     const Result<std::string> bytes = SerializeNpy(outputs[spec.index]);
-    const Result<> written =
-        bytes.ok() ? WriteFileAtomically(PathOf(directory, spec.name), *bytes) : Error{bytes.error()};
+    const Result<> written = bytes.ok() ? WriteFileAtomically(PathOf(directory, spec.name), *bytes)
+                                        : Error{bytes.error()};
     if (written.ok()) continue;
     // Results of two runs, side by side, would pass for those of one.
     for (const TensorSpec& other : specs) unlink(PathOf(directory, other.name).c_str());

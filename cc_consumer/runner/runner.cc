@@ -29,10 +29,10 @@ Result<> Run(const Options& options, std::ostream& out) {
   RJ_ASSIGN_OR_RETURN(const auto outputs, program.Run(inputs));
 
   // The comparison reads first, in case both flags name one directory.
-  const Result<> compared =
-      options.expect_dir.empty()
-          ? Result<>()
-          : CompareOutputs(signature.outputs, outputs, options.expect_dir, options.rtol, options.atol);
+  const Result<> compared = options.expect_dir.empty()
+                                ? Result<>()
+                                : CompareOutputs(signature.outputs, outputs, options.expect_dir,
+                                                 options.rtol, options.atol);
   if (!options.output_dir.empty()) {
     RJ_RETURN_IF_ERROR(WriteOutputs(signature.outputs, outputs, options.output_dir));
   }

@@ -25,7 +25,8 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
 
   // `bazel run` starts in the runfiles, but paths are meant from where the user typed them.
-  if (const char* directory = std::getenv("BUILD_WORKING_DIRECTORY"); directory && chdir(directory)) {
+  if (const char* directory = std::getenv("BUILD_WORKING_DIRECTORY");
+      directory && chdir(directory)) {
     std::cerr << "hlo_runner: cannot enter " << directory << ": " << std::strerror(errno) << "\n";
     return 1;
   }

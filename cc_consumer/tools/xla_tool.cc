@@ -40,8 +40,8 @@ Result<> Serve(const RjXlaApi& xla, const std::string& line) {
   RJ_ASSIGN_OR_RETURN(const Json request, Json::Parse(line));
   if (request["do"].string == "check") return Check(request);
   if (request["do"].string != "write_hlo") return Error{"unknown request " + line};
-  return ToResult(xla.write_hlo(request["stablehlo"].string.c_str(), request["proto"].string.c_str(),
-                                request["text"].string.c_str()));
+  return ToResult(xla.write_hlo(request["stablehlo"].string.c_str(),
+                                request["proto"].string.c_str(), request["text"].string.c_str()));
 }
 
 }  // namespace

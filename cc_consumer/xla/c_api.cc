@@ -106,7 +106,8 @@ uint32_t Crc32(RjBytes bytes) {
 
 const RjXlaApi* RulesJaxXlaApi() {
   using namespace rules_jax::xla_library;
-  static const RjXlaApi api{RULES_JAX_XLA_IDENTITY, Initialize, WriteHloFiles, Compile, Describe,
-                            Execute, Destroy, RegisterCustomCall, RegisterLapack, Inflate, Crc32};
+  static const RjXlaApi api{
+      RULES_JAX_XLA_IDENTITY, Initialize,     WriteHloFiles, Compile, Describe, Execute, Destroy,
+      RegisterCustomCall,     RegisterLapack, Inflate,       Crc32};
   return &api;
 }

@@ -40,7 +40,8 @@ void DeleteSession(TF_Session* session) { TF_DeleteSession(session, TfStatus());
 // Reflection spares this file TensorFlow's generated headers.
 absl::StatusOr<std::string> TextToBinary(const char* type, std::string_view text) {
   namespace pb = google::protobuf;
-  const pb::Descriptor* descriptor = pb::DescriptorPool::generated_pool()->FindMessageTypeByName(type);
+  const pb::Descriptor* descriptor =
+      pb::DescriptorPool::generated_pool()->FindMessageTypeByName(type);
   if (!descriptor) return absl::InternalError(std::string("TensorFlow lacks ") + type);
   std::unique_ptr<pb::Message> message(
       pb::MessageFactory::generated_factory()->GetPrototype(descriptor)->New());

@@ -100,7 +100,8 @@ class XlaExecutable : public RjExecutable {
 
   void Describe(RjOnShape on_shape, void* context) const override {
     const auto describe = [&](bool is_input, const xla::Shape& shape, bool donated) {
-      const std::string dtype(xla::primitive_util::LowercasePrimitiveTypeName(shape.element_type()));
+      const std::string dtype(
+          xla::primitive_util::LowercasePrimitiveTypeName(shape.element_type()));
       const RjShape described{dtype.c_str(), shape.dimensions().data(), shape.dimensions().size(),
                               nullptr};
       on_shape(context, is_input, &described, donated);

@@ -46,7 +46,9 @@ def write(program: Program, fields: manifest.Manifest, stablehlo: Path, files: F
     specs = [leaf.spec.physical for leaf in program.inputs]
     converted = jax2tf.convert(
         jax_internals.with_module(program.exported, stablehlo.read_bytes()).call,
-        polymorphic_shapes=[",".join(map(str, spec.shape)) if spec.symbols else None for spec in specs],
+        polymorphic_shapes=[
+            ",".join(map(str, spec.shape)) if spec.symbols else None for spec in specs
+        ],
         with_gradient=False,
         native_serialization_platforms=["cpu"],
         native_serialization_disabled_checks=[jax_internals.any_custom_call()],

@@ -1,0 +1,44 @@
+"""What the benchmarks share: measuring a process, and printing a row."""
+
+import dataclasses
+import os
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).absolute().parents[1]
+TOOL = [str(ROOT / "jax_to_ir/tool"), f"--xla_tool={ROOT / 'cc_consumer/xla_tool'}"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Usage:
+    seconds: float
+    # The peak of the process or of any one child, and the peak of their sum, in resident MB.
+    largest_mb: float
+    total_mb: float
+
+
+def run(command: Sequence[Any], **options: Any) -> Usage:
+    start, total = time.perf_counter(), 0
+    with subprocess.Popen(command, **options) as process:
+        while not (waited := os.wait4(process.pid, os.WNOHANG))[0]:
+            total = max(total, _resident_bytes(process.pid))
+            time.sleep(0.005)
+    if waited[1]:
+        raise RuntimeError(f"{command} failed")
+    return Usage(time.perf_counter() - start, waited[2].ru_maxrss * 1024 / 1e6, total / 1e6)
+
+
+def row(what: str, result: str) -> None:
+    print(f"| {what} | {result} |", flush=True)
+
+
+def _resident_bytes(pid: int) -> int:
+    try:
+        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except OSError:
+        return 0
+    return own + sum(_resident_bytes(int(child)) for child in children)

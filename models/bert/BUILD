@@ -1,0 +1,73 @@
+load("//:build_defs.bzl", "jax_parity_test", "jax_to_ir")
+load("//bazel:py_tool.bzl", "py_tool")
+
+package(default_visibility = ["//:__subpackages__"])
+
+py_tool(
+    name = "seeded_weights",
+    data = ["seeded_weights.py"],
+    module = "models.bert.seeded_weights",
+)
+
+genrule(
+    name = "small_weights",
+    outs = ["small.npz"],
+    cmd = "$(execpath :seeded_weights) $@",
+    tools = [":seeded_weights"],
+)
+
+# Name: (format, sizes, whether the weights are embedded).
+SMALL = {
+    "small_hlo": ("HLO", "2,8", True),
+    "small_stablehlo": ("STABLEHLO", "batch,tokens", False),
+    "small_tf": ("TF", "batch,8", True),
+}
+
+[
+    jax_to_ir(
+        name = name,
+        srcs = ["encoder.py"],
+        constants = {"heads": 4},
+        embed_weights = embed,
+        fn = "models.bert.encoder.embed",
+        format = format,
+        input_shapes = {
+            "ids": "s32[%s]" % sizes,
+            "mask": "s32[%s]" % sizes,
+        },
+        weights = {"params": ":small.npz"},
+    )
+    for name, (format, sizes, embed) in SMALL.items()
+]
+
+[
+    jax_parity_test(
+        name = name + "_test",
+        target = name,
+    )
+    for name in SMALL
+]
+
+filegroup(
+    name = "minilm_files",
+    srcs = [
+        "encoder.py",
+        "minilm.py",
+    ],
+    data = [
+        "//cc_consumer:hlo_runner",
+        "//cc_consumer:xla_tool",
+        "//jax_to_ir:tool_with_tensorflow",
+        "@minilm_packages",
+    ],
+    tags = ["manual"],
+)
+
+# Downloads the checkpoint and its ONNX twin, 90 MB each.
+py_tool(
+    name = "minilm",
+    data = [":minilm_files"],
+    hermetic = False,
+    module = "models.bert.minilm",
+    tags = ["manual"],
+)

@@ -1,0 +1,113 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//:build_defs.bzl", "jax_parity_test", "jax_to_hlo", "jax_to_ir")
+load("//bazel:py_tool.bzl", "py_tool")
+
+package(default_visibility = ["//:__subpackages__"])
+
+exports_files(glob(["*.py"]))
+
+FORMATS = [
+    "hlo",
+    "stablehlo",
+    "tf",
+]
+
+# Stands in for a training run.
+py_tool(
+    name = "save_checkpoint",
+    data = [
+        "flax_model.py",
+        "@networks_packages",
+    ],
+    module = "models.networks.flax_model",
+)
+
+genrule(
+    name = "checkpoint",
+    outs = ["classifier.npz"],
+    cmd = "$(execpath :save_checkpoint) $@",
+    tools = [":save_checkpoint"],
+)
+
+[
+    jax_to_ir(
+        name = "flax_" + format,
+        srcs = ["flax_model.py"],
+        fn = "models.networks.flax_model.classify",
+        format = format.upper(),
+        input_shapes = {"images": "f32[2,8,8,1]"},
+        weights = {"params": ":classifier.npz"},
+        deps = ["@networks_packages"],
+    )
+    for format in FORMATS
+]
+
+[
+    jax_to_ir(
+        name = "equinox_" + format,
+        srcs = ["equinox_model.py"],
+        fn = "models.networks.equinox_model.MODEL",
+        format = format.upper(),
+        input_shapes = {"sequence": "f32[5,3]"},
+        deps = ["@networks_packages"],
+    )
+    for format in FORMATS
+]
+
+jax_to_hlo(
+    name = "equinox_parameters",
+    srcs = ["equinox_model.py"],
+    fn = "models.networks.equinox_model.apply",
+    input_shapes = {
+        "model": "like:models.networks.equinox_model.MODEL",
+        "sequence": "f32[5,3]",
+    },
+    deps = ["@networks_packages"],
+)
+
+jax_to_hlo(
+    name = "initial_state",
+    srcs = ["training.py"],
+    fn = "models.networks.training.initial_state",
+    input_shapes = [],
+    deps = ["@networks_packages"],
+)
+
+[
+    jax_to_ir(
+        name = name,
+        srcs = ["training.py"],
+        fn = "models.networks.training.step",
+        format = format,
+        input_shapes = {"state": "like:models.networks.training.initial_state"},
+        deps = ["@networks_packages"],
+    )
+    for name, format in {
+        "step": "HLO",
+        "step_stablehlo": "STABLEHLO",
+        "step_tf": "TF",
+    }.items()
+]
+
+cc_binary(
+    name = "train",
+    srcs = ["train.cc"],
+    data = [
+        ":initial_state",
+        ":step",
+    ],
+    deps = ["//cc_consumer:program"],
+)
+
+[
+    jax_parity_test(
+        name = name + "_test",
+        target = name,
+    )
+    for name in ["flax_" + format for format in FORMATS] + ["equinox_" + format for format in FORMATS] + [
+        "equinox_parameters",
+        "step",
+        "step_stablehlo",
+        "step_tf",
+    ]
+]

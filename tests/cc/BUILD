@@ -1,0 +1,60 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//:build_defs.bzl", "jax_to_ir")
+load("//bazel:copts.bzl", "COPTS")
+
+[
+    jax_to_ir(
+        name = "accumulate_" + format.lower(),
+        srcs = ["functions.py"],
+        fn = "tests.cc.functions.accumulate",
+        format = format,
+        input_shapes = {
+            "step": "f32[3]",
+            "state": "f32[3]",
+        },
+    )
+    for format in [
+        "HLO",
+        "STABLEHLO",
+        "TF",
+    ]
+]
+
+[
+    jax_to_ir(
+        name = "scale_rows_" + format.lower(),
+        srcs = ["functions.py"],
+        fn = "tests.cc.functions.scale_rows",
+        format = format,
+        input_shapes = {"x": "f32[n]"},
+    )
+    for format in [
+        "STABLEHLO",
+        "TF",
+    ]
+]
+
+cc_test(
+    name = "program_test",
+    size = "small",
+    srcs = ["program_test.cc"],
+    copts = COPTS + ["-Werror"],
+    data = [
+        ":accumulate_hlo",
+        ":accumulate_hlo.txt",
+        ":accumulate_stablehlo",
+        ":accumulate_tf",
+        ":scale_rows_stablehlo",
+        ":scale_rows_tf",
+        "//models:fn_hlo",
+        "//models:fn_stablehlo",
+        "//models:fn_tf",
+        "//models/custom_call:normalize_hlo",
+        "//models/custom_call:normalize_stablehlo",
+        "//models/custom_call:normalize_tf",
+    ],
+    deps = [
+        "//cc_consumer:program",
+        "//models/custom_call:rms_norm",
+    ],
+)

@@ -1,0 +1,12 @@
+import functools
+
+import jax
+
+
+@functools.partial(jax.jit, donate_argnames="state")
+def accumulate(step, state):
+    return state + step
+
+
+def scale_rows(x):
+    return x * x.shape[0]
