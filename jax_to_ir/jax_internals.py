@@ -13,7 +13,7 @@ import jax
 from jax._src import config, source_info_util
 from jax._src.interpreters import mlir
 from jax._src.lax import linalg
-from jaxlib import _jax
+from jaxlib import _jax, xla_client
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
@@ -118,4 +118,16 @@ def jaxlib_hlo(portable: bytes) -> tuple[bytes, str]:
     computation = _jax.mlir.mlir_module_to_xla_computation(
         portable, use_tuple_args=False, return_tuple=False
     )
-    return computation.as_serialized_hlo_module_proto(), computation.as_hlo_text(True)
+    text = computation.as_hlo_text(True)
+    # The converter leaves a transposed result column-major, and only the text can be edited here.
+    row_major = re.sub(r"(?<=\)->).*?(?=\}, \w+=|\}\n)", _with_row_major_layouts, text, count=1)
+    if row_major != text:
+        computation = xla_client.hlo.hlo_module_from_text(row_major)
+    return computation.as_serialized_hlo_module_proto(), row_major
+
+
+def _with_row_major_layouts(shapes: re.Match[str]) -> str:
+    def descending(axes: re.Match[str]) -> str:
+        return ",".join(sorted(axes[0].split(","), key=int, reverse=True))
+
+    return re.sub(r"(?<=\]\{)[0-9,]+", descending, shapes[0])

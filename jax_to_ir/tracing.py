@@ -11,7 +11,7 @@ from typing import Any
 
 import jax
 
-from jax_to_ir import binding, dtypes, errors, flat_function, jax_internals
+from jax_to_ir import binding, custom_calls, dtypes, errors, flat_function, jax_internals
 from jax_to_ir.errors import UserError
 from jax_to_ir.flat_function import FlatFunction, Leaf
 from jax_to_ir.spec import Spec
@@ -82,6 +82,11 @@ def _trace(spec: Spec, function: FlatFunction) -> Traced:
     jitted = jax.jit(call, keep_unused=True)
     with refusing_narrowed_types():
         jaxpr = jitted.trace(*arguments).jaxpr
+    if any(isinstance(value, getattr(jax, "Ref", ())) for value in jaxpr.consts):
+        raise UserError(
+            f"{custom_calls.location_of(spec)}: the function closes over a jax.Ref, but a program "
+            "keeps nothing between calls. Take the state as an argument and return its new value"
+        )
     flat_function.check_embedded_size(sum(getattr(value, "nbytes", 0) for value in jaxpr.consts))
     # JAX ignores the donation of a jit inside a jit, so it moves to the outer one.
     if donated := jax_internals.donated_inputs(jaxpr):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from jax.tools import jax_to_ir as original
+from jaxlib import xla_client
 
 import jax_to_ir
 
@@ -60,6 +61,15 @@ def test_binary_and_text(driver, tmp_path, convert):
         (tmp_path / "program").write_bytes(content)
         reply = driver.command(tmp_path / "program", "0=[10,20]", "1=[1,2]", "--allow_xla_mismatch")
         assert reply.out == "out: f32[2] = [12, 26]\n"
+
+
+def test_jaxlibs_hlo_has_row_major_results(driver, tmp_path):
+    binary, text = jax_to_ir.jax_to_hlo(lambda m: (m.T, m.T + 1), {"m": "f32[2,2]"})
+    header = "->(f32[2,2]{1,0}, f32[2,2]{1,0})}"
+    assert header in text and header in xla_client.XlaComputation(binary).as_hlo_text()
+    (tmp_path / "program").write_bytes(binary)
+    reply = driver.command(tmp_path / "program", "m=[[1,2],[3,4]]", "--allow_xla_mismatch")
+    assert reply.out.startswith("out.0: f32[2,2] = [[1, 3], [2, 4]]\n")
 
 
 def test_a_graph_runs_in_plain_tensorflow():

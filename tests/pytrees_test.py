@@ -125,6 +125,19 @@ def test_transposed_results_are_row_major(driver, format):
         assert "->f32[3,2]{1,0}" in built.text.read_text()
 
 
+def test_shardings_on_one_device_are_dropped(driver, format):
+    mesh = jax.make_mesh((1,), ("i",), axis_types=(jax.sharding.AxisType.Auto,))
+
+    def fn(x):
+        rows = jax.lax.with_sharding_constraint(2 * x, jax.NamedSharding(mesh, jax.P("i")))
+        add = jax.shard_map(
+            lambda a: jax.lax.psum(a, "i"), mesh=mesh, in_specs=jax.P("i"), out_specs=jax.P()
+        )
+        return add(rows)
+
+    assert "sdy." not in driver.check(fn, {"x": X}, format).text.read_text()
+
+
 def test_leaves_that_would_share_a_name(driver):
     with pytest.raises(UserError, match=r"both be named p\.a\.b"):
         driver.build(lambda p: 0, {"p": {"a.b": "f32[]", "a": {"b": "f32[]"}}})

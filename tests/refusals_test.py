@@ -103,6 +103,17 @@ def test_an_operation_that_crashes_xla(driver):
         driver.build(fn, {"x": "s2[3,5]", "y": "s2[3,5]"})
 
 
+def test_state_that_would_outlive_a_call(driver):
+    total = jax.new_ref(jnp.zeros(3))
+
+    def fn(x):  # here
+        total[...] += x
+        return total[...]
+
+    with pytest.raises(UserError, match=f"refusals_test.py:{marked_line(fn)}: .*jax.Ref"):
+        driver.build(fn, {"x": "f32[3]"})
+
+
 def test_a_declared_custom_call_needs_its_handler(driver):
     with pytest.raises(UserError, match="needs the custom call my_kernel"):
         driver.build(undeclared, {"x": "f32[3]"}, custom_calls={"my_kernel": "MyKernel"})

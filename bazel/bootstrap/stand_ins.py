@@ -37,6 +37,11 @@ def write(directory: Path, install_base: Path) -> None:
     for name, (package, rules) in _OVER_NATIVE_RULES.items():
         _write_module(directory / name)
         _write_macros(directory / name / package, rules)
+    # Only a WORKSPACE build loads this, for the Java toolchains that Bazel always registers.
+    _write_module(directory / "bazel_skylib")
+    (directory / "bazel_skylib/bzl_library.bzl").write_text(
+        "def bzl_library(**kwargs):\n    pass\n"
+    )
     (directory / "registry").mkdir()
     (directory / "downloader.cfg").write_text("block *\n")
 
@@ -48,7 +53,7 @@ def write(directory: Path, install_base: Path) -> None:
     ]
     for name in ("platforms", *_EMPTY, *_OVER_NATIVE_RULES):
         flags.append(f"--override_module={name}={directory / name}")
-    for name in _OVER_NATIVE_RULES:
+    for name in ("bazel_skylib", *_OVER_NATIVE_RULES):
         flags.append(f"--override_repository={name}={directory / name}")
     (directory / "bazelrc").write_text("".join(f"common {_quote(flag)}\n" for flag in flags))
 

@@ -33,10 +33,12 @@ Result<std::string> FindRunfile(const std::string& path) {
   const std::string relative = path.substr(path.rfind("../", 0) == 0 ? 3 : 0);
   for (const auto& runfiles : Candidates()) {
     if (!runfiles) continue;
-    std::string main_repository;
+    std::string main_repository = "_main";
     std::ifstream(runfiles->Rlocation("rules_jax_runtime/main_repository")) >> main_repository;
-    for (const std::string& name : {relative, main_repository + "/" + relative}) {
-      const std::string found = name[0] == '/' ? "" : runfiles->Rlocation(name);
+    // Repositories go by the names that the main one gives them, and rules_jax by its own too.
+    for (const std::string& found :
+         {runfiles->Rlocation(relative), runfiles->Rlocation(main_repository + "/" + relative),
+          runfiles->Rlocation(relative, BAZEL_CURRENT_REPOSITORY)}) {
       if (!found.empty() && access(found.c_str(), R_OK) == 0) return found;
     }
   }

@@ -2,7 +2,7 @@
 
 #include <csignal>
 #include <cstdlib>
-#include <cstring>
+#include <filesystem>
 #include <iostream>
 
 #include "cc_consumer/runner/runner.h"
@@ -24,10 +24,16 @@ int main(int argc, char** argv) {
   for (int signal : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV}) std::signal(signal, ReportCrash);
   std::signal(SIGPIPE, SIG_IGN);
 
-  // `bazel run` starts in the runfiles, but paths are meant from where the user typed them.
-  if (const char* directory = std::getenv("BUILD_WORKING_DIRECTORY");
-      directory && chdir(directory)) {
-    std::cerr << "hlo_runner: cannot enter " << directory << ": " << std::strerror(errno) << "\n";
+  // `bazel run` starts in the runfiles, but paths are meant from where the user typed them. A
+  // script under `bazel run` passes the variable on too, and means its own directory.
+  const char* typed_in = std::getenv("BUILD_WORKING_DIRECTORY");
+  std::error_code error;
+  if (typed_in &&
+      std::filesystem::current_path(error).parent_path().filename() == "hlo_runner.runfiles") {
+    std::filesystem::current_path(typed_in, error);
+  }
+  if (error) {
+    std::cerr << "hlo_runner: cannot enter the working directory: " << error.message() << "\n";
     return 1;
   }
   return rules_jax::runner::Main({argv + 1, argv + argc}, std::cout, std::cerr);

@@ -43,10 +43,13 @@ def weights_file() -> str:
 def tokenize() -> tuple[np.ndarray, np.ndarray]:
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.enable_padding()
-    encoded = tokenizer.encode_batch(SENTENCES)
-    return np.array([e.ids for e in encoded]), np.array([e.attention_mask for e in encoded])
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
+    encoded = [tokenizer.encode(sentence) for sentence in SENTENCES]
+    ids, mask = np.zeros((2, len(encoded), max(len(e.ids) for e in encoded)), np.int64)
+    for row, sentence in enumerate(encoded):
+        ids[row, : len(sentence.ids)] = sentence.ids
+        mask[row, : len(sentence.ids)] = sentence.attention_mask
+    return ids, mask
 
 
 def onnx_embeddings(ids: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -62,7 +62,7 @@ def test_with_a_registry(cache, tmp_path):
     startup = ["--batch", f"--output_base={tmp_path / 'output'}"]
 
     offline = start(cache, *startup, "query", "@extra//:all", cwd=workspace).communicate()[0]
-    assert "module not found in registries" in offline
+    assert "extra@1.0" in offline and "not found in registries" in offline, offline
 
     # Bazel's own dependencies still come from the stand-ins, so nothing leaves this machine.
     (stand_ins,) = cache.glob("stand_ins-*/bazelrc")

@@ -114,15 +114,15 @@ def test_the_users_own_lock(workspace):
         """,
     )
     workspace.write("own/f.py", "import termcolor\ndef f(x): return x * termcolor.COLORS['red']\n")
+    common = 'srcs = ["f.py"], fn = "own.f.f", input_shapes = {"x": "f32[]"}'
+    workspace.write("own/BUILD", LOAD)
     workspace.write(
         "own/BUILD",
-        LOAD
-        + textwrap.dedent("""
-        COMMON = dict(srcs = ["f.py"], fn = "own.f.f", input_shapes = {"x": "f32[]"})
-        jax_to_hlo(name = "f", deps = ["@own_packages"], **COMMON)
-        jax_to_hlo(name = "undeclared", **COMMON)
+        f"""
+        jax_to_hlo(name = "f", deps = ["@own_packages"], {common})
+        jax_to_hlo(name = "undeclared", {common})
         jax_parity_test(name = "f_test", target = ":f")
-        """),
+        """,
     )
     workspace.bazel("test", "//own:f_test")
     error = workspace.bazel("build", "//own:undeclared", status=1).stderr
