@@ -13,7 +13,7 @@ import jax
 from jax._src import config, source_info_util
 from jax._src.interpreters import mlir
 from jax._src.lax import linalg
-from jaxlib import _jax, xla_client
+from jaxlib import _hlo, _jax
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
@@ -122,7 +122,7 @@ def jaxlib_hlo(portable: bytes) -> tuple[bytes, str]:
     # The converter leaves a transposed result column-major, and only the text can be edited here.
     row_major = re.sub(r"(?<=\)->).*?(?=\}, \w+=|\}\n)", _with_row_major_layouts, text, count=1)
     if row_major != text:
-        computation = xla_client.hlo.hlo_module_from_text(row_major)
+        computation = _hlo.hlo_module_from_text(row_major)
     return computation.as_serialized_hlo_module_proto(), row_major
 
 
