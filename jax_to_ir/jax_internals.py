@@ -13,7 +13,7 @@ import jax
 from jax._src import config, source_info_util
 from jax._src.interpreters import mlir
 from jax._src.lax import linalg
-from jaxlib import _hlo, _jax
+from jaxlib import _hlo, _jax  # type: ignore[attr-defined]
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 

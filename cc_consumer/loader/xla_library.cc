@@ -1,8 +1,12 @@
 #include "cc_consumer/loader/xla_library.h"
 
 #include <dlfcn.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <mutex>
 
@@ -38,6 +42,21 @@ Result<std::string> FindLibrary(const std::string& name) {
                "a copy of the rules_jax_runtime directory in there"};
 }
 
+// Linking reads over 100 MB of symbol tables, which nothing needs afterwards.
+int ReleaseReadOnlyPages(dl_phdr_info* library, size_t, void*) {
+  if (!std::strstr(library->dlpi_name, "/libtensorflow_")) return 0;
+  const uintptr_t page = sysconf(_SC_PAGESIZE);
+  for (int i = 0; i < library->dlpi_phnum; ++i) {
+    const auto& segment = library->dlpi_phdr[i];
+    if (segment.p_type != PT_LOAD || segment.p_flags != PF_R) continue;
+    const uintptr_t start = library->dlpi_addr + segment.p_vaddr;
+    const uintptr_t first = (start + page - 1) / page, last = (start + segment.p_memsz) / page;
+    if (first < last)
+      madvise(reinterpret_cast<void*>(first * page), (last - first) * page, MADV_DONTNEED);
+  }
+  return 0;
+}
+
 Result<const RjXlaApi*> Load() {
   // TensorFlow prints a banner as it loads, and ends the process on a flag that it doesn't know.
   const char* log_level = std::getenv("TF_CPP_MIN_LOG_LEVEL");
@@ -56,6 +75,7 @@ Result<const RjXlaApi*> Load() {
   auto* get_api = reinterpret_cast<decltype(RulesJaxXlaApi)*>(dlsym(library, "RulesJaxXlaApi"));
   if (!get_api) return Error{std::string("cannot load XLA: ") + dlerror()};
   get_api()->initialize();
+  dl_iterate_phdr(ReleaseReadOnlyPages, nullptr);
   return get_api();
 }
 

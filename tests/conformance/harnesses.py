@@ -17,7 +17,7 @@ from jax_to_ir.errors import UserError
 from tests.driver import RunnerCrashError, leaves_by_name, physical
 
 NOT_RUN = "not run by jax.jit"
-VERDICTS = ["right", "refused", "wrong", "crashed"]
+VERDICTS = ["right", "refused", "outside the tolerance", "crashed"]
 
 
 @functools.cache
@@ -76,5 +76,5 @@ def judge(driver, name, format):
                 outputs[leaf_name], npy_files.widen(value), tolerance, tolerance, strict=True
             )
     except AssertionError as error:
-        return "wrong", str(error)
+        return "outside the tolerance", str(error)
     return "right", ""

@@ -80,7 +80,7 @@ def main():
     done = read(results)
     rows = [done[case] for case in cases]
     print_table(rows, formats)
-    sys.exit(any(row["verdict"] in ("wrong", "crashed") for row in rows))
+    sys.exit(any(row["verdict"] in ("outside the tolerance", "crashed") for row in rows))
 
 
 if __name__ == "__main__":
