@@ -35,14 +35,30 @@ def files_of(targets):
     return depset(transitive = [info.files for info in infos] + [info.default_runfiles.files for info in infos])
 
 def single_file(target, attribute):
-    """The one file that `target`, named in `attribute`, stands for."""
+    """Insists on one file.
+
+    Args:
+      target: A dependency.
+      attribute: Where the user named it.
+
+    Returns:
+      The file that it stands for.
+    """
     files = target[DefaultInfo].files.to_list()
     if len(files) != 1:
         fail("`%s` needs one file, but %s has %d" % (attribute, target.label, len(files)))
     return files[0]
 
 def location_flags(files, path_of):
-    """The flags that tell the tool where `files` are, `path_of(file)` being one's place."""
+    """Tells the tool where its inputs are.
+
+    Args:
+      files: A depset of sources, data and packages.
+      path_of: A function from a file to its path when the tool runs.
+
+    Returns:
+      A list of flags.
+    """
     files = files.to_list()
     stamps = [file for file in files if file.basename == PACKAGES_STAMP]
     installed = {stamp.dirname: True for stamp in stamps}

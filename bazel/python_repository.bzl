@@ -10,9 +10,18 @@ filegroup(
 )
 """
 
-def run(repository_ctx, arguments, failure, **kwargs):
-    """Runs a command and returns its output, or fails with `failure` and what it printed."""
-    result = repository_ctx.execute(arguments, timeout = 3600, **kwargs)
+def run(repository_ctx, arguments, failure):
+    """Runs a command, or fails with `failure` and what it printed.
+
+    Args:
+      repository_ctx: The repository rule's context.
+      arguments: The command.
+      failure: What went wrong, for the user.
+
+    Returns:
+      Its standard output.
+    """
+    result = repository_ctx.execute(arguments, timeout = 3600)
     if result.return_code:
         fail("%s:\n%s%s" % (failure, result.stdout, result.stderr))
     return result.stdout.strip()
