@@ -1,8 +1,18 @@
-"""Packages that only this repository's tests, linters and examples need."""
+"""Packages and programs that only this repository's tests, linters and examples need."""
 
+load(":python_repository.bzl", "install_from_conda")
 load(":repositories.bzl", "jax_packages")
+load(":shell.bzl", "quote")
+
+def _clang_repository_impl(repository_ctx):
+    prefix = install_from_conda(repository_ctx, "clang", ["clangxx==23.1.3"])
+    repository_ctx.file("clang++", '#!/bin/sh\nexec %s "$@"\n' % quote(prefix + "/bin/clang++"))
+    repository_ctx.file("BUILD", 'exports_files(["clang++"])')
+
+_clang_repository = repository_rule(implementation = _clang_repository_impl)
 
 def development_repositories(name = None):  # buildifier: disable=unused-variable
+    _clang_repository(name = "clang")
     for lock in ["lint", "minilm", "networks", "test"]:
         jax_packages(name = lock + "_packages", lock = Label("//bazel:locks/%s.lock" % lock))
 

@@ -1,12 +1,14 @@
 """A test that runs a program from C++ and compares it with jax.jit."""
 
 load(":jax_spec.bzl", "location_flags", "single_file")
-load(":providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxSpecInfo")
+load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
 load(":shell.bzl", "quote")
 
 def _jax_parity_test_impl(ctx):
     spec = ctx.attr.target[JaxSpecInfo]
-    program = ctx.attr.target[JaxProgramInfo].binary
+    is_library = JaxLibraryInfo in ctx.attr.target
+    runner = ctx.attr.target[JaxLibraryInfo].runner if is_library else ctx.attr._runner
+    programs = [] if is_library else [ctx.attr.target[JaxProgramInfo].binary]
     libraries = ctx.attr.target[JaxCustomCallsInfo].libraries
     files = depset(ctx.files.input_files, transitive = [spec.files])
     inputs = ctx.attr.literals | {
@@ -14,12 +16,12 @@ def _jax_parity_test_impl(ctx):
         for name, index in ctx.attr.file_indices.items()
     }
     flags = spec.flags + location_flags(files, lambda file: file.short_path) + [
-        "--program=" + program.short_path,
-        "--runner=" + ctx.executable._runner.short_path,
+        "--runner=" + runner[DefaultInfo].files_to_run.executable.short_path,
         "--inputs=%r" % inputs,
         "--rtol=" + ctx.attr.rtol,
         "--atol=" + ctx.attr.atol,
     ] + ["--custom_call_library=" + library.short_path for library in libraries]
+    flags += ["--program=" + program.short_path for program in programs]
     flag_file = ctx.actions.declare_file(ctx.label.name + ".flags")
     ctx.actions.write(flag_file, "".join([flag + "\n" for flag in flags]))
 
@@ -30,8 +32,8 @@ def _jax_parity_test_impl(ctx):
         "#!/usr/bin/env bash\nexport RUNFILES_DIR=$PWD/..\nexec %s\n" % " ".join([quote(word) for word in command]),
         is_executable = True,
     )
-    runfiles = ctx.runfiles([program, flag_file] + libraries, transitive_files = files).merge_all(
-        [tool[DefaultInfo].default_runfiles for tool in (ctx.attr._parity, ctx.attr._runner)],
+    runfiles = ctx.runfiles([flag_file] + programs + libraries, transitive_files = files).merge_all(
+        [tool[DefaultInfo].default_runfiles for tool in (ctx.attr._parity, runner)],
     )
     return [DefaultInfo(executable = script, runfiles = runfiles)]
 
@@ -44,7 +46,7 @@ _jax_parity_test = rule(
         "input_files": attr.label_list(allow_files = [".npy"]),
         "literals": attr.string_dict(),
         "rtol": attr.string(),
-        "target": attr.label(providers = [JaxProgramInfo], mandatory = True),
+        "target": attr.label(providers = [[JaxProgramInfo], [JaxLibraryInfo]], mandatory = True),
         "_parity": attr.label(default = "//jax_to_ir:parity", executable = True, cfg = "target"),
         "_runner": attr.label(default = "//cc_consumer:hlo_runner", executable = True, cfg = "target"),
     },
@@ -55,7 +57,7 @@ def jax_parity_test(name, target, rtol = None, atol = None, inputs = None, **kwa
 
     Args:
       name: The test.
-      target: A jax_to_hlo, jax_to_tf or jax_to_stablehlo target.
+      target: A jax_to_hlo, jax_to_tf, jax_to_stablehlo or jax_cc_library target.
       rtol: The relative tolerance. The default depends on each output's type.
       atol: The absolute tolerance.
       inputs: Values in place of seeded ones, by name: a literal, or the label of a .npy file.

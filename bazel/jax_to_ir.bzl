@@ -1,13 +1,11 @@
 """The macros that export a JAX function. docs/rules.md is their reference."""
 
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load(":common_attributes.bzl", "for_helpers", "for_private_helpers")
 load(":jax_program.bzl", "jax_program")
 load(":jax_spec.bzl", "jax_spec")
 
 _EXTENSIONS = {"HLO": ("pb", "txt"), "STABLEHLO": ("mlirbc", "mlir"), "TF": ("pb", "txt")}
-
-# Of Bazel's common attributes, those that the helper targets need too.
-_SHARED = ["compatible_with", "restricted_to", "tags", "target_compatible_with", "testonly"]
 
 def jax_to_ir(
         name,
@@ -59,8 +57,7 @@ def jax_to_ir(
         fail("%s: `custom_calls` names the handlers and `cc_deps` defines them; give both" % name)
     if type(weights or {}) != "dict" or type(custom_calls or {}) != "dict":
         fail("%s: `weights` and `custom_calls` must be dicts" % name)
-    shared = {key: kwargs[key] for key in _SHARED if key in kwargs}
-    private = shared | {"tags": (shared.get("tags") or []) + ["manual"], "visibility": ["//visibility:private"]}
+    private = for_private_helpers(kwargs)
 
     # repr() spells a Starlark value as a Python literal, on one line.
     flags = [
@@ -89,6 +86,7 @@ def jax_to_ir(
         **private
     )
 
+    cc_library(name = name + ".cc_deps", deps = cc_deps, **private)
     libraries = []
     if custom_calls:
         libraries = [name + ".custom_calls.so"]
@@ -110,8 +108,7 @@ def jax_to_ir(
         tools = [tool, Label("//cc_consumer:xla_tool")] + libraries,
         cmd = " ".join(["$(execpath %s)" % tool] + ["--%s=$(execpath %s)" % path for path in paths]),
         message = "Exporting " + fn,
-        visibility = kwargs.get("visibility"),
-        **shared
+        **for_helpers(kwargs)
     )
     jax_program(
         name = name,
@@ -120,6 +117,7 @@ def jax_to_ir(
         manifest = manifest,
         format = format,
         spec = name + ".spec",
+        cc_deps = name + ".cc_deps",
         custom_call_libraries = libraries,
         **kwargs
     )

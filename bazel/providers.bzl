@@ -22,6 +22,14 @@ JaxSpecInfo = provider(
 )
 
 JaxCustomCallsInfo = provider(
-    doc = "Private. The user's FFI handlers, for tools to load.",
-    fields = {"libraries": "list of File: shared libraries."},
+    doc = "Private. The user's FFI handlers.",
+    fields = {
+        "cc_info": "CcInfo: for a library to link.",
+        "libraries": "list of File: shared libraries, for tools to load.",
+    },
+)
+
+JaxLibraryInfo = provider(
+    doc = "Private. What a jax_cc_library adds to its program.",
+    fields = {"runner": "Target: its NAME_run binary."},
 )

@@ -26,14 +26,27 @@ def run(repository_ctx, arguments, failure):
         fail("%s:\n%s%s" % (failure, result.stdout, result.stderr))
     return result.stdout.strip()
 
-def _python_repository_impl(repository_ctx):
+def install_from_conda(repository_ctx, name, specs = []):
+    """Installs a program into the user's cache.
+
+    Args:
+      repository_ctx: The repository rule's context.
+      name: The program.
+      specs: Its conda packages, unless pins.json has them.
+
+    Returns:
+      The prefix that holds it.
+    """
     python3 = repository_ctx.which("python3")
     if not python3:
-        fail("rules_jax needs python3 on PATH to install its own pinned Python.")
-    pins = repository_ctx.read(Label("//bazel:bootstrap/pins.json"))
+        fail("rules_jax needs python3 on PATH to install its pinned " + name)
     installer = repository_ctx.path(Label("//bazel:bootstrap/conda_programs.py"))
-    repository_ctx.report_progress("Installing the pinned Python")
-    prefix = run(repository_ctx, [python3, "-B", installer, "python"], "Could not install Python")
+    repository_ctx.report_progress("Installing the pinned " + name)
+    return run(repository_ctx, [python3, "-B", installer, name] + specs, "Could not install " + name)
+
+def _python_repository_impl(repository_ctx):
+    pins = repository_ctx.read(Label("//bazel:bootstrap/pins.json"))
+    prefix = install_from_conda(repository_ctx, "python")
 
     # A copy, so that clearing the user's cache leaves this repository whole.
     repository_ctx.file("prefix/bin/.keep")

@@ -1,10 +1,10 @@
-"""Places the shared libraries that `Program` loads at a fixed path in the runfiles."""
+"""Places the shared libraries that rules_jax loads at a fixed path in the runfiles."""
 
 def _runtime_libraries_impl(ctx):
-    # Lets C++ find a runfile of the main repository without knowing that repository's name.
-    main_repository = ctx.actions.declare_file("main_repository")
-    ctx.actions.write(main_repository, ctx.workspace_name)
-    files = ctx.files.libraries + [main_repository]
+    files = list(ctx.files.libraries)
+    if ctx.attr.name_main_repository:
+        files.append(ctx.actions.declare_file("main_repository"))
+        ctx.actions.write(files[-1], ctx.workspace_name)
     links = {"rules_jax_runtime/" + file.basename: file for file in files}
     return [DefaultInfo(runfiles = ctx.runfiles(root_symlinks = links))]
 
@@ -14,5 +14,6 @@ runtime_libraries = rule(
         # The exec configuration is free of users' --copt and sanitizers, and the build-time check
         # uses it too, so the slow XLA headers are compiled once.
         "libraries": attr.label_list(allow_files = True, cfg = "exec"),
+        "name_main_repository": attr.bool(doc = "Adds a file from which FindRunfile learns that name."),
     },
 )

@@ -57,16 +57,26 @@ cc_library(
     ]
 ]
 
+filegroup(
+    name = "ffi_headers",
+    srcs = glob(["ffi/**"]),
+)
+
 cc_library(
     name = "ffi",
-    hdrs = glob(["ffi/**"]),
+    hdrs = [":ffi_headers"],
     includes = ["ffi"],
 )
 
 filegroup(
     name = "shared_libraries",
-    srcs = glob(["lapack/*"]) + [
+    srcs = [
         TENSORFLOW + "libtensorflow_cc.so.2",
         TENSORFLOW + "libtensorflow_framework.so.2",
     ],
+)
+
+filegroup(
+    name = "openblas",
+    srcs = glob(["lapack/*"]),
 )

@@ -23,6 +23,7 @@ def jit_microseconds(call: Callable[[], Any]) -> float:
     times, end = [], time.perf_counter() + 1
     while (start := time.perf_counter()) < end:
         result = call()
+        result = next(iter(result.values())) if isinstance(result, dict) else result
         (result[0] if isinstance(result, tuple) else result).block_until_ready()
         times.append(time.perf_counter() - start)
     return statistics.median(times) * 1e6

@@ -24,7 +24,7 @@ def run(command: Sequence[Any], **options: Any) -> Usage:
     start, total = time.perf_counter(), 0
     with subprocess.Popen(command, **options) as process:
         while not (waited := os.wait4(process.pid, os.WNOHANG))[0]:
-            total = max(total, _resident_bytes(process.pid))
+            total = max(total, resident_bytes(process.pid))
             time.sleep(0.005)
     if waited[1]:
         raise RuntimeError(f"{command} failed")
@@ -35,10 +35,12 @@ def row(what: str, result: str) -> None:
     print(f"| {what} | {result} |", flush=True)
 
 
-def _resident_bytes(pid: int) -> int:
+def resident_bytes(pid: int) -> int:
+    """Of a process and all that it started."""
     try:
         own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        lists = Path(f"/proc/{pid}/task").glob("*/children")
+        children = [child for path in lists for child in path.read_text().split()]
     except OSError:
         return 0
-    return own + sum(_resident_bytes(int(child)) for child in children)
+    return own + sum(resident_bytes(int(child)) for child in children)

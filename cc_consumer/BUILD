@@ -1,5 +1,6 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//bazel:copts.bzl", "COPTS")
+load("//bazel:runtime_libraries.bzl", "runtime_libraries")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -25,6 +26,26 @@ cc_library(
     visibility = ["//:__subpackages__"],
 )
 
+runtime_libraries(
+    name = "openblas",
+    libraries = ["@rules_jax_xla//:openblas"],
+    name_main_repository = True,
+    visibility = ["//visibility:private"],
+)
+
+cc_library(
+    name = "runfiles",
+    srcs = ["runfiles.cc"],
+    hdrs = ["runfiles.h"],
+    copts = COPTS,
+    data = [":openblas"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":tensor",
+        "@bazel_tools//tools/cpp/runfiles",
+    ],
+)
+
 cc_library(
     name = "program",
     srcs = ["program.cc"] + glob(["loader/*.cc"]),
@@ -36,10 +57,10 @@ cc_library(
         "-pthread",
     ],
     deps = [
+        ":runfiles",
         ":tensor",
         "//cc_consumer/formats",
         "//cc_consumer/xla:c_api",
-        "@bazel_tools//tools/cpp/runfiles",
     ],
 )
 
@@ -53,7 +74,7 @@ cc_binary(
     name = "hlo_runner",
     srcs = ["tools/hlo_runner.cc"],
     copts = COPTS,
-    deps = ["//cc_consumer/runner"],
+    deps = ["//cc_consumer/runner:program_tool"],
 )
 
 cc_binary(

@@ -2,10 +2,10 @@
 
 #include "cc_consumer/errors.h"
 #include "cc_consumer/formats/file.h"
+#include "cc_consumer/formats/weights.h"
 #include "cc_consumer/loader/artifact.h"
 #include "cc_consumer/loader/executable.h"
 #include "cc_consumer/loader/specializations.h"
-#include "cc_consumer/loader/weights.h"
 #include "cc_consumer/loader/xla_library.h"
 #include "cc_consumer/tensor_memory.h"
 
@@ -65,7 +65,8 @@ Result<Program> Program::FromBytes(std::string_view bytes, const ProgramOptions&
   RJ_RETURN_IF_ERROR(ProvideCustomCalls(artifact.manifest));
 
   if (artifact.manifest) state->signature = artifact.manifest->signature;
-  RJ_ASSIGN_OR_RETURN(state->weights, BindWeights(options.weights, state->signature));
+  RJ_ASSIGN_OR_RETURN(state->weights,
+                      BindWeights(options.weights, state->signature, InflateWithXla));
   if (artifact.has_open_sizes()) {
     state->content = bytes;
   } else {

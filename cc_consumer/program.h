@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cc_consumer/result.h"
+#include "cc_consumer/runfiles.h"
 #include "cc_consumer/signature.h"
 #include "cc_consumer/tensor.h"
 
@@ -65,8 +66,5 @@ class Program {
   explicit Program(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   std::shared_ptr<const State> state_;
 };
-
-// The path of a file in this binary's `data`, named as for Program::FromRunfile.
-Result<std::string> FindRunfile(const std::string& path);
 
 }  // namespace rules_jax

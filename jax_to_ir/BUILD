@@ -4,7 +4,10 @@ package(default_visibility = ["//visibility:public"])
 
 filegroup(
     name = "sources",
-    srcs = glob(["**/*.py"]),
+    srcs = glob([
+        "**/*.py",
+        "native/templates/*",
+    ]),
 )
 
 py_tool(
@@ -21,4 +24,9 @@ py_tool(
 py_tool(
     name = "parity",
     module = "jax_to_ir.parity",
+)
+
+py_tool(
+    name = "native_tool",
+    module = "jax_to_ir.native",
 )

@@ -1,8 +1,7 @@
-"""The manifest, and the stamp that carries it inside an artifact. docs/formats.md defines both."""
+"""The manifest, which describes a program. docs/formats.md defines it."""
 
 import dataclasses
 import json
-import re
 from typing import Any
 
 import jax
@@ -12,7 +11,6 @@ from jax_to_ir.export import Program
 from jax_to_ir.flat_function import Leaf
 
 FORMAT_VERSION = 1
-STAMP_NAME = "rules_jax_stamp"
 
 Manifest = dict[str, Any]
 
@@ -41,13 +39,6 @@ def build(program: Program, xla: str) -> Manifest:
 
 def to_text(manifest: Manifest) -> str:
     return json.dumps(manifest, indent=2) + "\n"
-
-
-def to_stamp(manifest: Manifest) -> str:
-    """Has only characters that every format, binary or text, stores as they are."""
-    text = json.dumps(manifest, separators=(",", ":"))
-    escaped = re.sub(r"[%`\\';\x7f]", lambda match: f"%{ord(match[0]):02X}", text)
-    return "rules_jax.stamp:" + escaped.replace('"', "`") + ";"
 
 
 def _entry(leaf: Leaf) -> dict[str, Any]:

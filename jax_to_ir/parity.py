@@ -1,4 +1,4 @@
-"""What a jax_parity_test runs: the shipped file, through hlo_runner, against jax.jit."""
+"""What a jax_parity_test runs: the shipped file, through its C++ runner, against jax.jit."""
 
 import ctypes
 import os
@@ -25,13 +25,15 @@ def main(argv: Sequence[str]) -> None:
     absl_flags.DEFINE_string("inputs", "{}", "Literals and .npy files.", flag_values=values)
     values(list(argv))
     absl_flags.FLAGS.mark_as_parsed()
-    command = [os.path.abspath(values.runner), os.path.abspath(values.program)]
+    # A library's runner has its program and its custom calls linked in.
+    command = [os.path.abspath(path) for path in (values.runner, values.program) if path]
     command += [f"--{name}={values[name].value}" for name in ("rtol", "atol") if values[name].value]
 
     with session.reporting_errors(values) as current:
         spec = current.load_spec()
         _register_custom_calls(spec)
-        command += [f"--custom_calls={library}" for library in spec.custom_call_libraries]
+        if values.program:
+            command += [f"--custom_calls={library}" for library in spec.custom_call_libraries]
         if not spec.embed_weights:
             command += [f"--weights={name}={path}" for name, path in spec.weights.items()]
         _compare(spec, literals.parse(values.inputs, "`inputs`"), command, current.scratch)

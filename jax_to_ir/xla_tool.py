@@ -49,6 +49,11 @@ class XlaTool:
         """Loads and compiles `program` as a user's binary would, for inputs of these shapes."""
         self._ask(do="check", program=str(program), shapes=shapes, custom_calls=libraries)
 
+    def compile(self, program: Path, cpu: str, directory: Path, libraries: Sequence[str]) -> None:
+        """Writes kernels.o, constants.bin and plan.json into `directory`."""
+        paths = {"program": str(program), "directory": str(directory)}
+        self._ask(do="compile", cpu=cpu, custom_calls=libraries, **paths)
+
     def close(self) -> None:
         self._process.kill()
         self._process.communicate()

@@ -1,4 +1,4 @@
-load("//:build_defs.bzl", "jax_parity_test", "jax_to_hlo", "jax_to_stablehlo", "jax_to_tf")
+load("//:build_defs.bzl", "jax_cc_library", "jax_parity_test", "jax_to_hlo", "jax_to_stablehlo", "jax_to_tf")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -71,5 +71,32 @@ jax_to_hlo(
         "mlp_hlo",
         "rollout_gradient_hlo",
         "rollout_hlo",
+    ]
+]
+
+[
+    jax_cc_library(
+        name = name,
+        class_name = "models::" + name.title().replace("_", ""),
+        program = name + "_hlo",
+    )
+    for name in [
+        "fn",
+        "mlp",
+        "rollout",
+        "rollout_gradient",
+    ]
+]
+
+[
+    jax_parity_test(
+        name = name + "_native_test",
+        target = name,
+    )
+    for name in [
+        "fn",
+        "mlp",
+        "rollout",
+        "rollout_gradient",
     ]
 ]

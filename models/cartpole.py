@@ -3,6 +3,8 @@
 A state is (position, angle from upright, velocity, angular velocity), in SI units.
 """
 
+import functools
+
 import jax
 import jax.numpy as jnp
 
@@ -49,3 +51,22 @@ def cost(state: jax.Array, forces: jax.Array) -> jax.Array:
 def cost_and_gradient(state: jax.Array, forces: jax.Array) -> dict[str, jax.Array]:
     value, gradient = jax.value_and_grad(cost, argnums=1)(state, forces)
     return {"cost": value, "gradient": gradient}
+
+
+@functools.partial(jax.jit, donate_argnames="plan")
+def control(state: jax.Array, plan: jax.Array) -> dict[str, jax.Array]:
+    """Improves a plan of forces by gradient descent through its rollout, from the current state."""
+
+    def penalty(forces: jax.Array) -> jax.Array:
+        states = rollout(state, forces)
+        # Where the cart and the pole are heading, which looks past the end of the short plan.
+        heading = states @ jnp.array([0.1, 3.0, 0.2, 0.8])
+        return jnp.mean(heading**2) + 1e-4 * jnp.mean(forces**2)
+
+    improved = jax.lax.fori_loop(0, 4, lambda _, p: p - 300 * jax.grad(penalty)(p), plan)
+    return {"force": improved[0], "plan": improved}
+
+
+def simulate(state: jax.Array, force: jax.Array) -> jax.Array:
+    """The state one millisecond later."""
+    return state + 1e-3 * derivative(state, force)

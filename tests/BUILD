@@ -3,14 +3,17 @@ load(":pytest.bzl", "pytest_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
-exports_files(["conftest.py"])
+exports_files([
+    "conftest.py",
+    "linalg_test.py",
+])
 
 cc_binary(
     name = "batch_runner",
     srcs = ["batch_runner.cc"],
     deps = [
         "//cc_consumer/formats",
-        "//cc_consumer/runner",
+        "//cc_consumer/runner:program_tool",
     ],
 )
 
@@ -21,7 +24,11 @@ filegroup(
         ":batch_runner",
         "//cc_consumer:hlo_runner",
         "//cc_consumer:xla_tool",
+        "//cc_consumer/native:array.h",
+        "//cc_consumer/native:headers",
+        "//tests/native:library_runner",
         "@rules_jax_tensorflow",
+        "@rules_jax_xla//:ffi_headers",
     ],
 )
 

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "cc_consumer/formats/json.h"
-#include "cc_consumer/runner/runner.h"
+#include "cc_consumer/runner/program_tool.h"
 
 int main() {
   using rules_jax::JsonQuote;
@@ -14,7 +14,8 @@ int main() {
     std::vector<std::string> arguments;
     for (const rules_jax::Json& item : request->items) arguments.push_back(item.string);
     std::ostringstream out, error;
-    const int status = rules_jax::runner::Main(arguments, out, error);
+    const int status =
+        rules_jax::runner::Execute(rules_jax::runner::ProgramTool(), arguments, out, error);
     std::cout << "[" << status << "," << JsonQuote(out.str()) << "," << JsonQuote(error.str())
               << "]" << std::endl;
   }

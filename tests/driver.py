@@ -11,6 +11,7 @@ import jax
 import numpy as np
 
 from jax_to_ir import convert, npy_files, pytrees
+from jax_to_ir.native import library
 from jax_to_ir.spec import Spec, as_pairs
 from jax_to_ir.xla_tool import XlaTool
 
@@ -18,6 +19,10 @@ ROOT = Path(__file__).absolute().parent.parent
 XLA_TOOL = ROOT / "cc_consumer/xla_tool"
 HLO_RUNNER = ROOT / "cc_consumer/hlo_runner"
 FORMATS = ["HLO", "STABLEHLO", "TF"]
+# To the driver these are formats too: HLO as a native library, plain or under the sanitizers.
+NATIVE = {"NATIVE": [], "SANITIZED": ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]}
+CXX_FLAGS = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-fno-exceptions", f"-I{ROOT}"]
+CXX_FLAGS += [f"-isystem{path}" for path in ROOT.parent.glob("*rules_jax_xla/ffi")]
 
 
 class RunnerCrashError(Exception):
@@ -46,19 +51,57 @@ class Driver:
         self.directory = Path(directory)
         self._xla = None
         self._runner = None
+        self._library_runners = {}
 
     def new_directory(self):
         return Path(tempfile.mkdtemp(dir=self.directory))
 
     def build(self, fn, input_shapes, format="HLO", **options):
+        if format in NATIVE:
+            return self.build_library(self.build(fn, input_shapes, **options), format)
         if not self._xla or not self._xla.is_running:
             self._xla = XlaTool(str(XLA_TOOL))
         spec = Spec(fn, as_pairs(input_shapes), format=format, **options)
         files = convert.convert(spec, self.new_directory(), self._xla, [str(ROOT), os.getcwd()])
         return Built(files.binary, files.text, json.loads(files.manifest.read_text()))
 
+    def generate(self, built, class_name="Tested", **options):
+        """The directory with the files that jax_cc_library would generate for `built`."""
+        request = library.Request(built.binary, built.manifest, class_name, **options)
+        generated, directory = library.generate(request, self._xla), self.new_directory()
+        files = {"header": "f.h", "source": "f.cc", "kernels": "kernels.o", "data": "data.o"}
+        for field, name in files.items():
+            (directory / name).write_bytes(getattr(generated, field))
+        return directory
+
+    def build_library(self, built, format="NATIVE", **options):
+        directory = self.generate(built, **options)
+        command = [
+            "g++",
+            *CXX_FLAGS,
+            *NATIVE[format],
+            "-shared",
+            "-fPIC",
+            "-nostdlib",
+            "-o",
+            "f.so",
+        ]
+        subprocess.run(
+            [*command, "f.cc", "kernels.o", "data.o", "-lgcc"], cwd=directory, check=True
+        )
+        runner = (
+            ROOT / "tests/native" / ("library_runner" if format == "NATIVE" else "sanitized_runner")
+        )
+        self._library_runners[directory / "f.so"] = runner
+        return Built(directory / "f.so", directory / "f.so", built.manifest)
+
     def command(self, *arguments):
-        """What `hlo_runner ARGUMENTS...` answers."""
+        """What `hlo_runner ARGUMENTS...` answers, or a library's own binary."""
+        if runner := self._library_runners.get(arguments[0]):
+            result = subprocess.run(
+                [runner, *arguments], capture_output=True, text=True, check=False
+            )
+            return Reply(result.returncode, result.stdout, result.stderr)
         if not self._runner or self._runner.poll() is not None:
             self._runner = subprocess.Popen(
                 [ROOT / "tests/batch_runner"],

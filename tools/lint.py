@@ -36,7 +36,11 @@ def main() -> None:
         [ruff, "format", "--no-cache", *([] if fix else ["--check"]), *python],
         [ruff, "check", "--no-cache", *(["--fix"] if fix else []), *python],
         [buildifier, *(["--lint=fix"] if fix else ["--mode=check", "--lint=warn"]), *starlark],
-        [clang_format, *(["-i"] if fix else ["--dry-run", "--Werror"]), *files("*.cc", "*.h")],
+        [
+            clang_format,
+            *(["-i"] if fix else ["--dry-run", "--Werror"]),
+            *files("*.c", "*.cc", "*.h"),
+        ],
         [sys.executable, "-B", "-m", "mypy", *SOURCE_DIRECTORIES],
     ]
     # mypy must see the checkout alone, not its copy in the runfiles.

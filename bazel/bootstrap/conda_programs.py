@@ -1,6 +1,6 @@
 """Installs pinned programs from conda-forge, on a machine that has no conda.
 
-As a script, `conda_programs.py NAME` prints the prefix that holds the pinned program NAME.
+As a script, `conda_programs.py NAME [SPEC...]` prints the prefix that holds the program NAME.
 """
 
 from __future__ import annotations
@@ -79,6 +79,6 @@ def _run(command: list[str], failure: str) -> None:
 
 if __name__ == "__main__":
     try:
-        print(prefix(sys.argv[1]))
+        print(prefix(sys.argv[1], sys.argv[2:]))
     except BootstrapError as error:
         sys.exit(f"rules_jax: {error}")

@@ -37,6 +37,9 @@ def write(directory: Path, install_base: Path) -> None:
     for name, (package, rules) in _OVER_NATIVE_RULES.items():
         _write_module(directory / name)
         _write_macros(directory / name / package, rules)
+    definitions = directory / "rules_cc/cc/defs.bzl"
+    definitions.write_text(f'load(":info.bzl", "INFO")\nCcInfo = INFO\n{definitions.read_text()}')
+    (directory / "rules_cc/cc/info.bzl").write_text("INFO = CcInfo\n")
     # Only a WORKSPACE build loads this, for the Java toolchains that Bazel always registers.
     _write_module(directory / "bazel_skylib")
     (directory / "bazel_skylib/bzl_library.bzl").write_text(

@@ -60,4 +60,14 @@ Result<std::vector<ZipEntry>> ParseZip(std::string_view bytes) {
   return entries;
 }
 
+uint32_t Crc32(std::string_view bytes) {
+  uint32_t table[256], crc = ~0u;
+  for (uint32_t i = 0; i < 256; ++i) {
+    table[i] = i;
+    for (int bit = 0; bit < 8; ++bit) table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
+  }
+  for (const unsigned char byte : bytes) crc = table[(crc ^ byte) & 0xff] ^ crc >> 8;
+  return ~crc;
+}
+
 }  // namespace rules_jax

@@ -19,4 +19,6 @@ struct ZipEntry {
 // The entries of a zip archive, such as a .npz, as views of `bytes`.
 Result<std::vector<ZipEntry>> ParseZip(std::string_view bytes);
 
+uint32_t Crc32(std::string_view bytes);
+
 }  // namespace rules_jax

@@ -14,7 +14,6 @@ cc_library(
         "-O1",
     ],
     linkopts = ["-ldl"],
-    tags = ["manual"],
-    visibility = ["//cc_consumer:__subpackages__"],
+    visibility = ["//:__subpackages__"],
     deps = ["@rules_jax_xla//:ffi"],
 )

@@ -11,7 +11,7 @@
 #include <mutex>
 
 #include "cc_consumer/errors.h"
-#include "cc_consumer/program.h"
+#include "cc_consumer/runfiles.h"
 
 namespace rules_jax {
 namespace {
@@ -33,14 +33,6 @@ class ScopedVariable {
   const char* name_;
   std::optional<std::string> old_;
 };
-
-Result<std::string> FindLibrary(const std::string& name) {
-  if (const char* directory = std::getenv("RULES_JAX_RUNTIME_DIR")) return directory + ("/" + name);
-  if (auto found = FindRunfile("rules_jax_runtime/" + name); found.ok()) return found;
-  return Error{"cannot find " + name +
-               ". Keep the binary's .runfiles directory beside it, or set RULES_JAX_RUNTIME_DIR to "
-               "a copy of the rules_jax_runtime directory in there"};
-}
 
 // Linking reads over 100 MB of symbol tables, which nothing needs afterwards.
 int ReleaseReadOnlyPages(dl_phdr_info* library, size_t, void*) {
@@ -68,7 +60,7 @@ Result<const RjXlaApi*> Load() {
   void* library = nullptr;
   for (const char* name :
        {"libtensorflow_framework.so.2", "libtensorflow_cc.so.2", "librules_jax_xla.so"}) {
-    RJ_ASSIGN_OR_RETURN(const std::string path, FindLibrary(name));
+    RJ_ASSIGN_OR_RETURN(const std::string path, FindRuntimeLibrary(name));
     library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
     if (!library) return Error{std::string("cannot load XLA: ") + dlerror()};
   }
@@ -81,7 +73,7 @@ Result<const RjXlaApi*> Load() {
 
 Result<> LoadLapack() {
   RJ_ASSIGN_OR_RETURN(const RjXlaApi* xla, XlaLibrary());
-  RJ_ASSIGN_OR_RETURN(const std::string path, FindLibrary("libscipy_openblas.so"));
+  RJ_ASSIGN_OR_RETURN(const std::string path, FindRuntimeLibrary("libscipy_openblas.so"));
   return InContext("cannot load LAPACK", ToResult(xla->register_lapack(path.c_str())));
 }
 
@@ -107,6 +99,11 @@ Result<> ToResult(RjError error) {
   Error copy{error};
   std::free(error);
   return copy;
+}
+
+Result<> InflateWithXla(std::string_view compressed, char* destination, size_t size) {
+  RJ_ASSIGN_OR_RETURN(const RjXlaApi* xla, XlaLibrary());
+  return ToResult(xla->inflate({compressed.data(), compressed.size()}, destination, size));
 }
 
 Result<> RegisterHandler(const std::string& target, void* handler) {

@@ -22,16 +22,40 @@ cc_library(
         "inputs.cc",
         "inputs.h",
         "options.cc",
-        "options.h",
         "outputs.cc",
         "outputs.h",
         "runner.cc",
     ],
-    hdrs = ["runner.h"],
+    hdrs = [
+        "options.h",
+        "runner.h",
+    ],
+    copts = COPTS,
+    deps = [
+        "//cc_consumer/formats",
+    ],
+)
+
+cc_library(
+    name = "program_tool",
+    srcs = ["program_tool.cc"],
+    hdrs = ["program_tool.h"],
     copts = COPTS,
     deps = [
         ":custom_calls",
+        ":runner",
         "//cc_consumer:program",
-        "//cc_consumer/formats",
+    ],
+)
+
+cc_library(
+    name = "library_tool",
+    srcs = ["library_tool.cc"],
+    hdrs = ["library_tool.h"],
+    copts = COPTS,
+    visibility = ["//visibility:public"],
+    deps = [
+        ":runner",
+        "//cc_consumer/native:library",
     ],
 )

@@ -8,9 +8,10 @@
 
 namespace rules_jax::runner {
 
-const char kUsage[] = R"(usage: hlo_runner PROGRAM [NAME=VALUE]... [FLAG]...
+namespace {
 
-PROGRAM is HLO, StableHLO or a GraphDef, binary or text.
+constexpr char kCommonUsage[] = R"( [NAME=VALUE]... [FLAG]...
+
 NAME is an input's name or index. VALUE is a literal (3.5, [[1,2],[3,4]]) or @FILE.npy.
 
   --signature             print the inputs and outputs, and run nothing
@@ -19,11 +20,14 @@ NAME is an input's name or index. VALUE is a literal (3.5, [[1,2],[3,4]]) or @FI
   --rtol=X, --atol=X      the tolerances of that comparison
   --benchmark             print the time of a call, as JSON
   --weights=[ARG=]FILE    a .safetensors or .npz file, for embed_weights = False
+)";
+
+constexpr char kProgramUsage[] = R"(
+PROGRAM is HLO, StableHLO or a GraphDef, binary or text.
+
   --custom_calls=LIB.so   a library with the program's jax.ffi handlers
   --allow_xla_mismatch    run HLO that another XLA wrote
 )";
-
-namespace {
 
 Result<> SetTolerance(const std::string& flag, const std::string& text,
                       std::optional<double>& tolerance) {
@@ -41,7 +45,7 @@ Result<> SetValue(const std::string& flag, const std::string& value, Options& op
   } else if (flag == "--expect_dir") {
     options.expect_dir = value;
   } else if (flag == "--weights") {
-    options.program_options.weights.push_back(value);
+    options.weights.push_back(value);
   } else if (flag == "--custom_calls") {
     options.custom_call_libraries.push_back(value);
   } else {
@@ -52,10 +56,15 @@ Result<> SetValue(const std::string& flag, const std::string& value, Options& op
 
 }  // namespace
 
-Result<Options> ParseOptions(const std::vector<std::string>& arguments) {
+std::string Usage(const std::string& name, bool takes_program) {
+  return "usage: " + name + (takes_program ? " PROGRAM" : "") + kCommonUsage +
+         (takes_program ? kProgramUsage : "");
+}
+
+Result<Options> ParseOptions(const std::vector<std::string>& arguments, bool takes_program) {
   Options options;
   const std::map<std::string, bool*> switches = {
-      {"--allow_xla_mismatch", &options.program_options.allow_xla_mismatch},
+      {"--allow_xla_mismatch", &options.allow_xla_mismatch},
       {"--benchmark", &options.benchmark},
       {"--help", &options.help},
       {"--signature", &options.print_signature},
@@ -76,7 +85,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& arguments) {
         value = arguments[++i];
       }
       RJ_RETURN_IF_ERROR(SetValue(flag, value, options));
-    } else if (options.program.empty()) {
+    } else if (takes_program && options.program.empty()) {
       options.program = argument;
     } else if (equals == argument.npos) {
       return Error{"expected NAME=VALUE, but got " + argument + "; quote a value that has spaces"};
@@ -84,7 +93,11 @@ Result<Options> ParseOptions(const std::vector<std::string>& arguments) {
       options.assignments.push_back(argument);
     }
   }
-  if (options.program.empty() && !options.help) return Error{"no PROGRAM was given"};
+  if (!takes_program && (options.allow_xla_mismatch || !options.custom_call_libraries.empty())) {
+    return Error{"--allow_xla_mismatch and --custom_calls are flags of hlo_runner"};
+  }
+  if (takes_program && options.program.empty() && !options.help)
+    return Error{"no PROGRAM was given"};
   return options;
 }
 

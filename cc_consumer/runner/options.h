@@ -1,15 +1,13 @@
-// The command line of hlo_runner.
+// The command line of hlo_runner, and of the binary that each library has.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "cc_consumer/program.h"
+#include "cc_consumer/result.h"
 
 namespace rules_jax::runner {
-
-extern const char kUsage[];
 
 struct Options {
   std::string program;
@@ -19,12 +17,15 @@ struct Options {
   std::optional<double> rtol;
   std::optional<double> atol;
   std::vector<std::string> custom_call_libraries;
-  ProgramOptions program_options;
+  std::vector<std::string> weights;
+  bool allow_xla_mismatch = false;
   bool benchmark = false;
   bool print_signature = false;
   bool help = false;
 };
 
-Result<Options> ParseOptions(const std::vector<std::string>& arguments);
+// A library's binary has its program built in, and so lacks PROGRAM and the flags about it.
+Result<Options> ParseOptions(const std::vector<std::string>& arguments, bool takes_program);
+std::string Usage(const std::string& name, bool takes_program);
 
 }  // namespace rules_jax::runner

@@ -1,32 +1,40 @@
 #include "cc_consumer/runner/runner.h"
 
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <iostream>
+
 #include "cc_consumer/errors.h"
-#include "cc_consumer/formats/file.h"
 #include "cc_consumer/runner/benchmark.h"
-#include "cc_consumer/runner/custom_calls.h"
 #include "cc_consumer/runner/inputs.h"
-#include "cc_consumer/runner/options.h"
 #include "cc_consumer/runner/outputs.h"
 
 namespace rules_jax::runner {
 namespace {
 
-Result<Program> Load(const Options& options) {
-  RJ_ASSIGN_OR_RETURN(const FileContent file, FileContent::Open(options.program));
-  RJ_RETURN_IF_ERROR(
-      InContext(options.program, RegisterCustomCalls(file.bytes(), options.custom_call_libraries)));
-  return InContext(options.program, Program::FromBytes(file.bytes(), options.program_options));
+// XLA asserts on some malformed programs, and a handler of the user's may fault.
+void ReportCrash(int) {
+  constexpr char kMessage[] =
+      "XLA or a custom call crashed. The program may be damaged, so build or copy it again; "
+      "TF_CPP_MIN_LOG_LEVEL=0 shows XLA's log\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage, sizeof kMessage - 1);
+  _exit(1);
 }
 
-Result<> Run(const Options& options, std::ostream& out) {
-  RJ_ASSIGN_OR_RETURN(const Program program, Load(options));
-  const Signature& signature = program.signature();
+Result<> Run(const Tool& tool, const Options& options, std::ostream& out) {
+  RJ_ASSIGN_OR_RETURN(const Function function, tool.load(options));
+  const Signature& signature = function.signature;
   if (options.print_signature) {
     out << signature.ToString() << "\n";
     return {};
   }
   RJ_ASSIGN_OR_RETURN(const auto inputs, ReadInputs(signature, options.assignments));
-  RJ_ASSIGN_OR_RETURN(const auto outputs, program.Run(inputs));
+  std::vector<Tensor> outputs;
+  const auto call = [&] { return function.call(inputs, outputs); };
+  RJ_RETURN_IF_ERROR(call());
 
   // The comparison reads first, in case both flags name one directory.
   const Result<> compared = options.expect_dir.empty()
@@ -39,10 +47,7 @@ Result<> Run(const Options& options, std::ostream& out) {
   RJ_RETURN_IF_ERROR(compared);
 
   if (options.benchmark) {
-    RJ_ASSIGN_OR_RETURN(const std::string times, Benchmark([&]() -> Result<> {
-                          RJ_RETURN_IF_ERROR(program.Run(inputs));
-                          return {};
-                        }));
+    RJ_ASSIGN_OR_RETURN(const std::string times, Benchmark(call));
     out << times << "\n";
   } else if (options.output_dir.empty() && options.expect_dir.empty()) {
     for (const TensorSpec& spec : signature.outputs) {
@@ -55,20 +60,40 @@ Result<> Run(const Options& options, std::ostream& out) {
 
 }  // namespace
 
-int Main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& error) {
-  const Result<Options> options = ParseOptions(arguments);
+int Execute(const Tool& tool, const std::vector<std::string>& arguments, std::ostream& out,
+            std::ostream& error) {
+  const Result<Options> options = ParseOptions(arguments, tool.takes_program);
   if (!options.ok()) {
-    error << "hlo_runner: " << options.error() << "\n\n" << kUsage;
+    error << tool.name << ": " << options.error() << "\n\n" << Usage(tool.name, tool.takes_program);
     return 2;
   }
   if (options->help) {
-    out << kUsage;
+    out << Usage(tool.name, tool.takes_program);
     return 0;
   }
-  Result<> result = Run(*options, out);
+  Result<> result = Run(tool, *options, out);
   if (result.ok() && !out.flush()) result = Error{"cannot write the results"};
-  if (!result.ok()) error << "hlo_runner: " << result.error() << "\n";
+  if (!result.ok()) error << tool.name << ": " << result.error() << "\n";
   return result.ok() ? 0 : 1;
+}
+
+int Main(const Tool& tool, int argc, char** argv) {
+  for (int signal : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV}) std::signal(signal, ReportCrash);
+  std::signal(SIGPIPE, SIG_IGN);
+
+  // `bazel run` starts in the runfiles, but paths are meant from where the user typed them. A
+  // script under `bazel run` passes the variable on too, and means its own directory.
+  const char* typed_in = std::getenv("BUILD_WORKING_DIRECTORY");
+  std::error_code error;
+  if (typed_in &&
+      std::filesystem::current_path(error).parent_path().filename() == tool.name + ".runfiles") {
+    std::filesystem::current_path(typed_in, error);
+  }
+  if (error) {
+    std::cerr << tool.name << ": cannot enter the working directory: " << error.message() << "\n";
+    return 1;
+  }
+  return Execute(tool, {argv + 1, argv + argc}, std::cout, std::cerr);
 }
 
 }  // namespace rules_jax::runner

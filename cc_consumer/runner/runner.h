@@ -1,12 +1,31 @@
+// The command line that runs a function, whether it is in a file or linked in.
 #pragma once
 
+#include <functional>
 #include <ostream>
 #include <string>
 #include <vector>
 
+#include "cc_consumer/runner/options.h"
+#include "cc_consumer/signature.h"
+
 namespace rules_jax::runner {
 
-// Does what `hlo_runner ARGUMENTS...` does, and returns its exit status.
-int Main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& error);
+struct Function {
+  Signature signature;
+  // `outputs` is empty, or as the last call left it.
+  std::function<Result<>(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs)> call;
+};
+
+struct Tool {
+  std::string name;
+  bool takes_program;
+  std::function<Result<Function>(const Options&)> load;
+};
+
+// Each returns the exit status.
+int Execute(const Tool& tool, const std::vector<std::string>& arguments, std::ostream& out,
+            std::ostream& error);
+int Main(const Tool& tool, int argc, char** argv);
 
 }  // namespace rules_jax::runner

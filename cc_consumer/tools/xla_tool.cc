@@ -3,6 +3,7 @@
 //
 //   {"do": "write_hlo", "stablehlo": PATH, "proto": PATH, "text": PATH}
 //   {"do": "check", "program": PATH, "shapes": [[SIZE...]...], "custom_calls": [PATH...]}
+//   {"do": "compile", "program": PATH, "cpu": CPU, "directory": PATH, "custom_calls": [PATH...]}
 //
 // The first line out is {"xla": IDENTITY}. A reply is {} or {"error": MESSAGE}.
 #include <malloc.h>
@@ -14,6 +15,7 @@
 #include "cc_consumer/errors.h"
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/json.h"
+#include "cc_consumer/loader/artifact.h"
 #include "cc_consumer/loader/xla_library.h"
 #include "cc_consumer/program.h"
 #include "cc_consumer/runner/custom_calls.h"
@@ -21,12 +23,31 @@
 namespace rules_jax {
 namespace {
 
-// Loads the program just as a user's binary would.
-Result<> Check(const Json& request) {
+// Also registers the handlers that the program needs.
+Result<FileContent> OpenProgram(const Json& request) {
   RJ_ASSIGN_OR_RETURN(const FileContent file, FileContent::Open(request["program"].string));
   std::vector<std::string> libraries;
   for (const Json& path : request["custom_calls"].items) libraries.push_back(path.string);
   RJ_RETURN_IF_ERROR(runner::RegisterCustomCalls(file.bytes(), libraries));
+  return file;
+}
+
+Result<> CompileAheadOfTime(const RjXlaApi& xla, const Json& request) {
+  RJ_ASSIGN_OR_RETURN(const FileContent file, OpenProgram(request));
+  RJ_ASSIGN_OR_RETURN(const Artifact artifact, Inspect(file.bytes()));
+  RJ_RETURN_IF_ERROR(CheckRunnable(artifact, xla.identity, /*allow_xla_mismatch=*/false));
+  RJ_RETURN_IF_ERROR(ProvideCustomCalls(artifact.manifest));
+  RjSource source{};
+  source.format = artifact.format;
+  source.content = {file.bytes().data(), file.bytes().size()};
+  source.platform_index = -1;
+  return ToResult(xla.compile_ahead_of_time(&source, request["cpu"].string.c_str(),
+                                            request["directory"].string.c_str()));
+}
+
+// Loads the program just as a user's binary would.
+Result<> Check(const Json& request) {
+  RJ_ASSIGN_OR_RETURN(const FileContent file, OpenProgram(request));
   RJ_ASSIGN_OR_RETURN(const Program program, Program::FromBytes(file.bytes()));
   std::vector<Shape> shapes;
   for (const Json& shape : request["shapes"].items) {
@@ -39,6 +60,7 @@ Result<> Check(const Json& request) {
 Result<> Serve(const RjXlaApi& xla, const std::string& line) {
   RJ_ASSIGN_OR_RETURN(const Json request, Json::Parse(line));
   if (request["do"].string == "check") return Check(request);
+  if (request["do"].string == "compile") return CompileAheadOfTime(xla, request);
   if (request["do"].string != "write_hlo") return Error{"unknown request " + line};
   return ToResult(xla.write_hlo(request["stablehlo"].string.c_str(),
                                 request["proto"].string.c_str(), request["text"].string.c_str()));

@@ -12,6 +12,7 @@ cc_library(
 cc_binary(
     name = "librules_jax_xla.so",
     srcs = [
+        "ahead_of_time.cc",
         "c_api.cc",
         "executable.h",
         "graphdef.cc",

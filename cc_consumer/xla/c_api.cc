@@ -92,13 +92,8 @@ RjError Inflate(RjBytes compressed, char* destination, size_t size) {
   return whole ? nullptr : strdup("the compressed data is damaged");
 }
 
-uint32_t Crc32(RjBytes bytes) {
-  uLong crc = 0;
-  for (size_t done = 0, step; done < bytes.size; done += step) {
-    step = std::min<size_t>(1 << 30, bytes.size - done);
-    crc = crc32(crc, reinterpret_cast<const Bytef*>(bytes.data + done), step);
-  }
-  return crc;
+RjError CompileObject(const RjSource* source, const char* cpu, const char* directory) {
+  return Guard([&] { return CompileAheadOfTime(*source, cpu, directory); });
 }
 
 }  // namespace
@@ -106,8 +101,16 @@ uint32_t Crc32(RjBytes bytes) {
 
 const RjXlaApi* RulesJaxXlaApi() {
   using namespace rules_jax::xla_library;
-  static const RjXlaApi api{
-      RULES_JAX_XLA_IDENTITY, Initialize,     WriteHloFiles, Compile, Describe, Execute, Destroy,
-      RegisterCustomCall,     RegisterLapack, Inflate,       Crc32};
+  static const RjXlaApi api{RULES_JAX_XLA_IDENTITY,
+                            Initialize,
+                            WriteHloFiles,
+                            Compile,
+                            Describe,
+                            Execute,
+                            Destroy,
+                            RegisterCustomCall,
+                            RegisterLapack,
+                            Inflate,
+                            CompileObject};
   return &api;
 }

@@ -68,7 +68,8 @@ typedef struct {
   RjError (*register_lapack)(const char* path);
   // Decompresses a raw deflate stream of exactly `size` bytes.
   RjError (*inflate)(RjBytes compressed, char* destination, size_t size);
-  uint32_t (*crc32)(RjBytes bytes);
+  // Compiles HLO for `cpu`, and writes kernels.o, constants.bin and plan.json into `directory`.
+  RjError (*compile_ahead_of_time)(const RjSource* source, const char* cpu, const char* directory);
 } RjXlaApi;
 
 const RjXlaApi* RulesJaxXlaApi(void);

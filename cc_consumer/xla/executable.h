@@ -22,6 +22,7 @@ using Compiled = absl::StatusOr<std::unique_ptr<RjExecutable>>;
 
 Compiled CompileWithXla(const RjSource& source);
 Compiled LoadGraphDef(const RjSource& source);
+absl::Status CompileAheadOfTime(const RjSource& source, const char* cpu, const char* directory);
 absl::Status WriteHlo(const char* stablehlo_path, const char* proto_path, const char* text_path);
 
 inline std::string_view View(RjBytes bytes) { return {bytes.data, bytes.size}; }

@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary")
-load("@rules_jax//:build_defs.bzl", "jax_parity_test", "jax_to_hlo")
+load("@rules_jax//:build_defs.bzl", "jax_cc_library", "jax_parity_test", "jax_to_hlo")
 
 jax_to_hlo(
     name = "step",
@@ -22,4 +22,20 @@ cc_binary(
     srcs = ["main.cc"],
     data = [":step"],
     deps = ["@rules_jax//cc_consumer:program"],
+)
+
+jax_cc_library(
+    name = "spring",
+    program = ":step",
+)
+
+jax_parity_test(
+    name = "spring_test",
+    target = ":spring",
+)
+
+cc_binary(
+    name = "linked",
+    srcs = ["linked.cc"],
+    deps = [":spring"],
 )

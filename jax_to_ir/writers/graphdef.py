@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from jax_to_ir import dtypes, jax_internals, manifest
+from jax_to_ir import dtypes, jax_internals, manifest, stamp
 from jax_to_ir.errors import UserError
 from jax_to_ir.export import Program
 from jax_to_ir.writers import Files
@@ -18,7 +18,7 @@ _DTYPES = (
     *("f8e4m3fn", "f8e4m3fnuz", "f8e4m3b11fnuz", "f8e5m2", "f8e5m2fnuz"),
 )
 _NODE_NAME = re.compile(r"[A-Za-z0-9.]([A-Za-z0-9_./-]*[A-Za-z0-9_.-])?")
-_RESERVED = re.compile(rf"jax2tf_out(_\d+)?|{manifest.STAMP_NAME}")
+_RESERVED = re.compile(rf"jax2tf_out(_\d+)?|{stamp.NAME}")
 
 
 def check(program: Program) -> None:
@@ -67,7 +67,7 @@ def write(program: Program, fields: manifest.Manifest, stablehlo: Path, files: F
         results = with_input_names(converted, names)(*placeholders)
         for entry, result in zip(fields["outputs"], results, strict=True):
             entry["node"] = result.op.name
-        tf.constant(manifest.to_stamp(fields), name=manifest.STAMP_NAME)
+        tf.constant(stamp.encode(fields), name=stamp.NAME)
 
     graph_def = graph.as_graph_def()
     graph_def.ClearField("debug_info")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from jax_to_ir import jax_internals, manifest
+from jax_to_ir import jax_internals, manifest, stamp
 from jax_to_ir.export import Program
 from jax_to_ir.jax_internals import ir
 
@@ -13,8 +13,8 @@ def write(program: Program, fields: manifest.Manifest, binary: Path, text: Path 
     assert module is not None
     attributes = module.operation.attributes
     with module.context:
-        stamp = ir.StringAttr.get(manifest.to_stamp(fields))
-        attributes["mhlo.frontend_attributes"] = ir.DictAttr.get({manifest.STAMP_NAME: stamp})
+        value = ir.StringAttr.get(stamp.encode(fields))
+        attributes["mhlo.frontend_attributes"] = ir.DictAttr.get({stamp.NAME: value})
     if text:
         with text.open("wb") as file:
             module.operation.print(file=file, binary=True, enable_debug_info=True)

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//:build_defs.bzl", "jax_to_ir")
 load("//bazel:copts.bzl", "COPTS")
 
@@ -34,6 +34,12 @@ load("//bazel:copts.bzl", "COPTS")
     ]
 ]
 
+cc_library(
+    name = "check",
+    hdrs = ["check.h"],
+    visibility = ["//tests:__subpackages__"],
+)
+
 cc_test(
     name = "program_test",
     size = "small",
@@ -54,6 +60,7 @@ cc_test(
         "//models/custom_call:normalize_tf",
     ],
     deps = [
+        ":check",
         "//cc_consumer:program",
         "//models/custom_call:rms_norm",
     ],

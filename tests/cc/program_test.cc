@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "models/custom_call/rms_norm.h"
+#include "tests/cc/check.h"
 
 namespace {
 
@@ -16,12 +17,6 @@ using rules_jax::Program;
 using rules_jax::Result;
 using rules_jax::Tensor;
 using Floats = std::vector<float>;
-
-#define CHECK(condition)                                                      \
-  if (!(condition)) {                                                         \
-    std::cerr << __FILE__ ":" << __LINE__ << ": failed: " #condition << "\n"; \
-    std::exit(1);                                                             \
-  }
 
 template <typename T>
 T Value(Result<T> result) {

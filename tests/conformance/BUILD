@@ -7,6 +7,7 @@ py_tool(
         "harnesses.py",
         "sweep.py",
         "//tests:driver",
+        "//tests/native:sanitized_runner",
         "@test_packages",
     ],
     module = "tests.conformance.sweep",
@@ -14,7 +15,10 @@ py_tool(
 
 pytest_test(
     name = "sample_test",
-    data = ["harnesses.py"],
+    data = [
+        "harnesses.py",
+        "//tests/native:sanitized_runner",
+    ],
 )
 
 pytest_test(name = "random_programs_test")

@@ -17,7 +17,8 @@ from jax_to_ir.errors import UserError
 from tests.driver import RunnerCrashError, leaves_by_name, physical
 
 NOT_RUN = "not run by jax.jit"
-VERDICTS = ["right", "refused", "outside the tolerance", "crashed"]
+ROUNDING = "rounds differently"
+VERDICTS = ["right", ROUNDING, "refused", "outside the tolerance", "crashed"]
 
 
 @functools.cache
@@ -76,5 +77,28 @@ def judge(driver, name, format):
                 outputs[leaf_name], npy_files.widen(value), tolerance, tolerance, strict=True
             )
     except AssertionError as error:
-        return "outside the tolerance", str(error)
+        is_rounding = as_accurate_as_jax(fn, arguments, outputs, expected)
+        return ROUNDING if is_rounding else "outside the tolerance", str(error)
     return "right", ""
+
+
+def as_accurate_as_jax(fn, arguments, outputs, expected):
+    """Whether each output's largest error, against 64 bits, is within 4 times jax.jit's."""
+
+    def widen(value):
+        inexact = jax.numpy.issubdtype(value.dtype, jax.numpy.inexact)
+        return np.asarray(value, complex if np.iscomplexobj(value) else float) if inexact else value
+
+    try:
+        with jax.enable_x64(True), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            exact = leaves_by_name({"out": jax.jit(fn)(jax.tree.map(widen, arguments))})
+    except Exception:
+        return False
+    for name, leaf in leaves_by_name({"out": expected}).items():
+        ours, theirs, true = outputs[name], npy_files.widen(leaf), npy_files.widen(exact[name])
+        if np.array_equal(ours, theirs, equal_nan=True):
+            continue
+        if not np.abs(ours - true).max() <= 4 * np.abs(theirs - true).max():
+            return False
+    return True

@@ -34,7 +34,7 @@ OPERATIONS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(28))
 def test_random_program(driver, seed):
     def fn(x, y):
         rng = random.Random(seed)
@@ -44,4 +44,6 @@ def test_random_program(driver, seed):
         return {"last": values[-1], "others": rng.choices(values, k=3)}
 
     x, y = np.random.default_rng(seed).normal(size=(2, SIZE, SIZE)).astype(np.float32)
-    driver.check(fn, {"x": x, "y": y}, FORMATS[seed % 3], tolerance=1e-5, texts=[seed % 2])
+    driver.check(
+        fn, {"x": x, "y": y}, [*FORMATS, "NATIVE"][seed % 4], tolerance=1e-5, texts=[seed % 3 == 0]
+    )

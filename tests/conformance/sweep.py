@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from tests.conformance import harnesses
-from tests.driver import FORMATS, Driver
+from tests.driver import FORMATS, NATIVE, Driver
 
 # A fresh process for each batch keeps memory flat and contains a crash.
 BATCH = 200
@@ -39,16 +39,19 @@ def work(results, cases):
         driver.close()
 
 
-def sweep(results, cases):
+def sweep(results, cases, jobs):
     while pending := sorted(set(cases) - set(read(results))):
         print(f"{len(pending)} of {len(cases)} to go", file=sys.stderr, flush=True)
-        batch = pending[:BATCH]
-        process = multiprocessing.get_context("spawn").Process(target=work, args=(results, batch))
-        process.start()
-        process.join()
-        done = read(results)
-        for name, format in [case for case in batch if case not in done][:1]:
-            record(results, name, format, "crashed", f"Python ended with {process.exitcode}")
+        batches = [pending[job::jobs][:BATCH] for job in range(jobs)]
+        context = multiprocessing.get_context("spawn")
+        processes = [context.Process(target=work, args=(results, batch)) for batch in batches]
+        for process in processes:
+            process.start()
+        for process, batch in zip(processes, batches, strict=True):
+            process.join()
+            done = read(results)
+            for name, format in [case for case in batch if case not in done][:1]:
+                record(results, name, format, "crashed", f"Python ended with {process.exitcode}")
 
 
 def print_table(rows, formats):
@@ -67,16 +70,19 @@ def print_table(rows, formats):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", help="the file that holds the results so far")
-    parser.add_argument("--format", action="append", choices=FORMATS, help="default: HLO")
+    parser.add_argument(
+        "--format", action="append", choices=[*FORMATS, *NATIVE], help="default: HLO"
+    )
     parser.add_argument("--per_group", type=int, help="a seeded sample of each group")
     parser.add_argument("--only", default="", help="only the cases whose name has this in it")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes at once")
     options = parser.parse_args()
     results = Path(os.environ.get("BUILD_WORKING_DIRECTORY", "."), options.results).absolute()
     formats = options.format or ["HLO"]
     names = harnesses.sample(options.per_group) if options.per_group else harnesses.all_harnesses()
     cases = [(name, format) for format in formats for name in names if options.only in name]
 
-    sweep(results, cases)
+    sweep(results, cases, options.jobs)
     done = read(results)
     rows = [done[case] for case in cases]
     print_table(rows, formats)

@@ -10,7 +10,10 @@ py_tool(
         "--noconftest",
         "tests/integration",
     ],
-    data = glob(["*_test.py"]) + ["@test_packages"],
+    data = glob(["*_test.py"]) + [
+        "//models:cartpole.py",
+        "@test_packages",
+    ],
     hermetic = False,
     module = "pytest",
 )

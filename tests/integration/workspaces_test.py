@@ -3,10 +3,15 @@
 import os
 import shutil
 import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
+import jax
+import numpy as np
 import pytest
+
+from models import cartpole
 
 SOURCE = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"])
 ENVIRONMENT = {
@@ -67,6 +72,25 @@ def test_the_binary_runs_anywhere(workspace):
 def test_parity_and_our_own_example(workspace):
     workspace.bazel("test", "//:step_test")
     assert "480.648" in workspace.bazel("run", "@rules_jax//cc_consumer:example").stdout
+
+
+def test_a_library(workspace):
+    assert workspace.bazel("run", "//:linked").stdout == "2.25 3.5\n"
+    workspace.bazel("test", "//:spring_test")
+
+
+def test_a_library_links_from_cmake(workspace, tmp_path):
+    workspace.bazel("build", "@rules_jax//models:rollout", "--output_groups=static_library")
+    (folder,) = workspace.path.glob("bazel-bin/external/*/models/rollout.static")
+    cmake = [sys.executable, "-B", "-m", "cmake"]
+    subprocess.run(
+        [*cmake, "-S", SOURCE / "examples/cmake", "-B", tmp_path, f"-DROLLOUT_DIR={folder}"],
+        check=True,
+    )
+    subprocess.run([*cmake, "--build", tmp_path], check=True)
+    last = np.array(subprocess.check_output([tmp_path / "main"], text=True).split(), float)
+    expected = jax.jit(cartpole.rollout)(np.array([0, 0.1, 0, 0]), np.ones(100))[-1]
+    np.testing.assert_allclose(last, expected, rtol=1e-5)
 
 
 def test_the_runner_takes_paths_from_the_current_directory(workspace):

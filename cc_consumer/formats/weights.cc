@@ -1,4 +1,4 @@
-#include "cc_consumer/loader/weights.h"
+#include "cc_consumer/formats/weights.h"
 
 #include <map>
 #include <set>
@@ -8,34 +8,33 @@
 #include "cc_consumer/formats/npy.h"
 #include "cc_consumer/formats/safetensors.h"
 #include "cc_consumer/formats/zip.h"
-#include "cc_consumer/loader/xla_library.h"
 
 namespace rules_jax {
 namespace {
 
 using Tensors = std::map<std::string, Tensor>;
 
-Result<Tensor> ReadNpzEntry(const ZipEntry& entry) {
-  RJ_ASSIGN_OR_RETURN(const RjXlaApi* xla, XlaLibrary());
-  RjBytes bytes{entry.data.data(), entry.data.size()};
+Result<Tensor> ReadNpzEntry(const ZipEntry& entry, Inflate* inflate) {
+  std::string_view bytes = entry.data;
   Tensor inflated;
   if (entry.deflated) {
+    if (!inflate) return Error{"a native library cannot read a compressed .npz; use numpy.savez"};
     RJ_ASSIGN_OR_RETURN(inflated, Tensor::Zeros(DType::kU8, {static_cast<int64_t>(entry.size)}));
     char* data = static_cast<char*>(inflated.mutable_bytes());
-    RJ_RETURN_IF_ERROR(ToResult(xla->inflate(bytes, data, entry.size)));
+    RJ_RETURN_IF_ERROR(inflate(bytes, data, entry.size));
     bytes = {data, entry.size};
   }
-  if (xla->crc32(bytes) != entry.crc32) return Error{"it is damaged: its checksum is wrong"};
-  return ParseNpy({bytes.data, bytes.size});
+  if (Crc32(bytes) != entry.crc32) return Error{"it is damaged: its checksum is wrong"};
+  return ParseNpy(bytes);
 }
 
-Result<Tensors> ParseWeights(std::string_view bytes) {
+Result<Tensors> ParseWeights(std::string_view bytes, Inflate* inflate) {
   if (!StartsWith(bytes, "PK\3\4") && !StartsWith(bytes, "PK\5\6")) return ParseSafetensors(bytes);
   RJ_ASSIGN_OR_RETURN(const std::vector<ZipEntry> entries, ParseZip(bytes));
   Tensors tensors;
   for (const ZipEntry& entry : entries) {
     const std::string name(entry.name.substr(0, entry.name.rfind(".npy")));
-    RJ_ASSIGN_OR_RETURN(Tensor tensor, InContext(name, ReadNpzEntry(entry)));
+    RJ_ASSIGN_OR_RETURN(Tensor tensor, InContext(name, ReadNpzEntry(entry, inflate)));
     if (!tensors.emplace(name, std::move(tensor)).second) return Error{name + " appears twice"};
   }
   return tensors;
@@ -58,9 +57,10 @@ Result<std::pair<std::string, std::string>> ArgumentAndPath(
 
 // Puts the value of each input of `argument` in `values`, by parameter index.
 Result<> ReadArgument(const std::string& argument, const std::string& path,
-                      const std::vector<TensorSpec>& inputs, std::map<size_t, Tensor>& values) {
+                      const std::vector<TensorSpec>& inputs, Inflate* inflate,
+                      std::map<size_t, Tensor>& values) {
   RJ_ASSIGN_OR_RETURN(const FileContent file, FileContent::Open(path));
-  RJ_ASSIGN_OR_RETURN(Tensors tensors, InContext(path, ParseWeights(file.bytes())));
+  RJ_ASSIGN_OR_RETURN(Tensors tensors, InContext(path, ParseWeights(file.bytes(), inflate)));
   std::vector<std::string> faults;
   for (const TensorSpec& spec : inputs) {
     if (spec.weights_argument != argument) continue;
@@ -85,8 +85,8 @@ Result<> ReadArgument(const std::string& argument, const std::string& path,
 
 }  // namespace
 
-Result<std::vector<Tensor>> BindWeights(const std::vector<std::string>& files,
-                                        Signature& signature) {
+Result<std::vector<Tensor>> BindWeights(const std::vector<std::string>& files, Signature& signature,
+                                        Inflate* inflate) {
   std::set<std::string> arguments, bound;
   for (const TensorSpec& spec : signature.inputs) {
     if (!spec.weights_argument.empty()) arguments.insert(spec.weights_argument);
@@ -95,7 +95,8 @@ Result<std::vector<Tensor>> BindWeights(const std::vector<std::string>& files,
   for (const std::string& file : files) {
     RJ_ASSIGN_OR_RETURN(const auto source, ArgumentAndPath(file, arguments));
     if (!bound.insert(source.first).second) return Error{"two weights files fill " + source.first};
-    RJ_RETURN_IF_ERROR(ReadArgument(source.first, source.second, signature.inputs, values));
+    RJ_RETURN_IF_ERROR(
+        ReadArgument(source.first, source.second, signature.inputs, inflate, values));
   }
   std::vector<Tensor> weights;
   for (TensorSpec& spec : std::exchange(signature.inputs, {})) {

@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <memory>
 
-#include "cc_consumer/program.h"
+#include "cc_consumer/runfiles.h"
 
 namespace rules_jax {
 namespace {
@@ -45,6 +46,14 @@ Result<std::string> FindRunfile(const std::string& path) {
   return Error{"there is no runfile " + path +
                ". Put its target in the binary's `data`, and keep the binary's .runfiles directory "
                "beside it"};
+}
+
+Result<std::string> FindRuntimeLibrary(const std::string& name) {
+  if (const char* directory = std::getenv("RULES_JAX_RUNTIME_DIR")) return directory + ("/" + name);
+  if (auto found = FindRunfile("rules_jax_runtime/" + name); found.ok()) return found;
+  return Error{"cannot find " + name +
+               ". Keep the binary's .runfiles directory beside it, or set RULES_JAX_RUNTIME_DIR to "
+               "a copy of the rules_jax_runtime directory in there"};
 }
 
 }  // namespace rules_jax

@@ -1,0 +1,10 @@
+"""Which of a macro's common attributes its helper targets get."""
+
+_SHARED = ["compatible_with", "restricted_to", "tags", "target_compatible_with", "testonly", "visibility"]
+
+def for_helpers(kwargs):
+    return {key: kwargs[key] for key in _SHARED if key in kwargs}
+
+def for_private_helpers(kwargs):
+    tags = (kwargs.get("tags") or []) + ["manual"]
+    return for_helpers(kwargs) | {"tags": tags, "visibility": ["//visibility:private"]}

@@ -1,0 +1,152 @@
+"""A JAX function as a C++ library. docs/library.md is its reference."""
+
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_library")
+load(":common_attributes.bzl", "for_helpers", "for_private_helpers")
+load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
+
+_RUNTIMES = {
+    "native": Label("//cc_consumer/native:runtime"),
+    "xla": Label("//cc_consumer/native:embedded_program"),
+}
+
+_OUTPUTS = {"data": ".data.o", "header": ".h", "kernels": ".kernels.o", "main": "_run.cc", "source": ".cc"}
+
+def _generate_impl(ctx):
+    program = ctx.attr.program[JaxProgramInfo]
+    if program.format != "HLO":
+        fail("`program` must be a jax_to_hlo target, but %s is %s" % (ctx.attr.program.label, program.format))
+    custom_calls = ctx.attr.program[JaxCustomCallsInfo]
+    arguments = ctx.actions.args()
+    arguments.add(program.binary, format = "--program=%s")
+    arguments.add(program.manifest, format = "--manifest=%s")
+    arguments.add(ctx.executable._xla_tool, format = "--xla_tool=%s")
+    arguments.add_all(custom_calls.libraries, format_each = "--custom_call_library=%s")
+    for name in ["backend", "class_name", "cpu"]:
+        arguments.add(getattr(ctx.attr, name), format = "--%s=%%s" % name)
+    for name in _OUTPUTS:
+        arguments.add(getattr(ctx.outputs, name), format = "--%s=%%s" % name)
+    ctx.actions.run(
+        executable = ctx.executable._tool,
+        arguments = [arguments],
+        inputs = [program.binary, program.manifest] + custom_calls.libraries,
+        tools = [ctx.attr._xla_tool[DefaultInfo].files_to_run],
+        outputs = [getattr(ctx.outputs, name) for name in _OUTPUTS],
+        mnemonic = "JaxCcGenerate",
+        progress_message = "Generating %{output}",
+        use_default_shell_env = True,
+    )
+
+    # As a dependency, this target stands for the user's handlers.
+    return [custom_calls.cc_info, DefaultInfo(files = depset())]
+
+_generate = rule(
+    implementation = _generate_impl,
+    attrs = {name: attr.output(mandatory = True) for name in _OUTPUTS} | {
+        "backend": attr.string(),
+        "class_name": attr.string(),
+        "cpu": attr.string(values = ["x86-64-v2", "x86-64-v3", "x86-64-v4"]),
+        "program": attr.label(providers = [JaxProgramInfo], mandatory = True),
+        "_tool": attr.label(default = "//jax_to_ir:native_tool", executable = True, cfg = "exec"),
+        "_xla_tool": attr.label(default = "//cc_consumer:xla_tool", executable = True, cfg = "exec"),
+    },
+)
+
+def _static_library(ctx):
+    """One archive of the library and all that it links, beside its headers."""
+    objects = list(ctx.files.objects)
+    for linker_input in ctx.attr.library[CcInfo].linking_context.linker_inputs.to_list():
+        for library in linker_input.libraries:
+            objects.extend(library.pic_objects or library.objects or [])
+    folder = ctx.label.name + ".static/"
+    archive = ctx.actions.declare_file(folder + "lib/lib%s.a" % ctx.label.name.rpartition("/")[2])
+    ctx.actions.run(
+        executable = "ar",
+        arguments = [ctx.actions.args().add("qcsD").add(archive).add_all(objects, uniquify = True)],
+        inputs = objects,
+        outputs = [archive],
+        mnemonic = "JaxCcArchive",
+        use_default_shell_env = True,
+    )
+    files = [archive]
+    for path, header in [(ctx.file.header.basename, ctx.file.header), ("cc_consumer/native/array.h", ctx.file._array)]:
+        files.append(ctx.actions.declare_file(folder + "include/" + path))
+        ctx.actions.expand_template(template = header, output = files[-1])
+    return depset(files)
+
+def _jax_cc_library_impl(ctx):
+    library = ctx.attr.library
+    return [
+        library[CcInfo],
+        DefaultInfo(files = library[DefaultInfo].files, runfiles = library[DefaultInfo].default_runfiles),
+        OutputGroupInfo(static_library = _static_library(ctx)),
+        JaxLibraryInfo(runner = ctx.attr.runner),
+        ctx.attr.program[JaxSpecInfo],
+        ctx.attr.program[JaxCustomCallsInfo],
+    ]
+
+_jax_cc_library = rule(
+    implementation = _jax_cc_library_impl,
+    provides = [CcInfo],
+    attrs = {
+        "header": attr.label(allow_single_file = True),
+        "library": attr.label(),
+        "objects": attr.label_list(allow_files = True),
+        "program": attr.label(),
+        "runner": attr.label(),
+        "_array": attr.label(default = "//cc_consumer/native:array.h", allow_single_file = True),
+    },
+)
+
+def jax_cc_library(name, program, class_name = None, backend = "native", cpu = "x86-64-v3", **kwargs):
+    """Makes a C++ library with the header `name.h`, and the binary `name_run`.
+
+    Args:
+      name: The library.
+      program: A jax_to_hlo target.
+      class_name: Such as `robot::Policy`. The default is `name` in CamelCase.
+      backend: `native` compiles at build time; `xla` embeds the HLO and compiles at start-up.
+      cpu: What `native` compiles for: `x86-64-v2`, `x86-64-v3` or `x86-64-v4`.
+      **kwargs: Bazel's common attributes.
+    """
+    if backend not in _RUNTIMES:
+        fail('%s: `backend` must be "native" or "xla", not %r' % (name, backend))
+    words = name.rpartition("/")[2].replace("-", "_").replace(".", "_").split("_")
+    files = {key: name + suffix for key, suffix in _OUTPUTS.items()}
+    private = for_private_helpers(kwargs)
+    _generate(
+        name = name + ".generate",
+        program = program,
+        backend = backend,
+        class_name = class_name or "".join([word[:1].upper() + word[1:] for word in words]),
+        cpu = cpu,
+        **(files | private | {"visibility": kwargs.get("visibility")})
+    )
+    objects = [files["kernels"], files["data"]]
+    cc_library(
+        name = name + ".library",
+        srcs = [files["source"]] + objects,
+        hdrs = [files["header"]],
+        copts = ["-std=c++17", "-O1"],
+        linkopts = ["-lm"],
+        linkstatic = True,
+        deps = [name + ".generate", _RUNTIMES[backend], Label("//cc_consumer/native:library")],
+        # Two libraries with one class name then fail to link, rather than one standing for both.
+        alwayslink = True,
+        **private
+    )
+    cc_binary(
+        name = name + "_run",
+        srcs = [files["main"]],
+        copts = ["-std=c++17"],
+        deps = [name + ".library", Label("//cc_consumer/runner:library_tool")],
+        **for_helpers(kwargs)
+    )
+    _jax_cc_library(
+        name = name,
+        header = files["header"],
+        library = name + ".library",
+        objects = objects,
+        program = program,
+        runner = name + "_run",
+        **kwargs
+    )

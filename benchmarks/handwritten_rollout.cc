@@ -1,0 +1,47 @@
+// The rollout of models/cartpole.py, written by hand, behind the same command line as a library.
+#include <array>
+#include <cmath>
+
+#include "cc_consumer/runner/library_tool.h"
+
+extern "C" const rules_jax::native::Library models_Rollout_library;
+
+namespace {
+
+using State = std::array<float, 4>;
+
+constexpr float kPoleMass = 0.1f, kMass = 1.1f, kHalfLength = 0.5f, kGravity = 9.81f, kStep = 0.01f;
+
+State Derivative(const State& s, float force) {
+  const float sin = std::sin(s[1]), cos = std::cos(s[1]);
+  const float push = (force + kPoleMass * kHalfLength * s[3] * s[3] * sin) * (1 / kMass);
+  const float angular =
+      (kGravity * sin - cos * push) / (kHalfLength * (4.0f / 3 - kPoleMass / kMass * cos * cos));
+  return {s[2], s[3], push - kPoleMass * kHalfLength / kMass * angular * cos, angular};
+}
+
+State Add(State s, float scale, const State& d) {
+  for (int i = 0; i < 4; ++i) s[i] += scale * d[i];
+  return s;
+}
+
+const char* Rollout(const void* const* inputs, void* const* outputs, void*) {
+  State state = *static_cast<const State*>(inputs[0]);
+  for (int i = 0; i < 100; ++i) {
+    const float force = static_cast<const float*>(inputs[1])[i];
+    const State k1 = Derivative(state, force), k2 = Derivative(Add(state, kStep / 2, k1), force);
+    const State k3 = Derivative(Add(state, kStep / 2, k2), force);
+    const State k4 = Derivative(Add(state, kStep, k3), force);
+    state = Add(state, kStep / 6, Add(Add(Add(k1, 2, k2), 2, k3), 1, k4));
+    static_cast<State*>(outputs[0])[i] = state;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  rules_jax::native::Library library = models_Rollout_library;
+  library.run = Rollout;
+  return rules_jax::runner::LibraryMain(library, argc, argv);
+}

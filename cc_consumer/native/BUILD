@@ -1,0 +1,79 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//bazel:copts.bzl", "COPTS")
+
+package(default_visibility = ["//visibility:public"])
+
+exports_files(["array.h"])
+
+filegroup(
+    name = "runtime_sources",
+    srcs = [
+        "bfloat16.cc",
+        "copy.cc",
+        "cpu.cc",
+        "factorizations.cc",
+        "ffi.cc",
+        "fft.cc",
+        "openblas.cc",
+        "products.cc",
+        "sort.cc",
+        "types.h",
+    ],
+)
+
+filegroup(
+    name = "headers",
+    srcs = [
+        "ffi.h",
+        "library.h",
+        "runtime.h",
+    ],
+)
+
+cc_library(
+    name = "library",
+    srcs = [
+        "library.cc",
+        "weights.cc",
+    ],
+    hdrs = [
+        "array.h",
+        "library.h",
+    ],
+    copts = COPTS + ["-O2"],
+    linkstatic = True,
+    deps = ["//cc_consumer/formats"],
+)
+
+# An archive, so that a binary gets only the operations that it calls.
+cc_library(
+    name = "runtime",
+    srcs = [":runtime_sources"],
+    hdrs = [
+        "ffi.h",
+        "runtime.h",
+    ],
+    copts = COPTS + [
+        "-O2",
+        "-ffp-contract=fast",
+        "-fno-fast-math",
+    ],
+    linkstatic = True,
+    deps = [
+        ":library",
+        "//cc_consumer:ffi",
+        "//cc_consumer:runfiles",
+        "//cc_consumer/lapack",
+    ],
+)
+
+cc_library(
+    name = "embedded_program",
+    srcs = ["embedded_program.cc"],
+    hdrs = ["embedded_program.h"],
+    copts = COPTS,
+    deps = [
+        ":library",
+        "//cc_consumer:program",
+    ],
+)

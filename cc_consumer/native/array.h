@@ -1,0 +1,97 @@
+// The types in the headers that jax_cc_library generates.
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+
+namespace rules_jax {
+
+// A row-major array whose shape is its type. Array<float> is a scalar.
+template <typename T, size_t... kDims>
+struct alignas(64) Array {
+  static constexpr size_t kSize = (size_t{1} * ... * kDims);
+
+  // By an index for each dimension.
+  template <typename... Indices>
+  T& operator()(Indices... indices) {
+    return values[Offset(indices...)];
+  }
+  template <typename... Indices>
+  const T& operator()(Indices... indices) const {
+    return values[Offset(indices...)];
+  }
+  // By position among all the elements.
+  T& operator[](size_t index) { return values[index]; }
+  const T& operator[](size_t index) const { return values[index]; }
+
+  static constexpr size_t size() { return kSize; }
+  T* data() { return values; }
+  const T* data() const { return values; }
+  T* begin() { return values; }
+  const T* begin() const { return values; }
+  T* end() { return values + kSize; }
+  const T* end() const { return values + kSize; }
+
+  T values[kSize ? kSize : 1];
+
+ private:
+  template <typename... Indices>
+  static constexpr size_t Offset(Indices... indices) {
+    static_assert(sizeof...(Indices) == sizeof...(kDims), "give an index for each dimension");
+    size_t offset = 0;
+    ((offset = offset * kDims + static_cast<size_t>(indices)), ...);
+    return offset;
+  }
+};
+
+// An element of a type that C++17 lacks, as its bits. Those under 8 bits take the low ones.
+template <typename Bits, typename Tag>
+struct Raw {
+  Bits bits;
+};
+using S2 = Raw<uint8_t, struct S2Tag>;
+using S4 = Raw<uint8_t, struct S4Tag>;
+using U2 = Raw<uint8_t, struct U2Tag>;
+using U4 = Raw<uint8_t, struct U4Tag>;
+using F4E2M1FN = Raw<uint8_t, struct F4E2M1FNTag>;
+using F8E3M4 = Raw<uint8_t, struct F8E3M4Tag>;
+using F8E4M3 = Raw<uint8_t, struct F8E4M3Tag>;
+using F8E4M3FN = Raw<uint8_t, struct F8E4M3FNTag>;
+using F8E4M3FNUZ = Raw<uint8_t, struct F8E4M3FNUZTag>;
+using F8E4M3B11FNUZ = Raw<uint8_t, struct F8E4M3B11FNUZTag>;
+using F8E5M2 = Raw<uint8_t, struct F8E5M2Tag>;
+using F8E5M2FNUZ = Raw<uint8_t, struct F8E5M2FNUZTag>;
+using F8E8M0FNU = Raw<uint8_t, struct F8E8M0FNUTag>;
+using BF16 = Raw<uint16_t, struct BF16Tag>;
+using F16 = Raw<uint16_t, struct F16Tag>;
+
+// Success, or a message that lasts until this thread's next call of a library. It never allocates.
+class [[nodiscard]] Status {
+ public:
+  explicit Status(const char* error) : error_(error) {}
+  bool ok() const { return !error_; }
+  const char* error() const { return error_ ? error_ : ""; }
+
+ private:
+  const char* error_;
+};
+
+// The working memory of one instance of a generated class: its own, or the caller's.
+class Scratch {
+ public:
+  Scratch(void* given, size_t size)
+      : owned_(given ? nullptr : std::aligned_alloc(64, size + 64 - size % 64)), given_(given) {}
+  void* data() const { return given_ ? given_ : owned_.get(); }
+
+ private:
+  struct Free {
+    void operator()(void* data) const { std::free(data); }
+  };
+  std::unique_ptr<void, Free> owned_;
+  void* given_;
+};
+
+}  // namespace rules_jax

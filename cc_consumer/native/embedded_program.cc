@@ -1,0 +1,45 @@
+#include "cc_consumer/native/embedded_program.h"
+
+#include <cstring>
+
+#include "cc_consumer/errors.h"
+#include "cc_consumer/program.h"
+
+namespace rules_jax::native {
+namespace {
+
+Result<Program> Load(std::string_view hlo, const EmbeddedProgram::CustomCall* custom_calls) {
+  for (const auto* call = custom_calls; call->target; ++call) {
+    RJ_RETURN_IF_ERROR(Program::RegisterCustomCall(call->target, call->handler));
+  }
+  return Program::FromBytes(hlo);
+}
+
+}  // namespace
+
+struct EmbeddedProgram::Loaded {
+  Result<Program> program;
+};
+
+EmbeddedProgram::EmbeddedProgram(const char* hlo, size_t size, const CustomCall* custom_calls)
+    : loaded_(new Loaded{Load({hlo, size}, custom_calls)}) {}
+
+const char* EmbeddedProgram::error() const {
+  return loaded_->program.ok() ? nullptr : loaded_->program.error().c_str();
+}
+
+const char* EmbeddedProgram::Run(const void* const* inputs, void* const* outputs) const {
+  std::vector<Tensor> views;
+  for (const TensorSpec& spec : loaded_->program->signature().inputs) {
+    views.push_back(Tensor::View(spec.dtype, inputs[spec.index], spec.shape));
+  }
+  const Result<std::vector<Tensor>> results = loaded_->program->Run(std::move(views));
+  if (!results.ok()) return KeepMessage(results.error().c_str());
+  for (const Tensor& result : *results) {
+    void* output = *outputs++;
+    if (result.size()) std::memcpy(output, result.bytes(), result.byte_size());
+  }
+  return nullptr;
+}
+
+}  // namespace rules_jax::native

@@ -1,0 +1,120 @@
+// The operations that XLA leaves to a runtime. None allocates, locks or makes a system call.
+// Generated sources include this, so it includes little. Sizes and strides count elements.
+#pragma once
+
+#include <string.h>
+
+#include "cc_consumer/native/library.h"
+
+namespace rules_jax::native {
+
+// The levels of x86-64 that `cpu` can name.
+enum class Cpu { kV2, kV3, kV4 };
+const char* CheckCpu(Cpu cpu);
+
+enum class Type { kS32, kF32, kF64, kC64, kC128 };
+
+// XLA's kernel_c_api.h.
+struct KernelArgument {
+  const void* data;
+  size_t size;
+};
+struct Workgroup {
+  uint64_t x, y, z;
+};
+struct KernelFrame {
+  const Workgroup* count;
+  const Workgroup* index;
+  size_t num_arguments;
+  const KernelArgument* arguments;
+};
+using Kernel = void*(const KernelFrame*);
+
+template <size_t kCount>
+inline void Launch(Kernel* kernel, const KernelArgument (&arguments)[kCount],
+                   const Workgroup& count = {1, 1, 1}) {
+  Workgroup index;
+  const KernelFrame frame{&count, &index, kCount, arguments};
+  for (index.z = 0; index.z < count.z; ++index.z) {
+    for (index.y = 0; index.y < count.y; ++index.y) {
+      for (index.x = 0; index.x < count.x; ++index.x) kernel(&frame);
+    }
+  }
+}
+
+template <typename T>
+inline T Read(const void* data) {
+  T value;
+  memcpy(&value, data, sizeof value);
+  return value;
+}
+
+// Copies to a dense `to`, whose dimensions are `axes`, outermost first.
+struct Axis {
+  int64_t size, source_stride;
+};
+void Rearrange(void* to, const void* from, size_t width, const Axis* axes, int rank);
+
+// Between a byte for each element and XLA's packing of those under 8 bits.
+void Pack(void* to, const void* from, int64_t count, int bits);
+void Unpack(void* to, const void* from, int64_t count, int bits);
+
+struct Strides {
+  int64_t batch, row, column;
+};
+// [m, k] times [k, n], `batch` times.
+struct Product {
+  int64_t batch, m, n, k;
+  Strides a, b, c;
+};
+void Dot(Cpu cpu, Type type, const Product& product, const void* a, const void* b, void* c);
+
+struct Window {
+  int64_t input, output, size, stride, padding, input_dilation, dilation;
+};
+// Of [batch, 3 spatial, inputs] with [3 spatial, inputs / groups, outputs].
+struct Convolution {
+  int64_t batch, inputs, outputs, groups;
+  Window windows[3];
+};
+void Convolve(Cpu cpu, const Convolution& convolution, const float* input, const float* kernel,
+              float* output);
+
+// XLA's function_library.h.
+using Comparator = void(bool* less, const void* options, const void** values, const void* buffers,
+                        const void* status, const void* counters);
+struct SortOperand {
+  char* data;
+  size_t width;
+};
+// Stably sorts [outer, length, inner] arrays along the middle. `work` holds 16 bytes for each
+// operand, and then 32 for each of `length`.
+void Sort(int64_t outer, int64_t length, int64_t inner, const SortOperand* operands,
+          int num_operands, Comparator* comparator, void* work);
+
+void TopK(int64_t batch, int64_t length, int64_t k, const float* input, float* values,
+          int32_t* indices);
+
+enum class FftKind { kFft, kIfft, kRfft, kIrfft };
+struct FftAxis {
+  int64_t length;
+  const void* roots;  // exp(-2πik / length) for each k, as pairs of doubles.
+};
+// `work` holds 16 bytes for each element of one transform, and 48 for each of its longest axis.
+void Fft(FftKind kind, bool is_double, int64_t batch, const FftAxis (&axes)[3], const void* input,
+         void* output, void* work);
+
+// LAPACK's direct routines, in place on batches of column-major matrices, with its conventions.
+void Potrf(Type type, int64_t batch, int64_t n, bool lower, void* a, int32_t* info);
+void Getrf(Type type, int64_t batch, int64_t m, int64_t n, void* a, int32_t* pivots, int32_t* info);
+struct TrsmOptions {
+  bool left, lower, transpose, conjugate, unit_diagonal;
+};
+void Trsm(Type type, int64_t batch, int64_t m, int64_t n, TrsmOptions options, const void* a,
+          void* b);
+void Gtsv(Type type, int64_t batch, int64_t n, int64_t columns, void* lower, void* diagonal,
+          void* upper, void* b, int32_t* info);
+void Geqrf(Type type, int64_t batch, int64_t m, int64_t n, void* a, void* tau);
+void Orgqr(Type type, int64_t batch, int64_t m, int64_t n, int64_t k, void* a, const void* tau);
+
+}  // namespace rules_jax::native

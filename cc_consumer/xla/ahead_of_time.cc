@@ -1,0 +1,119 @@
+// Compiles HLO to an object file, and writes down the calls and buffers that run it.
+#include <fstream>
+#include <string>
+
+// g++ 12 rejects a header that thunk.h pulls in, and only this name from it is needed.
+#define XLA_BACKENDS_CPU_RUNTIME_THUNK_H_
+namespace xla::cpu {
+class ThunkSequence;
+}
+
+#include "cc_consumer/xla/executable.h"
+#include "cc_consumer/xla/hlo.h"
+#include "google/protobuf/json/json.h"
+#include "xla/client/client_library.h"
+#include "xla/client/compile_only_client.h"
+#include "xla/hlo/analysis/hlo_dataflow_analysis.h"
+#include "xla/service/cpu/cpu_aot_compilation_result.h"
+#include "xla/service/platform_util.h"
+
+namespace rules_jax::xla_library {
+namespace {
+
+// A loop that touches fewer bytes than this becomes one kernel, which saves a call for each step.
+constexpr char kSmallLoopBytes[] = "65536";
+
+void Configure(xla::DebugOptions& options) {
+  // These fusions need a library at run time.
+  options.clear_xla_cpu_experimental_ynn_fusion_type();
+  // This pass would bake in the build host's number of cores.
+  options.add_xla_disable_hlo_passes("cpu-parallel-task-assigner");
+  options.set_xla_cpu_parallel_codegen_split_count(1);
+  // Small matrix products become kernels too.
+  options.set_xla_cpu_multi_thread_eigen(false);
+  (*options.mutable_xla_backend_extra_options())["xla_cpu_small_while_loop_byte_threshold"] =
+      kSmallLoopBytes;
+}
+
+absl::StatusOr<std::unique_ptr<xla::CompiledModule>> Compile(const RjSource& source,
+                                                             const char* cpu) {
+  ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadComputation(source));
+  ABSL_ASSIGN_OR_RETURN(auto* host, xla::PlatformUtil::GetPlatform("Host"));
+  ABSL_ASSIGN_OR_RETURN(auto* client, xla::ClientLibrary::GetOrCreateCompileOnlyClient(host));
+  ABSL_ASSIGN_OR_RETURN(xla::ProgramShape shape, computation.GetProgramShape());
+  xla::LayoutUtil::SetToDefaultLayout(&shape);
+  xla::CompileOnlyClient::AotXlaComputationInstance instance{&computation, {}, &shape.result()};
+  for (const xla::Shape& parameter : shape.parameters()) {
+    instance.argument_layouts.push_back(&parameter);
+  }
+  using Options = xla::cpu::CpuAotCompilationOptions;
+  Options options("x86_64-unknown-linux-gnu", cpu, "", "entry", Options::RelocationModel::BigPic);
+  Configure(*options.mutable_debug_options());
+  ABSL_ASSIGN_OR_RETURN(auto compiled, client->CompileAheadOfTime(instance, options));
+  return std::move(compiled.front());
+}
+
+absl::StatusOr<std::string> ToJson(const google::protobuf::Message& message) {
+  google::protobuf::json::PrintOptions options;
+  options.preserve_proto_field_names = true;
+  options.always_print_fields_with_no_presence = true;
+  options.unquote_int64_if_possible = true;
+  std::string json;
+  ABSL_RETURN_IF_ERROR(google::protobuf::json::MessageToJsonString(message, &json, options));
+  return json;
+}
+
+// Writes the values of the constants that have buffers, and returns where each is, as JSON.
+absl::StatusOr<std::string> WriteConstants(const xla::HloModule& module, std::ostream& file) {
+  std::string index;
+  for (const xla::HloComputation* computation : module.MakeNonfusionComputations()) {
+    for (const xla::HloInstruction* instruction : computation->instructions()) {
+      if (instruction->opcode() != xla::HloOpcode::kConstant) continue;
+      if (!instruction->shape().IsArray()) return absl::UnimplementedError("a tuple constant");
+      const xla::Literal& literal = instruction->literal();
+      absl::StrAppend(&index, index.empty() ? "" : ",", "\"", instruction->unique_id(), "\":[",
+                      static_cast<int64_t>(file.tellp()), ",", literal.size_bytes(), ",",
+                      instruction->shape().layout().element_size_in_bits(), "]");
+      file.write(static_cast<const char*>(literal.untyped_data()), literal.size_bytes());
+    }
+  }
+  return "{" + index + "}";
+}
+
+// For each result, the instruction and the index in its shape that define the value, as JSON.
+absl::StatusOr<std::string> ResultOrigins(const xla::HloModule& module) {
+  ABSL_ASSIGN_OR_RETURN(const auto dataflow,
+                        xla::HloDataflowAnalysis::Run(module, /*ssa_form=*/true));
+  const xla::HloInstruction* root = module.entry_computation()->root_instruction();
+  std::vector<std::string> origins;
+  for (const auto& leaf : xla::ShapeUtil::GetLeafShapes(root->shape())) {
+    const xla::HloValue& value = dataflow->GetUniqueValueAt(root, leaf.index);
+    origins.push_back(absl::StrCat("[", value.defining_instruction()->unique_id(), ",[",
+                                   absl::StrJoin(value.defining_index(), ","), "]]"));
+  }
+  return "[" + absl::StrJoin(origins, ",") + "]";
+}
+
+}  // namespace
+
+absl::Status CompileAheadOfTime(const RjSource& source, const char* cpu, const char* directory) {
+  ABSL_ASSIGN_OR_RETURN(const auto compiled, Compile(source, cpu));
+  const auto& result = static_cast<const xla::cpu::CpuAotCompilationResult&>(*compiled).proto();
+  if (result.object_files_size() > 1) return absl::InternalError("XLA made several objects");
+
+  std::ofstream object(std::string(directory) + "/kernels.o", std::ios::binary);
+  std::ofstream constants(std::string(directory) + "/constants.bin", std::ios::binary);
+  std::ofstream plan(std::string(directory) + "/plan.json");
+  for (const auto& file : result.object_files()) object << file.contents();
+  const xla::HloModule& module = *compiled->optimized_module();
+  ABSL_ASSIGN_OR_RETURN(const std::string index, WriteConstants(module, constants));
+  ABSL_ASSIGN_OR_RETURN(const std::string thunks, ToJson(result.thunk_sequence()));
+  ABSL_ASSIGN_OR_RETURN(const std::string buffers, ToJson(result.buffer_assignment()));
+  ABSL_ASSIGN_OR_RETURN(const std::string results, ResultOrigins(module));
+  plan << "{\"results\":" << results << ",\"constants\":" << index << ",\"sequence\":" << thunks
+       << ",\"buffers\":" << buffers << "}";
+  if (object.flush() && constants.flush() && plan.flush()) return absl::OkStatus();
+  return absl::ErrnoToStatus(errno, std::string("cannot write into ") + directory);
+}
+
+}  // namespace rules_jax::xla_library

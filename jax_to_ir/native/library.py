@@ -1,0 +1,120 @@
+"""Makes every file of a jax_cc_library."""
+
+import dataclasses
+import json
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from jax_to_ir import stamp
+from jax_to_ir.errors import UserError
+from jax_to_ir.native import elf, names, ports
+from jax_to_ir.native.memory import Memory
+from jax_to_ir.native.ports import Port
+from jax_to_ir.native.steps import Steps
+from jax_to_ir.xla_tool import XlaError, XlaTool
+
+# Routines that LLVM calls and older toolchains lack, which cc_consumer/native defines.
+_OWN_ROUTINES = {"__truncsfbf2": "rules_jax_truncsfbf2", "__truncdfbf2": "rules_jax_truncdfbf2"}
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_TEMPLATES.filters["quote"] = names.quote
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    program: Path
+    manifest: dict[str, Any]
+    class_name: str
+    backend: str = "native"
+    cpu: str = "x86-64-v3"
+    custom_call_libraries: Sequence[str] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Generated:
+    header: bytes
+    source: bytes
+    main: bytes
+    kernels: bytes
+    data: bytes
+
+
+def generate(request: Request, xla: XlaTool) -> Generated:
+    *namespaces, class_name = parts = names.class_parts(request.class_name)
+    prefix = "_".join(parts)
+    inputs, outputs = ports.read(request.manifest, class_name)
+    text = stamp.encode(request.manifest)
+    values: dict[str, Any] = {
+        "backend": request.backend,
+        "class_name": class_name,
+        "cpu": request.cpu,
+        "handlers": request.manifest["needs"]["custom_calls"],
+        "inputs": inputs,
+        "namespace": "::".join(namespaces),
+        "outputs": outputs,
+        "prefix": prefix,
+        "stamp_lines": [text[start : start + 88] for start in range(0, len(text), 88)],
+        "weights": [port for port in inputs if port.is_weight],
+        "xla": request.manifest["xla"],
+    }
+    if request.backend == "xla":
+        kernels, data = elf.data_object(None), request.program.read_bytes()
+        values |= {"scratch_bytes": 0}
+    else:
+        kernels, steps, body = _compile(request, xla, prefix, inputs, outputs)
+        data = bytes(steps.memory.constants)
+        values |= {"body": body, "scratch_bytes": steps.memory.scratch_bytes, "steps": steps}
+        values["uses_ffi"] = bool(steps.lapack_targets or values["handlers"])
+    values["data_bytes"] = len(data)
+
+    def render(template: str) -> bytes:
+        return _TEMPLATES.get_template(f"{template}.jinja").render(values).encode()
+
+    return Generated(
+        header=render("header.h"),
+        source=render(f"{request.backend}.cc"),
+        main=render("main.cc"),
+        kernels=kernels,
+        data=elf.data_object(f"{prefix}_data", data),
+    )
+
+
+def _compile(
+    request: Request, xla: XlaTool, prefix: str, inputs: list[Port], outputs: list[Port]
+) -> tuple[bytes, Steps, list[str]]:
+    with tempfile.TemporaryDirectory() as name:
+        directory = Path(name)
+        try:
+            xla.compile(request.program, request.cpu, directory, request.custom_call_libraries)
+        except XlaError as error:
+            raise UserError(
+                f'XLA cannot compile this program ahead of time: {error}. Use backend = "xla"'
+            ) from None
+        plan = json.loads((directory / "plan.json").read_bytes())
+        literals = memoryview((directory / "constants.bin").read_bytes())
+        kernels = (directory / "kernels.o").read_bytes()
+
+    # XLA's names are generic, and would collide between two libraries.
+    symbols: dict[str, str] = {}
+
+    def rename(symbol: str, is_defined: bool) -> str:
+        if not is_defined:
+            return _OWN_ROUTINES.get(symbol, symbol)
+        word = re.sub(r"[^A-Za-z0-9]+", "_", symbol).strip("_")
+        return symbols.setdefault(symbol, f"{prefix}_kernel{len(symbols)}_{word}")
+
+    kernels = elf.rename_symbols(kernels, rename) if kernels else elf.data_object(None)
+    memory = Memory(plan, literals, inputs, outputs)
+    steps = Steps(memory, symbols, handlers=request.manifest["needs"]["custom_calls"])
+    return kernels, steps, [*memory.prologue, *steps.sequence(plan["sequence"]), *memory.epilogue]

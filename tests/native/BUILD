@@ -1,0 +1,152 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
+load("//:build_defs.bzl", "jax_cc_library", "jax_parity_test", "jax_to_hlo")
+load("//bazel:copts.bzl", "COPTS")
+load("//bazel:py_tool.bzl", "py_tool")
+load("//tests:pytest.bzl", "pytest_test")
+
+package(default_visibility = ["//tests:__subpackages__"])
+
+[
+    cc_binary(
+        name = name,
+        srcs = [
+            "library_runner.cc",
+            "//cc_consumer/native:headers",
+            "//cc_consumer/native:runtime_sources",
+        ],
+        copts = flags,
+        linkopts = flags + [
+            "-rdynamic",
+            "-Wl,--no-gc-sections",
+            "-Wl,--no-as-needed",
+            "-lm",
+        ],
+        deps = [
+            "//cc_consumer:ffi",
+            "//cc_consumer:runfiles",
+            "//cc_consumer/lapack",
+            "//cc_consumer/runner:library_tool",
+        ],
+    )
+    for name, flags in {
+        "library_runner": [],
+        "sanitized_runner": [
+            "-O1",
+            "-fsanitize=address,undefined",
+            "-fno-sanitize-recover=all",
+        ],
+    }.items()
+]
+
+jax_to_hlo(
+    name = "everything_hlo",
+    srcs = ["functions.py"],
+    fn = "tests.native.functions.everything",
+    input_shapes = {
+        "a": "f32[200,200]",
+        "key": "key<fry>[]",
+    },
+)
+
+jax_to_hlo(
+    name = "accumulate_hlo",
+    srcs = ["functions.py"],
+    fn = "tests.native.functions.accumulate",
+    input_shapes = {
+        "step": "f32[3]",
+        "state": "f32[3]",
+    },
+)
+
+py_tool(
+    name = "write_weights",
+    data = [
+        "write_weights.py",
+        "@test_packages",
+    ],
+    module = "tests.native.write_weights",
+)
+
+genrule(
+    name = "weights",
+    outs = ["affine.safetensors"],
+    cmd = "$(execpath :write_weights) $@",
+    tools = [":write_weights"],
+)
+
+jax_to_hlo(
+    name = "affine_hlo",
+    srcs = ["functions.py"],
+    embed_weights = False,
+    fn = "tests.native.functions.affine",
+    input_shapes = {"x": "f32[3]"},
+    weights = {"params": "affine.safetensors"},
+)
+
+# Name: (program, class, backend, level of x86-64).
+LIBRARIES = {
+    "accumulate": ("accumulate_hlo", None, "native", "v3"),
+    "accumulate_v2": ("accumulate_hlo", "v2::Accumulate", "native", "v2"),
+    "accumulate_v4": ("accumulate_hlo", "v4::Accumulate", "native", "v4"),
+    "accumulate_xla": ("accumulate_hlo", "xla_backend::Accumulate", "xla", "v3"),
+    "affine": ("affine_hlo", None, "native", "v3"),
+    "affine_xla": ("affine_hlo", None, "xla", "v3"),
+    "bert": ("//models/bert:small_hlo", None, "native", "v3"),
+    "everything": ("everything_hlo", None, "native", "v3"),
+    "normalize": ("//models/custom_call:normalize_hlo", None, "native", "v3"),
+    "normalize_xla": ("//models/custom_call:normalize_hlo", None, "xla", "v3"),
+    "training": ("//models/networks:step", None, "native", "v3"),
+}
+
+[
+    jax_cc_library(
+        name = name,
+        backend = backend,
+        class_name = class_name,
+        cpu = "x86-64-" + level,
+        program = program,
+    )
+    for name, (program, class_name, backend, level) in LIBRARIES.items()
+]
+
+[
+    jax_parity_test(
+        name = name + "_test",
+        target = name,
+    )
+    for name in LIBRARIES
+    if not name.startswith("accumulate")
+]
+
+cc_test(
+    name = "library_test",
+    size = "small",
+    srcs = ["library_test.cc"],
+    copts = COPTS + ["-Werror"],
+    data = ["affine.safetensors"],
+    deps = [
+        ":accumulate",
+        ":accumulate_v2",
+        ":accumulate_v4",
+        ":accumulate_xla",
+        ":affine",
+        ":everything",
+        ":normalize",
+        "//cc_consumer:runfiles",
+        "//tests/cc:check",
+    ],
+)
+
+pytest_test(
+    name = "operations_test",
+    data = [
+        ":sanitized_runner",
+        "//models:rollout_run",
+        "//tests:linalg_test.py",
+    ],
+)
+
+pytest_test(
+    name = "header_test",
+    data = ["@clang//:clang++"],
+)

@@ -1,0 +1,92 @@
+"""The generated header, under g++ and clang, from C++ and C."""
+
+import subprocess
+
+import pytest
+
+from jax_to_ir.errors import UserError
+from jax_to_ir.native import names
+from tests.driver import CXX_FLAGS, ROOT
+
+AWKWARD = [
+    "class",
+    "a.b",
+    "a_b",
+    "a b",
+    "größe",
+    "*/ \\",
+    "??/",
+    "9",
+    "NULL",
+    "Run",
+    "inputs",
+    "Tested",
+]
+COMPILERS = {"g++": ["g++"], "clang": list(ROOT.parent.glob("*clang/clang++"))}
+
+
+def compile_with(command, directory, source, language="c++", flags=CXX_FLAGS):
+    (directory / "use.txt").write_text('#include "f.h"\n' + source)
+    arguments = [*flags, "-fsyntax-only", "-x", language, "use.txt"]
+    return subprocess.run(
+        [*command, *arguments], cwd=directory, capture_output=True, text=True, check=False
+    )
+
+
+@pytest.fixture(scope="module")
+def awkward(driver):
+    shapes = dict.fromkeys(AWKWARD, "f32[2]") | {"m": "bf16[2,3]", "none": "s32[0]"}
+    return driver.generate(
+        driver.build(lambda **named: {"int": sum(named[n] for n in AWKWARD)}, shapes)
+    )
+
+
+def test_spellings():
+    assert names.identifiers(AWKWARD, ["Tested"]) == [
+        *("class_", "a_b_2", "a_b", "a_b_3", "gr_e", "v", "v_2", "v_9"),
+        *("NULL_", "Run_", "inputs", "Tested_"),
+    ]
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_it_compiles_without_warnings(awkward, compiler):
+    source = """
+        bool Use(Tested::Inputs& in, Tested::Outputs& out) {
+          in.class_ = {1, 2};
+          in.m(1, 2).bits = 0;
+          return Tested().Run(in, out).ok() && out.out_int[0] > 0;
+        }"""
+    result = compile_with(COMPILERS[compiler], awkward, source)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_it_compiles_as_c(awkward):
+    flags = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
+    result = compile_with(
+        ["gcc"], awkward, "const char* f(void) { return Tested_initialize(); }", "c", flags
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("array", "fits"), [("float, 2, 3", True), ("float, 3, 2", False), ("double, 2, 3", False)]
+)
+def test_a_wrong_shape_is_a_compile_error(driver, array, fits):
+    directory = driver.generate(driver.build(lambda x: x.sum(), {"x": "f32[2,3]"}), "a::b::C")
+    parameters = f"rules_jax::Array<{array}>& x, rules_jax::Array<float>& y"
+    source = f"bool Use({parameters}) {{ return a::b::C().Run(x, y).ok(); }}"
+    assert (compile_with(["g++"], directory, source).returncode == 0) == fits
+
+
+def test_it_documents_itself(driver):
+    header = (
+        driver.generate(driver.build(lambda x: x @ x.T + 1, {"x": "f32[2,3]"})) / "f.h"
+    ).read_text()
+    for part in ('"x": f32[2,3]', '"out": f32[2,2]', "bytes of scratch", "x86-64-v3", "Threads:"):
+        assert part in header
+
+
+@pytest.mark.parametrize("class_name", ["class", "a::", "a b", "9a", "Run", "A{};"])
+def test_a_bad_class_name(class_name):
+    with pytest.raises(UserError, match="robot::Policy"):
+        names.class_parts(class_name)
