@@ -31,6 +31,7 @@ class CustomCall:
     target: str
     # The location of the call, then those of the calls that lead to its function.
     locations: tuple[ir.Location, ...]
+    is_64_bit: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +50,8 @@ def check(module: ir.Module, spec: Spec) -> Needs:
             own[target] = spec.custom_calls[target]
         elif _LAPACK.fullmatch(target) and spec.lapack != "never":
             lapack.add(target)
+        elif target == "Eigh" and call.is_64_bit and spec.lapack == "never":
+            raise UserError(_refusal(call, spec))
         elif not _BUILT_IN.fullmatch(target) and not (
             _ACCELERATOR.fullmatch(target) and list(spec.platforms) != ["cpu"]
         ):
@@ -84,7 +87,8 @@ def _find(module: ir.Module) -> Iterator[CustomCall]:
         for operation in operations(functions[name].operation):
             if operation.name == "stablehlo.custom_call":
                 target = ir.StringAttr(operation.attributes["call_target_name"]).value
-                yield CustomCall(target, (operation.location, *callers))
+                is_64_bit = any("f64" in str(operand.type) for operand in operation.operands)
+                yield CustomCall(target, (operation.location, *callers), is_64_bit)
             elif operation.name in ("func.call", "stablehlo.composite"):
                 attribute = "callee" if operation.name == "func.call" else "decomposition"
                 callee = ir.FlatSymbolRefAttr(operation.attributes[attribute]).value
@@ -103,6 +107,8 @@ def _refusal(call: CustomCall, spec: Spec) -> str:
             "a callback into Python (jax.debug.print, pure_callback, io_callback or the like) "
             "cannot run from C++. Remove it, return the value instead, or write a jax.ffi handler"
         )
+    elif call.target == "Eigh":
+        problem = 'without LAPACK, eigh and svd are accurate to only 32 bits. Set lapack = "auto"'
     elif _LAPACK.fullmatch(call.target):
         problem = f'this has no lowering without LAPACK ({call.target}). Set lapack = "auto"'
     else:

@@ -19,16 +19,6 @@ def make_portable(module: ir.Module) -> None:
             for name in ("sdy.sharding", "sdy.sharding_rule"):
                 if name in operation.attributes:
                     del operation.attributes[name]
-            if operation.name == "stablehlo.custom_call":
-                _tighten_jacobi(operation)
-
-
-def _tighten_jacobi(call: ir.Operation) -> None:
-    """Without LAPACK, JAX stops eigh at a tolerance that suits only 32 bits."""
-    is_eigh = ir.StringAttr(call.attributes["call_target_name"]).value == "Eigh"
-    if is_eigh and "f64" in str(call.operands[0].type):
-        settings = ir.StringAttr(call.attributes["backend_config"]).value.rpartition(",")[0]
-        call.attributes["backend_config"] = ir.StringAttr.get(f"{settings},1e-15", call.context)
 
 
 def _drop_sharding_attributes(function: ir.Operation) -> None:

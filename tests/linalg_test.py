@@ -114,15 +114,21 @@ def test_the_manifest_lists_the_routines(driver):
 @pytest.mark.parametrize("format", ["HLO", "TF"])
 def test_without_lapack(driver, format, x64):
     def fn(a):
-        values, vectors = jnp.linalg.eigh(hermitian(a))
-        return {
-            "eigh": (values, jnp.abs(vectors)),
-            "svd": jnp.linalg.svd(a, compute_uv=False),
-            **{name: OPERATIONS[name](a) for name in ("cholesky", "solve", "qr", "tridiagonal")},
-        }
+        return {name: OPERATIONS[name](a) for name in ("cholesky", "solve", "qr", "tridiagonal")}
 
     built = driver.check(fn, {"a": matrices(18, np.float64)}, format, 1e-9, [False], lapack="never")
     assert built.manifest["needs"]["lapack"] == []
+
+
+def test_spectra_without_lapack_need_32_bits(driver, x64):
+    def fn(a):
+        values, vectors = jnp.linalg.eigh(hermitian(a))
+        # The vectors' signs are free, so they are checked through their product.
+        return values, vectors * values[:, None] @ vectors.mT, jnp.linalg.svd(a, compute_uv=False)
+
+    driver.check(fn, {"a": matrices(6)}, "HLO", 1e-5, [False], lapack="never")
+    with pytest.raises(UserError, match=r"linalg_test.py:\d+: .*accurate to only 32 bits"):
+        driver.build(fn, {"a": "f64[2,6,6]"}, lapack="never")
 
 
 def test_eig_cannot_do_without_lapack(driver):

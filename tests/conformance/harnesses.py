@@ -82,21 +82,33 @@ def judge(driver, name, format):
     return "right", ""
 
 
+def widened(value):
+    inexact = jax.numpy.issubdtype(value.dtype, jax.numpy.inexact)
+    return np.asarray(value, complex if np.iscomplexobj(value) else float) if inexact else value
+
+
+def in_64_bits(fn, arguments):
+    """The leaves of the result."""
+    traced = jax.make_jaxpr(fn)(arguments).jaxpr
+    wide = jax.tree.map(widened, arguments)
+    with jax.enable_x64(True):
+        # A product that names its result's type would refuse wider operands, or round to it.
+        if len(traced.eqns) == 1 and traced.eqns[0].params.get("preferred_element_type"):
+            (product,) = traced.eqns
+            return [product.primitive.bind(*wide, **product.params | {"preferred_element_type": None})]
+        return jax.tree.leaves(jax.jit(fn)(wide))
+
+
 def as_accurate_as_jax(fn, arguments, outputs, expected):
     """Whether each output's largest error, against 64 bits, is within 4 times jax.jit's."""
-
-    def widen(value):
-        inexact = jax.numpy.issubdtype(value.dtype, jax.numpy.inexact)
-        return np.asarray(value, complex if np.iscomplexobj(value) else float) if inexact else value
-
     try:
-        with jax.enable_x64(True), warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            exact = leaves_by_name({"out": jax.jit(fn)(jax.tree.map(widen, arguments))})
+            exact = in_64_bits(fn, arguments)
     except Exception:
         return False
-    for name, leaf in leaves_by_name({"out": expected}).items():
-        ours, theirs, true = outputs[name], npy_files.widen(leaf), npy_files.widen(exact[name])
+    for ours, *others in zip(outputs.values(), jax.tree.leaves(expected), exact, strict=True):
+        theirs, true = map(npy_files.widen, others)
         if np.array_equal(ours, theirs, equal_nan=True):
             continue
         if not np.abs(ours - true).max() <= 4 * np.abs(theirs - true).max():
