@@ -50,11 +50,7 @@ def check(module: ir.Module, spec: Spec) -> Needs:
             own[target] = spec.custom_calls[target]
         elif _LAPACK.fullmatch(target) and spec.lapack != "never":
             lapack.add(target)
-        elif target == "Eigh" and call.is_64_bit and spec.lapack == "never":
-            raise UserError(_refusal(call, spec))
-        elif not _BUILT_IN.fullmatch(target) and not (
-            _ACCELERATOR.fullmatch(target) and list(spec.platforms) != ["cpu"]
-        ):
+        elif not _runs_without_us(call, spec):
             raise UserError(_refusal(call, spec))
     return Needs(sorted(lapack), dict(sorted(own.items())))
 
@@ -95,6 +91,14 @@ def _find(module: ir.Module) -> Iterator[CustomCall]:
                 if callee not in seen:
                     seen.add(callee)
                     pending.append((callee, (operation.location, *callers)))
+
+
+def _runs_without_us(call: CustomCall, spec: Spec) -> bool:
+    """Whether XLA or an accelerator's plugin provides it, with full accuracy."""
+    if call.target == "Eigh" and call.is_64_bit and spec.lapack == "never":
+        return False
+    for_accelerator = list(spec.platforms) != ["cpu"] and _ACCELERATOR.fullmatch(call.target)
+    return bool(for_accelerator or _BUILT_IN.fullmatch(call.target))
 
 
 def _is_callback(target: str) -> bool:

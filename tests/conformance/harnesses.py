@@ -95,7 +95,9 @@ def in_64_bits(fn, arguments):
         # A product that names its result's type would refuse wider operands, or round to it.
         if len(traced.eqns) == 1 and traced.eqns[0].params.get("preferred_element_type"):
             (product,) = traced.eqns
-            return [product.primitive.bind(*wide, **product.params | {"preferred_element_type": None})]
+            return [
+                product.primitive.bind(*wide, **product.params | {"preferred_element_type": None})
+            ]
         return jax.tree.leaves(jax.jit(fn)(wide))
 
 
