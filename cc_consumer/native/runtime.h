@@ -87,10 +87,10 @@ struct SortOperand {
   char* data;
   size_t width;
 };
-// Stably sorts [outer, length, inner] arrays along the middle. `work` holds 16 bytes for each
+// Sorts [outer, length, inner] arrays along the middle. `work` holds 16 bytes for each
 // operand, and then 32 for each of `length`.
 void Sort(int64_t outer, int64_t length, int64_t inner, const SortOperand* operands,
-          int num_operands, Comparator* comparator, void* work);
+          int num_operands, Comparator* comparator, bool stable, void* work);
 
 void TopK(int64_t batch, int64_t length, int64_t k, const float* input, float* values,
           int32_t* indices);

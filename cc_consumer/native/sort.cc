@@ -6,7 +6,7 @@
 namespace rules_jax::native {
 
 void Sort(int64_t outer, int64_t length, int64_t inner, const SortOperand* operands,
-          int num_operands, Comparator* comparator, void* work) {
+          int num_operands, Comparator* comparator, bool stable, void* work) {
   auto* pair = static_cast<const void**>(work);
   auto* order = reinterpret_cast<int64_t*>(pair + 2 * num_operands);
   int64_t* merged = order + length;
@@ -24,9 +24,11 @@ void Sort(int64_t outer, int64_t length, int64_t inner, const SortOperand* opera
       comparator(&less, nullptr, pair, nullptr, nullptr, nullptr);
       return less;
     };
-    // A merge sort, because std::stable_sort allocates.
     std::iota(order, order + length, 0);
-    for (int64_t run = 1; run < length; run *= 2, std::swap(order, merged)) {
+    // As in XLA, so that ties fall in the same order.
+    if (!stable) std::sort(order, order + length, is_less);
+    // A merge sort, because std::stable_sort allocates.
+    for (int64_t run = 1; stable && run < length; run *= 2, std::swap(order, merged)) {
       for (int64_t low = 0; low < length; low += 2 * run) {
         int64_t *middle = order + std::min(low + run, length),
                 *high = order + std::min(low + 2 * run, length);

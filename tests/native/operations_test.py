@@ -57,7 +57,8 @@ def test_sorts_are_stable_and_total(driver):
     def fn(x):
         ties = jnp.round(x)
         keyed = lax.sort((ties, x.astype(jnp.bfloat16), x > 0), dimension=1, num_keys=1)
-        return jnp.argsort(ties, axis=0), jnp.sort(x), keyed, lax.top_k(ties, 4)
+        unstable = lax.sort((ties, x), dimension=1, is_stable=False, num_keys=1)
+        return jnp.argsort(ties, axis=0), jnp.sort(x), keyed, unstable, lax.top_k(ties, 4)
 
     x = normal(5, 33, 9)
     x.flat[::17], x.flat[3::19] = np.nan, -np.inf
