@@ -189,7 +189,9 @@ class Steps:
         operands = braces(*(braces(buffer.address, buffer.width) for buffer in buffers))
         yield "{"
         yield f"  const SortOperand operands[] = {operands};"
-        yield "  " + call("Sort", outer, length, inner, "operands", len(buffers), symbol, thunk["is_stable"], work)
+        yield "  " + call(
+            "Sort", outer, length, inner, "operands", len(buffers), symbol, thunk["is_stable"], work
+        )
         yield "}"
 
     def _top_k_thunk(self, thunk: Json) -> Iterator[str]:

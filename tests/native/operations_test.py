@@ -93,6 +93,16 @@ def test_linear_algebra(driver, x64, size, dtype):
     check(driver, fn, {"a": linalg_test.matrices(size, dtype)}, 1e-10, "NATIVE")
 
 
+def test_spectra_can_do_without_openblas(driver):
+    def fn(a):
+        return jnp.linalg.eigvalsh(a + a.mT), jnp.linalg.svd(a, compute_uv=False)
+
+    built = driver.check(
+        fn, {"a": linalg_test.matrices(6)}, "NATIVE", 1e-5, [False], lapack="never"
+    )
+    assert "allocates nothing" in built.binary.with_name("f.h").read_text()
+
+
 def test_every_type(driver, x64):
     names = [name for name in dtypes.NUMPY_NAMES if name not in dtypes.UNSUPPORTED]
     arrays = {name: reference.random_array(RNG, ArraySpec(name, (3, 5))) for name in names}
