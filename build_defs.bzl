@@ -1,7 +1,9 @@
-"""The public rules of rules_jax. docs/rules.md is their reference."""
+"""The public rules of rules_jax. docs/reference.md is their reference."""
 
+load("//bazel:jax_binary_folder.bzl", _jax_binary_folder = "jax_binary_folder")
 load("//bazel:jax_cc_library.bzl", _jax_cc_library = "jax_cc_library")
 load("//bazel:jax_parity_test.bzl", _jax_parity_test = "jax_parity_test")
+load("//bazel:jax_report.bzl", _jax_budget_test = "jax_budget_test", _jax_report = "jax_report")
 load(
     "//bazel:jax_to_ir.bzl",
     _jax_to_hlo = "jax_to_hlo",
@@ -12,8 +14,11 @@ load(
 load("//bazel:providers.bzl", _JaxProgramInfo = "JaxProgramInfo")
 
 JaxProgramInfo = _JaxProgramInfo
+jax_binary_folder = _jax_binary_folder
+jax_budget_test = _jax_budget_test
 jax_cc_library = _jax_cc_library
 jax_parity_test = _jax_parity_test
+jax_report = _jax_report
 jax_to_hlo = _jax_to_hlo
 jax_to_ir = _jax_to_ir
 jax_to_stablehlo = _jax_to_stablehlo

@@ -1,6 +1,10 @@
-"""Which of a macro's common attributes its helper targets get."""
+"""Which of a macro's common attributes its helper targets get, and what every action gets."""
 
 _SHARED = ["compatible_with", "restricted_to", "tags", "target_compatible_with", "testonly", "visibility"]
+
+CPUS = ["x86-64-v2", "x86-64-v3", "x86-64-v4"]
+
+NO_NETWORK = {"block-network": "1"}
 
 def for_helpers(kwargs):
     return {key: kwargs[key] for key in _SHARED if key in kwargs}

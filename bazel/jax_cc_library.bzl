@@ -1,12 +1,17 @@
 """A JAX function as a C++ library. docs/library.md is its reference."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_library")
-load(":common_attributes.bzl", "for_helpers", "for_private_helpers")
+load(":common_attributes.bzl", "CPUS", "NO_NETWORK", "for_helpers", "for_private_helpers")
 load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
 
 _RUNTIMES = {
     "native": Label("//cc_consumer/native:runtime"),
     "xla": Label("//cc_consumer/native:embedded_program"),
+}
+
+_TOOLS = {
+    "native": Label("//cc_consumer/runner:library_tool"),
+    "xla": Label("//cc_consumer/runner:program_trace"),
 }
 
 _OUTPUTS = {"data": ".data.o", "header": ".h", "kernels": ".kernels.o", "main": "_run.cc", "source": ".cc"}
@@ -31,20 +36,21 @@ def _generate_impl(ctx):
         inputs = [program.binary, program.manifest] + custom_calls.libraries,
         tools = [ctx.attr._xla_tool[DefaultInfo].files_to_run],
         outputs = [getattr(ctx.outputs, name) for name in _OUTPUTS],
+        execution_requirements = NO_NETWORK,
         mnemonic = "JaxCcGenerate",
         progress_message = "Generating %{output}",
         use_default_shell_env = True,
     )
 
     # As a dependency, this target stands for the user's handlers.
-    return [custom_calls.cc_info, DefaultInfo(files = depset())]
+    return [custom_calls.cc_info or CcInfo(), DefaultInfo(files = depset())]
 
 _generate = rule(
     implementation = _generate_impl,
     attrs = {name: attr.output(mandatory = True) for name in _OUTPUTS} | {
         "backend": attr.string(),
         "class_name": attr.string(),
-        "cpu": attr.string(values = ["x86-64-v2", "x86-64-v3", "x86-64-v4"]),
+        "cpu": attr.string(values = CPUS),
         "program": attr.label(providers = [JaxProgramInfo], mandatory = True),
         "_tool": attr.label(default = "//jax_to_ir:native_tool", executable = True, cfg = "exec"),
         "_xla_tool": attr.label(default = "//cc_consumer:xla_tool", executable = True, cfg = "exec"),
@@ -137,8 +143,8 @@ def jax_cc_library(name, program, class_name = None, backend = "native", cpu = "
     cc_binary(
         name = name + "_run",
         srcs = [files["main"]],
-        copts = ["-std=c++17"],
-        deps = [name + ".library", Label("//cc_consumer/runner:library_tool")],
+        copts = ["-std=c++17", "-O1"],
+        deps = [name + ".library", _RUNTIMES[backend], _TOOLS[backend]],
         **for_helpers(kwargs)
     )
     _jax_cc_library(

@@ -2,7 +2,7 @@
 
 load(":jax_spec.bzl", "location_flags", "single_file")
 load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
-load(":shell.bzl", "quote")
+load(":shell.bzl", "script_with_runfiles")
 
 def _jax_parity_test_impl(ctx):
     spec = ctx.attr.target[JaxSpecInfo]
@@ -25,17 +25,9 @@ def _jax_parity_test_impl(ctx):
     flag_file = ctx.actions.declare_file(ctx.label.name + ".flags")
     ctx.actions.write(flag_file, "".join([flag + "\n" for flag in flags]))
 
-    script = ctx.actions.declare_file(ctx.label.name + ".sh")
     command = [ctx.executable._parity.short_path, "--flagfile=" + flag_file.short_path]
-    ctx.actions.write(
-        script,
-        "#!/usr/bin/env bash\nexport RUNFILES_DIR=$PWD/..\nexec %s\n" % " ".join([quote(word) for word in command]),
-        is_executable = True,
-    )
-    runfiles = ctx.runfiles([flag_file] + programs + libraries, transitive_files = files).merge_all(
-        [tool[DefaultInfo].default_runfiles for tool in (ctx.attr._parity, runner)],
-    )
-    return [DefaultInfo(executable = script, runfiles = runfiles)]
+    files = depset([flag_file] + programs + libraries, transitive = [files])
+    return [script_with_runfiles(ctx, command, files, [ctx.attr._parity, runner])]
 
 _jax_parity_test = rule(
     implementation = _jax_parity_test_impl,

@@ -13,7 +13,7 @@ def _jax_program_impl(ctx):
             manifest = ctx.file.manifest,
             text = ctx.file.text,
         ),
-        JaxCustomCallsInfo(cc_info = ctx.attr.cc_deps[CcInfo], libraries = ctx.files.custom_call_libraries),
+        JaxCustomCallsInfo(cc_info = ctx.attr.cc_deps[CcInfo] if ctx.attr.cc_deps else None, libraries = ctx.files.custom_call_libraries),
         ctx.attr.spec[JaxSpecInfo],
     ]
 
@@ -21,7 +21,7 @@ jax_program = rule(
     implementation = _jax_program_impl,
     attrs = {
         "binary": attr.label(allow_single_file = True, mandatory = True),
-        "cc_deps": attr.label(providers = [CcInfo], mandatory = True),
+        "cc_deps": attr.label(providers = [CcInfo]),
         # Python and XLA load them, so they are built without the user's sanitizers.
         "custom_call_libraries": attr.label_list(cfg = "exec"),
         "format": attr.string(mandatory = True),

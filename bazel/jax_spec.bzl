@@ -1,5 +1,6 @@
 """Gathers a function's files, and writes its arguments to a flag file that no shell ever reads."""
 
+load(":packages.bzl", "package_directories")
 load(":providers.bzl", "JaxSpecInfo", "PACKAGES_STAMP")
 
 _ImportsInfo = provider(
@@ -60,13 +61,9 @@ def location_flags(files, path_of):
       A list of flags.
     """
     files = files.to_list()
-    stamps = [file for file in files if file.basename == PACKAGES_STAMP]
-    installed = {stamp.dirname: True for stamp in stamps}
+    installed = {file.dirname: True for file in files if file.basename == PACKAGES_STAMP}
     sources = {file.short_path: path_of(file) for file in files if file.dirname not in installed}
-    return ["--sources=%r" % sources] + [
-        "--packages=%s/site-packages" % path_of(stamp).rpartition("/")[0]
-        for stamp in stamps
-    ]
+    return ["--sources=%r" % sources] + ["--packages=" + path for path in package_directories(files, path_of)]
 
 def _jax_spec_impl(ctx):
     files = files_of(ctx.attr.srcs + ctx.attr.deps + ctx.attr.data + ctx.attr.weight_files)

@@ -1,9 +1,10 @@
 """The macros that export a JAX function. docs/rules.md is their reference."""
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
-load(":common_attributes.bzl", "for_helpers", "for_private_helpers")
+load(":common_attributes.bzl", "NO_NETWORK", "for_helpers", "for_private_helpers")
 load(":jax_program.bzl", "jax_program")
 load(":jax_spec.bzl", "jax_spec")
+load(":jax_worker_export.bzl", "jax_worker_export")
 
 _EXTENSIONS = {"HLO": ("pb", "txt"), "STABLEHLO": ("mlirbc", "mlir"), "TF": ("pb", "txt")}
 
@@ -26,6 +27,9 @@ def jax_to_ir(
         lapack = "auto",
         custom_calls = None,
         cc_deps = None,
+        worker = False,
+        check_with_xla = True,
+        stablehlo_version = None,
         **kwargs):
     """Exports a JAX function as a binary file, a text and a manifest.
 
@@ -47,8 +51,14 @@ def jax_to_ir(
       lapack: When linear algebra calls LAPACK: `auto`, `always` or `never`.
       custom_calls: For each jax.ffi target, the C symbol of its handler.
       cc_deps: The cc_library targets that define those symbols.
+      worker: Exports in a persistent worker rather than a genrule: faster, with the same bytes.
+      check_with_xla: StableHLO only. False skips the build's trial compilation, so that no
+        TensorFlow is fetched and no C++ is compiled.
+      stablehlo_version: StableHLO only. The version to write, such as `1.13.0`, for an older reader.
       **kwargs: Bazel's common attributes.
     """
+    if not check_with_xla and format != "STABLEHLO":
+        fail("%s: XLA writes or runs %s, so only jax_to_stablehlo takes `check_with_xla = False`" % (name, format))
     if format not in _EXTENSIONS:
         fail("%s: `format` must be HLO, TF or STABLEHLO, not %r" % (name, format))
     if type(fn) != "string" or input_shapes == None:
@@ -71,6 +81,7 @@ def jax_to_ir(
         "--platforms=" + ",".join(["cpu"] if platforms == None else platforms),
         "--lapack=" + lapack,
         "--custom_calls=" + repr(custom_calls or {}),
+        "--stablehlo_version=" + (stablehlo_version or ""),
     ]
     weight_files = {file: None for file in (weights or {}).values()}.keys()
     jax_spec(
@@ -86,27 +97,20 @@ def jax_to_ir(
         **private
     )
 
-    cc_library(name = name + ".cc_deps", deps = cc_deps, **private)
     libraries = []
     if custom_calls:
+        cc_library(name = name + ".cc_deps", deps = cc_deps, **private)
         libraries = [name + ".custom_calls.so"]
         _handler_library(libraries[0], custom_calls.values(), cc_deps, private | {"visibility": kwargs.get("visibility")})
 
     binary, text, manifest = ["%s.%s" % (name, extension) for extension in _EXTENSIONS[format] + ("json",)]
-    tool = Label("//jax_to_ir:tool_with_tensorflow" if format == "TF" else "//jax_to_ir:tool")
-    paths = [
-        ("flagfile", ":%s.flags" % name),
-        ("xla_tool", Label("//cc_consumer:xla_tool")),
-        ("ir_dest", ":" + binary),
-        ("ir_human_dest", ":" + text),
-        ("manifest_dest", ":" + manifest),
-    ] + [("custom_call_library", ":" + library) for library in libraries]
-    native.genrule(
-        name = name + ".genrule",
-        srcs = [name + ".spec", name + ".flags"],
-        outs = [binary, text, manifest],
-        tools = [tool, Label("//cc_consumer:xla_tool")] + libraries,
-        cmd = " ".join(["$(execpath %s)" % tool] + ["--%s=$(execpath %s)" % path for path in paths]),
+    _export(
+        name = name,
+        destinations = {"ir_dest": binary, "ir_human_dest": text, "manifest_dest": manifest, "refused_dest": name + ".refused.mlir"},
+        tool = Label("//jax_to_ir:%s%s" % ("worker" if worker else "tool", "_with_tensorflow" if format == "TF" else "")),
+        xla_tool = Label("//cc_consumer:xla_tool") if check_with_xla else None,
+        libraries = libraries,
+        worker = worker,
         message = "Exporting " + fn,
         **for_helpers(kwargs)
     )
@@ -117,9 +121,36 @@ def jax_to_ir(
         manifest = manifest,
         format = format,
         spec = name + ".spec",
-        cc_deps = name + ".cc_deps",
+        cc_deps = name + ".cc_deps" if custom_calls else None,
         custom_call_libraries = libraries,
         **kwargs
+    )
+
+def _export(name, destinations, tool, xla_tool, libraries, worker, **attributes):
+    if worker:
+        jax_worker_export(
+            name = name + ".worker",
+            spec = name + ".spec",
+            flag_file = name + ".flags",
+            destination_flags = destinations.keys(),
+            outs = destinations.values(),
+            tool = tool,
+            xla_tool = xla_tool,
+            custom_call_libraries = libraries,
+            **attributes
+        )
+        return
+    checker = [xla_tool] if xla_tool else []
+    paths = [("flagfile", ":%s.flags" % name)] + [("xla_tool", label) for label in checker]
+    paths += [(flag, ":" + file) for flag, file in destinations.items()]
+    paths += [("custom_call_library", ":" + library) for library in libraries]
+    native.genrule(
+        name = name + ".genrule",
+        srcs = [name + ".spec", name + ".flags"],
+        outs = destinations.values(),
+        tools = [tool] + checker + libraries,
+        cmd = " ".join(["$(execpath %s)" % tool] + ["--%s=$(execpath %s)" % path for path in paths]),
+        **(attributes | {"tags": (attributes.get("tags") or []) + NO_NETWORK.keys()})
     )
 
 def _handler_library(name, symbols, deps, attributes):

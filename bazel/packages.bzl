@@ -1,5 +1,11 @@
 """The target that stands for a directory of installed packages."""
 
+load(":providers.bzl", "PACKAGES_STAMP")
+
+def package_directories(files, path_of):
+    """The site-packages directories among `files`, spelled by the function `path_of`."""
+    return [path_of(file).rpartition("/")[0] + "/site-packages" for file in files if file.basename == PACKAGES_STAMP]
+
 def _packages_impl(ctx):
     return [DefaultInfo(runfiles = ctx.runfiles(ctx.files.srcs))]
 

@@ -24,7 +24,7 @@ JaxSpecInfo = provider(
 JaxCustomCallsInfo = provider(
     doc = "Private. The user's FFI handlers.",
     fields = {
-        "cc_info": "CcInfo: for a library to link.",
+        "cc_info": "CcInfo or None: for a library to link.",
         "libraries": "list of File: shared libraries, for tools to load.",
     },
 )
@@ -33,3 +33,10 @@ JaxLibraryInfo = provider(
     doc = "Private. What a jax_cc_library adds to its program.",
     fields = {"runner": "Target: its NAME_run binary."},
 )
+
+PyWorkerInfo = provider(
+    doc = "Private. A Python program that runs from the execution root, without runfiles.",
+    fields = {"files": "depset of File: all that it reads.", "launcher": "File: the script."},
+)
+
+JaxReportInfo = provider(doc = "Private. A jax_report.", fields = {"json": "File: its data."})

@@ -1,19 +1,21 @@
 """Runs this repository's Python with the pinned interpreter, without rules_python."""
 
-load(":providers.bzl", "PACKAGES_STAMP")
+load(":packages.bzl", "package_directories")
+load(":providers.bzl", "PyWorkerInfo")
 load(":shell.bzl", "quote", "runfile_path")
 
-def _py_tool_impl(ctx):
+def _launcher(ctx, in_execroot):
+    """The script, and the runfiles that it needs."""
     dependencies = ctx.attr.data + ctx.attr._always
     runfiles = ctx.runfiles(ctx.files.data + ctx.files._always).merge_all(
         [target[DefaultInfo].default_runfiles for target in dependencies],
     )
-    packages = [
-        runfile_path(ctx, file).rpartition("/")[0] + "/site-packages"
-        for file in runfiles.files.to_list()
-        if file.basename == PACKAGES_STAMP
-    ]
-    repository = ctx.label.workspace_name or ctx.workspace_name
+
+    def path_of(file):
+        return file.path if in_execroot else runfile_path(ctx, file)
+
+    repository = ctx.label.workspace_root if in_execroot else ctx.label.workspace_name or ctx.workspace_name
+    roots = [repository or "."] + package_directories(runfiles.files.to_list(), path_of)
     launcher = ctx.actions.declare_file(ctx.label.name)
     ctx.actions.expand_template(
         template = ctx.file._template,
@@ -22,12 +24,21 @@ def _py_tool_impl(ctx):
         substitutions = {
             "%{arguments}": " ".join([quote(argument) for argument in ctx.attr.arguments]),
             "%{hermetic}": "true" if ctx.attr.hermetic else "false",
-            "%{import_roots}": " ".join([quote(root) for root in [repository] + packages]),
+            "%{import_roots}": " ".join([quote(root) for root in roots]),
+            "%{in_execroot}": "true" if in_execroot else "false",
             "%{module}": quote(ctx.attr.module),
-            "%{python}": quote(runfile_path(ctx, ctx.file._python)),
+            "%{python}": quote(path_of(ctx.file._python)),
         },
     )
+    return launcher, runfiles
+
+def _py_tool_impl(ctx):
+    launcher, runfiles = _launcher(ctx, in_execroot = False)
     return [DefaultInfo(executable = launcher, runfiles = runfiles)]
+
+def _py_worker_impl(ctx):
+    launcher, runfiles = _launcher(ctx, in_execroot = True)
+    return [DefaultInfo(files = depset([launcher])), PyWorkerInfo(launcher = launcher, files = runfiles.files)]
 
 _ATTRS = {
     "arguments": attr.string_list(doc = "Passed before those of the command line."),
@@ -43,3 +54,6 @@ _ATTRS = {
 
 py_tool = rule(implementation = _py_tool_impl, attrs = _ATTRS, executable = True)
 py_tool_test = rule(implementation = _py_tool_impl, attrs = _ATTRS, test = True)
+
+# Bazel 7 crashes on a directory among a worker's tools, and a tool's runfiles count as such.
+py_worker = rule(implementation = _py_worker_impl, attrs = _ATTRS)

@@ -2,9 +2,13 @@
 # Runs a module with the pinned Python and packages. Written by py_tool.bzl.
 set -euo pipefail
 
-runfiles=$0.runfiles
-[[ -d $runfiles ]] || runfiles=${RUNFILES_DIR:-${TEST_SRCDIR:?cannot find the runfiles of $0}}
-[[ $runfiles == /* ]] || runfiles=$PWD/$runfiles
+if %{in_execroot}; then
+  runfiles=$PWD
+else
+  runfiles=$0.runfiles
+  [[ -d $runfiles ]] || runfiles=${RUNFILES_DIR:-${TEST_SRCDIR:?cannot find the runfiles of $0}}
+  [[ $runfiles == /* ]] || runfiles=$PWD/$runfiles
+fi
 
 python_path=
 for root in %{import_roots}; do
@@ -15,7 +19,7 @@ environment=()
 if %{hermetic}; then
   # Nothing of the caller's environment may change a program. OpenBLAS needs its two variables to
   # be right on the machines that set them.
-  environment=(-i PATH=/usr/bin:/bin LC_ALL=C.UTF-8 PYTHONHASHSEED=0 OPENBLAS_NUM_THREADS=1)
+  environment=(-i PATH=/usr/bin:/bin LC_ALL=C.UTF-8 TZ=UTC PYTHONHASHSEED=0 OPENBLAS_NUM_THREADS=1)
   for name in TMPDIR OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; do
     if [[ -n ${!name+set} ]]; then environment+=("$name=${!name}"); fi
   done

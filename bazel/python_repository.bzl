@@ -44,16 +44,26 @@ def install_from_conda(repository_ctx, name, specs = []):
     repository_ctx.report_progress("Installing the pinned " + name)
     return run(repository_ctx, [python3, "-B", installer, name] + specs, "Could not install " + name)
 
+def normalize(repository_ctx, python, arguments):
+    """Runs bootstrap/normalize.py.
+
+    Args:
+      repository_ctx: The repository rule's context.
+      python: The pinned interpreter.
+      arguments: The script's arguments.
+    """
+    script = Label("//bazel:bootstrap/normalize.py")
+    repository_ctx.read(script)  # An edit then fetches the repository again.
+    repository_ctx.report_progress("Compiling bytecode")
+    run(repository_ctx, [python, "-IB", repository_ctx.path(script)] + arguments, "Could not prepare " + arguments[1])
+
 def _python_repository_impl(repository_ctx):
-    pins = repository_ctx.read(Label("//bazel:bootstrap/pins.json"))
+    lock = repository_ctx.read(Label("//bazel:locks/python.linux-64.lock"))
     prefix = install_from_conda(repository_ctx, "python")
 
     # A copy, so that clearing the user's cache leaves this repository whole.
-    repository_ctx.file("prefix/bin/.keep")
-    failure = "Could not copy Python from " + prefix
-    run(repository_ctx, ["cp", "-a", prefix + "/lib", "prefix/lib"], failure)
-    run(repository_ctx, ["cp", "-L", prefix + "/bin/python3", prefix + "/bin/uv", "prefix/bin"], failure)
-    repository_ctx.file("version", pins, executable = False)
+    normalize(repository_ctx, prefix + "/bin/python3", ["python", prefix, "prefix"])
+    repository_ctx.file("version", lock, executable = False)
     repository_ctx.file("BUILD", _BUILD, executable = False)
 
 python_repository = repository_rule(implementation = _python_repository_impl)

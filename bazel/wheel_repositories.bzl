@@ -1,7 +1,7 @@
 """Repositories that install wheels from a lock with hashes."""
 
 load(":providers.bzl", "PACKAGES_STAMP")
-load(":python_repository.bzl", "run")
+load(":python_repository.bzl", "normalize", "run")
 
 _ATTRS = {
     "lock": attr.label(mandatory = True),
@@ -18,6 +18,12 @@ packages(
     srcs = ["site-packages", "{stamp}"],
     visibility = ["//visibility:public"],
 )
+"""
+
+_IDENTITY = """\
+#pragma once
+#define RULES_JAX_XLA_IDENTITY "%s"
+#define RULES_JAX_STABLEHLO_VERSION "%s"
 """
 
 def _install(repository_ctx, lock):
@@ -37,14 +43,7 @@ def _install(repository_ctx, lock):
 
 def _packages_repository_impl(repository_ctx):
     python, lock = _install(repository_ctx, repository_ctx.attr.lock)
-
-    # Halves the time of `import jax`. Its status is ignored: wheels ship files that are not Python 3.
-    repository_ctx.report_progress("Compiling bytecode")
-    repository_ctx.execute(
-        [python, "-I", "-m", "compileall", "-qq", "-j0", "-x", "/tests/"] +
-        ["--invalidation-mode=unchecked-hash", "site-packages"],
-        timeout = 3600,
-    )
+    normalize(repository_ctx, python, ["packages", "site-packages"])
     repository_ctx.file(PACKAGES_STAMP, lock, executable = False)
     repository_ctx.file("BUILD", _PACKAGES_BUILD.format(
         packages_bzl = Label("//bazel:packages.bzl"),
@@ -66,11 +65,13 @@ def _xla_repository_impl(repository_ctx):
 
     _, lock = _install(repository_ctx, repository_ctx.attr.lock)
     (pin,) = [line.split(" ")[0] for line in lock.splitlines() if line.startswith("tensorflow-cpu==")]
-    repository_ctx.file(
-        "identity/xla_identity.h",
-        '#pragma once\n#define RULES_JAX_XLA_IDENTITY "%s"\n' % pin.replace("==", " "),
-        executable = False,
-    )
+    header = repository_ctx.read("site-packages/tensorflow/include/external/stablehlo/stablehlo/dialect/Version.h")
+    stablehlo = header.split("getCurrentVersion() { return Version(")[1].split(")")[0].replace(", ", ".")
+    repository_ctx.file("identity/xla_identity.h", _IDENTITY % (pin.replace("==", " "), stablehlo), executable = False)
+
+    # The plugin client needs only this C header.
+    header = "xla/pjrt/c/pjrt_c_api.h"
+    repository_ctx.symlink("site-packages/tensorflow/include/" + header, "pjrt/" + header)
 
     # Users' handlers get these headers alone, not TensorFlow's absl and protobuf.
     for header in repository_ctx.path("site-packages/tensorflow/include/xla/ffi/api").readdir():

@@ -68,6 +68,12 @@ cc_library(
     includes = ["ffi"],
 )
 
+cc_library(
+    name = "pjrt",
+    hdrs = glob(["pjrt/**"]),
+    includes = ["pjrt"],
+)
+
 filegroup(
     name = "shared_libraries",
     srcs = [

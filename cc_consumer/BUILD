@@ -1,5 +1,6 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//bazel:copts.bzl", "COPTS")
+load("//bazel:jax_binary_folder.bzl", "jax_binary_folder")
 load("//bazel:runtime_libraries.bzl", "runtime_libraries")
 
 package(default_visibility = ["//visibility:public"])
@@ -46,10 +47,35 @@ cc_library(
     ],
 )
 
+# For tests that compile all of this with a sanitizer or a fuzzer.
+filegroup(
+    name = "sources",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+            "loader/*",
+        ],
+        exclude = ["example.cc"],
+    ) + ["//cc_consumer/formats:sources"],
+    visibility = ["//tests:__subpackages__"],
+)
+
 cc_library(
     name = "program",
-    srcs = ["program.cc"] + glob(["loader/*.cc"]),
-    hdrs = ["program.h"] + glob(["loader/*.h"]),
+    srcs = [
+        "compilation_cache.cc",
+        "device_tensor.cc",
+        "program.cc",
+    ] + glob([
+        "loader/*.cc",
+        "loader/*.inc",
+    ]),
+    hdrs = [
+        "compilation_cache.h",
+        "device_tensor.h",
+        "program.h",
+    ] + glob(["loader/*.h"]),
     copts = COPTS,
     data = ["//cc_consumer/xla:runtime"],
     linkopts = [
@@ -61,6 +87,7 @@ cc_library(
         ":tensor",
         "//cc_consumer/formats",
         "//cc_consumer/xla:c_api",
+        "@rules_jax_xla//:pjrt",
     ],
 )
 
@@ -75,6 +102,12 @@ cc_binary(
     srcs = ["tools/hlo_runner.cc"],
     copts = COPTS,
     deps = ["//cc_consumer/runner:program_tool"],
+)
+
+jax_binary_folder(
+    name = "hlo_runner_folder",
+    binary = ":hlo_runner",
+    tags = ["manual"],
 )
 
 cc_binary(

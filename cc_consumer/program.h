@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cc_consumer/compilation_cache.h"
+#include "cc_consumer/device_tensor.h"
 #include "cc_consumer/result.h"
 #include "cc_consumer/runfiles.h"
 #include "cc_consumer/signature.h"
@@ -16,6 +18,8 @@ struct XLA_FFI_CallFrame;
 struct XLA_FFI_Error;
 
 namespace rules_jax {
+
+class LoadedProgram;
 
 using NamedTensors = std::map<std::string, Tensor>;
 
@@ -30,6 +34,15 @@ struct ProgramOptions {
   std::vector<std::string> weights;
   // For a program with open sizes: how many compiled sizes to keep.
   size_t max_specializations = 16;
+  // Run a file whose digest no longer matches, such as a text that was edited by hand.
+  bool allow_edited = false;
+  // Where compiled programs are kept between processes, and who counts them.
+  std::shared_ptr<CompilationCache> cache;
+  // How many threads work on one call of HLO or StableHLO: 1 is the calling thread alone, and 0 is
+  // one for each core. Programs that ask for the same number share a pool.
+  int threads = 0;
+  // The path of a PJRT plugin, which then runs the program. It must be StableHLO.
+  std::string plugin;
 };
 
 // A compiled program. It is immutable: copies are cheap, and any thread may call it at any time.
@@ -56,15 +69,19 @@ class Program {
   // The same, by name.
   Result<NamedTensors> RunNamed(NamedTensors inputs) const;
 
+  // For state that stays on a plugin's device: a copy there, and a Run that leaves its results there.
+  Result<DeviceTensor> ToDevice(const Tensor& tensor) const;
+  Result<std::vector<DeviceTensor>> RunOnDevice(std::vector<DeviceTensor> inputs) const;
+
   // Compiles a program with open sizes for these input shapes now, rather than in the first Run.
   Result<> Prepare(const std::vector<Shape>& input_shapes) const;
   // How many sizes are compiled at the moment.
   size_t num_specializations() const;
 
  private:
-  class State;
-  explicit Program(std::shared_ptr<const State> state) : state_(std::move(state)) {}
-  std::shared_ptr<const State> state_;
+  friend class LoadedProgram;
+  explicit Program(std::shared_ptr<const LoadedProgram> loaded) : loaded_(std::move(loaded)) {}
+  std::shared_ptr<const LoadedProgram> loaded_;
 };
 
 }  // namespace rules_jax

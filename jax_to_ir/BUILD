@@ -1,4 +1,4 @@
-load("//bazel:py_tool.bzl", "py_tool")
+load("//bazel:py_tool.bzl", "py_tool", "py_worker")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -6,7 +6,7 @@ filegroup(
     name = "sources",
     srcs = glob([
         "**/*.py",
-        "native/templates/*",
+        "*/templates/*",
     ]),
 )
 
@@ -29,4 +29,27 @@ py_tool(
 py_tool(
     name = "native_tool",
     module = "jax_to_ir.native",
+)
+
+py_worker(
+    name = "worker",
+    module = "jax_to_ir",
+)
+
+py_worker(
+    name = "worker_with_tensorflow",
+    data = ["@rules_jax_tensorflow"],
+    module = "jax_to_ir",
+)
+
+py_tool(
+    name = "report_tool",
+    module = "jax_to_ir.report",
+)
+
+py_tool(
+    name = "compare",
+    arguments = ["compare"],
+    hermetic = False,
+    module = "jax_to_ir.report",
 )

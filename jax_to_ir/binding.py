@@ -58,6 +58,12 @@ def name_of(fn: Callable[..., Any]) -> str:
     return getattr(fn, "__name__", None) or getattr(getattr(fn, "func", fn), "__name__", "fn")
 
 
+def location_of(fn: Callable[..., Any]) -> str:
+    """Where the function is defined, for a fault that no operation owns."""
+    code = getattr(inspect.unwrap(fn), "__code__", None)
+    return f"{code.co_filename}:{code.co_firstlineno}" if code else name_of(fn)
+
+
 def _leading(positional: list[_Parameter], names: Sequence[str], all_: bool) -> list[_Parameter]:
     """The parameters to pass by position: up to the first gap that a keyword can bridge."""
     for index, parameter in enumerate(positional):

@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from absl import app
@@ -27,20 +28,30 @@ def set_up_flags() -> None:
 
 def main(argv: Sequence[str]) -> None:
     """Converts the function that absl's global flags describe."""
-    _convert(absl_flags.FLAGS, argv)
+    _convert(absl_flags.FLAGS, argv, None)
 
 
 def run() -> NoReturn:
-    """The command. Its flags are its own, so the user's code may define ones of the same name."""
+    """The command."""
+    if "--persistent_worker" in sys.argv:
+        from jax_to_ir import worker
+
+        worker.serve(sys.argv[1:])
+    run_with(sys.argv[1:], None)
+
+
+def run_with(arguments: Sequence[str], running_xla: XlaTool | None) -> NoReturn:
+    """Its flags are its own, so the user's code may define ones of the same name."""
     values = absl_flags.FlagValues()
     flags.define(values)
     absl_flags.FLAGS.mark_as_parsed()
+    sys.argv[1:] = []  # They hold paths of this machine.
     status = 0
     try:
-        if {"-h", "--help", "--helpshort", "--helpfull"} & set(sys.argv):
+        if {"-h", "--help", "--helpshort", "--helpfull"} & set(arguments):
             print(_USAGE + values.get_help(include_special_flags=False).partition(":")[2])
         else:
-            _convert(values, values(sys.argv))
+            _convert(values, values(["jax_to_ir", *arguments]), running_xla)
     except (absl_flags.Error, app.UsageError) as error:
         sys.stderr.write(f"jax_to_ir: {error}\n{_USAGE}")
         status = 2
@@ -54,7 +65,7 @@ def run() -> NoReturn:
     os._exit(status)
 
 
-def _convert(values: absl_flags.FlagValues, argv: Sequence[str]) -> None:
+def _convert(values: absl_flags.FlagValues, argv: Sequence[str], xla: XlaTool | None) -> None:
     if len(argv) != 1:
         raise app.UsageError(f"No positional arguments are accepted, but got {argv[1]!r}.")
     if not values.ir_dest and not values.ir_human_dest:
@@ -65,8 +76,9 @@ def _convert(values: absl_flags.FlagValues, argv: Sequence[str]) -> None:
         # Before the session changes directory, since these paths are relative.
         try:
             destinations = stack.enter_context(Destinations(paths))
-            xla = None
-            if values.xla_tool:
+            refused = Path(values.refused_dest).absolute() if values.refused_dest else None
+            # A handler stays registered, so a program that has one gets an XLA of its own.
+            if values.xla_tool and (not xla or values.custom_call_library):
                 xla = stack.enter_context(contextlib.closing(XlaTool(values.xla_tool)))
         except UserError as error:
             sys.stderr.write(f"jax_to_ir: {error}\n")
@@ -76,6 +88,11 @@ def _convert(values: absl_flags.FlagValues, argv: Sequence[str]) -> None:
         spec = current.load_spec()
         from jax_to_ir import convert
 
-        files = convert.convert(spec, current.scratch, xla, current.workspace.roots)
+        try:
+            files = convert.convert(spec, current.scratch, xla, current.workspace.roots)
+        except convert.RefusedError as error:
+            raise error.with_evidence(refused, values.refused_dest) from None
+        if refused:
+            refused.write_bytes(b"")
         written = (files.binary, files.text, files.manifest)
         destinations.publish(dict(zip(flags.DESTINATIONS, written, strict=True)))

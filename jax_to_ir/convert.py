@@ -1,11 +1,13 @@
 """The whole conversion: export, write, and have XLA compile what was written."""
 
+import os
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import jaxlib.version
 
-from jax_to_ir import custom_calls, export, jax_internals, manifest
+from jax_to_ir import binding, export, jax_internals, manifest, stamp
 from jax_to_ir.errors import UserError
 from jax_to_ir.spec import Spec
 from jax_to_ir.writers import Files, graphdef, hlo, stablehlo
@@ -15,40 +17,64 @@ from jax_to_ir.xla_tool import XlaError, XlaTool
 _SAMPLE_SIZE = 3
 
 
+class RefusedError(UserError):
+    """XLA cannot run the StableHLO in `module`."""
+
+    def __init__(self, message: str, module: Path) -> None:
+        super().__init__(message)
+        self._module = module
+
+    def with_evidence(self, path: Path | None, shown_as: str | None) -> UserError:
+        """Leaves the module as text at `path`, or else in the temporary directory."""
+        if not path:
+            descriptor, shown_as = tempfile.mkstemp(prefix="jax_to_ir.", suffix=".refused.mlir")
+            os.close(descriptor)
+            path = Path(shown_as)
+        stablehlo.write_text_of(self._module, path)
+        return UserError(f"{self}\nThe StableHLO that it was given is in {shown_as}")
+
+
 def convert(spec: Spec, directory: Path, xla: XlaTool | None, roots: Sequence[str]) -> Files:
     """Writes into `directory`. Source locations are relative to the nearest of `roots`."""
     files = Files.inside(directory)
+    module = files.binary if spec.format == "STABLEHLO" else directory / "stablehlo"
     with jax_internals.relative_locations(roots):
         program = export.export(spec, for_other_runtimes=spec.format == "TF" or not xla)
         identity = xla.identity if xla else f"jaxlib {jaxlib.version.__version__}"
         fields = manifest.build(program, identity)
         try:
-            _write(program, fields, files, xla)
+            _write(program, fields, module, files, xla)
         except XlaError as error:
-            raise UserError(
-                f"{custom_calls.location_of(spec)}: the XLA of {identity} cannot run this "
-                f"function: {error}"
+            raise RefusedError(
+                f"{binding.location_of(spec.fn)}: the XLA of {identity} cannot run this "
+                f"function: {error}",
+                module,
             ) from None
     files.manifest.write_text(manifest.to_text(fields))
     return files
 
 
 def _write(
-    program: export.Program, fields: manifest.Manifest, files: Files, xla: XlaTool | None
+    program: export.Program,
+    fields: manifest.Manifest,
+    module: Path,
+    files: Files,
+    xla: XlaTool | None,
 ) -> None:
-    module = files.binary.with_name("stablehlo")
-    match program.spec.format:
-        case "STABLEHLO":
-            stablehlo.write(program, fields, files.binary, files.text)
-        case "HLO":
-            stablehlo.write(program, fields, module, None)
-            hlo.write(module, files, xla)
-        case "TF":
-            graphdef.check(program)
-            # TensorFlow compiles only when it runs, so XLA checks the module that the graph wraps.
-            stablehlo.write(program, fields, module, None)
-            _check(program, module, xla)
-            graphdef.write(program, fields, module, files)
+    ir_format = program.spec.format
+    if ir_format == "TF":
+        graphdef.check(program)
+    text = files.text if ir_format == "STABLEHLO" else None
+    stablehlo.write(program, fields, module, text, xla.stablehlo_version if xla else None)
+    if ir_format == "HLO":
+        hlo.write(module, files, xla)
+    elif ir_format == "TF":
+        # TensorFlow compiles only when it runs, so XLA checks the module that the graph wraps.
+        stamp.seal(module)
+        _check(program, module, xla)
+        graphdef.write(program, fields, module, files)
+    stamp.seal(files.binary)
+    stamp.seal(files.text)
     _check(program, files.binary, xla)
 
 

@@ -1,11 +1,10 @@
 """Finds a module's custom calls, and refuses those that C++ could not run, at the user's line."""
 
 import dataclasses
-import inspect
 import re
 from collections.abc import Iterator
 
-from jax_to_ir import binding, errors
+from jax_to_ir import binding, errors, module_edits
 from jax_to_ir.errors import UserError
 from jax_to_ir.jax_internals import ir
 from jax_to_ir.spec import Spec
@@ -61,18 +60,6 @@ def refuse_callbacks(module: ir.Module, spec: Spec) -> None:
             raise UserError(_refusal(call, spec))
 
 
-def operations(root: ir.Operation) -> Iterator[ir.Operation]:
-    """`root` and everything inside it."""
-    found = []
-
-    def visit(operation: ir.Operation) -> ir.WalkResult:
-        found.append(operation)
-        return ir.WalkResult.ADVANCE
-
-    root.walk(visit)
-    return iter(found)
-
-
 def _find(module: ir.Module) -> Iterator[CustomCall]:
     functions = ir.SymbolTable(module.operation)
     # JAX shares one function among the calls of a jit, so only its callers have the user's frames.
@@ -80,7 +67,7 @@ def _find(module: ir.Module) -> Iterator[CustomCall]:
     seen = {"main"}
     while pending:
         name, callers = pending.pop()
-        for operation in operations(functions[name].operation):
+        for operation in module_edits.operations(functions[name].operation):
             if operation.name == "stablehlo.custom_call":
                 target = ir.StringAttr(operation.attributes["call_target_name"]).value
                 is_64_bit = any("f64" in str(operand.type) for operand in operation.operands)
@@ -125,18 +112,12 @@ def _refusal(call: CustomCall, spec: Spec) -> str:
     found = [_FRAME.findall(str(location)) for location in call.locations]
     frames = list(dict.fromkeys(f"{_unescape(path)}:{line}" for f in found for path, line in f))
     if not frames:
-        return f"{location_of(spec)}: {problem}"
+        return f"{binding.location_of(spec.fn)}: {problem}"
     first = next((frame for frame in frames if not errors.is_library(frame)), frames[0])
     inside = f" (inside {frames[0]})" if first != frames[0] else ""
     callers = [f for f in frames[frames.index(first) + 1 :] if not errors.is_library(f)]
     outside = f" (called from {', '.join(callers)})" if callers else ""
     return f"{first}: {problem}{inside}{outside}"
-
-
-def location_of(spec: Spec) -> str:
-    """Where the function is defined, for a fault that no operation owns."""
-    code = getattr(inspect.unwrap(spec.fn), "__code__", None)
-    return f"{code.co_filename}:{code.co_firstlineno}" if code else binding.name_of(spec.fn)
 
 
 def _unescape(text: str) -> str:

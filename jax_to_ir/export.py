@@ -7,7 +7,7 @@ from typing import Any
 
 import jax
 
-from jax_to_ir import custom_calls, errors, jax_internals, module_edits, pytrees, tracing
+from jax_to_ir import binding, custom_calls, errors, jax_internals, module_edits, pytrees, tracing
 from jax_to_ir.errors import UserError
 from jax_to_ir.flat_function import Leaf
 from jax_to_ir.jax_internals import ir
@@ -36,7 +36,7 @@ def export(spec: Spec, for_other_runtimes: bool) -> Program:
     exported = _lower(spec, traced, for_other_runtimes)
     if exported.nr_devices != 1 or exported.ordered_effects:
         raise UserError(
-            f"{custom_calls.location_of(spec)}: the function needs several devices or ordered "
+            f"{binding.location_of(spec.fn)}: the function needs several devices or ordered "
             "effects, but a program runs on one device and has no effects"
         )
     inputs, outputs = traced.function.inputs, traced.function.outputs

@@ -17,6 +17,8 @@ _STRINGS = {
     "ir_dest": (None, "Where to write the program in binary."),
     "ir_human_dest": (None, "Where to write the program as text."),
     "manifest_dest": (None, "Where to write the manifest."),
+    "refused_dest": (None, "Where to leave the StableHLO if XLA refuses it. Emptied otherwise."),
+    "stablehlo_version": (None, "The version of STABLEHLO to write, such as 1.13.0."),
     "xla_tool": (None, "//cc_consumer:xla_tool, to write the HLO and to check every format."),
     "sources": (None, "Set by the Bazel rules: the file behind each path in the workspace."),
 }

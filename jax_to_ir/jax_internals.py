@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import importlib
 import re
+import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import jax
 from jax._src import config, source_info_util
 from jax._src.interpreters import mlir
 from jax._src.lax import linalg
-from jaxlib import _hlo, _jax  # type: ignore[attr-defined]
+from jaxlib import _jax  # type: ignore[attr-defined]
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
@@ -30,6 +31,9 @@ def relative_locations(roots: Sequence[str]) -> Iterator[None]:
     """Source locations hold every frame of the user's, none of ours, and no absolute path."""
     for package_file in (__file__, absl.__file__):
         source_info_util.register_exclusion(f"{Path(package_file).parent}/")
+    # How Python was started: `python -m`, or a console script.
+    source_info_util.register_exclusion("<frozen ")
+    source_info_util.register_exclusion(str(Path(sysconfig.get_path("scripts"), "jax_to_ir")))
     prefixes = [re.escape(root.rstrip("/") + "/") for root in sorted(roots, key=len, reverse=True)]
     pattern = "|".join([".*/(?=site-packages/)", *prefixes, "/.*/"])
     with (
@@ -104,13 +108,33 @@ def parse_module(portable: bytes) -> ir.Module:
     return module
 
 
-def serialize_module(module: ir.Module) -> bytes:
-    """Portable StableHLO, in the version that jax.export chooses. It consumes `module`."""
-    version = stablehlo.get_version_from_compatibility_requirement(
+def stablehlo_versions() -> tuple[str, str, str]:
+    """The oldest that jaxlib can write, the one that jax.export chooses, and the newest."""
+    usual = stablehlo.get_version_from_compatibility_requirement(
         stablehlo.StablehloCompatibilityRequirement.WEEK_4
     )
-    portable: bytes = stablehlo.serialize_portable_artifact(module, version)
+    return stablehlo.get_minimum_version(), usual, stablehlo.get_current_version()
+
+
+def serialize_module(module: ir.Module, version: str) -> bytes:
+    """Portable StableHLO. It consumes `module`, and raises ValueError with MLIR's reasons."""
+    reasons = []
+
+    def keep(diagnostic: ir.Diagnostic) -> bool:
+        reasons.append(diagnostic.message[:300])
+        return True
+
+    with module.context.attach_diagnostic_handler(keep):
+        try:
+            portable: bytes = stablehlo.serialize_portable_artifact(module, version)
+        except ValueError as error:
+            raise ValueError("; ".join(reasons[:3]) or str(error)) from None
     return portable
+
+
+def hlo_module_from_text(text: str) -> Any:
+    home = _jax if hasattr(_jax, "hlo_module_from_text") else importlib.import_module("jaxlib._hlo")
+    return home.hlo_module_from_text(text)
 
 
 def jaxlib_hlo(portable: bytes) -> tuple[bytes, str]:
@@ -122,7 +146,7 @@ def jaxlib_hlo(portable: bytes) -> tuple[bytes, str]:
     # The converter leaves a transposed result column-major, and only the text can be edited here.
     row_major = re.sub(r"(?<=\)->).*?(?=\}, \w+=|\}\n)", _with_row_major_layouts, text, count=1)
     if row_major != text:
-        computation = _hlo.hlo_module_from_text(row_major)
+        computation = hlo_module_from_text(row_major)
     return computation.as_serialized_hlo_module_proto(), row_major
 
 

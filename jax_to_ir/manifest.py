@@ -34,6 +34,7 @@ def build(program: Program, xla: str) -> Manifest:
         "inputs": inputs,
         "outputs": [_entry(leaf) for leaf in program.outputs],
         "needs": dataclasses.asdict(program.needs),
+        "digest": "sha256",
     }
 
 

@@ -1,13 +1,24 @@
 """The few changes that this tool makes to the module that JAX exports."""
 
-from jax_to_ir import custom_calls
 from jax_to_ir.flat_function import Leaf
 from jax_to_ir.jax_internals import ir
 
 
+def operations(root: ir.Operation) -> list[ir.Operation]:
+    """`root` and everything inside it."""
+    found = []
+
+    def visit(operation: ir.Operation) -> ir.WalkResult:
+        found.append(operation)
+        return ir.WalkResult.ADVANCE
+
+    root.walk(visit)
+    return found
+
+
 def make_portable(module: ir.Module) -> None:
     """Drops shardings: on one device they mean nothing, and portable StableHLO lacks them."""
-    for operation in custom_calls.operations(module.operation):
+    for operation in operations(module.operation):
         if operation.name in ("sdy.sharding_constraint", "sdy.reshard"):
             operation.results[0].replace_all_uses_with(operation.operands[0])
             operation.erase()

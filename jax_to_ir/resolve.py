@@ -40,9 +40,6 @@ def _import(path: str) -> types.ModuleType | None:
     except ModuleNotFoundError as error:
         if error.name == path:
             return None
-        error.add_note(
-            "Under Bazel, add the module's file to `srcs`, or its library or packages to `deps`."
-        )
         raise
 
 

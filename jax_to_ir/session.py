@@ -10,7 +10,7 @@ from pathlib import Path
 
 from absl import flags
 
-from jax_to_ir import errors, literals, resolve, workspace
+from jax_to_ir import declared_inputs, errors, literals, resolve, versions, workspace
 from jax_to_ir.spec import Spec, as_pairs
 
 
@@ -19,7 +19,8 @@ class Session:
         self.scratch = scratch
         self._values = values
         self._libraries = [os.path.abspath(path) for path in values.custom_call_library]
-        self.list_hint: str | None = None
+        self._list_hint: str | None = None
+        self._too_new: str | None = None
         if values.sources is None:
             self.workspace = workspace.enter_current_directory(values.imports)
         else:
@@ -32,6 +33,8 @@ class Session:
         # Only now is the import path settled: the user's packages may bring their own jax.
         import jax
 
+        self._too_new = versions.check_jax(jax.__version__)
+
         from jax_to_ir import constants, tracing
 
         values = self._values
@@ -42,7 +45,7 @@ class Session:
             jax.config.update("jax_enable_x64", True)
         with tracing.refusing_narrowed_types():
             fn = resolve.resolve(values.fn)
-        self.list_hint = constants.list_hint(given)
+        self._list_hint = constants.list_hint(given)
         return Spec(
             fn=fn,
             input_shapes=input_shapes,
@@ -55,7 +58,17 @@ class Session:
             lapack=values.lapack,
             custom_calls=literals.parse(values.custom_calls, "--custom_calls"),
             custom_call_libraries=self._libraries,
+            stablehlo_version=values.stablehlo_version,
         )
+
+    def hints(self, error: BaseException | None) -> str:
+        """The lines to print after `error`, or after success."""
+        hints = [self._too_new and f"jax_to_ir: {self._too_new}"]
+        if error and not isinstance(error, errors.UserError):
+            hints.append(self._list_hint)
+            if self._values.sources is not None and errors.user_frames(error):
+                hints.append(declared_inputs.advice(error))
+        return "".join(f"{hint}\n" for hint in hints if hint)
 
 
 @contextlib.contextmanager
@@ -69,7 +82,8 @@ def reporting_errors(values: flags.FlagValues) -> Iterator[Session]:
         except (Exception, SystemExit) as error:  # User code that exits must not pass for success.
             full = "".join(traceback.format_exception(error))
             message = full if values.full_traceback else errors.describe(error)
-            if session and session.list_hint and not isinstance(error, errors.UserError):
-                message += session.list_hint + "\n"
-            sys.stderr.write(session.workspace.shorten(message) if session else message)
+            if session:
+                message = session.workspace.shorten(message + session.hints(error))
+            sys.stderr.write(message)
             raise SystemExit(1) from None
+        sys.stderr.write(session.hints(None))

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -28,6 +29,7 @@ class Spec:
     # The C symbol of each jax.ffi target, and the shared libraries that define them.
     custom_calls: Mapping[str, str] = dataclasses.field(default_factory=dict)
     custom_call_libraries: Sequence[str] = ()
+    stablehlo_version: str | None = None
 
     def __post_init__(self) -> None:
         _check_choice("format", self.format, FORMATS)
@@ -38,6 +40,10 @@ class Spec:
             raise UserError(f"`platforms` must name each platform once, not {list(self.platforms)}")
         if self.format != "STABLEHLO" and list(self.platforms) != ["cpu"]:
             raise UserError(f"{self.format} is for the CPU; only STABLEHLO takes `platforms`")
+        if self.stablehlo_version and self.format != "STABLEHLO":
+            raise UserError(f"only STABLEHLO takes `stablehlo_version`, not {self.format}")
+        if not re.fullmatch(r"([0-9]{1,4}\.){2}[0-9]{1,4}|", self.stablehlo_version or ""):
+            raise UserError(f"`stablehlo_version` is like 1.13.0, not {self.stablehlo_version!r}")
 
         _check_dict("constants", self.constants, object, '{"z": 3.14}')
         _check_dict("dims", self.dims, int, '{"b": 8}')

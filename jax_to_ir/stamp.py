@@ -1,14 +1,30 @@
 """The stamp that carries a manifest inside an artifact. docs/formats.md defines it."""
 
+import hashlib
 import json
+import mmap
 import re
+from pathlib import Path
 from typing import Any
 
 NAME = "rules_jax_stamp"
+_DIGEST_DIGITS = 64
+_UNSEALED = ";rules_jax.digest:" + "0" * _DIGEST_DIGITS
 
 
 def encode(manifest: dict[str, Any]) -> str:
     """Has only characters that every format, binary or text, stores as they are."""
     text = json.dumps(manifest, separators=(",", ":"))
     escaped = re.sub(r"[%`\\';\x7f]", lambda match: f"%{ord(match[0]):02X}", text)
-    return "rules_jax.stamp:" + escaped.replace('"', "`") + ";"
+    return "rules_jax.stamp:" + escaped.replace('"', "`") + _UNSEALED
+
+
+def seal(artifact: Path) -> None:
+    """Writes the file's digest into its stamp."""
+    with artifact.open("r+b") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        with mmap.mmap(file.fileno(), 0) as content:
+            start = content.find(_UNSEALED.encode())
+            assert start >= 0, "the stamp was lost"
+            end = start + len(_UNSEALED)
+            content[end - _DIGEST_DIGITS : end] = digest.encode()

@@ -11,7 +11,7 @@ from typing import Any
 
 import jax
 
-from jax_to_ir import binding, custom_calls, dtypes, errors, flat_function, jax_internals
+from jax_to_ir import binding, dtypes, errors, flat_function, jax_internals
 from jax_to_ir.errors import UserError
 from jax_to_ir.flat_function import FlatFunction, Leaf
 from jax_to_ir.spec import Spec
@@ -84,7 +84,7 @@ def _trace(spec: Spec, function: FlatFunction) -> Traced:
         jaxpr = jitted.trace(*arguments).jaxpr
     if any(isinstance(value, getattr(jax, "Ref", ())) for value in jaxpr.consts):
         raise UserError(
-            f"{custom_calls.location_of(spec)}: the function closes over a jax.Ref, but a program "
+            f"{binding.location_of(spec.fn)}: the function closes over a jax.Ref, but a program "
             "keeps nothing between calls. Take the state as an argument and return its new value"
         )
     flat_function.check_embedded_size(sum(getattr(value, "nbytes", 0) for value in jaxpr.consts))

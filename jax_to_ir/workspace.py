@@ -7,6 +7,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from jax_to_ir import declared_inputs
+
 
 @dataclasses.dataclass(frozen=True)
 class Workspace:
@@ -50,6 +52,11 @@ def enter_staged(
         elif not target.exists():
             target.symlink_to(os.path.abspath(source))
     roots = [os.path.normpath(main / root) for root in imports]
-    sys.path[:0] = [*roots, *map(os.path.abspath, packages)]
+    # The directory that holds this package may hold more.
+    own = [path for path in sys.path if not os.path.isdir(os.path.join(path, "jax_to_ir"))]
+    libraries = list(dict.fromkeys([*map(os.path.abspath, packages), *own]))
+    sys.path[:] = [*roots, *libraries]
+    declared = [os.path.abspath(path) for path in sources.values() if not path.endswith(".py")]
+    declared_inputs.enforce(str(tree), [*libraries, *declared])
     os.chdir(main)
     return Workspace([str(main), str(tree)])

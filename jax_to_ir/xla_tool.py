@@ -35,8 +35,17 @@ class XlaTool:
             raise UserError(f"cannot run --xla_tool={path}: {error.strerror}") from None
 
     @functools.cached_property
+    def _greeting(self) -> dict[str, str]:
+        return self._reply()
+
+    @property
     def identity(self) -> str:
-        return str(self._reply()["xla"])
+        return self._greeting["xla"]
+
+    @property
+    def stablehlo_version(self) -> str:
+        """The newest that it reads."""
+        return self._greeting["stablehlo"]
 
     @property
     def is_running(self) -> bool:
@@ -49,10 +58,17 @@ class XlaTool:
         """Loads and compiles `program` as a user's binary would, for inputs of these shapes."""
         self._ask(do="check", program=str(program), shapes=shapes, custom_calls=libraries)
 
-    def compile(self, program: Path, cpu: str, directory: Path, libraries: Sequence[str]) -> None:
-        """Writes kernels.o, constants.bin and plan.json into `directory`."""
+    def compile(
+        self,
+        program: Path,
+        cpu: str,
+        directory: Path,
+        libraries: Sequence[str],
+        options: str,
+    ) -> None:
+        """Writes into `directory`. cc_consumer/xla/c_api.h explains the files and `options`."""
         paths = {"program": str(program), "directory": str(directory)}
-        self._ask(do="compile", cpu=cpu, custom_calls=libraries, **paths)
+        self._ask(do="compile", cpu=cpu, custom_calls=libraries, options=options, **paths)
 
     def close(self) -> None:
         self._process.kill()

@@ -1,4 +1,4 @@
-load("//:build_defs.bzl", "jax_cc_library", "jax_parity_test", "jax_to_hlo", "jax_to_stablehlo", "jax_to_tf")
+load("//:build_defs.bzl", "jax_budget_test", "jax_cc_library", "jax_parity_test", "jax_report", "jax_to_hlo", "jax_to_stablehlo", "jax_to_tf")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -100,3 +100,21 @@ jax_to_hlo(
         "rollout_gradient",
     ]
 ]
+
+jax_report(
+    name = "rollout_report",
+    program = ":rollout_hlo",
+)
+
+jax_report(
+    name = "rollout_gradient_report",
+    baseline = ":rollout_report",
+    program = ":rollout_gradient_hlo",
+)
+
+jax_budget_test(
+    name = "rollout_budget_test",
+    max_flops = 20000,
+    max_memory_bytes = 8192,
+    report = ":rollout_report",
+)

@@ -1,6 +1,7 @@
 """Installs pinned programs from conda-forge, on a machine that has no conda.
 
-As a script, `conda_programs.py NAME [SPEC...]` prints the prefix that holds the program NAME.
+As a script, `conda_programs.py NAME [SPEC...]` prints the prefix that holds the program NAME, and
+`conda_programs.py --lock` rewrites the lock of Python from pins.json.
 """
 
 from __future__ import annotations
@@ -23,17 +24,30 @@ _OLDEST_PYTHON = (3, 10)
 def prefix(name: str, specs: list[str] | None = None) -> Path:
     """The directory that holds `specs`, which default to the entry `name` of pins.json."""
     pins = _platform_pins()
-    arguments = [pins["conda_platform"], *(specs or pins[name])]
+    locked = _python_lock().read_text().split() if name == "python" else None
+    arguments = [pins["conda_platform"], *(specs or locked or pins[name])]
 
     def install(directory: Path) -> None:
         installer = _installer()
-        user_cache.say(f"installing {', '.join(arguments[1:])} into {directory}")
+        user_cache.say(f"installing {', '.join(specs or pins[name])} into {directory}")
         script = str(_HERE / "rattler_install.py")
         packages = str(user_cache.root() / "conda_packages")
         command = [sys.executable, "-I", script, str(installer), packages, str(directory)]
         _run([*command, *arguments], f"could not install {name} from conda-forge")
 
     return user_cache.ensure(name, json.dumps(arguments), install)
+
+
+def lock_python() -> None:
+    """Every build of every package, so that machines that install months apart share a cache."""
+    installed = prefix("unlocked_python", _platform_pins()["python"]) / "conda-meta"
+    records = [json.loads(path.read_text()) for path in sorted(installed.glob("*.json"))]
+    line = '{name}[version="=={version}",build={build},sha256={sha256}]\n'
+    _python_lock().write_text("".join(line.format(**record) for record in records))
+
+
+def _python_lock() -> Path:
+    return _HERE.parent / "locks" / f"python.{_platform_pins()['conda_platform']}.lock"
 
 
 def _platform_pins() -> dict[str, Any]:
@@ -79,6 +93,9 @@ def _run(command: list[str], failure: str) -> None:
 
 if __name__ == "__main__":
     try:
-        print(prefix(sys.argv[1], sys.argv[2:]))
+        if sys.argv[1] == "--lock":
+            lock_python()
+        else:
+            print(prefix(sys.argv[1], sys.argv[2:]))
     except BootstrapError as error:
         sys.exit(f"rules_jax: {error}")

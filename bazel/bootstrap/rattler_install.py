@@ -5,6 +5,9 @@ import os
 import sys
 from pathlib import Path
 
+# conda writes its prefix into files. Python's are inputs of actions, so it must not vary.
+_NOWHERE = "/nonexistent/rules_jax"
+
 
 async def install(package_cache: Path, prefix: Path, platform: str, specs: list[str]) -> None:
     import rattler
@@ -18,7 +21,13 @@ async def install(package_cache: Path, prefix: Path, platform: str, specs: list[
     )
     megabytes = sum(record.size or 0 for record in records) // 1_000_000
     print(f"rules_jax: fetching {len(records)} packages ({megabytes} MB)", flush=True)
-    await rattler.install(records, prefix, cache_dir=package_cache, show_progress=True)
+    await rattler.install(
+        records,
+        prefix,
+        cache_dir=package_cache,
+        show_progress=True,
+        alternative_target_prefix=_NOWHERE if prefix.name.startswith("python-") else None,
+    )
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def main(arguments: list[str]) -> None:
 
 
 def _command(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
-    version = (_ROOT / ".bazelversion").read_text().strip()
+    version = os.environ.get("RULES_JAX_BAZEL") or (_ROOT / ".bazelversion").read_text().strip()
     prefix = conda_programs.prefix("bazel", [f"bazel=={version}"])
     conda_programs.prefix("python")
 
@@ -44,7 +44,7 @@ def _command(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
         modules = user_cache.ensure(
             "stand_ins",
             version + Path(stand_ins.__file__).read_text(),
-            lambda directory: stand_ins.write(directory, install_base),
+            lambda directory: stand_ins.write(directory, install_base, version),
         )
         startup.append(f"--bazelrc={modules / 'bazelrc'}")
     return [bazel, *startup, *arguments], environment

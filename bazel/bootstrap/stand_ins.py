@@ -28,7 +28,7 @@ _OVER_NATIVE_RULES = {
 _HOST_PLATFORM = 'use_repo(use_extension("//host:extension.bzl", "host_platform"), "host_platform")'
 
 
-def write(directory: Path, install_base: Path) -> None:
+def write(directory: Path, install_base: Path, version: str) -> None:
     """Writes the modules, and a `bazelrc` that selects them and blocks Bazel's own downloads."""
     shutil.copytree(install_base / "platforms", directory / "platforms")
     _write_module(directory / "platforms", _HOST_PLATFORM)
@@ -39,7 +39,9 @@ def write(directory: Path, install_base: Path) -> None:
         _write_macros(directory / name / package, rules)
     definitions = directory / "rules_cc/cc/defs.bzl"
     definitions.write_text(f'load(":info.bzl", "INFO")\nCcInfo = INFO\n{definitions.read_text()}')
-    (directory / "rules_cc/cc/info.bzl").write_text("INFO = CcInfo\n")
+    # Bazel 9 has no C++ rules of its own, so there these only let the files load.
+    info = "CcInfo" if version.startswith("7.") else "provider()"
+    (directory / "rules_cc/cc/info.bzl").write_text(f"INFO = {info}\n")
     # Only a WORKSPACE build loads this, for the Java toolchains that Bazel always registers.
     _write_module(directory / "bazel_skylib")
     (directory / "bazel_skylib/bzl_library.bzl").write_text(

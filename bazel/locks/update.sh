@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Rewrites each NAME.lock from NAME.in. Arguments, such as --upgrade, go to `uv pip compile`.
+# Rewrites each NAME.lock from NAME.in, and Python's from pins.json. Arguments, such as --upgrade,
+# go to `uv pip compile`.
 set -euo pipefail
 cd "$(dirname "$0")"
+python3 -B ../bootstrap/conda_programs.py --lock
 python_prefix=$(python3 -B ../bootstrap/conda_programs.py python)
 
 compile() {
@@ -11,13 +13,16 @@ compile() {
     --generate-hashes --no-header --no-annotate "$name.in" --output-file "$name.lock" "$@"
 }
 
-compile bootstrap "$@"
-compile jax "$@"
-compile lint "$@"
+for name in bootstrap buildgrid cuda_plugin jax lint; do
+  compile "$name" "$@"
+done
+for name in jax_newest jax_oldest; do
+  compile "$name" --no-deps "$@"
+done
 
 # The other locks go on the import path beside jax.lock, so they leave its packages out.
 # TensorFlow asks for libclang, which it never imports here.
 mapfile -t left_out < <(sed -n 's/^\([a-z0-9-]*\)==.*/--no-emit-package=\1/p' jax.lock)
-for name in minilm networks test xla; do
+for name in browser fuzz minilm networks peers plugin test xla; do
   compile "$name" --constraint jax.lock "${left_out[@]}" --no-emit-package=libclang "$@"
 done

@@ -5,7 +5,16 @@ cc_library(
     name = "formats",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    copts = COPTS,
+    copts = COPTS + ["-O2"],
     visibility = ["//:__subpackages__"],
     deps = ["//cc_consumer:tensor"],
+)
+
+filegroup(
+    name = "sources",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    visibility = ["//:__subpackages__"],
 )

@@ -18,14 +18,11 @@ Error SystemError(const char* action, const std::string& path) {
   return Error{std::string("cannot ") + action + " " + path + ": " + std::strerror(errno)};
 }
 
-struct Descriptor {
-  ~Descriptor() {
-    if (number >= 0) close(number);
-  }
-  int number;
-};
-
 }  // namespace
+
+Descriptor::~Descriptor() {
+  if (number >= 0) close(number);
+}
 
 Result<FileContent> FileContent::Open(const std::string& path) {
   const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};

@@ -8,6 +8,12 @@
 
 namespace rules_jax {
 
+// Closes its file.
+struct Descriptor {
+  ~Descriptor();
+  int number;
+};
+
 // The bytes of a file: mapped if it is a regular one, read if it is a pipe.
 class FileContent {
  public:

@@ -64,6 +64,7 @@ Result<Manifest> ParseManifest(const Json& json) {
   for (const Json& output : json["outputs"].items) {
     manifest.output_nodes.push_back(output["node"].string);
   }
+  manifest.has_digest = !json["digest"].string.empty();
   manifest.needs_lapack = !json["needs"]["lapack"].items.empty();
   const Json& custom_calls = json["needs"]["custom_calls"];
   for (size_t i = 0; i < custom_calls.keys.size(); ++i) {

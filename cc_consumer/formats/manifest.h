@@ -21,6 +21,7 @@ struct Manifest {
   Signature signature;
   // In a GraphDef, the node that yields each output.
   std::vector<std::string> output_nodes;
+  bool has_digest = false;
   bool needs_lapack = false;
   // The user's handlers: the C symbol for each target.
   std::map<std::string, std::string> custom_calls;

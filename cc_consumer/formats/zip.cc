@@ -1,5 +1,7 @@
 #include "cc_consumer/formats/zip.h"
 
+#include <array>
+
 #include "cc_consumer/formats/file.h"
 
 namespace rules_jax {
@@ -61,11 +63,15 @@ Result<std::vector<ZipEntry>> ParseZip(std::string_view bytes) {
 }
 
 uint32_t Crc32(std::string_view bytes) {
-  uint32_t table[256], crc = ~0u;
-  for (uint32_t i = 0; i < 256; ++i) {
-    table[i] = i;
-    for (int bit = 0; bit < 8; ++bit) table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
-  }
+  static const auto table = [] {
+    std::array<uint32_t, 256> remainders;
+    for (uint32_t i = 0; i < 256; ++i) {
+      uint32_t& remainder = remainders[i] = i;
+      for (int bit = 0; bit < 8; ++bit) remainder = remainder >> 1 ^ (remainder & 1 ? 0xedb88320 : 0);
+    }
+    return remainders;
+  }();
+  uint32_t crc = ~0u;
   for (const unsigned char byte : bytes) crc = table[(crc ^ byte) & 0xff] ^ crc >> 8;
   return ~crc;
 }

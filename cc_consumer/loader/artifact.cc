@@ -57,8 +57,7 @@ bool Artifact::has_open_sizes() const {
 }
 
 const char* Artifact::kind() const {
-  if (format == kRjHloProto || format == kRjHloText) return "HLO";
-  return format == kRjStablehlo ? "StableHLO" : "GraphDef";
+  return is_hlo() ? "HLO" : is_graph() ? "GraphDef" : "StableHLO";
 }
 
 Result<Artifact> Inspect(std::string_view bytes) {
@@ -67,9 +66,10 @@ Result<Artifact> Inspect(std::string_view bytes) {
   RJ_ASSIGN_OR_RETURN(artifact.manifest, ReadStamp(bytes));
   const std::string stamped = artifact.manifest ? artifact.manifest->format : "";
 
+  const std::optional<RjFormat> text = TextFormat(bytes);
   if (StartsWith(bytes, "ML\xefR")) {
     artifact.format = kRjStablehlo;
-  } else if (const auto text = TextFormat(bytes)) {
+  } else if (text) {
     artifact.format = *text;
     if (HasElidedConstant(bytes)) {
       return Error{
@@ -85,22 +85,40 @@ Result<Artifact> Inspect(std::string_view bytes) {
   } else {
     return Error{std::string("it is not a program, or is cut short") + kExpected};
   }
-  return artifact;
-}
-
-Result<> CheckRunnable(const Artifact& artifact, const std::string& xla, bool allow_xla_mismatch) {
-  const std::optional<Manifest>& manifest = artifact.manifest;
-  const std::string_view kind = artifact.kind();
-  if (kind == "GraphDef" && !manifest) {
+  if (artifact.is_graph() && !artifact.manifest) {
     return Error{
         "this GraphDef has no rules_jax stamp, so its inputs and outputs are unknown. It "
         "is cut short, or another tool wrote it; build it with jax_to_tf"};
   }
-  if (manifest && !std::count(manifest->platforms.begin(), manifest->platforms.end(), "cpu")) {
-    return Error{"it was exported for " + Join(manifest->platforms) +
-                 " but would run on the CPU; add \"cpu\" to its `platforms`"};
-  }
-  if (kind != "HLO" || allow_xla_mismatch || (manifest && manifest->xla == xla)) return {};
+  artifact.digest = Digest::Of(bytes, text.has_value());
+  return artifact;
+}
+
+Result<> CheckIntact(const Artifact& artifact) {
+  const Digest& digest = artifact.digest;
+  const bool has_digest = digest.is_recorded || (artifact.manifest && artifact.manifest->has_digest);
+  if (!has_digest || digest.recorded == digest.actual) return {};
+  return Error{
+      "it is damaged, cut short or edited: its digest does not match. Build or copy it again. If "
+      "you edited it on purpose, pass --allow_edited (ProgramOptions::allow_edited)"};
+}
+
+Result<int> PlatformIndex(const Artifact& artifact, const std::string& platform) {
+  if (!artifact.manifest) return -1;
+  const std::vector<std::string>& all = artifact.manifest->platforms;
+  const auto found = std::find(all.begin(), all.end(), platform);
+  if (found != all.end()) return all.size() > 1 ? static_cast<int>(found - all.begin()) : -1;
+  return Error{"it was exported for " + Join(all) + " but would run on " + platform + "; add \"" +
+               platform + "\" to its `platforms`, or choose the device with --plugin"};
+}
+
+Result<> CheckWriter(const Artifact& artifact, const std::string& xla) {
+  const std::optional<Manifest>& manifest = artifact.manifest;
+  if (!artifact.is_hlo()) return {};
+  const std::string accepted[] = {xla,
+#include "cc_consumer/loader/earlier_xlas.inc"
+  };
+  if (manifest && std::count(std::begin(accepted), std::end(accepted), manifest->xla)) return {};
   return Error{"this HLO was written by " +
                (manifest ? "the XLA of " + manifest->xla
                          : "an unknown XLA (it has no rules_jax stamp, or is cut short)") +

@@ -39,16 +39,15 @@ std::shared_ptr<const Executable> Specializations::Find(const std::vector<Shape>
   return nullptr;
 }
 
-Result<std::shared_ptr<const Executable>> Specializations::Get(const Artifact& artifact,
-                                                               std::string_view content,
-                                                               const std::vector<Shape>& shapes) {
+Compiled Specializations::Get(const CachedCompiler& compiler, const Source& source) {
+  const std::vector<Shape>& shapes = source.shapes;
   std::unique_lock lock(mutex_);
   if (auto found = Find(shapes)) return found;
 
   // Calls with sizes that are already compiled go on meanwhile.
   lock.unlock();
-  RJ_RETURN_IF_ERROR(CheckOpenSizes(artifact.manifest->signature.inputs, shapes));
-  RJ_ASSIGN_OR_RETURN(auto executable, Executable::Compile(artifact, content, shapes));
+  RJ_RETURN_IF_ERROR(CheckOpenSizes(source.artifact.manifest->signature.inputs, shapes));
+  RJ_ASSIGN_OR_RETURN(auto executable, compiler.Compile(source));
   lock.lock();
   if (auto found = Find(shapes)) return found;
   entries_.push_front({shapes, executable});

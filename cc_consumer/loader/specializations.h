@@ -3,7 +3,7 @@
 #include <list>
 #include <mutex>
 
-#include "cc_consumer/loader/executable.h"
+#include "cc_consumer/loader/cached_compiler.h"
 
 namespace rules_jax {
 
@@ -12,8 +12,7 @@ class Specializations {
  public:
   explicit Specializations(size_t capacity) : capacity_(capacity) {}
 
-  Result<std::shared_ptr<const Executable>> Get(const Artifact& artifact, std::string_view content,
-                                                const std::vector<Shape>& shapes);
+  Compiled Get(const CachedCompiler& compiler, const Source& source);
   size_t size() const;
 
  private:

@@ -11,28 +11,11 @@
 #include <mutex>
 
 #include "cc_consumer/errors.h"
+#include "cc_consumer/loader/scoped_variable.h"
 #include "cc_consumer/runfiles.h"
 
 namespace rules_jax {
 namespace {
-
-// As in JAX, and unlike XLA's default, min and max propagate NaN.
-constexpr char kJaxFlags[] = "--xla_cpu_enable_fast_min_max=false";
-
-// Sets or hides a variable until the end of the scope.
-class ScopedVariable {
- public:
-  ScopedVariable(const char* name, const char* value) : name_(name) {
-    if (const char* old = std::getenv(name)) old_ = old;
-    Set(value);
-  }
-  ~ScopedVariable() { Set(old_ ? old_->c_str() : nullptr); }
-
- private:
-  void Set(const char* value) { value ? setenv(name_, value, 1) : unsetenv(name_); }
-  const char* name_;
-  std::optional<std::string> old_;
-};
 
 // Linking reads over 100 MB of symbol tables, which nothing needs afterwards.
 int ReleaseReadOnlyPages(dl_phdr_info* library, size_t, void*) {
@@ -51,9 +34,7 @@ int ReleaseReadOnlyPages(dl_phdr_info* library, size_t, void*) {
 
 Result<const RjXlaApi*> Load() {
   // TensorFlow prints a banner as it loads, and ends the process on a flag that it doesn't know.
-  const char* log_level = std::getenv("TF_CPP_MIN_LOG_LEVEL");
-  const std::string level = log_level ? log_level : "3";
-  const ScopedVariable variables[] = {{"TF_CPP_MIN_LOG_LEVEL", level.c_str()},
+  const ScopedVariable variables[] = {QuietLog(),
                                       {"TF_ENABLE_ONEDNN_OPTS", "0"},
                                       {"XLA_FLAGS", kJaxFlags},
                                       {"TF_XLA_FLAGS", nullptr}};

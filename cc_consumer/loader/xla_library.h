@@ -10,6 +10,9 @@
 
 namespace rules_jax {
 
+// As in JAX, and unlike XLA's default, min and max propagate NaN.
+inline constexpr char kJaxFlags[] = "--xla_cpu_enable_fast_min_max=false";
+
 Result<const RjXlaApi*> XlaLibrary();
 
 // Frees `error`.

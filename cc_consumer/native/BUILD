@@ -26,6 +26,7 @@ filegroup(
     srcs = [
         "ffi.h",
         "library.h",
+        "packing.h",
         "runtime.h",
     ],
 )
@@ -45,6 +46,16 @@ cc_library(
     deps = ["//cc_consumer/formats"],
 )
 
+exports_files(["packing.cc"])
+
+cc_library(
+    name = "packing",
+    srcs = ["packing.cc"],
+    hdrs = ["packing.h"],
+    copts = COPTS + ["-O2"],
+    linkstatic = True,
+)
+
 # An archive, so that a binary gets only the operations that it calls.
 cc_library(
     name = "runtime",
@@ -61,6 +72,7 @@ cc_library(
     linkstatic = True,
     deps = [
         ":library",
+        ":packing",
         "//cc_consumer:ffi",
         "//cc_consumer:runfiles",
         "//cc_consumer/lapack",

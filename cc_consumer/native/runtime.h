@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cc_consumer/native/library.h"
+#include "cc_consumer/native/packing.h"
 
 namespace rules_jax::native {
 
@@ -54,10 +55,6 @@ struct Axis {
   int64_t size, source_stride;
 };
 void Rearrange(void* to, const void* from, size_t width, const Axis* axes, int rank);
-
-// Between a byte for each element and XLA's packing of those under 8 bits.
-void Pack(void* to, const void* from, int64_t count, int bits);
-void Unpack(void* to, const void* from, int64_t count, int bits);
 
 struct Strides {
   int64_t batch, row, column;

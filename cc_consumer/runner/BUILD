@@ -25,10 +25,12 @@ cc_library(
         "outputs.cc",
         "outputs.h",
         "runner.cc",
+        "trace.cc",
     ],
     hdrs = [
         "options.h",
         "runner.h",
+        "trace.h",
     ],
     copts = COPTS,
     deps = [
@@ -38,11 +40,21 @@ cc_library(
 
 cc_library(
     name = "program_tool",
-    srcs = ["program_tool.cc"],
+    srcs = [
+        "intermediate.h",
+        "intermediates.cc",
+        "intermediates.h",
+        "nan_watch.cc",
+        "nan_watch.h",
+        "program_tool.cc",
+        "value_dump.cc",
+        "value_dump.h",
+    ],
     hdrs = ["program_tool.h"],
     copts = COPTS,
     deps = [
         ":custom_calls",
+        ":program_trace",
         ":runner",
         "//cc_consumer:program",
     ],
@@ -51,7 +63,7 @@ cc_library(
 cc_library(
     name = "library_tool",
     srcs = ["library_tool.cc"],
-    hdrs = ["library_tool.h"],
+    hdrs = ["library_tool.h", "library_trace.h"],
     copts = COPTS,
     visibility = ["//visibility:public"],
     deps = [
@@ -59,3 +71,17 @@ cc_library(
         "//cc_consumer/native:library",
     ],
 )
+
+cc_library(
+    name = "program_trace",
+    srcs = ["program_trace.cc"],
+    hdrs = ["program_trace.h"],
+    copts = COPTS,
+    visibility = ["//visibility:public"],
+    deps = [
+        ":library_tool",
+        "//cc_consumer:program",
+    ],
+)
+
+exports_files(["library_tool.h"])

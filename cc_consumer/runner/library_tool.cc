@@ -1,8 +1,11 @@
 #include "cc_consumer/runner/library_tool.h"
 
+#include <chrono>
+
 #include "cc_consumer/errors.h"
 #include "cc_consumer/formats/manifest.h"
 #include "cc_consumer/formats/weights.h"
+#include "cc_consumer/runner/library_trace.h"
 #include "cc_consumer/runner/runner.h"
 
 namespace rules_jax::runner {
@@ -16,7 +19,27 @@ struct Caller {
     return error ? Error{error} : Result<>();
   }
 
+  Result<Trace> operator()(const std::vector<Tensor>& inputs) {
+    if (!traced) return Error{"this binary has no traced copy of its function"};
+    for (size_t i = 0; i < inputs.size(); ++i) parameters[input_indices[i]] = inputs[i].bytes();
+    Recorder recorder;
+    // The first pass warms the caches, and makes room for the marks.
+    for (int pass = 0; pass < 2; ++pass) {
+      recorder.marks.clear();
+      const native::FloatMode float_mode;
+      char* memory = static_cast<char*>(scratch.mutable_bytes());
+      if (const char* error = traced(parameters.data(), result_bytes.data(), memory, recorder)) return Error{error};
+      Mark(recorder, nullptr);
+    }
+    for (size_t i = 0; i + 1 < recorder.marks.size(); ++i) {
+      const auto& [step, start] = recorder.marks[i];
+      if (step) recorder.trace.Add({step->name, step->path, step->source}, 1, start, recorder.marks[i + 1].second);
+    }
+    return std::move(recorder.trace);
+  }
+
   decltype(native::Library::run) run;
+  TracedRun* traced;
   std::vector<size_t> input_indices;
   std::vector<Tensor> weights;
   std::vector<Tensor> results;
@@ -25,12 +48,13 @@ struct Caller {
   std::vector<void*> result_bytes;
 };
 
-Result<Function> Load(const native::Library& library, const Options& options) {
+Result<Function> Load(const native::Library& library, TracedRun* traced, const Options& options) {
   if (const char* error = library.initialize()) return Error{error};
   RJ_ASSIGN_OR_RETURN(const std::optional<Manifest> manifest, ReadStamp(library.stamp));
   Signature signature = manifest->signature;
   Caller caller{};
   caller.run = library.run;
+  caller.traced = traced;
   caller.parameters.resize(signature.inputs.size());
   RJ_ASSIGN_OR_RETURN(caller.weights, BindWeights(options.weights, signature, nullptr));
   for (size_t i = 0; i < caller.weights.size(); ++i) {
@@ -43,14 +67,19 @@ Result<Function> Load(const native::Library& library, const Options& options) {
   }
   RJ_ASSIGN_OR_RETURN(caller.scratch,
                       Tensor::Zeros(DType::kU8, {static_cast<int64_t>(library.scratch_bytes)}));
-  return Function{signature, caller};
+  return Function{signature, caller, caller, nullptr, nullptr};
 }
 
 }  // namespace
 
-int LibraryMain(const native::Library& library, int argc, char** argv) {
+void Mark(Recorder& recorder, const Step* step) {
+  const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+  if (recorder.marks.size() < 2 * Trace::kMaxInvocations) recorder.marks.emplace_back(step, now.count());
+}
+
+int LibraryMain(const native::Library& library, int argc, char** argv, TracedRun* traced) {
   const std::string path = argv[0];
-  const auto load = [&](const Options& options) { return Load(library, options); };
+  const auto load = [&](const Options& options) { return Load(library, traced, options); };
   return Main({path.substr(path.rfind('/') + 1), false, load}, argc, argv);
 }
 

@@ -1,10 +1,22 @@
+// A library's NAME_run binary. Its generated source includes this, so this includes little.
 #pragma once
 
 #include "cc_consumer/native/library.h"
 
 namespace rules_jax::runner {
 
-// The whole of a library's NAME_run binary.
-int LibraryMain(const native::Library& library, int argc, char** argv);
+struct Recorder;
+struct Step {
+  const char *name, *path, *source;
+};
+// `step` starts now, and the one before it ends.
+void Mark(Recorder& recorder, const Step* step);
+// For backend = "xla".
+const char* TraceEmbedded(const char* hlo, size_t size, const void* const* inputs, Recorder& recorder);
+
+// A second copy of the library's function, so that the library itself has no tracing in it.
+using TracedRun = const char*(const void* const* inputs, void* const* outputs, char* scratch, Recorder& recorder);
+
+int LibraryMain(const native::Library& library, int argc, char** argv, TracedRun* traced = nullptr);
 
 }  // namespace rules_jax::runner

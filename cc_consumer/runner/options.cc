@@ -1,6 +1,8 @@
 #include "cc_consumer/runner/options.h"
 
+#include <functional>
 #include <map>
+#include <sstream>
 
 #include "cc_consumer/errors.h"
 #include "cc_consumer/formats/file.h"
@@ -20,6 +22,8 @@ NAME is an input's name or index. VALUE is a literal (3.5, [[1,2],[3,4]]) or @FI
   --rtol=X, --atol=X      the tolerances of that comparison
   --benchmark             print the time of a call, as JSON
   --weights=[ARG=]FILE    a .safetensors or .npz file, for embed_weights = False
+  --threads=N             how many threads work on a call
+  --trace[=FILE.json]     list the kernels of a call, with times; FILE is for Perfetto
 )";
 
 constexpr char kProgramUsage[] = R"(
@@ -27,31 +31,92 @@ PROGRAM is HLO, StableHLO or a GraphDef, binary or text.
 
   --custom_calls=LIB.so   a library with the program's jax.ffi handlers
   --allow_xla_mismatch    run HLO that another XLA wrote
+  --allow_edited          run a file whose digest does not match
+  --plugin=LIB.so         run StableHLO on a PJRT plugin
+
+  --dump_values=DIR       write every intermediate value as .npy, with DIR/index.json
+  --dump_operations=A,B   only those of these operations, such as exp,divide
+  --dump_scopes=A,B       only those inside these scopes
+  --dump_max_bytes=N      stop past this size (default 1G)
+  --stop_at_nan           stop at the first NaN or infinity, and name its line
+
+  --cache_dir=DIR         keep compiled programs there
+  --cache_max_bytes=N     evict the least recently used past this size (default 4G)
+  --cache_min_compile_seconds=X, --cache_min_entry_bytes=N    do not store less than this
+  --cache_log             say what the cache does
+  --stats                 print its counters last, as JSON
 )";
 
-Result<> SetTolerance(const std::string& flag, const std::string& text,
-                      std::optional<double>& tolerance) {
-  Scanner scanner(text);
-  tolerance = scanner.TakeNumber<double>();
-  if (tolerance && *tolerance >= 0 && scanner.Rest().empty()) return {};
-  return Error{flag + " takes a number that is not negative, not " + text};
+using Setter = std::function<Result<>(const std::string& value)>;
+
+Setter Text(std::string& target) {
+  return [&](const std::string& value) { target = value; return Result<>(); };
 }
 
-Result<> SetValue(const std::string& flag, const std::string& value, Options& options) {
-  if (flag == "--rtol") return SetTolerance(flag, value, options.rtol);
-  if (flag == "--atol") return SetTolerance(flag, value, options.atol);
-  if (flag == "--output_dir") {
-    options.output_dir = value;
-  } else if (flag == "--expect_dir") {
-    options.expect_dir = value;
-  } else if (flag == "--weights") {
-    options.weights.push_back(value);
-  } else if (flag == "--custom_calls") {
-    options.custom_call_libraries.push_back(value);
-  } else {
-    return Error{"there is no flag " + flag};
+Setter Repeated(std::vector<std::string>& target) {
+  return [&](const std::string& value) { target.push_back(value); return Result<>(); };
+}
+
+Setter List(std::vector<std::string>& target) {
+  return [&](const std::string& value) {
+    std::istringstream items(value);
+    for (std::string item; std::getline(items >> std::ws, item, ',');) {
+      if (!item.empty()) target.push_back(item);
+    }
+    return Result<>();
+  };
+}
+
+Setter Real(std::optional<double>& target) {
+  return [&](const std::string& value) -> Result<> {
+    Scanner scanner(value);
+    target = scanner.TakeNumber<double>();
+    if (target && *target >= 0 && scanner.Rest().empty()) return {};
+    return Error{"takes a number that is not negative, not " + value};
+  };
+}
+
+template <typename Target>
+Setter Whole(Target& target) {
+  return [&](const std::string& value) -> Result<> {
+    Scanner scanner(value);
+    const std::optional<uint64_t> number = scanner.TakeNumber<uint64_t>();
+    const int shift = scanner.Take("K") ? 10 : scanner.Take("M") ? 20 : scanner.Take("G") ? 30 : 0;
+    if (!number || *number >> (63 - shift) || !scanner.Rest().empty()) {
+      return Error{"takes a whole number, which may end in K, M or G, not " + value};
+    }
+    target = *number << shift;
+    return {};
+  };
+}
+
+struct Flags {
+  Flags(Options& o, bool takes_program)
+      : switches{{"--benchmark", &o.benchmark}, {"--help", &o.help}, {"--signature", &o.print_signature},
+                 {"--trace", &o.trace}, {"-h", &o.help}},
+        setters{{"--atol", Real(o.atol)}, {"--expect_dir", Text(o.expect_dir)}, {"--output_dir", Text(o.output_dir)},
+                {"--rtol", Real(o.rtol)}, {"--threads", Whole(o.threads)}, {"--trace", Text(o.trace_file)}, {"--weights", Repeated(o.weights)}} {
+    if (!takes_program) return;
+    switches.insert({{"--allow_edited", &o.allow_edited}, {"--allow_xla_mismatch", &o.allow_xla_mismatch},
+                     {"--cache_log", &o.cache_log}, {"--stats", &o.stats}, {"--stop_at_nan", &o.stop_at_nan}});
+    setters.insert({{"--cache_dir", Text(o.cache_dir)}, {"--cache_max_bytes", Whole(o.cache_max_bytes)},
+                    {"--cache_min_compile_seconds", Real(o.cache_min_compile_seconds)},
+                    {"--cache_min_entry_bytes", Whole(o.cache_min_entry_bytes)},
+                    {"--custom_calls", Repeated(o.custom_call_libraries)},
+                    {"--dump_max_bytes", Whole(o.dump_max_bytes)}, {"--dump_operations", List(o.dump_operations)},
+                    {"--dump_scopes", List(o.dump_scopes)}, {"--dump_values", Text(o.dump_values)}, {"--plugin", Text(o.plugin)}});
   }
-  return value.empty() ? Error{flag + " needs a value"} : Result<>();
+
+  bool Has(const std::string& flag) const { return switches.count(flag) || setters.count(flag); }
+
+  std::map<std::string, bool*> switches;
+  std::map<std::string, Setter> setters;
+};
+
+Error UnknownFlag(const std::string& flag) {
+  Options unused;
+  return Error{Flags(unused, true).Has(flag) ? flag + " is a flag of hlo_runner, which takes the library's program"
+                                             : "there is no flag " + flag};
 }
 
 }  // namespace
@@ -63,28 +128,26 @@ std::string Usage(const std::string& name, bool takes_program) {
 
 Result<Options> ParseOptions(const std::vector<std::string>& arguments, bool takes_program) {
   Options options;
-  const std::map<std::string, bool*> switches = {
-      {"--allow_xla_mismatch", &options.allow_xla_mismatch},
-      {"--benchmark", &options.benchmark},
-      {"--help", &options.help},
-      {"--signature", &options.print_signature},
-      {"-h", &options.help},
-  };
+  const Flags flags(options, takes_program);
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string& argument = arguments[i];
     const size_t equals = argument.find('=');
     const std::string flag = argument.substr(0, equals);
-    if (const auto found = switches.find(flag); found != switches.end()) {
-      if (equals != argument.npos) return Error{flag + " takes no value"};
+    if (const auto found = flags.switches.find(argument); found != flags.switches.end()) {
       *found->second = true;
-    } else if (StartsWith(argument, "--")) {
+    } else if (const auto setter = flags.setters.find(flag); setter != flags.setters.end()) {
       std::string value;
       if (equals != argument.npos) {
         value = argument.substr(equals + 1);
       } else if (i + 1 < arguments.size() && !StartsWith(arguments[i + 1], "--")) {
         value = arguments[++i];
       }
-      RJ_RETURN_IF_ERROR(SetValue(flag, value, options));
+      if (value.empty()) return Error{flag + " needs a value"};
+      if (const Result<> set = setter->second(value); !set.ok()) return Error{flag + " " + set.error()};
+    } else if (flags.Has(flag)) {
+      return Error{flag + " takes no value"};
+    } else if (StartsWith(argument, "--")) {
+      return UnknownFlag(flag);
     } else if (takes_program && options.program.empty()) {
       options.program = argument;
     } else if (equals == argument.npos) {
@@ -93,8 +156,13 @@ Result<Options> ParseOptions(const std::vector<std::string>& arguments, bool tak
       options.assignments.push_back(argument);
     }
   }
-  if (!takes_program && (options.allow_xla_mismatch || !options.custom_call_libraries.empty())) {
-    return Error{"--allow_xla_mismatch and --custom_calls are flags of hlo_runner"};
+  options.trace |= !options.trace_file.empty();
+  if (options.threads > 1024) return Error{"--threads takes at most 1024"};
+  if (options.dump_values.empty() && !(options.dump_operations.empty() && options.dump_scopes.empty())) {
+    return Error{"--dump_operations and --dump_scopes filter what --dump_values=DIR writes"};
+  }
+  if (!options.plugin.empty() && (options.trace || options.stop_at_nan || !options.dump_values.empty())) {
+    return Error{"--trace, --dump_values and --stop_at_nan look into the built-in XLA, not a --plugin"};
   }
   if (takes_program && options.program.empty() && !options.help)
     return Error{"no PROGRAM was given"};

@@ -1,6 +1,7 @@
 // The command line of hlo_runner, and of the binary that each library has.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,25 @@ struct Options {
   std::optional<double> atol;
   std::vector<std::string> custom_call_libraries;
   std::vector<std::string> weights;
+  std::string plugin;
+  uint64_t threads = 0;
+
+  std::string cache_dir;
+  std::optional<double> cache_min_compile_seconds;
+  std::optional<uint64_t> cache_min_entry_bytes;
+  std::optional<uint64_t> cache_max_bytes;
+  bool cache_log = false;
+  bool stats = false;
+
+  bool trace = false;
+  std::string trace_file;
+  std::string dump_values;
+  std::vector<std::string> dump_operations;
+  std::vector<std::string> dump_scopes;
+  uint64_t dump_max_bytes = uint64_t{1} << 30;
+  bool stop_at_nan = false;
+
+  bool allow_edited = false;
   bool allow_xla_mismatch = false;
   bool benchmark = false;
   bool print_signature = false;

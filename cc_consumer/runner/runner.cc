@@ -8,6 +8,7 @@
 #include <iostream>
 
 #include "cc_consumer/errors.h"
+#include "cc_consumer/formats/file.h"
 #include "cc_consumer/runner/benchmark.h"
 #include "cc_consumer/runner/inputs.h"
 #include "cc_consumer/runner/outputs.h"
@@ -24,17 +25,26 @@ void ReportCrash(int) {
   _exit(1);
 }
 
-Result<> Run(const Tool& tool, const Options& options, std::ostream& out) {
-  RJ_ASSIGN_OR_RETURN(const Function function, tool.load(options));
+Result<> Call(const Function& function, const Options& options, std::ostream& out) {
   const Signature& signature = function.signature;
   if (options.print_signature) {
     out << signature.ToString() << "\n";
     return {};
   }
   RJ_ASSIGN_OR_RETURN(const auto inputs, ReadInputs(signature, options.assignments));
+  if (function.inspect) {
+    RJ_RETURN_IF_ERROR(function.inspect(inputs));
+  }
   std::vector<Tensor> outputs;
   const auto call = [&] { return function.call(inputs, outputs); };
   RJ_RETURN_IF_ERROR(call());
+  if (options.trace) {
+    RJ_ASSIGN_OR_RETURN(const Trace trace, function.trace(inputs));
+    if (!options.trace_file.empty()) {
+      RJ_RETURN_IF_ERROR(WriteFileAtomically(options.trace_file, trace.ToPerfetto()));
+    }
+    trace.Print(out);
+  }
 
   // The comparison reads first, in case both flags name one directory.
   const Result<> compared = options.expect_dir.empty()
@@ -58,6 +68,13 @@ Result<> Run(const Tool& tool, const Options& options, std::ostream& out) {
   return {};
 }
 
+Result<> Run(const Tool& tool, const Options& options, std::ostream& out) {
+  RJ_ASSIGN_OR_RETURN(const Function function, tool.load(options));
+  const Result<> result = Call(function, options, out);
+  if (function.last_line) out << function.last_line() << "\n";
+  return result;
+}
+
 }  // namespace
 
 int Execute(const Tool& tool, const std::vector<std::string>& arguments, std::ostream& out,
@@ -79,7 +96,7 @@ int Execute(const Tool& tool, const std::vector<std::string>& arguments, std::os
 
 int Main(const Tool& tool, int argc, char** argv) {
   for (int signal : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV}) std::signal(signal, ReportCrash);
-  std::signal(SIGPIPE, SIG_IGN);
+  for (int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
 
   // `bazel run` starts in the runfiles, but paths are meant from where the user typed them. A
   // script under `bazel run` passes the variable on too, and means its own directory.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cc_consumer/runner/options.h"
+#include "cc_consumer/runner/trace.h"
 #include "cc_consumer/signature.h"
 
 namespace rules_jax::runner {
@@ -15,6 +16,11 @@ struct Function {
   Signature signature;
   // `outputs` is empty, or as the last call left it.
   std::function<Result<>(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs)> call;
+  // Makes one more call.
+  std::function<Result<Trace>(const std::vector<Tensor>& inputs)> trace;
+  // If set, these come before the first call, and after all else.
+  std::function<Result<>(const std::vector<Tensor>& inputs)> inspect;
+  std::function<std::string()> last_line;
 };
 
 struct Tool {

@@ -3,9 +3,11 @@
 //
 //   {"do": "write_hlo", "stablehlo": PATH, "proto": PATH, "text": PATH}
 //   {"do": "check", "program": PATH, "shapes": [[SIZE...]...], "custom_calls": [PATH...]}
-//   {"do": "compile", "program": PATH, "cpu": CPU, "directory": PATH, "custom_calls": [PATH...]}
+//   {"do": "compile", "program": PATH, "cpu": CPU, "directory": PATH, "custom_calls": [PATH...],
+//    "options": TEXT}
 //
-// The first line out is {"xla": IDENTITY}. A reply is {} or {"error": MESSAGE}.
+// The first line out is {"xla": IDENTITY, "stablehlo": VERSION}. A reply is {} or
+// {"error": MESSAGE}.
 #include <malloc.h>
 #include <unistd.h>
 
@@ -17,6 +19,7 @@
 #include "cc_consumer/formats/json.h"
 #include "cc_consumer/loader/artifact.h"
 #include "cc_consumer/loader/xla_library.h"
+#include "cc_consumer/loader/xla_source.h"
 #include "cc_consumer/program.h"
 #include "cc_consumer/runner/custom_calls.h"
 
@@ -35,14 +38,12 @@ Result<FileContent> OpenProgram(const Json& request) {
 Result<> CompileAheadOfTime(const RjXlaApi& xla, const Json& request) {
   RJ_ASSIGN_OR_RETURN(const FileContent file, OpenProgram(request));
   RJ_ASSIGN_OR_RETURN(const Artifact artifact, Inspect(file.bytes()));
-  RJ_RETURN_IF_ERROR(CheckRunnable(artifact, xla.identity, /*allow_xla_mismatch=*/false));
+  RJ_RETURN_IF_ERROR(CheckIntact(artifact));
+  RJ_RETURN_IF_ERROR(CheckWriter(artifact, xla.identity));
   RJ_RETURN_IF_ERROR(ProvideCustomCalls(artifact.manifest));
-  RjSource source{};
-  source.format = artifact.format;
-  source.content = {file.bytes().data(), file.bytes().size()};
-  source.platform_index = -1;
-  return ToResult(xla.compile_ahead_of_time(&source, request["cpu"].string.c_str(),
-                                            request["directory"].string.c_str()));
+  const XlaSource source({artifact, file.bytes(), {}}, /*platform_index=*/-1);
+  return ToResult(xla.compile_ahead_of_time(source.get(), request["cpu"].string.c_str(),
+                                            request["options"].string.c_str(), request["directory"].string.c_str()));
 }
 
 // Loads the program just as a user's binary would.
@@ -73,20 +74,20 @@ int main() {
   // Whatever XLA or a user's library prints must not pass for a reply.
   const int replies = dup(STDOUT_FILENO);
   dup2(STDERR_FILENO, STDOUT_FILENO);
-  const auto reply = [&](const char* key, const std::string& text) {
-    dprintf(replies, "{\"%s\": %s}\n", key, rules_jax::JsonQuote(text).c_str());
+  const auto fail = [&](const std::string& text) {
+    dprintf(replies, "{\"error\": %s}\n", rules_jax::JsonQuote(text).c_str());
   };
   // Returns each freed copy of the weights to the system at once.
   mallopt(M_MMAP_THRESHOLD, 256 << 10);
 
   const auto xla = rules_jax::XlaLibrary();
   if (!xla.ok()) {
-    reply("error", xla.error());
+    fail(xla.error());
     return 1;
   }
-  reply("xla", (*xla)->identity);
+  dprintf(replies, "{\"xla\": \"%s\", \"stablehlo\": \"%s\"}\n", (*xla)->identity, (*xla)->stablehlo_version);
   for (std::string line; std::getline(std::cin, line);) {
     const rules_jax::Result<> result = rules_jax::Serve(**xla, line);
-    result.ok() ? void(dprintf(replies, "{}\n")) : reply("error", result.error());
+    result.ok() ? void(dprintf(replies, "{}\n")) : fail(result.error());
   }
 }

@@ -1,7 +1,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//bazel:runtime_libraries.bzl", "runtime_libraries")
 
-package(default_visibility = ["//cc_consumer:__subpackages__"])
+package(default_visibility = ["//:__subpackages__"])
 
 cc_library(
     name = "c_api",
@@ -11,18 +11,13 @@ cc_library(
 # Built only through :runtime, in the one configuration that it chooses.
 cc_binary(
     name = "librules_jax_xla.so",
-    srcs = [
-        "ahead_of_time.cc",
-        "c_api.cc",
-        "executable.h",
-        "graphdef.cc",
-        "hlo.cc",
-        "hlo.h",
-        "local_client.cc",
-        "specialize.cc",
-        "specialize.h",
-        "undeclared.h",
-    ],
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = ["c_api.h"],
+    ),
     copts = [
         "-std=c++17",
         "-O1",
@@ -34,6 +29,7 @@ cc_binary(
     deps = [
         ":c_api",
         "//cc_consumer/lapack",
+        "//cc_consumer/native:packing",
         "@rules_jax_xla//:xla",
     ],
 )

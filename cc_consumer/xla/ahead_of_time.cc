@@ -11,6 +11,7 @@ class ThunkSequence;
 #include "cc_consumer/xla/executable.h"
 #include "cc_consumer/xla/hlo.h"
 #include "google/protobuf/json/json.h"
+#include "google/protobuf/text_format.h"
 #include "xla/client/client_library.h"
 #include "xla/client/compile_only_client.h"
 #include "xla/hlo/analysis/hlo_dataflow_analysis.h"
@@ -20,35 +21,26 @@ class ThunkSequence;
 namespace rules_jax::xla_library {
 namespace {
 
-// A loop that touches fewer bytes than this becomes one kernel, which saves a call for each step.
-constexpr char kSmallLoopBytes[] = "65536";
-
-void Configure(xla::DebugOptions& options) {
+absl::Status Configure(xla::DebugOptions& options, const char* more) {
   // These fusions need a library at run time.
   options.clear_xla_cpu_experimental_ynn_fusion_type();
   // This pass would bake in the build host's number of cores.
   options.add_xla_disable_hlo_passes("cpu-parallel-task-assigner");
   options.set_xla_cpu_parallel_codegen_split_count(1);
-  // Small matrix products become kernels too.
-  options.set_xla_cpu_multi_thread_eigen(false);
-  (*options.mutable_xla_backend_extra_options())["xla_cpu_small_while_loop_byte_threshold"] =
-      kSmallLoopBytes;
+  if (google::protobuf::TextFormat::MergeFromString(more, &options)) return absl::OkStatus();
+  return absl::InvalidArgumentError(std::string("XLA does not take the options ") + more);
 }
 
-absl::StatusOr<std::unique_ptr<xla::CompiledModule>> Compile(const RjSource& source,
-                                                             const char* cpu) {
-  ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadComputation(source));
+absl::StatusOr<std::unique_ptr<xla::CompiledModule>> Compile(const xla::XlaComputation& computation,
+                                                             const char* cpu, const char* more) {
   ABSL_ASSIGN_OR_RETURN(auto* host, xla::PlatformUtil::GetPlatform("Host"));
   ABSL_ASSIGN_OR_RETURN(auto* client, xla::ClientLibrary::GetOrCreateCompileOnlyClient(host));
-  ABSL_ASSIGN_OR_RETURN(xla::ProgramShape shape, computation.GetProgramShape());
-  xla::LayoutUtil::SetToDefaultLayout(&shape);
-  xla::CompileOnlyClient::AotXlaComputationInstance instance{&computation, {}, &shape.result()};
-  for (const xla::Shape& parameter : shape.parameters()) {
-    instance.argument_layouts.push_back(&parameter);
-  }
+  ABSL_ASSIGN_OR_RETURN(const auto signature, RowMajorSignature::Of(computation));
+  const xla::CompileOnlyClient::AotXlaComputationInstance instance{
+      &computation, signature.parameters(), &signature.shape.result()};
   using Options = xla::cpu::CpuAotCompilationOptions;
   Options options("x86_64-unknown-linux-gnu", cpu, "", "entry", Options::RelocationModel::BigPic);
-  Configure(*options.mutable_debug_options());
+  ABSL_RETURN_IF_ERROR(Configure(*options.mutable_debug_options(), more));
   ABSL_ASSIGN_OR_RETURN(auto compiled, client->CompileAheadOfTime(instance, options));
   return std::move(compiled.front());
 }
@@ -94,10 +86,29 @@ absl::StatusOr<std::string> ResultOrigins(const xla::HloModule& module) {
   return "[" + absl::StrJoin(origins, ",") + "]";
 }
 
+// The buffer assignment knows instructions by number, and the text by name.
+std::string InstructionNames(const xla::HloModule& module) {
+  std::vector<std::string> entries;
+  for (const xla::HloComputation* computation : module.MakeNonfusionComputations()) {
+    for (const xla::HloInstruction* instruction : computation->instructions()) {
+      entries.push_back(absl::StrCat("\"", instruction->unique_id(), "\":\"", instruction->name(), "\""));
+    }
+  }
+  return "{" + absl::StrJoin(entries, ",") + "}";
+}
+
+absl::Status WriteOriginal(const xla::XlaComputation& computation, const std::string& path) {
+  ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
+  return WriteText(*module, path, /*large_constants=*/false);
+}
+
 }  // namespace
 
-absl::Status CompileAheadOfTime(const RjSource& source, const char* cpu, const char* directory) {
-  ABSL_ASSIGN_OR_RETURN(const auto compiled, Compile(source, cpu));
+absl::Status CompileAheadOfTime(const RjSource& source, const char* cpu, const char* options,
+                                const char* directory) {
+  ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation, ReadComputation(source));
+  ABSL_RETURN_IF_ERROR(WriteOriginal(computation, std::string(directory) + "/original.txt"));
+  ABSL_ASSIGN_OR_RETURN(const auto compiled, Compile(computation, cpu, options));
   const auto& result = static_cast<const xla::cpu::CpuAotCompilationResult&>(*compiled).proto();
   if (result.object_files_size() > 1) return absl::InternalError("XLA made several objects");
 
@@ -106,12 +117,13 @@ absl::Status CompileAheadOfTime(const RjSource& source, const char* cpu, const c
   std::ofstream plan(std::string(directory) + "/plan.json");
   for (const auto& file : result.object_files()) object << file.contents();
   const xla::HloModule& module = *compiled->optimized_module();
+  ABSL_RETURN_IF_ERROR(WriteText(module, std::string(directory) + "/optimized.txt", /*large_constants=*/false));
   ABSL_ASSIGN_OR_RETURN(const std::string index, WriteConstants(module, constants));
   ABSL_ASSIGN_OR_RETURN(const std::string thunks, ToJson(result.thunk_sequence()));
   ABSL_ASSIGN_OR_RETURN(const std::string buffers, ToJson(result.buffer_assignment()));
   ABSL_ASSIGN_OR_RETURN(const std::string results, ResultOrigins(module));
   plan << "{\"results\":" << results << ",\"constants\":" << index << ",\"sequence\":" << thunks
-       << ",\"buffers\":" << buffers << "}";
+       << ",\"buffers\":" << buffers << ",\"names\":" << InstructionNames(module) << "}";
   if (object.flush() && constants.flush() && plan.flush()) return absl::OkStatus();
   return absl::ErrnoToStatus(errno, std::string("cannot write into ") + directory);
 }

@@ -37,12 +37,20 @@ RjError WriteHloFiles(const char* stablehlo_path, const char* proto_path, const 
   return Guard([&] { return WriteHlo(stablehlo_path, proto_path, text_path); });
 }
 
+absl::Status HandOver(Compiled compiled, RjExecutable** executable) {
+  if (compiled.ok()) *executable = compiled->release();
+  return compiled.status();
+}
+
+absl::Status HandOver(const absl::StatusOr<std::string>& bytes, RjOnBytes on_bytes, void* context) {
+  if (bytes.ok()) on_bytes(context, {bytes->data(), bytes->size()});
+  return bytes.status();
+}
+
 RjError Compile(const RjSource* source, RjExecutable** executable) {
   return Guard([&] {
     const bool is_graph = source->format == kRjGraphDef || source->format == kRjGraphDefText;
-    Compiled compiled = is_graph ? LoadGraphDef(*source) : CompileWithXla(*source);
-    if (compiled.ok()) *executable = compiled->release();
-    return compiled.status();
+    return HandOver(is_graph ? LoadGraphDef(*source) : CompileWithXla(*source), executable);
   });
 }
 
@@ -92,8 +100,31 @@ RjError Inflate(RjBytes compressed, char* destination, size_t size) {
   return whole ? nullptr : strdup("the compressed data is damaged");
 }
 
-RjError CompileObject(const RjSource* source, const char* cpu, const char* directory) {
-  return Guard([&] { return CompileAheadOfTime(*source, cpu, directory); });
+RjError CompileObject(const RjSource* source, const char* cpu, const char* options,
+                      const char* directory) {
+  return Guard([&] { return CompileAheadOfTime(*source, cpu, options, directory); });
+}
+
+RjError SerializeExecutable(const RjExecutable* executable, RjOnBytes on_bytes, void* context) {
+  return Guard([&] { return HandOver(executable->Serialize(), on_bytes, context); });
+}
+
+RjError DeserializeExecutable(RjBytes bytes, int threads, RjExecutable** executable) {
+  return Guard([&] { return HandOver(Deserialize(bytes, threads), executable); });
+}
+
+RjError Rewrite(const RjSource* source, const char* version, RjOnBytes on_bytes, void* context) {
+  return Guard([&] { return HandOver(RewriteStablehlo(*source, version), on_bytes, context); });
+}
+
+RjError TraceKernels(const RjExecutable* executable, const RjArgument* arguments,
+                     RjOnKernel on_kernel, void* context) {
+  return Guard([&] { return Trace(*executable, arguments, on_kernel, context); });
+}
+
+RjError InterpretSource(const RjSource* source, const RjArgument* arguments, RjOnValue on_value,
+                        void* context, int64_t* results, size_t num_results) {
+  return Guard([&] { return Interpret(*source, arguments, on_value, context, results, num_results); });
 }
 
 }  // namespace
@@ -101,7 +132,7 @@ RjError CompileObject(const RjSource* source, const char* cpu, const char* direc
 
 const RjXlaApi* RulesJaxXlaApi() {
   using namespace rules_jax::xla_library;
-  static const RjXlaApi api{RULES_JAX_XLA_IDENTITY,
+  static const RjXlaApi api{RULES_JAX_XLA_IDENTITY, RULES_JAX_STABLEHLO_VERSION,
                             Initialize,
                             WriteHloFiles,
                             Compile,
@@ -111,6 +142,6 @@ const RjXlaApi* RulesJaxXlaApi() {
                             RegisterCustomCall,
                             RegisterLapack,
                             Inflate,
-                            CompileObject};
+                            CompileObject, SerializeExecutable, DeserializeExecutable, Rewrite, TraceKernels, InterpretSource};
   return &api;
 }

@@ -38,6 +38,7 @@ typedef struct {
   size_t num_outputs;
   bool has_open_sizes;
   int platform_index;  // The value of a multi-platform export's hidden parameter, or -1.
+  int threads;         // How many may work on one call, or 0 for one on each core.
 } RjSource;
 
 typedef struct {
@@ -51,8 +52,35 @@ typedef void (*RjOnShape)(void* context, bool is_input, const RjShape* shape, bo
 // Called for each result in order. The receiver owns `data`, which is null for an empty array.
 typedef void (*RjOnResult)(void* context, const int64_t* dims, size_t rank, void* data);
 
+typedef void (*RjOnBytes)(void* context, RjBytes bytes);
+
+// Where an operation comes from. What is unknown is empty.
+typedef struct {
+  const char* name;    // Of the HLO instruction.
+  const char* opcode;  // As XLA spells it.
+  const char* path;    // JAX's scopes and then its primitive, with slashes between them.
+  const char* source;  // FILE:LINE.
+} RjOperation;
+
+typedef void (*RjOnKernel)(void* context, const RjOperation* operation, int64_t thread,
+                           int64_t start_ns, int64_t end_ns);
+
+// An array that an operation has just computed. Values are numbered from 0, the inputs first.
+typedef struct {
+  RjOperation operation;
+  RjShape shape;
+  const void* data;
+  const int64_t* operands;  // The numbers of values.
+  size_t num_operands;
+  const int64_t* iterations;  // Of each loop around the operation, outermost first.
+  size_t num_iterations;
+} RjValue;
+// Returns whether to go on.
+typedef bool (*RjOnValue)(void* context, const RjValue* value);
+
 typedef struct {
   const char* identity;
+  const char* stablehlo_version;  // The newest that it reads.
   // Reads the process's flag variables, which XLA and TensorFlow do only once.
   void (*initialize)(void);
   // Converts the StableHLO at one path to an HloModuleProto and its complete text.
@@ -68,8 +96,23 @@ typedef struct {
   RjError (*register_lapack)(const char* path);
   // Decompresses a raw deflate stream of exactly `size` bytes.
   RjError (*inflate)(RjBytes compressed, char* destination, size_t size);
-  // Compiles HLO for `cpu`, and writes kernels.o, constants.bin and plan.json into `directory`.
-  RjError (*compile_ahead_of_time)(const RjSource* source, const char* cpu, const char* directory);
+  // Compiles HLO for `cpu`. `options` is a DebugOptions in protobuf's text format. Into `directory`
+  // go kernels.o, constants.bin, plan.json, and the HLO as original.txt and optimized.txt.
+  RjError (*compile_ahead_of_time)(const RjSource* source, const char* cpu, const char* options,
+                                   const char* directory);
+  // `deserialize` stands in for `compile` on what `serialize` gave. Neither takes a GraphDef.
+  RjError (*serialize)(const RjExecutable* executable, RjOnBytes on_bytes, void* context);
+  RjError (*deserialize)(RjBytes bytes, int threads, RjExecutable** executable);
+  // StableHLO of at most `version`, with fixed sizes and no platform parameter.
+  RjError (*rewrite_stablehlo)(const RjSource* source, const char* version, RjOnBytes on_bytes,
+                               void* context);
+  // Runs once and reports the kernels in order. Nothing else may run meanwhile.
+  RjError (*trace)(const RjExecutable* executable, const RjArgument* arguments,
+                   RjOnKernel on_kernel, void* context);
+  // Runs the unoptimized program an operation at a time. `results` gets the number of the value
+  // behind each of the source's outputs.
+  RjError (*interpret)(const RjSource* source, const RjArgument* arguments, RjOnValue on_value,
+                       void* context, int64_t* results, size_t num_results);
 } RjXlaApi;
 
 const RjXlaApi* RulesJaxXlaApi(void);

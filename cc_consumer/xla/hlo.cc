@@ -111,17 +111,6 @@ absl::Status WriteProto(const xla::HloModuleProto& module, const char* path) {
   return Close(file, path);
 }
 
-absl::Status WriteText(xla::XlaComputation computation, const char* path) {
-  ABSL_ASSIGN_OR_RETURN(auto config, xla::HloModule::CreateModuleConfigFromProto(
-                                         computation.proto(), xla::DebugOptions()));
-  ABSL_ASSIGN_OR_RETURN(auto module, xla::HloModule::CreateFromProto(computation.proto(), config));
-  computation = {};
-  std::ofstream file(path);
-  StreamPrinter printer(file);
-  module->Print(&printer, xla::HloPrintOptions().set_print_large_constants(true));
-  return Close(file, path);
-}
-
 absl::StatusOr<xla::XlaComputation> ReadStablehloFile(const char* path) {
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   std::string module(file ? static_cast<size_t>(file.tellg()) : 0, '\0');
@@ -159,11 +148,39 @@ absl::StatusOr<xla::XlaComputation> ReadComputation(const RjSource& source) {
   return computation;
 }
 
+absl::StatusOr<RowMajorSignature> RowMajorSignature::Of(const xla::XlaComputation& computation) {
+  ABSL_ASSIGN_OR_RETURN(xla::ProgramShape shape, computation.GetProgramShape());
+  xla::LayoutUtil::SetToDefaultLayout(&shape);
+  return RowMajorSignature{std::move(shape)};
+}
+
+std::vector<const xla::Shape*> RowMajorSignature::parameters() const {
+  std::vector<const xla::Shape*> pointers;
+  for (const xla::Shape& parameter : shape.parameters()) pointers.push_back(&parameter);
+  return pointers;
+}
+
+absl::StatusOr<std::unique_ptr<xla::HloModule>> ToModule(const xla::XlaComputation& computation) {
+  ABSL_ASSIGN_OR_RETURN(auto config, xla::HloModule::CreateModuleConfigFromProto(
+                                         computation.proto(), xla::DebugOptions()));
+  return xla::HloModule::CreateFromProto(computation.proto(), config);
+}
+
+absl::Status WriteText(const xla::HloModule& module, const std::string& path, bool large_constants) {
+  std::ofstream file(path);
+  StreamPrinter printer(file);
+  module.Print(&printer, xla::HloPrintOptions().set_print_large_constants(large_constants));
+  return Close(file, path.c_str());
+}
+
 absl::Status WriteHlo(const char* stablehlo_path, const char* proto_path, const char* text_path) {
   ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadStablehloFile(stablehlo_path));
   MakeResultsRowMajor(*computation.mutable_proto());
+  computation.mutable_proto()->set_id(0);  // It counts the modules that this process has made.
   ABSL_RETURN_IF_ERROR(WriteProto(computation.proto(), proto_path));
-  return WriteText(std::move(computation), text_path);
+  ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
+  computation = {};
+  return WriteText(*module, text_path, /*large_constants=*/true);
 }
 
 }  // namespace rules_jax::xla_library

@@ -1,12 +1,24 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "cc_consumer/xla/c_api.h"
+#include "cc_consumer/xla/executable.h"
 #include "xla/hlo/builder/xla_computation.h"
 
 namespace rules_jax::xla_library {
 
 // HLO or StableHLO, in binary or text, as a computation whose parameters are the caller's inputs.
 absl::StatusOr<xla::XlaComputation> ReadComputation(const RjSource& source);
+
+// A computation's signature, with every array row-major, in the form that XLA's clients take.
+struct RowMajorSignature {
+  static absl::StatusOr<RowMajorSignature> Of(const xla::XlaComputation& computation);
+  std::vector<const xla::Shape*> parameters() const;
+  xla::ProgramShape shape;
+};
+
+absl::StatusOr<std::unique_ptr<xla::HloModule>> ToModule(const xla::XlaComputation& computation);
+absl::Status WriteText(const xla::HloModule& module, const std::string& path, bool large_constants);
+
+Compiled CompileComputation(const xla::XlaComputation& computation, int threads);
 
 }  // namespace rules_jax::xla_library

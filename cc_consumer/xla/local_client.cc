@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "cc_consumer/native/packing.h"
 #include "cc_consumer/xla/executable.h"
 #include "cc_consumer/xla/hlo.h"
+#include "cc_consumer/xla/thread_pools.h"
 #include "tsl/platform/denormal.h"
 #include "tsl/platform/setround.h"
 #include "xla/client/client_library.h"
@@ -50,31 +52,23 @@ int PackedBits(const xla::Shape& shape) {
 }
 
 Buffer Pack(const xla::Shape& shape, const void* data) {
-  const int64_t bits = PackedBits(shape), count = xla::ShapeUtil::ElementsIn(shape);
   Buffer packed = AllocateBuffer(xla::ShapeUtil::ByteSizeOf(shape));
-  auto* to = static_cast<uint8_t*>(packed.get());
-  for (int64_t i = 0; to && i < count; ++i) {
-    const int shift = i * bits % 8;
-    const uint8_t value = static_cast<const uint8_t*>(data)[i] & ((1 << bits) - 1);
-    to[i * bits / 8] = shift ? to[i * bits / 8] | value << shift : value;
-  }
+  if (packed) native::Pack(packed.get(), data, xla::ShapeUtil::ElementsIn(shape), PackedBits(shape));
   return packed;
 }
 
 Buffer Unpack(const xla::Shape& shape, const void* data) {
-  const int64_t bits = PackedBits(shape), count = xla::ShapeUtil::ElementsIn(shape);
+  const int64_t count = xla::ShapeUtil::ElementsIn(shape);
   Buffer unpacked = AllocateBuffer(count);
-  auto* to = static_cast<uint8_t*>(unpacked.get());
-  for (int64_t i = 0; to && i < count; ++i) {
-    to[i] = static_cast<const uint8_t*>(data)[i * bits / 8] >> i * bits % 8 & ((1 << bits) - 1);
-  }
+  if (unpacked) native::Unpack(unpacked.get(), data, count, PackedBits(shape));
   return unpacked;
 }
 
 class XlaExecutable : public RjExecutable {
  public:
-  XlaExecutable(xla::LocalClient* client, std::unique_ptr<xla::LocalExecutable> executable)
-      : client_(client), executable_(std::move(executable)), allocator_(client->platform()) {
+  XlaExecutable(xla::LocalClient* client, std::unique_ptr<xla::LocalExecutable> executable, int threads)
+      : client_(client), executable_(std::move(executable)), allocator_(client->platform()),
+        pool_(threads ? ThreadPool(threads) : client->backend().eigen_intra_op_thread_pool_device()) {
     const xla::HloModule& module = executable_->executable()->module();
     const xla::ComputationLayout& layout = module.entry_computation_layout();
     for (int i = 0; i < layout.parameter_count(); ++i) {
@@ -138,7 +132,7 @@ class XlaExecutable : public RjExecutable {
 
     xla::ExecutableRunOptions options;
     options.set_allocator(&allocator_);
-    options.set_intra_op_thread_pool(client_->backend().eigen_intra_op_thread_pool_device());
+    options.set_intra_op_thread_pool(pool_);
     // The floating-point mode in which JAX runs a program.
     const tsl::port::ScopedFlushDenormal flush;
     const tsl::port::ScopedSetRound round(FE_TONEAREST);
@@ -157,34 +151,58 @@ class XlaExecutable : public RjExecutable {
     return absl::OkStatus();
   }
 
+  absl::StatusOr<std::string> Serialize() const override {
+    ABSL_ASSIGN_OR_RETURN(const auto exported,
+                          client_->backend().compiler()->Export(executable_->executable()));
+    return exported->SerializeAsString();
+  }
+
+  const xla::HloModule* module() const override { return &executable_->executable()->module(); }
+
  private:
   xla::LocalClient* client_;
   std::unique_ptr<xla::LocalExecutable> executable_;
   mutable MallocAllocator allocator_;
+  const Eigen::ThreadPoolDevice* pool_;
   std::vector<xla::Shape> parameters_;
   std::vector<bool> aliased_;
   std::vector<xla::ShapeUtil::IndexedShape> results_;
 };
 
-}  // namespace
-
-Compiled CompileWithXla(const RjSource& source) {
-  ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadComputation(source));
+absl::StatusOr<xla::LocalClient*> Client() {
   ABSL_ASSIGN_OR_RETURN(se::Platform * host, xla::PlatformUtil::GetPlatform("Host"));
-  ABSL_ASSIGN_OR_RETURN(xla::LocalClient * client,
-                        xla::ClientLibrary::GetOrCreateLocalClient(host));
+  return xla::ClientLibrary::GetOrCreateLocalClient(host);
+}
 
-  ABSL_ASSIGN_OR_RETURN(xla::ProgramShape shape, computation.GetProgramShape());
-  xla::LayoutUtil::SetToDefaultLayout(&shape);
-  std::vector<const xla::Shape*> parameters;
-  for (const xla::Shape& parameter : shape.parameters()) parameters.push_back(&parameter);
-  xla::ExecutableBuildOptions options;
-  options.set_result_layout(shape.result());
-  ABSL_ASSIGN_OR_RETURN(auto compiled, client->Compile(computation, parameters, options));
-
-  auto executable = std::make_unique<XlaExecutable>(client, std::move(compiled.front()));
+Compiled Wrap(xla::LocalClient* client, std::unique_ptr<xla::LocalExecutable> local, int threads) {
+  auto executable = std::make_unique<XlaExecutable>(client, std::move(local), threads);
   ABSL_RETURN_IF_ERROR(executable->CheckSignature());
   return executable;
+}
+
+}  // namespace
+
+Compiled CompileComputation(const xla::XlaComputation& computation, int threads) {
+  ABSL_ASSIGN_OR_RETURN(xla::LocalClient * client, Client());
+  ABSL_ASSIGN_OR_RETURN(const auto signature, RowMajorSignature::Of(computation));
+  xla::ExecutableBuildOptions options;
+  options.set_result_layout(signature.shape.result());
+  if (threads == 1) {
+    options.mutable_debug_options()->add_xla_disable_hlo_passes("cpu-parallel-task-assigner");
+  }
+  ABSL_ASSIGN_OR_RETURN(auto compiled, client->Compile(computation, signature.parameters(), options));
+  return Wrap(client, std::move(compiled.front()), threads);
+}
+
+Compiled CompileWithXla(const RjSource& source) {
+  ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation, ReadComputation(source));
+  return CompileComputation(computation, source.threads);
+}
+
+Compiled Deserialize(RjBytes bytes, int threads) {
+  ABSL_ASSIGN_OR_RETURN(xla::LocalClient * client, Client());
+  ABSL_ASSIGN_OR_RETURN(auto loaded, client->Load(std::string(View(bytes)), {}));
+  return Wrap(client, std::move(loaded), threads);
 }
 
 }  // namespace rules_jax::xla_library

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -93,6 +94,9 @@ namespace xla {
 namespace ffi {
 const XLA_FFI_Api* GetXlaFfiApi();
 }
+class HloInstruction;
+class HloModule;
+class HloModuleProto;
 class XlaComputation;
 absl::Status ParseMlirModuleStringAndConvertToXlaComputation(std::string_view module,
                                                              XlaComputation& computation,
@@ -103,6 +107,11 @@ absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> ParseMlirModuleString(std::str
 absl::Status RefinePolymorphicShapes(mlir::ModuleOp module, bool enable_shape_assertions);
 absl::Status ValidateStaticShapes(mlir::ModuleOp module);
 absl::StatusOr<std::string> SerializeUsingBytecode(mlir::ModuleOp module);
+absl::StatusOr<std::string> SerializeUsingVersionedStablehlo(mlir::ModuleOp module,
+    std::string_view version, bool in_place, bool allow_mixed_serialization);
+absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> ConvertHloToStablehlo(mlir::MLIRContext& context,
+                                                                        const HloModuleProto* module);
+std::unique_ptr<HloModule> ExtractInstructionIntoNewModule(const HloInstruction& instruction);
 }  // namespace xla
 
 namespace tensorflow {

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from jax_to_ir.native import attributes, names
-from jax_to_ir.native.memory import Buffer, Json
+from jax_to_ir.native.compilation import Json
+from jax_to_ir.native.memory import Buffer
 from jax_to_ir.native.steps import (
     Steps,
     UnsupportedError,

@@ -1,9 +1,7 @@
 """Makes every file of a jax_cc_library."""
 
 import dataclasses
-import json
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,12 +9,12 @@ from typing import Any
 import jinja2
 
 from jax_to_ir import stamp
-from jax_to_ir.errors import UserError
 from jax_to_ir.native import elf, names, ports
+from jax_to_ir.native.compilation import compile_program
 from jax_to_ir.native.memory import Memory
 from jax_to_ir.native.ports import Port
-from jax_to_ir.native.steps import Steps
-from jax_to_ir.xla_tool import XlaError, XlaTool
+from jax_to_ir.native.steps import Steps, traced
+from jax_to_ir.xla_tool import XlaTool
 
 # Routines that LLVM calls and older toolchains lack, which cc_consumer/native defines.
 _OWN_ROUTINES = {"__truncsfbf2": "rules_jax_truncsfbf2", "__truncdfbf2": "rules_jax_truncdfbf2"}
@@ -28,7 +26,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.filters["quote"] = names.quote
+_TEMPLATES.filters |= {"quote": names.quote, "traced": traced}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,7 +82,7 @@ def generate(request: Request, xla: XlaTool) -> Generated:
     return Generated(
         header=render("header.h"),
         source=render(f"{request.backend}.cc"),
-        main=render("main.cc"),
+        main=render(f"{request.backend}_main.cc"),
         kernels=kernels,
         data=elf.data_object(f"{prefix}_data", data),
     )
@@ -93,17 +91,8 @@ def generate(request: Request, xla: XlaTool) -> Generated:
 def _compile(
     request: Request, xla: XlaTool, prefix: str, inputs: list[Port], outputs: list[Port]
 ) -> tuple[bytes, Steps, list[str]]:
-    with tempfile.TemporaryDirectory() as name:
-        directory = Path(name)
-        try:
-            xla.compile(request.program, request.cpu, directory, request.custom_call_libraries)
-        except XlaError as error:
-            raise UserError(
-                f'XLA cannot compile this program ahead of time: {error}. Use backend = "xla"'
-            ) from None
-        plan = json.loads((directory / "plan.json").read_bytes())
-        literals = memoryview((directory / "constants.bin").read_bytes())
-        kernels = (directory / "kernels.o").read_bytes()
+    compiled = compile_program(request.program, request.cpu, request.custom_call_libraries, xla)
+    plan, kernels = compiled.plan, compiled.kernels
 
     # XLA's names are generic, and would collide between two libraries.
     symbols: dict[str, str] = {}
@@ -115,6 +104,6 @@ def _compile(
         return symbols.setdefault(symbol, f"{prefix}_kernel{len(symbols)}_{word}")
 
     kernels = elf.rename_symbols(kernels, rename) if kernels else elf.data_object(None)
-    memory = Memory(plan, literals, inputs, outputs)
-    steps = Steps(memory, symbols, handlers=request.manifest["needs"]["custom_calls"])
+    memory = Memory(plan, compiled.literals, inputs, outputs)
+    steps = Steps(memory, compiled.optimized, symbols, handlers=request.manifest["needs"]["custom_calls"])
     return kernels, steps, [*memory.prologue, *steps.sequence(plan["sequence"]), *memory.epilogue]

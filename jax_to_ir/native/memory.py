@@ -3,14 +3,13 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from jax_to_ir.native import ports
+from jax_to_ir.native.compilation import Json
 from jax_to_ir.native.ports import Port
 
-Json = dict[str, Any]
 
 
 @dataclasses.dataclass(frozen=True)

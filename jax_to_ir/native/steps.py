@@ -2,14 +2,17 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from jax_to_ir.errors import UserError
+from jax_to_ir.hlo.module import Module
 from jax_to_ir.native import names
-from jax_to_ir.native.memory import Buffer, Json, Memory
+from jax_to_ir.native.compilation import Json, kind_of
+from jax_to_ir.native.memory import Buffer, Memory
 
 
 class UnsupportedError(Exception):
@@ -39,32 +42,45 @@ def indented(lines: Iterable[str]) -> list[str]:
     return [f"  {line}" for line in lines]
 
 
+def traced(line: str) -> str:
+    """The line for the traced copy of a function, which notes when each step starts."""
+    return re.sub(r"^( *)// Step (\d+):.*", r"\1Mark(recorder, &kSteps[\2]);", line)
+
+
 @dataclasses.dataclass
 class Steps:
     """Each `_KIND_thunk` method yields the statements for one kind of thunk."""
 
     memory: Memory
+    module: Module
     # The name in our object of each of XLA's symbols.
     symbols: Mapping[str, str]
     # What the statements need declared.
     kernels: set[str] = dataclasses.field(default_factory=set)
     comparators: set[str] = dataclasses.field(default_factory=set)
     lapack_targets: set[str] = dataclasses.field(default_factory=set)
+    # Of each step: its instruction's name, JAX's path and the source line.
+    origins: list[tuple[str, str, str]] = dataclasses.field(default_factory=list)
     # The C symbol of each of the user's custom calls.
     handlers: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     def sequence(self, sequence: Json) -> list[str]:
         lines = []
         for thunk in sequence.get("thunks", []):
-            (kind,) = (key for key in thunk if key.endswith("_thunk"))
+            kind, name = kind_of(thunk), thunk["info"]["op_name"]
+            instruction = self.module.instructions[name]
+            source = str(next(iter(self.module.frames(instruction)), ""))
+            if kind not in ("call", "conditional", "while"):
+                lines.append(f"// Step {len(self.origins)}: {names.quote(name)}")
+                self.origins.append((name, instruction.path, source))
             try:
-                if not hasattr(self, f"_{kind}"):
-                    raise UnsupportedError(kind.removesuffix("_thunk"))
-                lines += getattr(self, f"_{kind}")(thunk[kind])
+                if not hasattr(self, f"_{kind}_thunk"):
+                    raise UnsupportedError(kind)
+                lines += getattr(self, f"_{kind}_thunk")(thunk[f"{kind}_thunk"])
             except UnsupportedError as error:
                 raise UserError(
-                    f"the native backend cannot run {error} (the operation "
-                    f'{names.quote(thunk["info"]["op_name"])}). Use backend = "xla"'
+                    f"{source and source + ': '}the native backend cannot run {error} (the "
+                    f'operation {names.quote(name)}). Use backend = "xla"'
                 ) from None
         return lines
 

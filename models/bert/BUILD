@@ -1,4 +1,4 @@
-load("//:build_defs.bzl", "jax_parity_test", "jax_to_ir")
+load("//:build_defs.bzl", "jax_parity_test", "jax_report", "jax_to_ir")
 load("//bazel:py_tool.bzl", "py_tool")
 
 package(default_visibility = ["//:__subpackages__"])
@@ -47,6 +47,11 @@ SMALL = {
     )
     for name in SMALL
 ]
+
+jax_report(
+    name = "small_report",
+    program = ":small_hlo",
+)
 
 filegroup(
     name = "minilm_files",

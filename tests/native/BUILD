@@ -12,6 +12,7 @@ package(default_visibility = ["//tests:__subpackages__"])
         srcs = [
             "library_runner.cc",
             "//cc_consumer/native:headers",
+            "//cc_consumer/native:packing.cc",
             "//cc_consumer/native:runtime_sources",
         ],
         copts = flags,

@@ -1,0 +1,52 @@
+"""What stands in for the genrule under `worker = True`: the same tool, on the same flag file."""
+
+load(":common_attributes.bzl", "NO_NETWORK")
+load(":packages.bzl", "package_directories")
+load(":providers.bzl", "PACKAGES_STAMP", "PyWorkerInfo")
+
+# The pinned Python's library, and installed packages. A stamp beside each stands for it.
+_DIRECTORIES = ["lib", "site-packages"]
+
+def _jax_worker_export_impl(ctx):
+    tool = ctx.attr.tool[PyWorkerInfo]
+    inputs = ctx.files.spec + ctx.files.flag_file + ctx.files.custom_call_libraries
+    own = tool.files.to_list()
+
+    # These are the worker's own arguments, so each set of packages has its own worker.
+    startup = ["--packages=" + path for path in package_directories(inputs, lambda file: file.path)]
+    tools = [file for file in inputs if file.basename == PACKAGES_STAMP]
+    tools += [file for file in own if file.basename not in _DIRECTORIES]
+    if ctx.attr.xla_tool:
+        startup.append("--xla_tool=" + ctx.executable.xla_tool.path)
+        tools.append(ctx.attr.xla_tool[DefaultInfo].files_to_run)
+
+    request = ctx.actions.args().use_param_file("--flagfile=%s", use_always = True).set_param_file_format("multiline")
+    request.add(ctx.file.flag_file, format = "--flagfile=%s")
+    request.add_all(ctx.files.custom_call_libraries, format_each = "--custom_call_library=%s")
+    for flag, output in zip(ctx.attr.destination_flags, ctx.outputs.outs):
+        request.add(output, format = "--%s=%%s" % flag)
+    ctx.actions.run(
+        executable = tool.launcher,
+        arguments = startup + [request],
+        inputs = inputs + own,
+        tools = tools,
+        outputs = ctx.outputs.outs,
+        execution_requirements = NO_NETWORK | {"requires-worker-protocol": "json", "supports-workers": "1"},
+        mnemonic = "JaxExport",
+        progress_message = ctx.attr.message,
+        use_default_shell_env = True,
+    )
+
+jax_worker_export = rule(
+    implementation = _jax_worker_export_impl,
+    attrs = {
+        "custom_call_libraries": attr.label_list(cfg = "exec"),
+        "destination_flags": attr.string_list(doc = "The flag that names each of `outs`."),
+        "flag_file": attr.label(allow_single_file = True),
+        "message": attr.string(),
+        "outs": attr.output_list(),
+        "spec": attr.label(),
+        "tool": attr.label(cfg = "exec", providers = [PyWorkerInfo]),
+        "xla_tool": attr.label(cfg = "exec", executable = True),
+    },
+)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cc_consumer/tensor.h"
+
+namespace rules_jax::runner {
+
+// An input, a constant, or an array that an operation has just computed.
+struct Intermediate {
+  int64_t number;
+  std::string name;       // The input's, or the HLO instruction's.
+  std::string opcode;     // XLA's name for the operation: "exponential".
+  std::string primitive;  // JAX's: "exp".
+  std::string scope;
+  std::string source;
+  std::vector<int64_t> operands;
+  std::vector<int64_t> iterations;
+  Tensor tensor;
+
+  bool is_input() const { return opcode == "parameter"; }
+};
+
+}  // namespace rules_jax::runner

@@ -1,0 +1,59 @@
+"""Under Bazel, keeps the user's code to its declared files, and says what it has to declare."""
+
+import os
+import sys
+from collections.abc import Sequence
+from types import FrameType
+from typing import Any
+
+from jax_to_ir.errors import UserError
+
+# Libraries look here to learn about the machine.
+_SYSTEM = ("/dev/", "/proc/", "/sys/")
+_NETWORK_EVENTS = ("socket.connect", "socket.getaddrinfo", "socket.sendto")
+_DECLARE_DATA = "Add the file to `data`, and open it by its path from the workspace root"
+
+
+def advice(error: BaseException) -> str | None:
+    """For an error that comes of an undeclared input."""
+    if isinstance(error, ImportError):
+        return "Add the module's file to `srcs`, or its library or packages to `deps`."
+    if isinstance(error, FileNotFoundError):
+        return _DECLARE_DATA + " or beside __file__."
+    return None
+
+
+def enforce(tree: str, others: Sequence[str]) -> None:
+    """From here on, code in `tree` reaches no network, and no old file but those and `others`.
+
+    Bazel's sandbox lets an action read any absolute path, and a worker has no sandbox.
+    """
+    allowed = (tree + "/", *_SYSTEM, *others, *map(os.path.realpath, others))
+    written: set[str] = set()
+
+    def check(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _NETWORK_EVENTS and _is_asked_for_by(tree, sys._getframe(1)):
+            raise UserError(f"a build has no network. Fetch it with Bazel. {_DECLARE_DATA}")
+        if event != "open" or isinstance(arguments[0], int):
+            return
+        path = os.path.abspath(os.fsdecode(arguments[0]))
+        # Python reads source files for tracebacks and warnings.
+        if path.startswith(allowed) or sys._getframe(1).f_globals.get("__name__") == "tokenize":
+            return
+        if not _is_asked_for_by(tree, sys._getframe(1)):
+            return
+        if not os.path.isfile(path):
+            written.add(path)
+        elif path not in written and not os.path.realpath(path).startswith(allowed):
+            raise UserError(f"{path} is not an input of this target. {_DECLARE_DATA}")
+
+    sys.addaudithook(check)
+
+
+def _is_asked_for_by(tree: str, frame: FrameType | None) -> bool:
+    """What a library does as it is imported is its own affair."""
+    while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
+        if frame.f_code.co_filename.startswith(tree):
+            return True
+        frame = frame.f_back
+    return False

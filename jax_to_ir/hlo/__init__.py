@@ -1,0 +1,1 @@
+"""Reads HLO text and counts its costs, with neither JAX nor XLA."""

@@ -1,0 +1,1 @@
+"""What jax_report, jax_budget_test and //jax_to_ir:compare run."""

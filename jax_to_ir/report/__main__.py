@@ -1,0 +1,97 @@
+"""Writes a report, compares two programs, or holds one to a budget."""
+
+import argparse
+import contextlib
+import json
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from jax_to_ir.destinations import Destinations
+from jax_to_ir.errors import UserError
+from jax_to_ir.native import compilation
+from jax_to_ir.xla_tool import XlaTool
+
+
+def write(flags: argparse.Namespace) -> None:
+    with contextlib.closing(XlaTool(flags.xla_tool)) as xla:
+        from jax_to_ir.report import build, comparison, files  # While XLA loads.
+
+        compiled = compilation.compile_program(flags.program, flags.cpu, flags.custom_call_library, xla)
+    manifest, sources = (json.loads(path.read_text()) for path in (flags.manifest, flags.sources))
+    report = build.of_program(flags.name, manifest, flags.cpu, compiled, sources)
+    if flags.baseline:
+        report["comparison"] = comparison.compare(files.read(flags.baseline), report)
+    flags.json.write_text(files.to_json(report))
+    flags.html.write_text(files.to_html(report))
+    flags.optimized_hlo.write_text(compiled.optimized_text)
+
+
+def dump_passes(flags: argparse.Namespace) -> None:
+    options = f'xla_dump_to: {json.dumps(str(flags.directory), ensure_ascii=False)} xla_dump_hlo_pass_re: ".*"'
+    with contextlib.closing(XlaTool(flags.xla_tool)) as xla:
+        compilation.compile_program(
+            flags.program, flags.cpu, flags.custom_call_library, xla, f"{options} xla_dump_hlo_as_text: true"
+        )
+    for path in flags.directory.iterdir():
+        # The others hold paths of this machine, or are not HLO.
+        if not re.search(r"\.(after_|before_|cpu_after_).*\.txt$", path.name):
+            path.unlink()
+
+
+def compare(flags: argparse.Namespace) -> None:
+    from jax_to_ir.report import comparison, files
+
+    os.chdir(os.environ.get("BUILD_WORKING_DIRECTORY", "."))
+    baseline, report = files.read(flags.baseline), files.read(flags.current)
+    report["comparison"] = comparison.compare(baseline, report)
+    writers = {"html": files.to_html, "json": files.to_json}
+    paths = {flag: path for flag in writers if (path := getattr(flags, flag))}
+    with Destinations(paths) as destinations, tempfile.TemporaryDirectory() as scratch:
+        for flag in paths:
+            Path(scratch, flag).write_text(writers[flag](report))
+        destinations.publish({flag: Path(scratch, flag) for flag in paths})
+    print("\n".join(comparison.as_lines(report["comparison"])))
+
+
+def check_budget(flags: argparse.Namespace) -> None:
+    from jax_to_ir.report import budget, files
+
+    print(budget.check(files.read(flags.report), flags.max_flops, flags.max_memory_bytes, flags.max_scratch_bytes))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="jax_report", description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    written = ["manifest", "sources", "json", "html", "optimized_hlo", "baseline"]
+    for function, paths in ((write, written), (dump_passes, ["directory"])):
+        command = commands.add_parser(function.__name__)
+        command.set_defaults(function=function)
+        for name in ("program", *paths):
+            command.add_argument(f"--{name}", type=Path)
+        for name in ("name", "cpu", "xla_tool"):
+            command.add_argument(f"--{name}")
+        command.add_argument("--custom_call_library", action="append", default=[])
+
+    command = commands.add_parser("compare", description="Says what differs between two programs.")
+    command.set_defaults(function=compare)
+    for name in ("baseline", "current"):
+        command.add_argument(name, type=Path, help="HLO text, or a report's JSON")
+    for name in ("html", "json"):
+        command.add_argument(f"--{name}", help="also write the second one's report there")
+
+    command = commands.add_parser("budget")
+    command.set_defaults(function=check_budget)
+    command.add_argument("report", type=Path)
+    for name in ("max_flops", "max_memory_bytes", "max_scratch_bytes"):
+        command.add_argument(f"--{name}", type=float)
+    return parser
+
+
+try:
+    parsed = _parser().parse_args()
+    parsed.function(parsed)
+except UserError as error:
+    sys.exit(f"jax_report: {error}")

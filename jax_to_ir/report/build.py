@@ -1,0 +1,80 @@
+"""The data of a report. docs/formats.md defines it."""
+
+import collections
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from jax_to_ir.hlo import costs, parser
+from jax_to_ir.hlo.module import Module
+from jax_to_ir.native import ports
+from jax_to_ir.native.compilation import Compilation, Json
+from jax_to_ir.report import kernels, memory
+
+FORMAT = "rules_jax.report"
+FORMAT_VERSION = 1
+MEASURES = ("flops", "transcendentals", "bytes")
+
+
+def of_program(
+    name: str, manifest: Json, cpu: str, compiled: Compilation, sources: Mapping[str, str]
+) -> Json:
+    """`sources` has the file behind each path of the workspace."""
+    inputs, outputs = ports.read(manifest, "")
+    entry = compiled.optimized.entry
+    read = {entry.root, *(operand for i in entry.instructions for operand in i.operands)}
+    used = {int(i.literal) for i in read if i.opcode == "parameter"}
+    parameters = [
+        _port(index, port) | {"used": index in used, "donated": described.get("donated", False)}
+        for index, (port, described) in enumerate(zip(inputs, manifest["inputs"], strict=True))
+    ]
+    report = _start(name) | {"cpu": cpu, "xla": manifest["xla"], "jax": manifest["jax"]}
+    report["parameters"] = parameters
+    report["results"] = [_port(index, port) for index, port in enumerate(outputs)]
+    report |= _costs(parser.parse(compiled.original_text))
+    report["kernels"] = kernels.of_compilation(compiled)
+    report["memory"] = memory.of_compilation(compiled, manifest)
+
+    lines = [*report["flops"]["by_source"], *(s for k in report["kernels"] for s in k["sources"])]
+    files = sorted({line.rpartition(":")[0] for line in lines} & sources.keys())
+    report["sources"] = {file: Path(sources[file]).read_text(errors="replace") for file in files}
+    return report
+
+
+def of_dump(name: str, module: Module) -> Json:
+    """As much of a report as HLO from elsewhere allows."""
+    report = _start(name) | _costs(module)
+    return report | {"kernels": kernels.of_dump(module), "memory": memory.of_dump(module)}
+
+
+def _start(name: str) -> Json:
+    return {"format": FORMAT, "format_version": FORMAT_VERSION, "name": name}
+
+
+def _port(index: int, port: ports.Port) -> Json:
+    described = {"name": port.name, "dtype": port.dtype, "shape": list(port.shape)}
+    return {"index": index, **described, "bytes": port.size}
+
+
+def _costs(module: Module) -> Json:
+    tally = costs.of_module(module)
+    groupings: dict[str, Callable[[costs.Item], Iterable[str]]] = {
+        "by_kind": lambda item: [item.kind],
+        # A scope's costs include those of the scopes inside it.
+        "by_scope": lambda item: ["/".join(item.scope[: i + 1]) for i in range(len(item.scope))],
+        "by_source": lambda item: [str(item.frame or "")],
+    }
+    result: dict[str, Any] = {"unknowns": tally.unknowns}
+    for measure in MEASURES:
+        total = tally.total(measure)
+        result[measure] = {"total": total, "shares": {}}
+        for grouping, keys_of in groupings.items():
+            sums: collections.Counter[str] = collections.Counter()
+            for item in tally.items:
+                if amount := getattr(item, measure):
+                    sums.update(dict.fromkeys(keys_of(item), amount))
+            result[measure][grouping] = dict(sums.most_common())
+            shares = {key: round(amount / total, 6) for key, amount in sums.most_common()}
+            result[measure]["shares"][grouping] = shares
+    result["flops"] |= {"min": tally.least_flops, "max": tally.total() if tally.is_bounded else None}
+    return result

@@ -1,0 +1,80 @@
+"""Where a program's memory goes."""
+
+import collections
+import contextlib
+
+from jax_to_ir.errors import UserError
+from jax_to_ir.hlo.module import Module
+from jax_to_ir.native import ports
+from jax_to_ir.native.compilation import Compilation, Json
+from jax_to_ir.native.memory import Memory
+from jax_to_ir.native.steps import Steps
+
+_LARGEST = 20
+
+
+def of_compilation(compiled: Compilation, manifest: Json) -> Json:
+    """The figures are those of a native jax_cc_library."""
+    inputs, outputs = ports.read(manifest, "")
+    memory = Memory(compiled.plan, compiled.literals, inputs, outputs)
+    symbols: dict[str, str] = collections.defaultdict(str)
+    steps = Steps(memory, compiled.optimized, symbols, handlers=manifest["needs"]["custom_calls"])
+    # Some steps add memory of their own. One that a library cannot run is no fault here.
+    with contextlib.suppress(UserError):
+        steps.sequence(compiled.plan["sequence"])
+    sizes = {
+        "parameter_bytes": sum(port.size for port in inputs),
+        "result_bytes": sum(port.size for port in outputs),
+        "constant_bytes": len(memory.constants),
+        "scratch_bytes": memory.scratch_bytes,
+    }
+    totals = {"total_bytes": sum(sizes.values()), "code_bytes": len(compiled.kernels)}
+    return sizes | totals | {"largest_at_peak": _largest_at_peak(compiled)}
+
+
+def of_dump(module: Module) -> Json:
+    """A dump does not say how its buffers share memory."""
+    parameters = [i for i in module.entry.instructions if i.opcode == "parameter"]
+    constants = [i for i in module.instructions.values() if i.opcode == "constant"]
+    groups = {"parameter": parameters, "result": [module.entry.root], "constant": constants}
+    return {f"{name}_bytes": sum(a.size for i in group for a in i.arrays) for name, group in groups.items()}
+
+
+def _largest_at_peak(compiled: Compilation) -> list[Json]:
+    """Replays XLA's own record of when each buffer is allocated and freed."""
+    assignment = compiled.plan["buffers"]
+    buffers = {buffer["id"]: buffer for buffer in assignment["logical_buffers"]}
+    events = [e for trace in assignment["heap_simulator_traces"] for e in trace["events"]]
+
+    def replay(count: int) -> tuple[dict[int, int], int]:
+        """The live buffers after `count` events, and after how many the most bytes were live."""
+        live: dict[int, int] = {}
+        owners: dict[int, int] = {}
+        size = peak = peak_count = 0
+        for index, event in enumerate(events[:count], start=1):
+            buffer = event["buffer_id"]
+            if event["kind"] == "SHARE_WITH":
+                owners[buffer] = owners[event["share_with_canonical_id"]]
+            owner, change = owners.setdefault(buffer, buffer), -1 if event["kind"] == "FREE" else 1
+            before = live.get(owner, 0)
+            live[owner] = before + change
+            size += buffers[owner]["size"] * (bool(live[owner]) - bool(before))
+            if size > peak:
+                peak, peak_count = size, index
+        return live, peak_count
+
+    live = replay(replay(len(events))[1])[0]
+    largest = sorted((buffers[b] for b, users in live.items() if users), key=lambda b: -b["size"])
+    return [_buffer(compiled, buffer) for buffer in largest[:_LARGEST]]
+
+
+def _buffer(compiled: Compilation, buffer: Json) -> Json:
+    module, place = compiled.optimized, buffer["defined_at"]
+    instruction = module.instructions[compiled.plan["names"][str(place["instruction_id"])]]
+    arrays = [array for array in instruction.arrays if array.size == buffer["size"]]
+    return {
+        "name": instruction.name,
+        "shape": str(arrays[0]) if arrays else "",
+        "bytes": buffer["size"],
+        "source": str(next(iter(module.frames(instruction)), "")),
+    }

@@ -1,0 +1,109 @@
+"""The tool as one of Bazel's persistent workers.
+
+It imports jax once and forks for each request, so no user's code ever runs in this process.
+"""
+
+import argparse
+import gc
+import importlib
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from typing import IO, NoReturn
+
+from absl import flags as absl_flags
+
+from jax_to_ir import cli, flags, literals
+from jax_to_ir.xla_tool import XlaTool
+
+# What every conversion imports. None starts a backend, which would hang a child.
+_PRELOADED = (
+    "jax_to_ir.constants",
+    "jax_to_ir.convert",
+    "jax.numpy",
+)
+# XLA keeps a little of each program that it compiles.
+_REQUESTS_PER_XLA = 100
+
+
+def serve(startup: Sequence[str]) -> NoReturn:
+    startup = [argument for argument in startup if argument != "--persistent_worker"]
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--xla_tool")
+    parser.add_argument("--packages", action="append", default=[])
+    options = parser.parse_args(startup)
+
+    # Whatever a library prints must not pass for a reply.
+    requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+
+    def start_xla() -> XlaTool | None:
+        return XlaTool(options.xla_tool) if options.xla_tool else None
+
+    xla = start_xla()
+    sys.path[:0] = map(os.path.abspath, options.packages)
+    is_loaded = _preload()
+    for count, line in enumerate(requests, start=1):
+        request = json.loads(line)
+        arguments = [*startup, *request.get("arguments", [])]
+        with tempfile.TemporaryFile() as log:
+            status = _run_in_child(arguments, xla, log, is_loaded)
+            log.seek(0)
+            output = log.read().decode(errors="replace")
+        if status < 0:
+            output += f"jax_to_ir: the conversion ended with signal {-status}\n"
+        reply = {"exitCode": int(status != 0), "output": output}
+        reply["requestId"] = request.get("requestId", 0)
+        print(json.dumps(reply), file=replies, flush=True)
+        # After a failure, XLA may be dead or in the middle of a reply.
+        if xla and (status or count % _REQUESTS_PER_XLA == 0):
+            xla.close()
+            xla = start_xla()
+    os._exit(0)
+
+
+def _preload() -> bool:
+    try:
+        for name in _PRELOADED:
+            importlib.import_module(name)
+    except Exception:  # Each request will meet the same error, and report it.
+        return False
+    gc.freeze()  # Or a child's collections would copy every page.
+    return True
+
+
+def _run_in_child(
+    arguments: Sequence[str], xla: XlaTool | None, log: IO[bytes], is_loaded: bool
+) -> int:
+    assert not xla or xla.identity  # Reads the greeting here, where every later child inherits it.
+    child = os.fork()
+    if child:
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    try:
+        for stream in (1, 2):
+            os.dup2(log.fileno(), stream)
+        if not is_loaded or _shadows_a_loaded_module(arguments):
+            start = sys.orig_argv[: sys.orig_argv.index("-m") + 2]
+            os.execv(sys.executable, [*start, *arguments])
+        cli.run_with(arguments, xla)
+    finally:
+        os._exit(1)
+
+
+def _shadows_a_loaded_module(arguments: Sequence[str]) -> bool:
+    """Whether a fresh process would import the user's module where this one has another."""
+    values = absl_flags.FlagValues()
+    flags.define(values)
+    values(["jax_to_ir", *arguments])
+    roots = {os.path.normpath(root) for root in values.imports}
+    for path in literals.parse(values.sources or "{}", "--sources"):
+        for root in roots:
+            relative = path if root == "." else path.removeprefix(root + "/")
+            if (root == "." or relative != path) and path.endswith((".py", ".so")):
+                name = relative.partition("/")[0].partition(".")[0]
+                if name in sys.modules:
+                    return True
+    return False
