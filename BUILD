@@ -1,1 +1,4 @@
-exports_files(["build_defs.bzl"])
+exports_files([
+    "build_defs.bzl",
+    "docs/reference.md",
+])

@@ -9,13 +9,13 @@ cc_library(
     name = "tensor",
     srcs = [
         "dtype.cc",
-        "dtype_table.h",
         "element.cc",
         "signature.cc",
         "tensor.cc",
     ],
     hdrs = [
         "dtype.h",
+        "dtype_table.h",
         "element.h",
         "errors.h",
         "result.h",
@@ -31,7 +31,7 @@ runtime_libraries(
     name = "openblas",
     libraries = ["@rules_jax_xla//:openblas"],
     name_main_repository = True,
-    visibility = ["//visibility:private"],
+    visibility = ["//tests:__subpackages__"],
 )
 
 cc_library(

@@ -10,6 +10,7 @@ import json
 import os
 import sys
 import tempfile
+import traceback
 from collections.abc import Sequence
 from typing import IO, NoReturn
 
@@ -89,21 +90,24 @@ def _run_in_child(
             start = sys.orig_argv[: sys.orig_argv.index("-m") + 2]
             os.execv(sys.executable, [*start, *arguments])
         cli.run_with(arguments, xla)
-    finally:
-        os._exit(1)
+    except BaseException:
+        traceback.print_exc()
+    os._exit(1)
 
 
 def _shadows_a_loaded_module(arguments: Sequence[str]) -> bool:
     """Whether a fresh process would import the user's module where this one has another."""
     values = absl_flags.FlagValues()
     flags.define(values)
-    values(["jax_to_ir", *arguments])
-    roots = {os.path.normpath(root) for root in values.imports}
-    for path in literals.parse(values.sources or "{}", "--sources"):
-        for root in roots:
-            relative = path if root == "." else path.removeprefix(root + "/")
-            if (root == "." or relative != path) and path.endswith((".py", ".so")):
-                name = relative.partition("/")[0].partition(".")[0]
-                if name in sys.modules:
-                    return True
-    return False
+    try:
+        values(["jax_to_ir", *arguments])
+    except absl_flags.Error:
+        return False  # The tool reports it.
+    roots = ["" if root == "." else f"{root}/" for root in map(os.path.normpath, values.imports)]
+    names = (
+        path.removeprefix(root).partition("/")[0].partition(".")[0]
+        for path in literals.parse(values.sources or "{}", "--sources")
+        for root in roots
+        if path.startswith(root) and path.endswith((".py", ".so"))
+    )
+    return any(name in sys.modules for name in names)

@@ -36,6 +36,8 @@ filegroup(
     pytest_test(name = name + "_test")
     for name in [
         "api",
+        "cache",
+        "damage",
         "dtypes",
         "internals",
         "linalg",
@@ -44,6 +46,7 @@ filegroup(
         "pytrees",
         "refusals",
         "weights",
+        "worker",
     ]
 ]
 
@@ -73,5 +76,53 @@ pytest_test(
         "//models/networks:train",
         "//models/networks:training.py",
         "@networks_packages",
+    ],
+)
+
+pytest_test(
+    name = "intermediates_test",
+    data = [
+        "//tests/native:accumulate_run",
+        "//tests/native:accumulate_xla_run",
+    ],
+)
+
+cc_binary(
+    name = "old_plugin.so",
+    srcs = ["old_plugin.cc"],
+    linkshared = True,
+    deps = ["@rules_jax_xla//:pjrt"],
+)
+
+pytest_test(
+    name = "plugin_test",
+    data = [
+        ":old_plugin.so",
+        "@plugin_packages",
+    ],
+)
+
+# Needs an NVIDIA GPU, its driver and the CUDA 13 libraries.
+pytest_test(
+    name = "gpu_test",
+    data = [
+        ":old_plugin.so",
+        "@cuda_plugin_packages",
+    ],
+    hermetic = False,
+    source = "plugin_test.py",
+    tags = [
+        "local",
+        "manual",
+    ],
+)
+
+pytest_test(
+    name = "docs_test",
+    data = [
+        "//:build_defs.bzl",
+        "//:docs/reference.md",
+        "//bazel:sources",
+        "//tools:reference.py",
     ],
 )

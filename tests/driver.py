@@ -53,22 +53,26 @@ class Driver:
         self._runner = None
         self._library_runners = {}
 
+    @property
+    def xla(self):
+        if not self._xla or not self._xla.is_running:
+            self._xla = XlaTool(str(XLA_TOOL))
+        return self._xla
+
     def new_directory(self):
         return Path(tempfile.mkdtemp(dir=self.directory))
 
     def build(self, fn, input_shapes, format="HLO", **options):
         if format in NATIVE:
             return self.build_library(self.build(fn, input_shapes, **options), format)
-        if not self._xla or not self._xla.is_running:
-            self._xla = XlaTool(str(XLA_TOOL))
         spec = Spec(fn, as_pairs(input_shapes), format=format, **options)
-        files = convert.convert(spec, self.new_directory(), self._xla, [str(ROOT), os.getcwd()])
+        files = convert.convert(spec, self.new_directory(), self.xla, [str(ROOT), os.getcwd()])
         return Built(files.binary, files.text, json.loads(files.manifest.read_text()))
 
     def generate(self, built, class_name="Tested", **options):
         """The directory with the files that jax_cc_library would generate for `built`."""
         request = library.Request(built.binary, built.manifest, class_name, **options)
-        generated, directory = library.generate(request, self._xla), self.new_directory()
+        generated, directory = library.generate(request, self.xla), self.new_directory()
         files = {"header": "f.h", "source": "f.cc", "kernels": "kernels.o", "data": "data.o"}
         for field, name in files.items():
             (directory / name).write_bytes(getattr(generated, field))

@@ -17,6 +17,8 @@ from jax_to_ir import jax_internals
         "jax._src.config:traceback_in_locations_limit",
         "jax._src.interpreters.mlir:make_ir_context",
         "jaxlib._hlo:hlo_module_from_text",
+        "jaxlib.mlir.dialects.stablehlo:get_current_version",
+        "jaxlib.mlir.dialects.stablehlo:get_minimum_version",
         "jaxlib._jax:mlir.mlir_module_to_xla_computation",
         "jax._src.source_info_util:register_exclusion",
         "jaxlib.mlir.dialects.stablehlo:deserialize_portable_artifact",

@@ -2,8 +2,8 @@
 
 load("//bazel:py_tool.bzl", "py_tool_test")
 
-def pytest_test(name, data = [], **kwargs):
-    source = name + ".py"
+def pytest_test(name, source = None, data = [], **kwargs):
+    source = source or name + ".py"
     py_tool_test(
         name = name,
         module = "pytest",

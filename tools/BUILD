@@ -10,3 +10,24 @@ py_tool(
     module = "tools.lint",
     tags = ["manual"],
 )
+
+py_tool(
+    name = "move_pins",
+    data = [
+        "move_pins.py",
+        "//tests/stored:current",
+    ],
+    hermetic = False,
+    module = "tools.move_pins",
+    tags = ["manual"],
+)
+
+exports_files(["reference.py"])
+
+py_tool(
+    name = "reference",
+    data = ["reference.py"],
+    module = "tools.reference",
+    hermetic = False,
+    tags = ["manual"],
+)

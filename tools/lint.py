@@ -1,4 +1,4 @@
-"""Runs ruff, mypy, buildifier and clang-format on the repository. --fix rewrites what they can."""
+"""Runs ruff, mypy, buildifier, clang-format and actionlint. --fix rewrites what they can."""
 
 import importlib.util
 import os
@@ -22,13 +22,17 @@ def installed(package: str, path: str) -> str:
     return str(Path(spec.origin).parent.parent / path)
 
 
+def from_conda(program: str) -> str:
+    installer = ["python3", "-EB", "bazel/bootstrap/conda_programs.py", program]
+    return f"{subprocess.check_output(installer, text=True).strip()}/bin/{program}"
+
+
 def main() -> None:
     fix = "--fix" in sys.argv
     os.chdir(os.environ["BUILD_WORKSPACE_DIRECTORY"])
     ruff = installed("ruff", "bin/ruff")
     clang_format = installed("clang_format", "clang_format/data/bin/clang-format")
-    installer = ["python3", "-EB", "bazel/bootstrap/conda_programs.py", "buildifier"]
-    buildifier = subprocess.check_output(installer, text=True).strip() + "/bin/buildifier"
+    buildifier = from_conda("buildifier")
     python = files("*.py", "bazelw")
     starlark = files("*.bzl", "*BUILD", "*MODULE.bazel", "*WORKSPACE")
 
@@ -41,6 +45,7 @@ def main() -> None:
             *(["-i"] if fix else ["--dry-run", "--Werror"]),
             *files("*.c", "*.cc", "*.h"),
         ],
+        [from_conda("actionlint"), *files(".github/workflows/*.yml")],
         [sys.executable, "-B", "-m", "mypy", *SOURCE_DIRECTORIES],
     ]
     # mypy must see the checkout alone, not its copy in the runfiles.

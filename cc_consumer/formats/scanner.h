@@ -29,7 +29,8 @@ class Scanner {
 
   template <typename Number>
   std::optional<Number> TakeNumber() {
-    const std::string_view rest = Rest();
+    // A copy, because libstdc++ reads a long double's text up to a null, whatever end it is given.
+    const std::string rest(Rest().substr(0, Rest().find_first_of(" \t\r\n,)]}\"")));
     Number number{};
     const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
     if (error != std::errc()) return std::nullopt;

@@ -66,7 +66,8 @@ Result<> InspectIntermediates(const Program& program, std::string_view content,
   std::vector<int64_t> results(signature.outputs.size(), -1);
   const Result<> ran = ToResult(xla->interpret(XlaSource(source, *PlatformIndex(artifact, "cpu")).get(),
                                                arguments.data(), see, &observer, results.data(), results.size()));
-  const Result<> outcome = observer.outcome.ok() ? ran : observer.outcome;
+  Result<> outcome = observer.outcome.ok() ? ran : observer.outcome;
+  if (outcome.ok() && observer.watch) outcome = observer.watch->CheckResults(results);
   const Result<> indexed = observer.dump ? observer.dump->End(outcome.ok(), signature.outputs, results) : Result<>();
   return outcome.ok() ? indexed : outcome;
 }

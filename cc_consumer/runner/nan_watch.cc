@@ -21,6 +21,11 @@ Error Found(const Intermediate& value, size_t index, const Element& element) {
 }  // namespace
 
 Result<> NanWatch::Check(const Intermediate& value) {
+  const std::string primitive = value.source + " " + value.scope + "/" + value.primitive;
+  for (const int64_t operand : value.operands) {
+    const auto suspect = suspects_.find(operand);
+    if (suspect != suspects_.end() && suspect->second.primitive != primitive) return suspect->second.error;
+  }
   const Tensor& tensor = value.tensor;
   if (!IsInexact(tensor.dtype())) return {};
   const auto any_operand_in = [&](const std::unordered_set<int64_t>& numbers) {
@@ -34,9 +39,20 @@ Result<> NanWatch::Check(const Intermediate& value) {
     const Element element = ReadElement(tensor.dtype(), tensor.bytes(), i);
     const bool is_nan = std::isnan(element.real) || std::isnan(element.imaginary);
     if (!is_nan && std::isfinite(element.real) && std::isfinite(element.imaginary)) continue;
-    if (is_nan ? !is_constant : !may_be_infinite) return Found(value, i, element);
+    if (is_nan ? !is_constant : !may_be_infinite) {
+      if (value.is_input()) return Found(value, i, element);
+      suspects_[value.number] = {primitive, Found(value, i, element)};
+      break;
+    }
     if (is_constant) constants_.insert(value.number);
     if (!is_nan) infinite_.insert(value.number);
+  }
+  return {};
+}
+
+Result<> NanWatch::CheckResults(const std::vector<int64_t>& numbers) const {
+  for (const auto& [number, suspect] : suspects_) {
+    if (std::count(numbers.begin(), numbers.end(), number)) return suspect.error;
   }
   return {};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <unordered_set>
 
 #include "cc_consumer/runner/intermediate.h"
@@ -11,9 +12,18 @@ namespace rules_jax::runner {
 class NanWatch {
  public:
   Result<> Check(const Intermediate& value);
+  Result<> CheckResults(const std::vector<int64_t>& numbers) const;
 
  private:
-  // The numbers of values: constants and their copies, and those with a deliberate infinity.
+  // One primitive of JAX's, such as erfc, may be many operations, and discard what some of them
+  // give. So a value counts only once it leaves its primitive.
+  struct Suspect {
+    std::string primitive;
+    Error error;
+  };
+
+  // Each by the value's number.
+  std::map<int64_t, Suspect> suspects_;
   std::unordered_set<int64_t> constants_, infinite_;
 };
 

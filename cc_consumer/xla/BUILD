@@ -41,3 +41,5 @@ runtime_libraries(
         "@rules_jax_xla//:shared_libraries",
     ],
 )
+
+exports_files(["c_api.h"])

@@ -109,7 +109,9 @@ def _applications(instruction: Instruction, operands: list[Array]) -> int | None
         return max(operands[0].count - count, 0)
     if instruction.opcode == "reduce-window":
         # JAX writes cumsum and its like as a window over everything, which XLA makes linear.
-        return count if re.search(r"(^|/)cum[a-z]+", instruction.path) or "cum" in instruction.name else count * (window - 1)
+        padding = re.search(r"pad=(\S+)", instruction.attributes.get("window", ""))
+        is_cumulative = padding and re.search(rf"\b({window - 1}_0|0_{window - 1})\b", padding[1].replace("x", " "))
+        return count if is_cumulative and window in operands[0].shape else count * (window - 1)
     if instruction.opcode == "select-and-scatter":
         return operands[1].count * window
     return operands[-1].count if instruction.opcode == "scatter" else None

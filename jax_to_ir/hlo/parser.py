@@ -99,7 +99,8 @@ def _instruction(match: re.Match[str], earlier: dict[str, Instruction], frames: 
         operands=[earlier[operand] for operand in names if operand in earlier],
         literal=",".join(arguments) if has_literal else "",
         attributes=attributes,
-        path=_unquote(fields.get("op_name", "")),
+        # XLA joins the paths of operations that it merges.
+        path=_unquote(fields.get("op_name", "")).partition(";jit(")[0],
         frame=frame,
         text=match[0].strip().replace(f", metadata={metadata}", ""),
     )

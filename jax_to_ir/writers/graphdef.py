@@ -110,6 +110,7 @@ def _tensorflow() -> Any:
         import tensorflow
     except ImportError as error:
         raise UserError(
-            f"Conversion to TF graph requires TensorFlow to be installed ({error})."
+            f"Conversion to TF graph requires TensorFlow to be installed ({error}). "
+            "pip installs it with the extra: jax-to-ir[tensorflow]"
         ) from None
     return tensorflow

@@ -3,6 +3,8 @@ load("//bazel:py_tool.bzl", "py_tool")
 
 package(default_visibility = ["//:__subpackages__"])
 
+exports_files(["encoder.py"])
+
 py_tool(
     name = "seeded_weights",
     data = ["seeded_weights.py"],

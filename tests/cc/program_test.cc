@@ -18,18 +18,6 @@ using rules_jax::Result;
 using rules_jax::Tensor;
 using Floats = std::vector<float>;
 
-template <typename T>
-T Value(Result<T> result) {
-  std::cerr << result.error();
-  CHECK(result.ok());
-  return *std::move(result);
-}
-
-template <typename T>
-bool FailsWith(const Result<T>& result, const char* text) {
-  return !result.ok() && result.error().find(text) != std::string::npos;
-}
-
 Tensor Vector(const Floats& values) {
   return Value(Tensor::FromVector(values, {static_cast<int64_t>(values.size())}));
 }

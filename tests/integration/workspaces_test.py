@@ -1,66 +1,24 @@
-"""Builds a copy of examples/quickstart as an outsider would."""
+"""Builds the workspaces of examples/ as an outsider would."""
 
-import os
+import json
+import re
 import shutil
 import subprocess
 import sys
-import textwrap
-from pathlib import Path
 
 import jax
 import numpy as np
 import pytest
 
 from models import cartpole
-
-SOURCE = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"])
-ENVIRONMENT = {
-    name: value
-    for name, value in os.environ.items()
-    if not name.startswith(("RUNFILES", "PYTHONPATH", "BUILD_", "JAX_"))
-}
-LOAD = 'load("@rules_jax//:build_defs.bzl", "jax_parity_test", "jax_to_hlo")\n'
-
-
-class Workspace:
-    def __init__(self, directory, flags):
-        self.path = directory / "quickstart"
-        self.startup = [f"--output_base={directory / 'output'}"]
-        self.flags = flags
-        ignored = shutil.ignore_patterns("bazel-*")
-        shutil.copytree(SOURCE / "examples/quickstart", self.path, ignore=ignored)
-        for name in ("MODULE.bazel", "WORKSPACE"):
-            self.edit(name, "../..", str(SOURCE))
-
-    def edit(self, name, old, new):
-        text = (self.path / name).read_text()
-        assert old in text
-        (self.path / name).write_text(text.replace(old, new))
-
-    def write(self, name, text):
-        (self.path / name).parent.mkdir(exist_ok=True, parents=True)
-        with (self.path / name).open("a") as file:
-            file.write(textwrap.dedent(text))
-
-    def bazel(self, command, *arguments, status=0, environment=None):
-        result = subprocess.run(
-            [SOURCE / "bazelw", *self.startup, command, *self.flags, *arguments],
-            cwd=self.path,
-            env=ENVIRONMENT | (environment or {}),
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        assert result.returncode == status, result.stdout + result.stderr
-        return result
+from tests.integration.outsider import LOAD, RUNFILES, SOURCE, run
 
 
 @pytest.fixture(scope="module", params=["bzlmod", "WORKSPACE"])
-def workspace(request, tmp_path_factory):
-    flags = ["--noenable_bzlmod"] if request.param == "WORKSPACE" else []
-    made = Workspace(tmp_path_factory.mktemp("w"), flags)
-    yield made
-    made.bazel("clean", "--expunge")
+def workspace(request, new_workspace):
+    if request.param == "bzlmod":
+        return request.getfixturevalue("first")
+    return new_workspace("quickstart", "archive", "--noenable_bzlmod")
 
 
 def test_the_binary_runs_anywhere(workspace):
@@ -118,6 +76,12 @@ def test_a_callback_fails_the_build_at_its_line(workspace):
     assert not (workspace.path / "bazel-bin/bad/f.pb").exists()
 
 
+@pytest.mark.parametrize("origin", ["archive", "git"])
+def test_from_a_release_archive_and_from_git(workspace, origin):
+    workspace.depend_on(origin)
+    assert workspace.bazel("run", "//:main").stdout == "[2.25, 3.5]\n"
+
+
 def test_the_users_own_lock(workspace):
     pins = (SOURCE / "bazel/locks/xla.lock").read_text()
     start = pins.index("termcolor==")
@@ -151,3 +115,48 @@ def test_the_users_own_lock(workspace):
     workspace.bazel("test", "//own:f_test")
     error = workspace.bazel("build", "//own:undeclared", status=1).stderr
     assert "No module named 'termcolor'" in error and "`deps`" in error
+
+    lock = workspace.path / "own/requirements.lock"
+    right = lock.read_text()
+    lock.write_text(re.sub(r"sha256:\w{8}", "sha256:00000000", right))
+    assert "Hash mismatch" in workspace.bazel("build", "//own:f", status=1).stderr
+    lock.write_text(right)
+
+
+def test_what_xla_refuses_is_where_the_message_says(first):
+    first.write("refused/f.py", "import jax\ndef f(x): return jax.ffi.ffi_call('mhlo.nonsense', x)(x)")
+    rule = 'jax_to_hlo(name = "f", srcs = ["f.py"], fn = "refused.f.f", input_shapes = {"x": "f32[]"})'
+    first.write("refused/BUILD", LOAD + rule)
+    path = re.search(r"was given is in (\S+)", first.bazel("build", "//refused:f", status=1).stderr)[1]
+    assert "@mhlo.nonsense" in (first.path / path).read_text()
+
+
+def test_the_shipped_folder_needs_nothing_else(first, tmp_path):
+    first.bazel("build", "//:step", "@rules_jax//cc_consumer:hlo_runner_folder")
+    (built,) = first.path.glob("bazel-bin/external/*/cc_consumer/hlo_runner_folder")
+    folder = shutil.copytree(built, tmp_path / "shipped", symlinks=True)
+    (stored,) = sorted(SOURCE.glob("tests/stored/format*/hlo.pb"))[:1]  # It calls LAPACK too.
+    command = [folder / "hlo_runner", shutil.copy(stored, tmp_path), "x=[[2,0],[0,3]]", "n=0"]
+    result = subprocess.run(command, cwd="/", env={"LD_DEBUG": "files"}, capture_output=True, text=True, check=True)
+    assert "out.factor: f32[2,2] = [[2, 0], [0, 3]]" in result.stdout
+    loaded = re.findall(r"calling init: (\S+)", result.stderr)
+    assert len(loaded) > 5 and all(path.startswith((str(folder), "/lib", "/usr/lib")) for path in loaded)
+    assert not any(path.is_symlink() for path in folder.rglob("*"))
+    shutil.rmtree(folder)
+
+
+def test_libraries_with_their_own_lock_and_another_jax(first, new_workspace):
+    workspace = new_workspace("own_packages", "git", output_base=first.output_base)
+    workspace.bazel("test", "//:features_test")
+    assert json.loads((workspace.path / "bazel-bin/features.json").read_text())["jax"] == "0.10.2"
+
+
+@pytest.mark.parametrize("version", ["", "9.0.0"])
+def test_stablehlo_alone_needs_no_tensorflow_and_no_compiler(new_workspace, version):
+    workspace = new_workspace("stablehlo_only", "git", environment={"RULES_JAX_BAZEL": version})
+    assert [mnemonic for mnemonic, _ in workspace.spawns("//...")] == ["Genrule"]
+    assert not list(workspace.output_base.glob("external/*/site-packages/tensorflow"))
+    result = run(RUNFILES / "cc_consumer/hlo_runner", workspace.path / "bazel-bin/probabilities.mlirbc", "logits=[[3,3]]",
+                 environment={"RUNFILES_DIR": str(RUNFILES.parent)})
+    assert result.stdout == "out: f32[1,2] = [[0.5, 0.5]]\n"
+    workspace.bazel("shutdown")

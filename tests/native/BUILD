@@ -6,6 +6,8 @@ load("//tests:pytest.bzl", "pytest_test")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
+exports_files(["functions.py"])
+
 [
     cc_binary(
         name = name,

@@ -1,0 +1,19 @@
+load("//bazel:py_tool.bzl", "py_tool")
+
+py_tool(
+    name = "fuzz",
+    data = [
+        "parsers_fuzzer.cc",
+        "python_fuzzer.py",
+        "run.py",
+        "//cc_consumer:sources",
+        "//cc_consumer/xla:c_api.h",
+        "//tests/stored:artifacts",
+        "@clang//:clang++",
+        "@fuzz_packages",
+        "@test_packages",
+    ],
+    hermetic = False,
+    module = "tests.fuzz.run",
+    tags = ["manual"],
+)

@@ -1,0 +1,35 @@
+load("//tests:pytest.bzl", "pytest_test")
+
+pytest_test(
+    name = "costs_test",
+    data = [
+        "reports.py",
+        "//models/bert:small_report",
+    ],
+)
+
+pytest_test(
+    name = "commands_test",
+    data = [
+        "reports.py",
+        "//models:rollout_gradient_report",
+        "//models:rollout_report",
+        ":passes",
+    ],
+)
+
+filegroup(
+    name = "passes",
+    srcs = ["//models:rollout_report"],
+    output_group = "passes",
+)
+
+# Needs `chromium` on the system, which .ci/run installs.
+pytest_test(
+    name = "page_test",
+    data = [
+        "reports.py",
+        "@browser_packages",
+    ],
+    tags = ["manual"],
+)
