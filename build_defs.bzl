@@ -11,6 +11,7 @@ load(
     _jax_to_stablehlo = "jax_to_stablehlo",
     _jax_to_tf = "jax_to_tf",
 )
+load("//bazel:jax_tune.bzl", _jax_tune = "jax_tune")
 load("//bazel:providers.bzl", _JaxProgramInfo = "JaxProgramInfo")
 
 JaxProgramInfo = _JaxProgramInfo
@@ -23,3 +24,4 @@ jax_to_hlo = _jax_to_hlo
 jax_to_ir = _jax_to_ir
 jax_to_stablehlo = _jax_to_stablehlo
 jax_to_tf = _jax_to_tf
+jax_tune = _jax_tune

@@ -1,6 +1,6 @@
 """Packages and programs that only this repository's tests, linters and examples need."""
 
-load(":python_repository.bzl", "install_from_conda")
+load(":python_repository.bzl", "install_from_conda", "run")
 load(":repositories.bzl", "jax_packages")
 load(":shell.bzl", "quote")
 
@@ -26,8 +26,47 @@ def _clang_repository_impl(repository_ctx):
 
 _clang_repository = repository_rule(implementation = _clang_repository_impl)
 
+_HEADERS_BUILD = """\
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(name = "onnxruntime_headers", hdrs = glob(["include/*.h"]), includes = ["include"], visibility = ["//visibility:public"])
+"""
+
+def _onnxruntime_headers_impl(repository_ctx):
+    """The wheel has a newer library, which takes this older C API, but no headers."""
+    prefix = install_from_conda(repository_ctx, "onnxruntime", ["onnxruntime-cpp[version=1.26.0,build=*cpu]"])
+    repository_ctx.symlink(prefix + "/include/onnxruntime/core/session", "include")
+    repository_ctx.file("BUILD", _HEADERS_BUILD)
+
+_onnxruntime_headers = repository_rule(implementation = _onnxruntime_headers_impl)
+
+_MINILM_BUILD = """\
+exports_files(["model.safetensors"])
+
+filegroup(name = "files", srcs = ["model.onnx", "model.safetensors"], visibility = ["//visibility:public"])
+"""
+
+_DOWNLOAD = """\
+import shutil, sys
+sys.path.insert(0, sys.argv[1])
+from huggingface_hub import hf_hub_download
+shutil.copy(hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors"), ".")
+shutil.copy(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), ".")
+"""
+
+def _minilm_impl(repository_ctx):
+    """all-MiniLM-L6-v2 and its ONNX twin, for the benchmarks."""
+    python = repository_ctx.path(Label("@rules_jax_python//:prefix/bin/python3"))
+    packages = repository_ctx.path(Label("@minilm_packages//:BUILD")).dirname.get_child("site-packages")
+    run(repository_ctx, [python, "-IB", "-c", _DOWNLOAD, packages], "Could not download MiniLM")
+    repository_ctx.file("BUILD", _MINILM_BUILD)
+
+_minilm = repository_rule(implementation = _minilm_impl)
+
 def development_repositories(name = None):  # buildifier: disable=unused-variable
     _clang_repository(name = "clang")
+    _minilm(name = "minilm")
+    _onnxruntime_headers(name = "onnxruntime_headers")
     for lock in _LOCKS:
         jax_packages(name = lock + "_packages", lock = Label("//bazel:locks/%s.lock" % lock))
 

@@ -26,14 +26,15 @@ def _generate_impl(ctx):
     arguments.add(program.manifest, format = "--manifest=%s")
     arguments.add(ctx.executable._xla_tool, format = "--xla_tool=%s")
     arguments.add_all(custom_calls.libraries, format_each = "--custom_call_library=%s")
-    for name in ["backend", "class_name", "cpu"]:
+    for name in ["backend", "class_name", "cpu", "threads"]:
         arguments.add(getattr(ctx.attr, name), format = "--%s=%%s" % name)
+    arguments.add_all(ctx.files.profile, format_each = "--profile=%s")
     for name in _OUTPUTS:
         arguments.add(getattr(ctx.outputs, name), format = "--%s=%%s" % name)
     ctx.actions.run(
         executable = ctx.executable._tool,
         arguments = [arguments],
-        inputs = [program.binary, program.manifest] + custom_calls.libraries,
+        inputs = [program.binary, program.manifest] + custom_calls.libraries + ctx.files.profile,
         tools = [ctx.attr._xla_tool[DefaultInfo].files_to_run],
         outputs = [getattr(ctx.outputs, name) for name in _OUTPUTS],
         execution_requirements = NO_NETWORK,
@@ -51,7 +52,9 @@ _generate = rule(
         "backend": attr.string(),
         "class_name": attr.string(),
         "cpu": attr.string(values = CPUS),
+        "profile": attr.label(allow_single_file = True),
         "program": attr.label(providers = [JaxProgramInfo], mandatory = True),
+        "threads": attr.int(),
         "_tool": attr.label(default = "//jax_to_ir:native_tool", executable = True, cfg = "exec"),
         "_xla_tool": attr.label(default = "//cc_consumer:xla_tool", executable = True, cfg = "exec"),
     },
@@ -74,7 +77,7 @@ def _static_library(ctx):
         use_default_shell_env = True,
     )
     files = [archive]
-    for path, header in [(ctx.file.header.basename, ctx.file.header), ("cc_consumer/native/array.h", ctx.file._array)]:
+    for path, header in [(ctx.file.header.basename, ctx.file.header), ] + [("cc_consumer/native/" + file.basename, file) for file in ctx.files._headers]:
         files.append(ctx.actions.declare_file(folder + "include/" + path))
         ctx.actions.expand_template(template = header, output = files[-1])
     return depset(files)
@@ -85,7 +88,14 @@ def _jax_cc_library_impl(ctx):
         library[CcInfo],
         DefaultInfo(files = library[DefaultInfo].files, runfiles = library[DefaultInfo].default_runfiles),
         OutputGroupInfo(static_library = _static_library(ctx)),
-        JaxLibraryInfo(runner = ctx.attr.runner),
+        JaxLibraryInfo(
+            backend = ctx.attr.backend,
+            cpu = ctx.attr.cpu,
+            profile = ctx.file.profile,
+            program = ctx.attr.program[JaxProgramInfo],
+            runner = ctx.attr.runner,
+            threads = ctx.attr.threads,
+        ),
         ctx.attr.program[JaxSpecInfo],
         ctx.attr.program[JaxCustomCallsInfo],
     ]
@@ -94,16 +104,20 @@ _jax_cc_library = rule(
     implementation = _jax_cc_library_impl,
     provides = [CcInfo],
     attrs = {
+        "backend": attr.string(),
+        "cpu": attr.string(),
         "header": attr.label(allow_single_file = True),
         "library": attr.label(),
         "objects": attr.label_list(allow_files = True),
+        "profile": attr.label(allow_single_file = True),
         "program": attr.label(),
         "runner": attr.label(),
-        "_array": attr.label(default = "//cc_consumer/native:array.h", allow_single_file = True),
+        "threads": attr.int(),
+        "_headers": attr.label_list(default = ["//cc_consumer/native:array.h", "//cc_consumer/native:pool.h"], allow_files = True),
     },
 )
 
-def jax_cc_library(name, program, class_name = None, backend = "native", cpu = "x86-64-v3", **kwargs):
+def jax_cc_library(name, program, class_name = None, backend = "native", cpu = "x86-64-v3", threads = 1, profile = None, **kwargs):
     """Makes a C++ library with the header `name.h`, and the binary `name_run`.
 
     Args:
@@ -112,20 +126,24 @@ def jax_cc_library(name, program, class_name = None, backend = "native", cpu = "
       class_name: Such as `robot::Policy`. The default is `name` in CamelCase.
       backend: `native` compiles at build time; `xla` embeds the HLO and compiles at start-up.
       cpu: What `native` compiles for: `x86-64-v2`, `x86-64-v3` or `x86-64-v4`.
+      threads: How many threads share the large steps of a call, 1 to 1024.
+      profile: A file that jax_tune wrote, for `native`. An empty one changes nothing.
       **kwargs: Bazel's common attributes.
     """
     if backend not in _RUNTIMES:
         fail('%s: `backend` must be "native" or "xla", not %r' % (name, backend))
+    if type(threads) != "int" or threads < 1 or threads > 1024:
+        fail("%s: `threads` must be 1 to 1024, not %r" % (name, threads))
+    if profile and backend != "native":
+        fail('%s: only backend = "native" takes a `profile`' % name)
+    shared = {"backend": backend, "cpu": cpu, "profile": profile, "program": program, "threads": threads}
     words = name.rpartition("/")[2].replace("-", "_").replace(".", "_").split("_")
     files = {key: name + suffix for key, suffix in _OUTPUTS.items()}
     private = for_private_helpers(kwargs)
     _generate(
         name = name + ".generate",
-        program = program,
-        backend = backend,
         class_name = class_name or "".join([word[:1].upper() + word[1:] for word in words]),
-        cpu = cpu,
-        **(files | private | {"visibility": kwargs.get("visibility")})
+        **(shared | files | private | {"visibility": kwargs.get("visibility")})
     )
     objects = [files["kernels"], files["data"]]
     cc_library(
@@ -152,7 +170,6 @@ def jax_cc_library(name, program, class_name = None, backend = "native", cpu = "
         header = files["header"],
         library = name + ".library",
         objects = objects,
-        program = program,
         runner = name + "_run",
-        **kwargs
+        **(shared | kwargs)
     )

@@ -31,7 +31,14 @@ JaxCustomCallsInfo = provider(
 
 JaxLibraryInfo = provider(
     doc = "Private. What a jax_cc_library adds to its program.",
-    fields = {"runner": "Target: its NAME_run binary."},
+    fields = {
+        "backend": "string: the attribute.",
+        "cpu": "string: the attribute.",
+        "profile": "File or None: the attribute.",
+        "program": "JaxProgramInfo: what it runs.",
+        "runner": "Target: its NAME_run binary.",
+        "threads": "int: the attribute.",
+    },
 )
 
 PyWorkerInfo = provider(

@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//:build_defs.bzl", "jax_to_hlo")
 load("//bazel:py_tool.bzl", "py_tool")
 
 SHARED = [
@@ -19,38 +20,58 @@ SHARED = [
         tags = ["manual"],
     )
     for name, data in {
-        "builds": ["@minilm_packages"],
+        "builds": ["@minilm//:files"],
         "calls": [],
         "conversion": ["//models/bert:minilm_files"],
         "libraries": [
-            "calls.py",
-            ":handwritten_rollout",
             ":smallest_rollout",
-            "//models:cartpole.py",
-            "//models:mlp.py",
-            "//models:mlp_run",
-            "//models:rollout_gradient_run",
             "//models:rollout_hlo",
             "//models:rollout_run",
         ],
+        "reports": [
+            "//benchmarks/speed:minilm_128_hlo",
+            "//benchmarks/speed:minilm_128_hlo.json",
+            "//jax_to_ir:report_tool",
+            "//models/bert:encoder.py",
+        ],
+        "serving": [
+            ":minilm_apart",
+            ":serve",
+            "//benchmarks/speed:jit_peer.py",
+            "//benchmarks/speed:minilm_128_hlo",
+            "//benchmarks/speed:minilm_16_hlo",
+            "//benchmarks/speed:mlp_1_hlo",
+            "//benchmarks/speed:mlp_64_hlo",
+            "//benchmarks/speed:rollout_hlo",
+            "//models/bert:encoder.py",
+            "@minilm//:files",
+        ],
+        "workers": [],
     }.items()
 ]
-
-cc_binary(
-    name = "handwritten_rollout",
-    srcs = ["handwritten_rollout.cc"],
-    copts = [
-        "-O3",
-        "-march=x86-64-v3",
-    ],
-    deps = [
-        "//cc_consumer/runner:library_tool",
-        "//models:rollout",
-    ],
-)
 
 cc_binary(
     name = "smallest_rollout",
     srcs = ["smallest_rollout.cc"],
     deps = ["//models:rollout"],
+)
+
+cc_binary(
+    name = "serve",
+    srcs = ["serve.cc"],
+    deps = ["//cc_consumer:program"],
+)
+
+jax_to_hlo(
+    name = "minilm_apart",
+    srcs = ["//models/bert:encoder.py"],
+    constants = {"heads": 12},
+    embed_weights = False,
+    fn = "models.bert.encoder.embed",
+    input_shapes = {
+        "ids": "s32[1,128]",
+        "mask": "s32[1,128]",
+    },
+    tags = ["manual"],
+    weights = {"params": "@minilm//:model.safetensors"},
 )

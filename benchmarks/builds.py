@@ -65,13 +65,9 @@ def rebuilds(clone: Path, bazel: Bazel) -> None:
 
 
 def minilm_library(clone: Path, bazel: Bazel) -> None:
-    from huggingface_hub import hf_hub_download
-
     package = clone / "minilm"
     package.mkdir()
-    shutil.copy(
-        hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors"), package
-    )
+    shutil.copy(next(measure.ROOT.parent.glob("*minilm/model.safetensors")), package)
     shutil.copy(clone / "models/bert/encoder.py", package)
     (package / "BUILD").write_text(MINILM_BUILD)
     server, peak = int((clone / "bazel-out/../../../server/server.pid.txt").read_text()), 0

@@ -35,12 +35,15 @@ def row(what: str, result: str) -> None:
     print(f"| {what} | {result} |", flush=True)
 
 
+def children(pid: int) -> list[int]:
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for path in lists for child in path.read_text().split()]
+
+
 def resident_bytes(pid: int) -> int:
     """Of a process and all that it started."""
     try:
         own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-        lists = Path(f"/proc/{pid}/task").glob("*/children")
-        children = [child for path in lists for child in path.read_text().split()]
+        return own + sum(map(resident_bytes, children(pid)))
     except OSError:
         return 0
-    return own + sum(resident_bytes(int(child)) for child in children)

@@ -114,6 +114,7 @@ cc_binary(
     name = "xla_tool",
     srcs = ["tools/xla_tool.cc"],
     copts = COPTS,
+    linkopts = ["-rdynamic"],
     deps = [
         ":program",
         "//cc_consumer/formats",

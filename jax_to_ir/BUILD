@@ -53,3 +53,10 @@ py_tool(
     hermetic = False,
     module = "jax_to_ir.report",
 )
+
+# It needs the user's PATH, for the C++ compiler.
+py_tool(
+    name = "tune_tool",
+    hermetic = False,
+    module = "jax_to_ir.tune",
+)

@@ -12,6 +12,7 @@ import numpy as np
 
 from jax_to_ir import convert, npy_files, pytrees
 from jax_to_ir.native import library
+from jax_to_ir.native.compilation import Target, compile_program
 from jax_to_ir.spec import Spec, as_pairs
 from jax_to_ir.xla_tool import XlaTool
 
@@ -69,10 +70,11 @@ class Driver:
         files = convert.convert(spec, self.new_directory(), self.xla, [str(ROOT), os.getcwd()])
         return Built(files.binary, files.text, json.loads(files.manifest.read_text()))
 
-    def generate(self, built, class_name="Tested", **options):
+    def generate(self, built, class_name="Tested", backend="native", **target):
         """The directory with the files that jax_cc_library would generate for `built`."""
-        request = library.Request(built.binary, built.manifest, class_name, **options)
-        generated, directory = library.generate(request, self.xla), self.new_directory()
+        request = library.Request(built.binary, built.manifest, class_name, backend, Target(**target))
+        compiled = compile_program(built.binary, request.target, [], self.xla) if backend == "native" else None
+        generated, directory = library.generate(request, compiled), self.new_directory()
         files = {"header": "f.h", "source": "f.cc", "kernels": "kernels.o", "data": "data.o"}
         for field, name in files.items():
             (directory / name).write_bytes(getattr(generated, field))

@@ -3,22 +3,35 @@ load("//bazel:copts.bzl", "COPTS")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["array.h"])
+exports_files([
+    "array.h",
+    "pool.cc",
+    "pool.h",
+])
 
 filegroup(
     name = "runtime_sources",
     srcs = [
         "bfloat16.cc",
+        "blocks.h",
+        "convolutions.cc",
         "copy.cc",
         "cpu.cc",
         "factorizations.cc",
         "ffi.cc",
         "fft.cc",
+        "launch.cc",
+        "loops.h",
         "openblas.cc",
+        "parallel.h",
         "products.cc",
+        "reductions.cc",
         "sort.cc",
         "types.h",
-    ],
+    ] + glob([
+        "*.inc",
+        "loops_*.cc",
+    ]),
 )
 
 filegroup(
@@ -27,6 +40,7 @@ filegroup(
         "ffi.h",
         "library.h",
         "packing.h",
+        "pool.h",
         "runtime.h",
     ],
 )
@@ -35,13 +49,16 @@ cc_library(
     name = "library",
     srcs = [
         "library.cc",
+        "pool.cc",
         "weights.cc",
     ],
     hdrs = [
         "array.h",
         "library.h",
+        "pool.h",
     ],
     copts = COPTS + ["-O2"],
+    linkopts = ["-pthread"],
     linkstatic = True,
     deps = ["//cc_consumer/formats"],
 )
@@ -66,6 +83,7 @@ cc_library(
     ],
     copts = COPTS + [
         "-O2",
+        "-ftree-vectorize",
         "-ffp-contract=fast",
         "-fno-fast-math",
     ],

@@ -8,11 +8,13 @@
 namespace rules_jax::native {
 namespace {
 
-Result<Program> Load(std::string_view hlo, const EmbeddedProgram::CustomCall* custom_calls) {
+Result<Program> Load(std::string_view hlo, const EmbeddedProgram::CustomCall* custom_calls, int threads) {
   for (const auto* call = custom_calls; call->target; ++call) {
     RJ_RETURN_IF_ERROR(Program::RegisterCustomCall(call->target, call->handler));
   }
-  return Program::FromBytes(hlo);
+  ProgramOptions options;
+  options.threads = threads;
+  return Program::FromBytes(hlo, options);
 }
 
 }  // namespace
@@ -21,8 +23,8 @@ struct EmbeddedProgram::Loaded {
   Result<Program> program;
 };
 
-EmbeddedProgram::EmbeddedProgram(const char* hlo, size_t size, const CustomCall* custom_calls)
-    : loaded_(new Loaded{Load({hlo, size}, custom_calls)}) {}
+EmbeddedProgram::EmbeddedProgram(const char* hlo, size_t size, const CustomCall* custom_calls, int threads)
+    : loaded_(new Loaded{Load({hlo, size}, custom_calls, threads)}) {}
 
 const char* EmbeddedProgram::error() const {
   return loaded_->program.ok() ? nullptr : loaded_->program.error().c_str();

@@ -16,7 +16,7 @@ class EmbeddedProgram {
   };
 
   // `custom_calls` ends with a null target. The program is kept until the process ends.
-  EmbeddedProgram(const char* hlo, size_t size, const CustomCall* custom_calls);
+  EmbeddedProgram(const char* hlo, size_t size, const CustomCall* custom_calls, int threads);
 
   const char* error() const;
   const char* Run(const void* const* inputs, void* const* outputs) const;

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct RulesJaxPool;
+
 namespace rules_jax::native {
 
 // Functions here return a message, or null for success.
@@ -12,6 +14,9 @@ struct Library {
   size_t scratch_bytes;
   const char* (*initialize)();
   const char* (*run)(const void* const* inputs, void* const* outputs, void* scratch);
+  // Set if a call can use a pool.
+  int threads = 1;
+  const char* (*run_on_pool)(const void* const* inputs, void* const* outputs, void* scratch, const RulesJaxPool* pool) = nullptr;
 };
 
 // JAX's floating-point mode, until the end of the scope: round to nearest, flush denormals, no

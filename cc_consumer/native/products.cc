@@ -1,175 +1,82 @@
-// Matrix products and convolutions. They work in a few pages of stack, where Eigen would allocate.
-#include <algorithm>
-#include <type_traits>
-
+// Matrix products. They work in a few pages of stack, where Eigen would allocate.
+#include "cc_consumer/native/blocks.h"
+#include "cc_consumer/native/parallel.h"
 #include "cc_consumer/native/types.h"
 
 namespace rules_jax::native {
 namespace {
 
-constexpr int64_t kDepth = 256;     // A panel of B, this deep, stays in the first-level cache.
-constexpr int64_t kRowBlock = 192;  // A block of A, this tall, stays in the second.
-constexpr int kTileRows = 6;
+// Threads share a right side of this size at no cost, since it stays in each one's cache.
+constexpr int64_t kSmallMatrixBytes = 256 << 10;
 
-// Adds, to `rows` by `columns` of C, the product of rows of A and a packed panel two vectors wide.
-template <typename T, typename Vector>
-[[gnu::always_inline]] inline void Tile(const Product& p, const T* a, const Vector* panel, T* c,
-                                        int64_t rows, int64_t columns, int64_t depth, bool add) {
-  constexpr int64_t kLanes = sizeof(Vector) / sizeof(T);
-  Vector sums[kTileRows][2] = {};
-  const T* row[kTileRows];
-#pragma GCC unroll 6
-  for (int i = 0; i < kTileRows; ++i) row[i] = a + std::min<int64_t>(i, rows - 1) * p.a.row;
-  for (int64_t k = 0, at = 0; k < depth; ++k, at += p.a.column) {
-    const Vector left = panel[2 * k], right = panel[2 * k + 1];
-#pragma GCC unroll 6
-    for (int i = 0; i < kTileRows; ++i) {
-      sums[i][0] += row[i][at] * left;
-      sums[i][1] += row[i][at] * right;
-    }
+struct DenseLeft {
+  void Rows(int64_t first, int64_t count, int64_t* offsets) const {
+    for (int64_t i = 0; i < count; ++i) offsets[i] = (first + i) * row;
   }
-#pragma GCC unroll 6
-  for (int i = 0; i < kTileRows; ++i) {
-    if (i >= rows) break;
-    T* to = c + i * p.c.row;
-    Vector line[2] = {sums[i][0], sums[i][1]};
-    if (columns == 2 * kLanes && p.c.column == 1) {
-      for (int half = 0; half < 2; ++half) {
-        Vector before = {};
-        if (add) memcpy(&before, to + half * kLanes, sizeof before);
-        before += line[half];
-        memcpy(to + half * kLanes, &before, sizeof before);
-      }
-    } else {
-      for (int64_t j = 0; j < columns; ++j) {
-        to[j * p.c.column] = (add ? to[j * p.c.column] : 0) + line[j / kLanes][j % kLanes];
-      }
-    }
+  int64_t Pieces(int64_t k, int64_t depth, Piece* pieces) const {
+    *pieces = {k * step, depth};
+    return 1;
   }
-}
-
-template <typename T, int kBytes>
-[[gnu::always_inline]] inline void Blocked(const Product& p, const T* a, const T* b, T* c,
-                                           bool add) {
-  typedef T Vector __attribute__((vector_size(kBytes), may_alias));
-  constexpr int64_t kWidth = 2 * kBytes / sizeof(T);
-  alignas(64) T panel[kDepth * kWidth];
-  for (int64_t k0 = 0; k0 < std::max<int64_t>(p.k, 1); k0 += kDepth) {
-    const int64_t depth = std::min(kDepth, p.k - k0);
-    for (int64_t m0 = 0; m0 < p.m; m0 += kRowBlock) {
-      for (int64_t n0 = 0; n0 < p.n; n0 += kWidth) {
-        const int64_t columns = std::min(kWidth, p.n - n0);
-        for (int64_t k = 0; k < depth; ++k) {
-          const T* from = b + (k0 + k) * p.b.row + n0 * p.b.column;
-          if (columns == kWidth && p.b.column == 1) {
-            memcpy(panel + k * kWidth, from, sizeof(T) * kWidth);
-            continue;
-          }
-          for (int64_t j = 0; j < kWidth; ++j)
-            panel[k * kWidth + j] = j < columns ? from[j * p.b.column] : 0;
-        }
-        for (int64_t i = m0; i < std::min(m0 + kRowBlock, p.m); i += kTileRows) {
-          Tile(p, a + i * p.a.row + k0 * p.a.column, reinterpret_cast<const Vector*>(panel),
-               c + i * p.c.row + n0 * p.c.column, p.m - i, columns, depth, add || k0);
-        }
-      }
-    }
-  }
-}
+  const char* data;
+  int64_t row, step;
+};
 
 template <typename T>
-[[gnu::target("avx512f,avx512dq,fma")]] void MultiplyV4(const Product& p, const T* a, const T* b,
-                                                        T* c, bool add) {
-  Blocked<T, 64>(p, a, b, c, add);
-}
-
-template <typename T>
-[[gnu::target("avx2,fma")]] void MultiplyV3(const Product& p, const T* a, const T* b, T* c,
-                                            bool add) {
-  Blocked<T, 32>(p, a, b, c, add);
-}
-
-// One matrix of the batch. With `add`, the product is added to C.
-template <typename T>
-void Multiply(Cpu cpu, const Product& p, const T* a, const T* b, T* c, bool add) {
-  if constexpr (std::is_arithmetic_v<T>) {
-    if (cpu == Cpu::kV4) return MultiplyV4(p, a, b, c, add);
-    if (cpu == Cpu::kV3) return MultiplyV3(p, a, b, c, add);
-    Blocked<T, 16>(p, a, b, c, add);
-  } else {
+void MultiplyPlainly(const Product& p, const T* a, const T* b, T* c) {
+  for (int64_t batch = 0; batch < p.batch; ++batch, a += p.a.batch, b += p.b.batch, c += p.c.batch) {
     for (int64_t i = 0; i < p.m; ++i) {
       for (int64_t j = 0; j < p.n; ++j) {
-        T sum = add ? c[i * p.c.row + j * p.c.column] : T();
-        for (int64_t k = 0; k < p.k; ++k) {
-          sum += a[i * p.a.row + k * p.a.column] * b[k * p.b.row + j * p.b.column];
-        }
+        T sum = T();
+        for (int64_t k = 0; k < p.k; ++k) sum += a[i * p.a.row + k * p.a.column] * b[k * p.b.row + j * p.b.column];
         c[i * p.c.row + j * p.c.column] = sum;
       }
     }
   }
 }
 
-// The input pixel under one tap of the kernel for one output pixel, or -1 in the padding.
-int64_t InputPixel(const Convolution& convolution, int64_t pixel, int64_t tap) {
-  int64_t found = 0, stride = 1;
-  for (int axis = 3; axis--;) {
-    const Window& w = convolution.windows[axis];
-    const int64_t at = pixel % w.output * w.stride + tap % w.size * w.dilation - w.padding;
-    if (at < 0 || at % w.input_dilation || at / w.input_dilation >= w.input) return -1;
-    found += at / w.input_dilation * stride;
-    stride *= w.input;
-    pixel /= w.output;
-    tap /= w.size;
-  }
-  return pixel * stride + found;
-}
-
 }  // namespace
 
-void Dot(Cpu cpu, Type type, const Product& p, const void* a, const void* b, void* c) {
-  const auto run = [&](auto zero) {
-    using T = decltype(zero);
-    for (int64_t i = 0; i < p.batch; ++i) {
-      Multiply(cpu, p, static_cast<const T*>(a) + i * p.a.batch,
-               static_cast<const T*>(b) + i * p.b.batch, static_cast<T*>(c) + i * p.c.batch, false);
+void Dot(const Threads& threads, const Loops& loops, Type type, const Product& p, const Tiling& tiling,
+         const void* a, const void* b, void* c) {
+  if (type == Type::kC64 || type == Type::kC128) {
+    return WithInexactType(type, [&](auto zero) {
+      using T = decltype(zero);
+      MultiplyPlainly(p, static_cast<const T*>(a), static_cast<const T*>(b), static_cast<T*>(c));
+    });
+  }
+  const int64_t width = type == Type::kF64 ? 8 : 4, panels = (p.n * width + loops.panel_bytes - 1) / loops.panel_bytes;
+  const auto matrix = [&](const void* data, const Strides& strides, int64_t batch) {
+    return Matrix{static_cast<const char*>(data) + batch * strides.batch * width, strides.row * width, strides.column * width};
+  };
+  const auto multiply = [&](Range batches, Range rows, Range columns) {
+    for (int64_t i = batches.begin; i < batches.end; ++i) {
+      const Matrix left = matrix(a, p.a, i);
+      const Matrix right = matrix(b, tiling.is_packed ? Strides{panels * p.k * loops.panel_bytes / width, 0, 0} : p.b, i);
+      MultiplyBlocks(loops, type, tiling, DenseLeft{left.data, left.row, left.column}, right, matrix(c, p.c, i), p.n, p.k, rows, columns);
     }
   };
-  // Unsigned, so that overflow wraps as in XLA.
-  type == Type::kS32 ? run(uint32_t()) : WithInexactType(type, run);
+  const bool by_columns = panels >= threads.count && (p.n * p.k * width > kSmallMatrixBytes || p.m < 12 * threads.count);
+  const int axis = p.batch >= 4 * threads.count || p.batch % threads.count == 0 ? 0 : by_columns ? 2 : 1;
+  const Range whole[] = {{0, p.batch}, {0, p.m}, {0, panels}};
+  InRanges(threads, whole[axis].end, p.batch * 1.0 * p.m * p.n * p.k / 50, [&](int64_t begin, int64_t end) {
+    Range part[] = {whole[0], whole[1], whole[2]};
+    part[axis] = {begin, end};
+    multiply(part[0], part[1], part[2]);
+  });
 }
 
-// Gathers the patches of a few output pixels into rows, and multiplies those with the kernel.
-void Convolve(Cpu cpu, const Convolution& convolution, const float* input, const float* kernel,
-              float* output) {
-  constexpr int64_t kPixels = 36;
-  const auto& [batch, inputs, outputs, groups, w] = convolution;
-  const int64_t channels = inputs / groups, filters = outputs / groups;
-  const int64_t pixels = batch * w[0].output * w[1].output * w[2].output;
-  const int64_t patch = w[0].size * w[1].size * w[2].size * channels;
-  float rows[kPixels][kDepth];
-  for (int64_t group = 0; group < groups; ++group) {
-    for (int64_t first = 0; first < pixels; first += kPixels) {
-      const int64_t count = std::min(kPixels, pixels - first);
-      for (int64_t k0 = 0; k0 < std::max<int64_t>(patch, 1); k0 += kDepth) {
-        const int64_t depth = std::min(kDepth, patch - k0);
-        for (int64_t k = 0, run; k < depth; k += run) {
-          const int64_t tap = (k0 + k) / channels, channel = (k0 + k) % channels;
-          run = std::min(channels - channel, depth - k);
-          for (int64_t i = 0; i < count; ++i) {
-            const int64_t pixel = InputPixel(convolution, first + i, tap);
-            if (pixel < 0) {
-              std::fill_n(&rows[i][k], run, 0.0f);
-            } else {
-              std::copy_n(input + pixel * inputs + group * channels + channel, run, &rows[i][k]);
-            }
-          }
-        }
-        const Product product{
-            1, count, filters, depth, {0, kDepth, 1}, {0, outputs, 1}, {0, outputs, 1}};
-        Multiply(cpu, product, rows[0], kernel + k0 * outputs + group * filters,
-                 output + first * outputs + group * filters, k0 > 0);
-      }
-    }
+void PairBytes(const Loops& loops, bool is_signed, bool along_rows, int64_t rows, int64_t columns, const void* from, void* to) {
+  const char* bytes = static_cast<const char*>(from);
+  auto* pairs = static_cast<int16_t*>(to);
+  // An odd one out is paired with zero.
+  for (int64_t row = 0; along_rows && row < rows; ++row, pairs += columns + columns % 2) {
+    loops.pair_bytes[is_signed](bytes + row * columns, nullptr, columns, reinterpret_cast<char*>(pairs));
+    if (columns % 2) pairs[columns] = 0;
+  }
+  for (int64_t row = 0; !along_rows && row < rows; row += 2, pairs += 2 * columns) {
+    const char* first = bytes + row * columns;
+    loops.pair_bytes[is_signed](first, row + 1 < rows ? first + columns : first, columns, reinterpret_cast<char*>(pairs));
+    for (int64_t i = 0; row + 1 == rows && i < columns; ++i) pairs[2 * i + 1] = 0;
   }
 }
 

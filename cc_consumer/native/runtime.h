@@ -1,4 +1,5 @@
-// The operations that XLA leaves to a runtime. None allocates, locks or makes a system call.
+// The operations that XLA leaves to a runtime. None allocates, locks or makes a system call,
+// but for what a pool does.
 // Generated sources include this, so it includes little. Sizes and strides count elements.
 #pragma once
 
@@ -13,7 +14,17 @@ namespace rules_jax::native {
 enum class Cpu { kV2, kV3, kV4 };
 const char* CheckCpu(Cpu cpu);
 
-enum class Type { kS32, kF32, kF64, kC64, kC128 };
+// The inner loops for each level. A binary links only those that it names.
+struct Loops;
+extern const Loops kLoopsV2, kLoopsV3, kLoopsV4;
+
+struct Threads {
+  const RulesJaxPool* pool;  // Null for the calling thread alone.
+  int count;
+};
+
+// kS16Pairs sums the products of both halves of 32-bit elements, into an s32.
+enum class Type { kS32, kS16Pairs, kF32, kF64, kC64, kC128 };
 
 // XLA's kernel_c_api.h.
 struct KernelArgument {
@@ -32,15 +43,16 @@ struct KernelFrame {
 using Kernel = void*(const KernelFrame*);
 
 template <size_t kCount>
-inline void Launch(Kernel* kernel, const KernelArgument (&arguments)[kCount],
-                   const Workgroup& count = {1, 1, 1}) {
-  Workgroup index;
-  const KernelFrame frame{&count, &index, kCount, arguments};
-  for (index.z = 0; index.z < count.z; ++index.z) {
-    for (index.y = 0; index.y < count.y; ++index.y) {
-      for (index.x = 0; index.x < count.x; ++index.x) kernel(&frame);
-    }
-  }
+inline void Launch(Kernel* kernel, const KernelArgument (&arguments)[kCount]) {
+  static constexpr Workgroup kOne{1, 1, 1}, kFirst{0, 0, 0};
+  const KernelFrame frame{&kOne, &kFirst, kCount, arguments};
+  kernel(&frame);
+}
+
+void LaunchGroups(const Threads& threads, Kernel* kernel, const KernelArgument* arguments, size_t num_arguments, const Workgroup& count);
+template <size_t kCount>
+inline void Launch(Kernel* kernel, const KernelArgument (&arguments)[kCount], const Threads& threads, const Workgroup& count) {
+  LaunchGroups(threads, kernel, arguments, kCount, count);
 }
 
 template <typename T>
@@ -64,7 +76,22 @@ struct Product {
   int64_t batch, m, n, k;
   Strides a, b, c;
 };
-void Dot(Cpu cpu, Type type, const Product& product, const void* a, const void* b, void* c);
+// How much of the left side is multiplied at a time. With `is_packed`, the right side is already in
+// panels two vectors wide: [batch, n / width rounded up, k, width].
+struct Tiling {
+  int64_t rows, depth;
+  bool is_packed;
+};
+void Dot(const Threads& threads, const Loops& loops, Type type, const Product& product, const Tiling& tiling,
+         const void* a, const void* b, void* c);
+
+// Makes kS16Pairs of a [rows, columns] matrix of bytes, from neighbours in a row or in a column.
+void PairBytes(const Loops& loops, bool is_signed, bool along_rows, int64_t rows, int64_t columns, const void* from, void* to);
+
+enum class Reduction { kSum, kSumOfProducts, kMax, kMin };
+// Over the middle of [outer, length, inner]. Only kSumOfProducts reads `second`.
+void Reduce(const Threads& threads, const Loops& loops, Reduction reduction, int64_t outer, int64_t length, int64_t inner,
+            const float* first, const float* second, float* output);
 
 struct Window {
   int64_t input, output, size, stride, padding, input_dilation, dilation;
@@ -74,8 +101,10 @@ struct Convolution {
   int64_t batch, inputs, outputs, groups;
   Window windows[3];
 };
-void Convolve(Cpu cpu, const Convolution& convolution, const float* input, const float* kernel,
-              float* output);
+// The groups are the batch of a packed kernel. If the windows reach outside the input, or it is
+// dilated, `padded` must have room for all that they reach. Otherwise it is null.
+void Convolve(const Threads& threads, const Loops& loops, const Convolution& convolution, const Tiling& tiling,
+              const float* input, const float* kernel, float* output, float* padded);
 
 // XLA's function_library.h.
 using Comparator = void(bool* less, const void* options, const void** values, const void* buffers,

@@ -14,9 +14,9 @@ using Clock = std::chrono::steady_clock;
 using Microseconds = std::chrono::duration<double, std::micro>;
 
 Result<std::vector<double>> Sample(const std::function<Result<>()>& call, size_t least_calls,
-                                   Clock::duration least_time) {
+                                   double least_seconds) {
   std::vector<double> times;
-  for (const auto end = Clock::now() + least_time;
+  for (const auto end = Clock::now() + std::chrono::duration<double>(least_seconds);
        times.size() < least_calls || Clock::now() < end;) {
     const auto start = Clock::now();
     RJ_RETURN_IF_ERROR(call());
@@ -27,9 +27,9 @@ Result<std::vector<double>> Sample(const std::function<Result<>()>& call, size_t
 
 }  // namespace
 
-Result<std::string> Benchmark(const std::function<Result<>()>& call) {
-  RJ_RETURN_IF_ERROR(Sample(call, 1, std::chrono::milliseconds(100)));
-  RJ_ASSIGN_OR_RETURN(std::vector<double> times, Sample(call, 10, std::chrono::seconds(1)));
+Result<std::string> Benchmark(const std::function<Result<>()>& call, double seconds) {
+  RJ_RETURN_IF_ERROR(Sample(call, 1, seconds / 10));
+  RJ_ASSIGN_OR_RETURN(std::vector<double> times, Sample(call, 10, seconds));
   std::sort(times.begin(), times.end());
   std::ostringstream json;
   json << "{\"median_us\": " << times[times.size() / 2]

@@ -7,7 +7,7 @@
 
 namespace rules_jax::runner {
 
-// Times `call` for about a second, and returns {"median_us": ..., "p99_us": ..., "calls": ...}.
-Result<std::string> Benchmark(const std::function<Result<>()>& call);
+// Times `call` for about `seconds`, and returns {"median_us": ..., "p99_us": ..., "calls": ...}.
+Result<std::string> Benchmark(const std::function<Result<>()>& call, double seconds);
 
 }  // namespace rules_jax::runner

@@ -5,6 +5,7 @@
 #include "cc_consumer/errors.h"
 #include "cc_consumer/formats/manifest.h"
 #include "cc_consumer/formats/weights.h"
+#include "cc_consumer/native/pool.h"
 #include "cc_consumer/runner/library_trace.h"
 #include "cc_consumer/runner/runner.h"
 
@@ -15,7 +16,8 @@ struct Caller {
   Result<> operator()(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) {
     for (size_t i = 0; i < inputs.size(); ++i) parameters[input_indices[i]] = inputs[i].bytes();
     if (outputs.empty()) outputs = results;
-    const char* error = run(parameters.data(), result_bytes.data(), scratch.mutable_bytes());
+    const char* error = pool ? library.run_on_pool(parameters.data(), result_bytes.data(), scratch.mutable_bytes(), pool.get())
+                             : library.run(parameters.data(), result_bytes.data(), scratch.mutable_bytes());
     return error ? Error{error} : Result<>();
   }
 
@@ -28,7 +30,7 @@ struct Caller {
       recorder.marks.clear();
       const native::FloatMode float_mode;
       char* memory = static_cast<char*>(scratch.mutable_bytes());
-      if (const char* error = traced(parameters.data(), result_bytes.data(), memory, recorder)) return Error{error};
+      if (const char* error = traced(parameters.data(), result_bytes.data(), memory, pool.get(), recorder)) return Error{error};
       Mark(recorder, nullptr);
     }
     for (size_t i = 0; i + 1 < recorder.marks.size(); ++i) {
@@ -38,7 +40,8 @@ struct Caller {
     return std::move(recorder.trace);
   }
 
-  decltype(native::Library::run) run;
+  native::Library library;
+  std::shared_ptr<RulesJaxPool> pool;
   TracedRun* traced;
   std::vector<size_t> input_indices;
   std::vector<Tensor> weights;
@@ -53,7 +56,13 @@ Result<Function> Load(const native::Library& library, TracedRun* traced, const O
   RJ_ASSIGN_OR_RETURN(const std::optional<Manifest> manifest, ReadStamp(library.stamp));
   Signature signature = manifest->signature;
   Caller caller{};
-  caller.run = library.run;
+  caller.library = library;
+  if (options.threads > static_cast<uint64_t>(library.threads)) {
+    return Error{"--threads can only lower a native library's own `threads`; set that in its BUILD file"};
+  }
+  if (const int threads = options.threads ? options.threads : library.threads; threads > 1) {
+    caller.pool = {rules_jax_pool_create(threads), rules_jax_pool_destroy};
+  }
   caller.traced = traced;
   caller.parameters.resize(signature.inputs.size());
   RJ_ASSIGN_OR_RETURN(caller.weights, BindWeights(options.weights, signature, nullptr));

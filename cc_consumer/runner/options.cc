@@ -20,7 +20,7 @@ NAME is an input's name or index. VALUE is a literal (3.5, [[1,2],[3,4]]) or @FI
   --output_dir=DIR        write each result to DIR/NAME.npy instead of printing it
   --expect_dir=DIR        compare each result with DIR/NAME.npy instead of printing it
   --rtol=X, --atol=X      the tolerances of that comparison
-  --benchmark             print the time of a call, as JSON
+  --benchmark[=SECONDS]   print the time of a call, as JSON
   --weights=[ARG=]FILE    a .safetensors or .npz file, for embed_weights = False
   --threads=N             how many threads work on a call
   --trace[=FILE.json]     list the kernels of a call, with times; FILE is for Perfetto
@@ -94,7 +94,7 @@ struct Flags {
   Flags(Options& o, bool takes_program)
       : switches{{"--benchmark", &o.benchmark}, {"--help", &o.help}, {"--signature", &o.print_signature},
                  {"--trace", &o.trace}, {"-h", &o.help}},
-        setters{{"--atol", Real(o.atol)}, {"--expect_dir", Text(o.expect_dir)}, {"--output_dir", Text(o.output_dir)},
+        setters{{"--atol", Real(o.atol)}, {"--benchmark", Real(o.benchmark_seconds)}, {"--expect_dir", Text(o.expect_dir)}, {"--output_dir", Text(o.output_dir)},
                 {"--rtol", Real(o.rtol)}, {"--threads", Whole(o.threads)}, {"--trace", Text(o.trace_file)}, {"--weights", Repeated(o.weights)}} {
     if (!takes_program) return;
     switches.insert({{"--allow_edited", &o.allow_edited}, {"--allow_xla_mismatch", &o.allow_xla_mismatch},
@@ -156,6 +156,8 @@ Result<Options> ParseOptions(const std::vector<std::string>& arguments, bool tak
       options.assignments.push_back(argument);
     }
   }
+  options.benchmark |= options.benchmark_seconds.has_value();
+  if (options.benchmark_seconds > 3600) return Error{"--benchmark takes at most 3600 seconds"};
   options.trace |= !options.trace_file.empty();
   if (options.threads > 1024) return Error{"--threads takes at most 1024"};
   if (options.dump_values.empty() && !(options.dump_operations.empty() && options.dump_scopes.empty())) {

@@ -40,6 +40,7 @@ struct Options {
   bool allow_edited = false;
   bool allow_xla_mismatch = false;
   bool benchmark = false;
+  std::optional<double> benchmark_seconds;
   bool print_signature = false;
   bool help = false;
 };

@@ -10,6 +10,7 @@ class ThunkSequence;
 
 #include "cc_consumer/xla/executable.h"
 #include "cc_consumer/xla/hlo.h"
+#include "cc_consumer/xla/runtime_calls.h"
 #include "google/protobuf/json/json.h"
 #include "google/protobuf/text_format.h"
 #include "xla/client/client_library.h"
@@ -24,23 +25,37 @@ namespace {
 absl::Status Configure(xla::DebugOptions& options, const char* more) {
   // These fusions need a library at run time.
   options.clear_xla_cpu_experimental_ynn_fusion_type();
-  // This pass would bake in the build host's number of cores.
-  options.add_xla_disable_hlo_passes("cpu-parallel-task-assigner");
   options.set_xla_cpu_parallel_codegen_split_count(1);
   if (google::protobuf::TextFormat::MergeFromString(more, &options)) return absl::OkStatus();
   return absl::InvalidArgumentError(std::string("XLA does not take the options ") + more);
 }
 
-absl::StatusOr<std::unique_ptr<xla::CompiledModule>> Compile(const xla::XlaComputation& computation,
-                                                             const char* cpu, const char* more) {
+absl::StatusOr<xla::XlaComputation> Prepare(const RjSource& source, const xla::DebugOptions& options, const std::string& original_path) {
+  ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadComputation(source));
+  ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
+  ABSL_RETURN_IF_ERROR(WriteText(*module, original_path, /*large_constants=*/false));
+  const bool for_reductions = !options.xla_backend_extra_options().contains("rules_jax_leave_reductions");
+  ABSL_ASSIGN_OR_RETURN(const bool has_changed, CallRuntime(*module, for_reductions));
+  if (!has_changed) return computation;
+  const xla::ProgramShapeProto shape = computation.proto().host_program_shape();
+  *computation.mutable_proto() = {};
+  *computation.mutable_proto() = module->ToProto();
+  *computation.mutable_proto()->mutable_host_program_shape() = shape;
+  return computation;
+}
+
+absl::StatusOr<std::unique_ptr<xla::CompiledModule>> Compile(const RjSource& source, const char* cpu, const char* more,
+                                                             const std::string& original_path) {
+  using Options = xla::cpu::CpuAotCompilationOptions;
+  Options options("x86_64-unknown-linux-gnu", cpu, "", "entry", Options::RelocationModel::BigPic);
+  ABSL_RETURN_IF_ERROR(Configure(*options.mutable_debug_options(), more));
+  ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation, Prepare(source, options.debug_options(), original_path));
+
   ABSL_ASSIGN_OR_RETURN(auto* host, xla::PlatformUtil::GetPlatform("Host"));
   ABSL_ASSIGN_OR_RETURN(auto* client, xla::ClientLibrary::GetOrCreateCompileOnlyClient(host));
   ABSL_ASSIGN_OR_RETURN(const auto signature, RowMajorSignature::Of(computation));
   const xla::CompileOnlyClient::AotXlaComputationInstance instance{
       &computation, signature.parameters(), &signature.shape.result()};
-  using Options = xla::cpu::CpuAotCompilationOptions;
-  Options options("x86_64-unknown-linux-gnu", cpu, "", "entry", Options::RelocationModel::BigPic);
-  ABSL_RETURN_IF_ERROR(Configure(*options.mutable_debug_options(), more));
   ABSL_ASSIGN_OR_RETURN(auto compiled, client->CompileAheadOfTime(instance, options));
   return std::move(compiled.front());
 }
@@ -97,18 +112,11 @@ std::string InstructionNames(const xla::HloModule& module) {
   return "{" + absl::StrJoin(entries, ",") + "}";
 }
 
-absl::Status WriteOriginal(const xla::XlaComputation& computation, const std::string& path) {
-  ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
-  return WriteText(*module, path, /*large_constants=*/false);
-}
-
 }  // namespace
 
 absl::Status CompileAheadOfTime(const RjSource& source, const char* cpu, const char* options,
                                 const char* directory) {
-  ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation, ReadComputation(source));
-  ABSL_RETURN_IF_ERROR(WriteOriginal(computation, std::string(directory) + "/original.txt"));
-  ABSL_ASSIGN_OR_RETURN(const auto compiled, Compile(computation, cpu, options));
+  ABSL_ASSIGN_OR_RETURN(const auto compiled, Compile(source, cpu, options, std::string(directory) + "/original.txt"));
   const auto& result = static_cast<const xla::cpu::CpuAotCompilationResult&>(*compiled).proto();
   if (result.object_files_size() > 1) return absl::InternalError("XLA made several objects");
 

@@ -60,6 +60,10 @@ def cost_of(module: Module, instruction: Instruction) -> Cost:
         labels = instruction.attributes["dim_labels"].split("_")[1]
         filters = max(operands[1].shape[labels.index("o")], 1)
         return Cost("convolution", 2 * result.count * operands[1].count // filters)
+    if instruction.target.startswith("rules_jax.byte_product"):
+        return Cost("matmul", 2 * result.count * operands[0].shape[-1])
+    if instruction.target.startswith("rules_jax."):
+        return Cost("reduction", sum(array.count for array in operands) - result.count)
     if opcode == "fft":
         return Cost("fft", _fft(instruction, operands[0]))
     if opcode in ("sort", "topk") or "TopK" in instruction.target:

@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 from jax_to_ir.errors import UserError
+from jax_to_ir.native import profile
+from jax_to_ir.native.compilation import Compilation, Target, compile_program
 from jax_to_ir.xla_tool import XlaTool
 
 _OUTPUTS = ("header", "source", "main", "kernels", "data")
@@ -19,23 +21,44 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=Path, required=True)
     for name in ("backend", "class_name", "cpu"):
         parser.add_argument(f"--{name}", required=True)
+    parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("--profile", type=Path)
     parser.add_argument("--custom_call_library", action="append", default=[])
     flags = parser.parse_args()
 
-    with contextlib.closing(XlaTool(flags.xla_tool)) as xla:
+    target, compiled = Target(flags.cpu, flags.threads), None
+    with contextlib.ExitStack() as stack:
+        is_native = flags.backend == "native"
+        xla = stack.enter_context(contextlib.closing(XlaTool(flags.xla_tool))) if is_native else None
         from jax_to_ir.native import library  # While XLA loads.
 
-        request = library.Request(
-            program=flags.program,
-            manifest=json.loads(flags.manifest.read_text()),
-            class_name=flags.class_name,
-            backend=flags.backend,
-            cpu=flags.cpu,
-            custom_call_libraries=flags.custom_call_library,
+        if xla:
+            target, compiled = _compile(flags, target, xla)
+    manifest = json.loads(flags.manifest.read_text())
+    generated = library.generate(library.Request(flags.program, manifest, flags.class_name, flags.backend, target), compiled)
+    for name in _OUTPUTS:
+        getattr(flags, name).write_bytes(getattr(generated, name))
+
+
+def _compile(flags: argparse.Namespace, target: Target, xla: XlaTool) -> tuple[Target, Compilation]:
+    """With the profile's settings, if it is for this program."""
+    try:
+        found = profile.parse(flags.profile.read_bytes()) if flags.profile else None
+    except UserError as error:
+        raise UserError(f"{flags.profile}: {error}. Run its jax_tune target again") from None
+    if found:
+        tuned = dataclasses.replace(target, settings=found.settings)
+        compiled = compile_program(flags.program, tuned, flags.custom_call_library, xla)
+        actual = profile.subject_of(compiled, target, xla.identity)
+        differences = [f"{key} {found.subject[key]}, not {actual[key]}" for key in actual if found.subject[key] != actual[key]]
+        if not differences:
+            return tuned, compiled
+        print(
+            f"jax_cc_library: ignoring {flags.profile}, which is for {'; '.join(differences)}. "
+            "Run its jax_tune target again",
+            file=sys.stderr,
         )
-        generated = library.generate(request, xla)
-    for field in dataclasses.fields(generated):
-        getattr(flags, field.name).write_bytes(getattr(generated, field.name))
+    return target, compile_program(flags.program, target, flags.custom_call_library, xla)
 
 
 try:

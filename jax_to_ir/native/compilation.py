@@ -11,15 +11,10 @@ from typing import Any
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo import parser
 from jax_to_ir.hlo.module import Module
+from jax_to_ir.native.settings import Settings
 from jax_to_ir.xla_tool import XlaError, XlaTool
 
 Json = dict[str, Any]
-
-# Small matrix products become kernels, and so does a whole loop that touches few bytes.
-_OPTIONS = """
-xla_cpu_multi_thread_eigen: false
-xla_backend_extra_options { key: "xla_cpu_small_while_loop_byte_threshold" value: "65536" }
-"""
 
 
 @dataclasses.dataclass
@@ -35,13 +30,23 @@ class Compilation:
         return parser.parse(self.optimized_text)
 
 
+@dataclasses.dataclass(frozen=True)
+class Target:
+    """What to compile for, and how."""
+
+    cpu: str = "x86-64-v3"
+    threads: int = 1
+    settings: Settings = dataclasses.field(default_factory=Settings)
+
+
 def compile_program(
-    program: Path, cpu: str, libraries: Sequence[str], xla: XlaTool, more_options: str = ""
+    program: Path, target: Target, libraries: Sequence[str], xla: XlaTool, more_options: str = ""
 ) -> Compilation:
+    options = f"{target.settings.debug_options()}\n{more_options}"
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         try:
-            xla.compile(program, cpu, directory, libraries, _OPTIONS + more_options)
+            xla.compile(program, target.cpu, directory, libraries, options, target.threads)
         except XlaError as error:
             raise UserError(
                 f'XLA cannot compile this program ahead of time: {error}. Use backend = "xla"'

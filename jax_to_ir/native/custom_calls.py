@@ -10,15 +10,8 @@ import numpy as np
 from jax_to_ir.native import attributes, names
 from jax_to_ir.native.compilation import Json
 from jax_to_ir.native.memory import Buffer
-from jax_to_ir.native.steps import (
-    Steps,
-    UnsupportedError,
-    braces,
-    call,
-    cast,
-    indented,
-    runtime_type,
-)
+from jax_to_ir.native.statements import UnsupportedError, braces, call, cast, indented, runtime_type
+from jax_to_ir.native.steps import Steps
 
 _DIRECT = re.compile(r"lapack_[sdcz](potrf|getrf|trsm|gtsv|geqrf|orgqr|ungqr)_ffi")
 _MAX_BUFFERS = 256  # kMaxFfiBuffers in ffi.h.

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,11 @@ import jinja2
 
 from jax_to_ir import stamp
 from jax_to_ir.native import elf, names, ports
-from jax_to_ir.native.compilation import compile_program
+from jax_to_ir.native.compilation import Compilation, Target
 from jax_to_ir.native.memory import Memory
 from jax_to_ir.native.ports import Port
+from jax_to_ir.native.products import Products, Site
 from jax_to_ir.native.steps import Steps, traced
-from jax_to_ir.xla_tool import XlaTool
 
 # Routines that LLVM calls and older toolchains lack, which cc_consumer/native defines.
 _OWN_ROUTINES = {"__truncsfbf2": "rules_jax_truncsfbf2", "__truncdfbf2": "rules_jax_truncdfbf2"}
@@ -35,8 +35,7 @@ class Request:
     manifest: dict[str, Any]
     class_name: str
     backend: str = "native"
-    cpu: str = "x86-64-v3"
-    custom_call_libraries: Sequence[str] = ()
+    target: Target = dataclasses.field(default_factory=Target)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,9 +45,12 @@ class Generated:
     main: bytes
     kernels: bytes
     data: bytes
+    # Where a native library chose how to multiply, by the name of the step.
+    sites: Mapping[str, Site]
 
 
-def generate(request: Request, xla: XlaTool) -> Generated:
+def generate(request: Request, compiled: Compilation | None) -> Generated:
+    """`compiled` is the program for the request's target, if the backend is native."""
     *namespaces, class_name = parts = names.class_parts(request.class_name)
     prefix = "_".join(parts)
     inputs, outputs = ports.read(request.manifest, class_name)
@@ -56,22 +58,25 @@ def generate(request: Request, xla: XlaTool) -> Generated:
     values: dict[str, Any] = {
         "backend": request.backend,
         "class_name": class_name,
-        "cpu": request.cpu,
+        "cpu": request.target.cpu,
         "handlers": request.manifest["needs"]["custom_calls"],
         "inputs": inputs,
         "namespace": "::".join(namespaces),
         "outputs": outputs,
         "prefix": prefix,
         "stamp_lines": [text[start : start + 88] for start in range(0, len(text), 88)],
+        "threads": request.target.threads,
+        "has_pool": request.target.threads > 1 and compiled is not None,
         "weights": [port for port in inputs if port.is_weight],
         "xla": request.manifest["xla"],
     }
-    if request.backend == "xla":
+    sites = {}
+    if not compiled:
         kernels, data = elf.data_object(None), request.program.read_bytes()
         values |= {"scratch_bytes": 0}
     else:
-        kernels, steps, body = _compile(request, xla, prefix, inputs, outputs)
-        data = bytes(steps.memory.constants)
+        kernels, steps, body = _steps(request, compiled, prefix, inputs, outputs)
+        data, sites = bytes(steps.memory.constants), steps.products.sites
         values |= {"body": body, "scratch_bytes": steps.memory.scratch_bytes, "steps": steps}
         values["uses_ffi"] = bool(steps.lapack_targets or values["handlers"])
     values["data_bytes"] = len(data)
@@ -85,13 +90,13 @@ def generate(request: Request, xla: XlaTool) -> Generated:
         main=render(f"{request.backend}_main.cc"),
         kernels=kernels,
         data=elf.data_object(f"{prefix}_data", data),
+        sites=sites,
     )
 
 
-def _compile(
-    request: Request, xla: XlaTool, prefix: str, inputs: list[Port], outputs: list[Port]
+def _steps(
+    request: Request, compiled: Compilation, prefix: str, inputs: list[Port], outputs: list[Port]
 ) -> tuple[bytes, Steps, list[str]]:
-    compiled = compile_program(request.program, request.cpu, request.custom_call_libraries, xla)
     plan, kernels = compiled.plan, compiled.kernels
 
     # XLA's names are generic, and would collide between two libraries.
@@ -105,5 +110,6 @@ def _compile(
 
     kernels = elf.rename_symbols(kernels, rename) if kernels else elf.data_object(None)
     memory = Memory(plan, compiled.literals, inputs, outputs)
-    steps = Steps(memory, compiled.optimized, symbols, handlers=request.manifest["needs"]["custom_calls"])
+    handlers = request.manifest["needs"]["custom_calls"]
+    steps = Steps(memory, compiled.optimized, Products(memory, request.target), symbols, handlers=handlers)
     return kernels, steps, [*memory.prologue, *steps.sequence(plan["sequence"]), *memory.epilogue]

@@ -1,8 +1,9 @@
 """Places each of XLA's allocations in the caller's buffers, the constants or the scratch."""
 
 import dataclasses
+import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -16,11 +17,18 @@ from jax_to_ir.native.ports import Port
 class Buffer:
     """An operand or result of a step."""
 
-    address: str  # A C++ expression of type char*.
+    _locate: Callable[[], str]
     size: int
     dtype: str  # In XLA's capitals.
     shape: tuple[int, ...]
     major_to_minor: tuple[int, ...]
+    # A constant's bytes.
+    content: bytes | memoryview | None
+
+    @property
+    def address(self) -> str:
+        """A C++ expression of type char*. A constant takes up room only once this is asked."""
+        return self._locate()
 
     @property
     def width(self) -> int:
@@ -52,7 +60,8 @@ class Memory:
         # Statements that move the inputs into place, and the outputs out of it.
         self.prologue: list[str] = []
         self.epilogue: list[str] = []
-        self._work: tuple[int, int] = (0, 0)
+        self._literals: dict[int, bytes | memoryview] = {}
+        self._offsets_by_content: dict[bytes, int] = {}
         self._places: dict[int, tuple[str, int]] = {}
 
         buffers = plan["buffers"]
@@ -72,14 +81,13 @@ class Memory:
                     for a in allocation["assigned"]
                 ]
                 start, size, bits = next(filter(None, map(plan["constants"].get, map(str, ids))))
-                self._places[index] = self._add_constant(
-                    _packed(literals[start : start + size], bits)
-                )
+                self._literals[index] = _packed(literals[start : start + size], bits)
             elif allocation["is_entry_computation_parameter"]:
                 self._place_input(allocation, inputs[allocation["parameter_number"]])
             elif not allocation["is_thread_local"] and index not in self._places:
                 self._places[index] = self._add_scratch(allocation["size"])
 
+        self._work_offset = self.scratch_bytes
         for index, (port, result) in enumerate(zip(outputs, results, strict=True)):
             source, target = self.address(result), f"output{index}"
             if port.size and port.bits < 8:
@@ -88,17 +96,22 @@ class Memory:
                 self.epilogue.append(f"memcpy({target}, {source}, {port.size});")
 
     def address(self, buffer_slice: Json) -> str:
-        base, offset = self._places[buffer_slice["buffer_allocation_index"]]
+        index = buffer_slice["buffer_allocation_index"]
+        if index not in self._places:
+            self._places[index] = self._add_constant(self._literals[index])
+        base, offset = self._places[index]
         return _expression((base, offset + buffer_slice["offset"]))
 
     def buffer(self, shaped: Json) -> Buffer:
         shape, buffer_slice = shaped["shape"], shaped["slice"]
+        literal = self._literals.get(buffer_slice["buffer_allocation_index"])
         return Buffer(
-            self.address(buffer_slice),
+            lambda: self.address(buffer_slice),
             buffer_slice["size"],
             shape["element_type"],
             tuple(shape["dimensions"]),
             tuple(reversed(shape.get("layout", {}).get("minor_to_major", []))),
+            literal and literal[buffer_slice["offset"] :][: buffer_slice["size"]],
         )
 
     def constant(self, data: bytes) -> str:
@@ -106,9 +119,8 @@ class Memory:
 
     def work(self, size: int) -> str:
         """Scratch memory for the length of one step."""
-        if size > self._work[1]:
-            self._work = (self._add_scratch(size)[1], size)
-        return _expression(("scratch", self._work[0]))
+        self.scratch_bytes = max(self.scratch_bytes, self._work_offset + size + -size % 64)
+        return _expression(("scratch", self._work_offset))
 
     def _place_input(self, allocation: Json, port: Port) -> None:
         index, source = allocation["index"], f"input{allocation['parameter_number']}"
@@ -131,10 +143,12 @@ class Memory:
         return "scratch", offset
 
     def _add_constant(self, data: bytes | memoryview) -> tuple[str, int]:
-        offset = len(self.constants)
-        self.constants += data
-        self.constants += bytes(-len(data) % 64)
-        return "constants", offset
+        digest = hashlib.sha256(data).digest()
+        if digest not in self._offsets_by_content:
+            self._offsets_by_content[digest] = len(self.constants)
+            self.constants += data
+            self.constants += bytes(-len(data) % 64)
+        return "constants", self._offsets_by_content[digest]
 
 
 def _expression(place: tuple[str, int]) -> str:

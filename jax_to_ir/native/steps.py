@@ -3,43 +3,17 @@
 import dataclasses
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.hlo.module import Module
+from jax_to_ir.hlo.module import Instruction, Module
 from jax_to_ir.native import names
 from jax_to_ir.native.compilation import Json, kind_of
 from jax_to_ir.native.memory import Buffer, Memory
-
-
-class UnsupportedError(Exception):
-    """Says what the operation is."""
-
-
-def braces(*items: Any) -> str:
-    return "{" + ", ".join(map(str, items)) + "}"
-
-
-def call(function: str, *arguments: Any) -> str:
-    spelled = [str(a).lower() if isinstance(a, bool) else str(a) for a in arguments]
-    return f"{function}({', '.join(spelled)});"
-
-
-def cast(element: str, buffer: Buffer | str) -> str:
-    return f"reinterpret_cast<{element}*>({buffer if isinstance(buffer, str) else buffer.address})"
-
-
-def runtime_type(buffer: Buffer, what: str) -> str:
-    if buffer.dtype not in ("S32", "F32", "F64", "C64", "C128"):
-        raise UnsupportedError(f"{what} of {buffer.dtype.lower()}")
-    return f"Type::k{buffer.dtype}"
-
-
-def indented(lines: Iterable[str]) -> list[str]:
-    return [f"  {line}" for line in lines]
+from jax_to_ir.native.products import Products
+from jax_to_ir.native.statements import UnsupportedError, braces, call, cast, indented, spans
 
 
 def traced(line: str) -> str:
@@ -53,6 +27,7 @@ class Steps:
 
     memory: Memory
     module: Module
+    products: Products
     # The name in our object of each of XLA's symbols.
     symbols: Mapping[str, str]
     # What the statements need declared.
@@ -61,14 +36,18 @@ class Steps:
     lapack_targets: set[str] = dataclasses.field(default_factory=set)
     # Of each step: its instruction's name, JAX's path and the source line.
     origins: list[tuple[str, str, str]] = dataclasses.field(default_factory=list)
+    # The function that each step calls, by its instruction's name.
+    routines: dict[str, str] = dataclasses.field(default_factory=dict)
     # The C symbol of each of the user's custom calls.
     handlers: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+    _current: Instruction = dataclasses.field(init=False)
 
     def sequence(self, sequence: Json) -> list[str]:
         lines = []
         for thunk in sequence.get("thunks", []):
             kind, name = kind_of(thunk), thunk["info"]["op_name"]
-            instruction = self.module.instructions[name]
+            instruction = self._current = self.module.instructions[name]
             source = str(next(iter(self.module.frames(instruction)), ""))
             if kind not in ("call", "conditional", "while"):
                 lines.append(f"// Step {len(self.origins)}: {names.quote(name)}")
@@ -77,6 +56,9 @@ class Steps:
                 if not hasattr(self, f"_{kind}_thunk"):
                     raise UnsupportedError(kind)
                 lines += getattr(self, f"_{kind}_thunk")(thunk[f"{kind}_thunk"])
+                # A step's last statement, inside any braces, is the one that does its work.
+                last = next((line for line in reversed(lines) if line != "}"), "")
+                self.routines[name] = "".join(re.findall(r"(\w+)\(", last)[:1])
             except UnsupportedError as error:
                 raise UserError(
                     f"{source and source + ': '}the native backend cannot run {error} (the "
@@ -88,14 +70,18 @@ class Steps:
         return [self.memory.buffer(thunk[f"{role}_buffer_shape"]) for role in roles]
 
     def _kernel_thunk(self, thunk: Json) -> Iterator[str]:
+        shaped = thunk["arguments_buffers"] + thunk["results_buffers"]
+        if self._current.opcode == "dot":
+            buffers = map(self.memory.buffer, shaped)
+            if statement := self.products.instead_of_kernel(self._current, *buffers):
+                yield statement
+                return
         symbol = self.symbols[thunk["kernel_name"]]
         self.kernels.add(symbol)
-        slices = [
-            shaped["slice"] for shaped in thunk["arguments_buffers"] + thunk["results_buffers"]
-        ]
+        slices = [buffer["slice"] for buffer in shaped]
         arguments = braces(*(braces(self.memory.address(s), s["size"]) for s in slices))
         groups = [thunk["num_workgroups"][axis] for axis in "xyz"]
-        yield call("Launch", symbol, arguments, *([braces(*groups)] if groups != [1, 1, 1] else []))
+        yield call("Launch", symbol, arguments, *(["threads", braces(*groups)] if groups != [1, 1, 1] else []))
 
     def _copy_thunk(self, thunk: Json) -> Iterator[str]:
         source, target = self._buffers(thunk, "src", "dst")
@@ -138,59 +124,12 @@ class Steps:
             yield from indented([label, *indented([*self.sequence(branch), "break;"])])
         yield "}"
 
-    def _dot_thunk(self, thunk: Json) -> Iterator[str]:
-        lhs, rhs, out = self._buffers(thunk, "lhs", "rhs", "out")
-        if not lhs.dtype == rhs.dtype == out.dtype:
-            raise UnsupportedError("a product of mixed types")
+    def _dot_thunk(self, thunk: Json) -> list[str]:
+        return [self.products.dot(self._current, *self._buffers(thunk, "lhs", "rhs", "out"))]
 
-        def groups(side: str, buffer: Buffer) -> tuple[list[int], list[int], list[int]]:
-            batch = thunk["dot_dimensions"][f"{side}_batch_dimensions"]
-            summed = thunk["dot_dimensions"][f"{side}_contracting_dimensions"]
-            return batch, [i for i in range(len(buffer.shape)) if i not in batch + summed], summed
-
-        (a_batch, a_free, a_summed), (b_batch, b_free, b_summed) = (
-            groups("lhs", lhs),
-            groups("rhs", rhs),
-        )
-        axes, rows_end = list(range(len(out.shape))), len(a_batch) + len(a_free)
-        a = _spans(lhs, a_batch, a_free, a_summed)
-        b = _spans(rhs, b_batch, b_summed, b_free)
-        c = _spans(out, axes[: len(a_batch)], axes[len(a_batch) : rows_end], axes[rows_end:])
-        strides = [braces(*(stride for _, stride in spans)) for spans in (a, b, c)]
-        product = braces(*(size for size, _ in c), a[2][0], *strides)
-        element = runtime_type(out, "a product")
-        yield call("Dot", "kCpu", element, product, lhs.address, rhs.address, out.address)
-
-    def _convolution_thunk(self, thunk: Json) -> Iterator[str]:
-        image, kernel, out = self._buffers(thunk, "input", "kernel", "output")
-        numbers, dimensions = thunk["dimension_numbers"], thunk["window"]["dimensions"]
-        if (
-            out.dtype != "F32"
-            or len(dimensions) > 3
-            or any(d["window_reversal"] for d in dimensions)
-        ):
-            raise UnsupportedError(f"this convolution of {out.dtype.lower()}")
-
-        def sizes(buffer: Buffer, *roles: str) -> list[int]:
-            axes = np.hstack([numbers[role] for role in roles]).astype(int).tolist()
-            _spans(buffer, axes)
-            return [buffer.shape[axis] for axis in axes]
-
-        roles = ("batch_dimension", "spatial_dimensions", "feature_dimension")
-        batch, *image_sizes, inputs = sizes(image, *(f"input_{role}" for role in roles))
-        _, *out_sizes, outputs = sizes(out, *(f"output_{role}" for role in roles))
-        sizes(
-            kernel, *(f"kernel_{r}" for r in (roles[1], f"input_{roles[2]}", f"output_{roles[2]}"))
-        )
-        keys = ("size", "stride", "padding_low", "base_dilation", "window_dilation")
-        windows = [braces(1, 1, 1, 1, 0, 1, 1)] * (3 - len(dimensions)) + [
-            braces(image_size, out_size, *(dimension[key] for key in keys))
-            for image_size, out_size, dimension in zip(
-                image_sizes, out_sizes, dimensions, strict=True
-            )
-        ]
-        geometry = braces(batch, inputs, outputs, thunk["feature_group_count"], braces(*windows))
-        yield call("Convolve", "kCpu", geometry, *(cast("float", b) for b in (image, kernel, out)))
+    def _convolution_thunk(self, thunk: Json) -> list[str]:
+        buffers = self._buffers(thunk, "input", "kernel", "output")
+        return [self.products.convolution(self._current, thunk, *buffers)]
 
     def _sort_thunk(self, thunk: Json) -> Iterator[str]:
         buffers = [self.memory.buffer(shaped) for shaped in thunk["inputs_shapes"]]
@@ -222,7 +161,7 @@ class Steps:
     def _fft_thunk(self, thunk: Json) -> Iterator[str]:
         source, target = self._buffers(thunk, "input", "output")
         for buffer in (source, target):
-            _spans(buffer, list(range(len(buffer.shape))))
+            spans(buffer, list(range(len(buffer.shape))))
         kind = "FftKind::k" + ("Fft", "Ifft", "Rfft", "Irfft")[thunk["fft_type"]]
         batch = math.prod(source.shape[: -len(thunk["fft_length"])])
         lengths = [1, 1, *thunk["fft_length"]][-3:]
@@ -232,16 +171,12 @@ class Steps:
         yield call("Fft", kind, is_double, batch, axes, source.address, target.address, work)
 
     def _custom_call_thunk(self, thunk: Json) -> list[str]:
+        if thunk["target_name"].startswith("rules_jax."):
+            shaped = thunk["op_buffers"]["arguments_shapes"] + thunk["op_buffers"]["results_shapes"]
+            return self.products.runtime_call(self._current, *map(self.memory.buffer, shaped))
         from jax_to_ir.native import custom_calls  # It imports MLIR, which few programs need.
 
         return custom_calls.statements(self, thunk)
-
-
-def _spans(buffer: Buffer, *groups: list[int]) -> list[tuple[int, int]]:
-    spans = [buffer.span(axes) for axes in groups]
-    if None in spans:
-        raise UnsupportedError("an operand in this layout")
-    return list(filter(None, spans))
 
 
 def _roots_of_unity(length: int) -> bytes:

@@ -1,14 +1,19 @@
 """The data of a report. docs/formats.md defines it."""
 
 import collections
+import contextlib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from jax_to_ir.errors import UserError
 from jax_to_ir.hlo import costs, parser
 from jax_to_ir.hlo.module import Module
 from jax_to_ir.native import ports
-from jax_to_ir.native.compilation import Compilation, Json
+from jax_to_ir.native.compilation import Compilation, Json, Target
+from jax_to_ir.native.memory import Memory
+from jax_to_ir.native.products import Products
+from jax_to_ir.native.steps import Steps
 from jax_to_ir.report import kernels, memory
 
 FORMAT = "rules_jax.report"
@@ -32,8 +37,9 @@ def of_program(
     report["parameters"] = parameters
     report["results"] = [_port(index, port) for index, port in enumerate(outputs)]
     report |= _costs(parser.parse(compiled.original_text))
-    report["kernels"] = kernels.of_compilation(compiled)
-    report["memory"] = memory.of_compilation(compiled, manifest)
+    steps = _as_library(compiled, cpu, Memory(compiled.plan, compiled.literals, inputs, outputs), manifest)
+    report["kernels"] = kernels.of_compilation(compiled, steps.routines)
+    report["memory"] = memory.of_compilation(compiled, manifest, steps.memory)
 
     lines = [*report["flops"]["by_source"], *(s for k in report["kernels"] for s in k["sources"])]
     files = sorted({line.rpartition(":")[0] for line in lines} & sources.keys())
@@ -45,6 +51,15 @@ def of_dump(name: str, module: Module) -> Json:
     """As much of a report as HLO from elsewhere allows."""
     report = _start(name) | _costs(module)
     return report | {"kernels": kernels.of_dump(module), "memory": memory.of_dump(module)}
+
+
+def _as_library(compiled: Compilation, cpu: str, placed: Memory, manifest: Json) -> Steps:
+    """The steps of a native jax_cc_library, as far as it could run the program."""
+    products, handlers = Products(placed, Target(cpu)), manifest["needs"]["custom_calls"]
+    steps = Steps(placed, compiled.optimized, products, collections.defaultdict(str), handlers=handlers)
+    with contextlib.suppress(UserError):
+        steps.sequence(compiled.plan["sequence"])
+    return steps
 
 
 def _start(name: str) -> Json:

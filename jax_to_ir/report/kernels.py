@@ -1,31 +1,27 @@
 """What runs, in order."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from jax_to_ir.hlo import costs, formulas, trip_counts
 from jax_to_ir.hlo.module import Computation, Instruction, Module
 from jax_to_ir.native import compilation
 from jax_to_ir.native.compilation import Compilation, Json
 
-# The function of cc_consumer/native/runtime.h for each kind of thunk.
-_ROUTINES = {
-    "convolution": "Convolve",
-    "copy": "Rearrange or memmove",
-    "dot": "Dot",
-    "fft": "Fft",
-    "sort": "Sort",
-    "top_k": "TopK",
-}
 _WIRING = ("bitcast", "constant", "get-tuple-element", "parameter", "tuple")
 
 
-def of_compilation(compiled: Compilation) -> list[Json]:
+def of_compilation(compiled: Compilation, routines: Mapping[str, str]) -> list[Json]:
+    """`routines` has the function that each step calls."""
     module, kernels = compiled.optimized, []
     for index, (thunk, times) in enumerate(compilation.leaf_thunks(compiled.plan["sequence"])):
         kind, instruction = compilation.kind_of(thunk), module.instructions[thunk["info"]["op_name"]]
-        symbol = thunk["kernel_thunk"]["kernel_name"] if kind == "kernel" else None
-        routine = None if symbol else instruction.target or _ROUTINES.get(kind, kind)
+        routine: str | None = routines.get(instruction.name, "Launch" if kind == "kernel" else kind)
+        symbol = None
+        if routine == "Launch":
+            routine, symbol = None, thunk["kernel_thunk"]["kernel_name"]
+        elif routine == "CallHandler":
+            routine = instruction.target
         kernels.append(_kernel(index, module, instruction, times) | {"routine": routine, "symbol": symbol})
     return kernels
 

@@ -1,27 +1,15 @@
 """Where a program's memory goes."""
 
-import collections
-import contextlib
-
-from jax_to_ir.errors import UserError
 from jax_to_ir.hlo.module import Module
 from jax_to_ir.native import ports
 from jax_to_ir.native.compilation import Compilation, Json
 from jax_to_ir.native.memory import Memory
-from jax_to_ir.native.steps import Steps
 
 _LARGEST = 20
 
 
-def of_compilation(compiled: Compilation, manifest: Json) -> Json:
-    """The figures are those of a native jax_cc_library."""
+def of_compilation(compiled: Compilation, manifest: Json, memory: Memory) -> Json:
     inputs, outputs = ports.read(manifest, "")
-    memory = Memory(compiled.plan, compiled.literals, inputs, outputs)
-    symbols: dict[str, str] = collections.defaultdict(str)
-    steps = Steps(memory, compiled.optimized, symbols, handlers=manifest["needs"]["custom_calls"])
-    # Some steps add memory of their own. One that a library cannot run is no fault here.
-    with contextlib.suppress(UserError):
-        steps.sequence(compiled.plan["sequence"])
     sizes = {
         "parameter_bytes": sum(port.size for port in inputs),
         "result_bytes": sum(port.size for port in outputs),

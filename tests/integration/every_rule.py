@@ -20,13 +20,13 @@ BUILD = """\
         srcs = ["model.py"],
         fn = "every.model.fn",
         format = format,
-        input_shapes = {"x": "f32[500,40]"},
+        input_shapes = {"x": "f32[2000,40]"},
         worker = worker,
     )
     for format in ["HLO", "STABLEHLO", "TF"]
     for worker in [False, True]
 ]
-jax_cc_library(name = "library", program = ":hlo")
+jax_cc_library(name = "library", program = ":hlo", threads = 3)
 jax_report(name = "report", program = ":hlo")
 filegroup(name = "dumps", srcs = [":report"], output_group = "passes")
 filegroup(

@@ -88,6 +88,7 @@ class Workspace:
     def spawns(self, *arguments, **options):
         """Builds, and returns the mnemonic and the runner of each action that was not up to date."""
         log = self.path.parent / "spawns.json"
+        log.write_text("")  # Bazel leaves it alone if nothing runs.
         self.bazel("build", f"--execution_log_json_file={log}", *arguments, **options)
         records = json.loads("[" + re.sub(r"(?m)^\}\s*\{", "},{", log.read_text()) + "]")
         return [(record["mnemonic"], record["runner"]) for record in records]

@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
-load("//:build_defs.bzl", "jax_cc_library", "jax_parity_test", "jax_to_hlo")
+load("//:build_defs.bzl", "jax_cc_library", "jax_parity_test", "jax_to_hlo", "jax_tune")
 load("//bazel:copts.bzl", "COPTS")
 load("//bazel:py_tool.bzl", "py_tool")
 load("//tests:pytest.bzl", "pytest_test")
@@ -121,6 +121,45 @@ LIBRARIES = {
     if not name.startswith("accumulate")
 ]
 
+jax_cc_library(
+    name = "everything_threaded",
+    program = "everything_hlo",
+    threads = 2,
+)
+
+jax_parity_test(
+    name = "everything_threaded_test",
+    target = "everything_threaded",
+)
+
+jax_tune(
+    name = "normalize_tune",
+    target = ":normalize",
+)
+
+cc_test(
+    name = "pool_test",
+    size = "small",
+    srcs = [
+        "pool_test.cc",
+        "//cc_consumer/native:pool.cc",
+        "//cc_consumer/native:pool.h",
+    ],
+    copts = ["-fsanitize=thread"],
+    linkopts = ["-fsanitize=thread"],
+    deps = ["//tests/cc:check"],
+)
+
+pytest_test(
+    name = "products_test",
+    data = [":sanitized_runner"],
+)
+
+pytest_test(
+    name = "tuning_test",
+    data = [":normalize_tune"],
+)
+
 cc_test(
     name = "library_test",
     size = "small",
@@ -134,6 +173,7 @@ cc_test(
         ":accumulate_xla",
         ":affine",
         ":everything",
+        ":everything_threaded",
         ":normalize",
         "//cc_consumer:runfiles",
         "//tests/cc:check",

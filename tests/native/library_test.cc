@@ -21,6 +21,7 @@
 #include "tests/native/accumulate_xla.h"
 #include "tests/native/affine.h"
 #include "tests/native/everything.h"
+#include "tests/native/everything_threaded.h"
 #include "tests/native/normalize.h"
 
 // These replace the C library's, to count.
@@ -153,9 +154,32 @@ void TestACustomCallAndItsError() {
   CHECK(Says(normalize.Run(x, out), "a row is not finite"));
 }
 
+// The results are those of one thread.
+void ThreadsComeFromTheCallersPoolOrTheInstances() {
+  const auto inputs = EverythingInputs();
+  Everything::Outputs expected;
+  CHECK(Everything().Run(*inputs, expected).ok());
+  int batches = 0;
+  const RulesJaxPool backwards{&batches, [](void* batches, int count, void (*task)(void*, int), void* argument) {
+                                 ++*static_cast<int*>(batches);
+                                 while (count--) std::thread(task, argument, count).join();
+                               }};
+  for (const RulesJaxPool* pool : {&backwards, static_cast<const RulesJaxPool*>(nullptr)}) {
+    EverythingThreaded threaded(nullptr, pool);
+    Everything::Outputs got;
+    const int before = allocations_and_locks;
+    CHECK(threaded.Run(inputs->a, inputs->key, got.out_draw, got.out_solved, got.out_spectrum, got.out_top).ok());
+    CHECK(pool || allocations_and_locks == before);
+    CHECK(std::equal(got.out_solved.begin(), got.out_solved.end(), expected.out_solved.begin()));
+    CHECK(std::equal(got.out_spectrum.begin(), got.out_spectrum.end(), expected.out_spectrum.begin()));
+  }
+  CHECK(batches > 0);
+}
+
 }  // namespace
 
 int main() {
+  ThreadsComeFromTheCallersPoolOrTheInstances();
   TestACallIsFitForAControlLoop();
   TestInstancesRunInParallel();
   TestAccumulate<Accumulate>();

@@ -1,0 +1,66 @@
+"""Finds faster settings for a library. docs/speed.md explains it."""
+
+load("@rules_cc//cc:defs.bzl", "CcInfo")
+load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo")
+load(":shell.bzl", "script_with_runfiles")
+
+def _link_inputs(infos):
+    """The archives and flags that a binary needs for these CcInfos."""
+    files, flags = [], []
+    for linker_input in depset(transitive = [info.linking_context.linker_inputs for info in infos]).to_list():
+        flags += linker_input.user_link_flags
+        for library in linker_input.libraries:
+            files.append(library.static_library or library.pic_static_library or library.dynamic_library)
+    return files, ["-Wl,--gc-sections", "-Wl,--start-group"] + [file.short_path for file in files] + ["-Wl,--end-group"] + flags
+
+def _jax_tune_impl(ctx):
+    library, custom_calls = ctx.attr.target[JaxLibraryInfo], ctx.attr.target[JaxCustomCallsInfo]
+    label = ctx.attr.target.label
+    if library.backend != "native":
+        fail('only backend = "native" can be tuned, but %s has "%s"' % (label, library.backend))
+    if library.profile and not library.profile.is_source:
+        fail("the `profile` of %s is generated, so jax_tune cannot write it" % label)
+    infos = [target[CcInfo] for target in ctx.attr._runtime]
+    archives, flags = _link_inputs(infos + ([custom_calls.cc_info] if custom_calls.cc_info else []))
+    headers = depset(transitive = [info.compilation_context.headers for info in infos]).to_list()
+    for known in ["cc_consumer/native/runtime.h", "xla/ffi/api/c_api.h"]:
+        flags += ["-I./" + file.short_path.removesuffix(known) for file in headers if file.short_path.endswith(known)]
+
+    name = label.name + ".profile.json"
+    values = {
+        "advice": "" if library.profile else 'To use it, give %s profile = "%s".' % (label.name, name),
+        "cpu": library.cpu,
+        "manifest": library.program.manifest.short_path,
+        "program": library.program.binary.short_path,
+        "threads": library.threads,
+        "workspace_path": library.profile.short_path if library.profile else "./%s/%s" % (label.package, name),
+        "xla_tool": ctx.executable._xla_tool.short_path,
+    }
+    command = [ctx.executable._tool.short_path] + ["--%s=%s" % item for item in values.items()]
+    command += ["--compiler_flag=" + flag for flag in flags]
+    command += ["--custom_call_library=" + file.short_path for file in custom_calls.libraries]
+    files = archives + headers + custom_calls.libraries + [library.program.binary, library.program.manifest]
+    return [script_with_runfiles(ctx, command, files, [ctx.attr._tool, ctx.attr._xla_tool])]
+
+_jax_tune = rule(
+    implementation = _jax_tune_impl,
+    executable = True,
+    attrs = {
+        "target": attr.label(providers = [JaxLibraryInfo], mandatory = True),
+        "_runtime": attr.label_list(default = ["//cc_consumer/native:runtime", "//cc_consumer/runner:library_tool"]),
+        "_tool": attr.label(default = "//jax_to_ir:tune_tool", executable = True, cfg = "target"),
+        "_xla_tool": attr.label(default = "//cc_consumer:xla_tool", executable = True, cfg = "target"),
+    },
+)
+
+def jax_tune(name, target, **kwargs):
+    """`bazel run` profiles a library, tries other choices, and writes the file for its `profile`.
+
+    After `--` come `--runs=N`, `--output=FILE`, and `NAME=VALUE` for inputs that must be real.
+
+    Args:
+      name: The command.
+      target: A native jax_cc_library.
+      **kwargs: Bazel's common attributes.
+    """
+    _jax_tune(name = name, target = target, **kwargs)

@@ -1,0 +1,75 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//bazel:py_tool.bzl", "py_tool")
+load(":work.bzl", "work")
+
+package(default_visibility = ["//benchmarks:__pkg__"])
+
+exports_files(["jit_peer.py"])
+
+work(name = "work")
+
+py_tool(
+    name = "speed",
+    data = glob(["*.py"]) + [
+        ":handwritten_rollout",
+        ":jit_peer",
+        ":onnx_peer",
+        ":peak_flops",
+        ":peak_memory",
+        ":work",
+        "//models:cartpole.py",
+        "//models:mlp.py",
+        "//models/bert:encoder.py",
+        "@minilm//:files",
+        "@peers_packages",
+    ],
+    hermetic = False,
+    module = "benchmarks.speed.main",
+    tags = ["manual"],
+)
+
+py_tool(
+    name = "jit_peer",
+    data = ["@jax_newest_packages"],
+    hermetic = False,
+    module = "benchmarks.speed.jit_peer",
+    tags = ["manual"],
+)
+
+cc_binary(
+    name = "onnx_peer",
+    srcs = ["onnx_peer.cc"],
+    linkopts = ["-ldl"],
+    tags = ["manual"],
+    deps = [
+        "//cc_consumer/runner",
+        "@onnxruntime_headers",
+    ],
+)
+
+cc_binary(
+    name = "handwritten_rollout",
+    srcs = ["handwritten_rollout.cc"],
+    copts = [
+        "-O3",
+        "-march=x86-64-v3",
+    ],
+    deps = [
+        "//cc_consumer/runner:library_tool",
+        "//models:rollout",
+    ],
+)
+
+cc_binary(
+    name = "peak_flops",
+    srcs = ["peak_flops.cc"],
+    copts = [
+        "-O2",
+        "-march=x86-64-v3",
+    ],
+)
+
+cc_binary(
+    name = "peak_memory",
+    srcs = ["peak_memory.cc"],
+)

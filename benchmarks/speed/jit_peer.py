@@ -1,0 +1,57 @@
+"""The newest jax.jit behind part of hlo_runner's command line. Its times include Python's call."""
+
+import argparse
+import functools
+import json
+import sys
+import time
+from pathlib import Path
+
+sys.path.sort(key=lambda root: "jax_newest" not in root)
+
+import jax  # noqa: E402
+import numpy as np  # noqa: E402
+
+from jax_to_ir import npy_files, pytrees, resolve, weight_files  # noqa: E402
+
+
+def load_weights(path: str) -> dict[str, object]:
+    tree: dict = {}  # type: ignore[type-arg]
+    for stored in weight_files.read(path):
+        *parents, leaf = stored.key.split(".")
+        functools.reduce(lambda node, key: node.setdefault(key, {}), parents, tree)[leaf] = stored.load()
+    tree["encoder"]["layer"] = [layer for _, layer in sorted(tree["encoder"]["layer"].items())]
+    return tree
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("fn")
+    parser.add_argument("inputs", nargs="+")
+    parser.add_argument("--weights")
+    parser.add_argument("--output_dir", type=Path)
+    parser.add_argument("--benchmark", type=float)
+    flags = parser.parse_intermixed_args()
+    # Waiting for a result is quicker when the calling thread computes it.
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+
+    fn, arguments = resolve.resolve(flags.fn), [np.load(word.partition("=@")[2]) for word in flags.inputs]
+    if flags.weights:
+        fn = functools.partial(fn, heads=12)
+        arguments.insert(0, load_weights(flags.weights))
+    call = functools.partial(jax.jit(fn), *jax.device_put(arguments))
+    results = jax.block_until_ready(call())
+    for name, value in pytrees.named_leaves(results, "out")[0] if flags.output_dir else []:
+        npy_files.save(flags.output_dir, name, value)
+    if flags.benchmark:
+        key = next(iter(results)) if isinstance(results, dict) else None
+        times, end = [], time.perf_counter() + 1.1 * flags.benchmark
+        while (start := time.perf_counter()) < end or len(times) < 11:
+            (call()[key] if key else call()).block_until_ready()
+            times.append((time.perf_counter() - start) * 1e6)
+        median, p99 = np.percentile(times[len(times) // 11 :], [50, 99])
+        print(json.dumps({"median_us": median, "p99_us": p99}))
+
+
+if __name__ == "__main__":
+    main()

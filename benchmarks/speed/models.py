@@ -1,0 +1,87 @@
+"""The functions that are compared, besides those in models/. Their weights are seeded."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+_RNG = np.random.default_rng(0)
+
+
+def _weights(*shape: int) -> np.ndarray[Any, Any]:
+    fan_in = np.prod(shape[:-1]) if len(shape) > 1 else 100
+    return (_RNG.normal(size=shape) / fan_in**0.5).astype(np.float32)
+
+
+TRANSITION = np.eye(6, dtype=np.float32) + 0.1 * np.eye(6, k=3, dtype=np.float32)
+OBSERVATION = np.eye(3, 6, dtype=np.float32)
+# The update, reset and candidate gates, side by side.
+GRU = {"input": _weights(32, 3 * 64), "hidden": _weights(64, 3 * 64), "bias": _weights(3 * 64)}
+CONVOLUTIONS = [(_weights(3, 3, i, o), _weights(o)) for i, o in ((3, 32), (32, 64), (64, 64))]
+CLASSIFIER = (_weights(4 * 4 * 64, 10), _weights(10))
+SCALE, SHIFT = 1 + _weights(768), _weights(768)
+BYTES = _RNG.integers(-127, 128, (512, 512), np.int8)
+
+
+def kalman(measurements: jax.Array) -> jax.Array:
+    """Tracks a position and a velocity in space."""
+    State = tuple[jax.Array, jax.Array]
+
+    def step(state: State, measured: jax.Array) -> tuple[State, jax.Array]:
+        mean = TRANSITION @ state[0]
+        covariance = TRANSITION @ state[1] @ TRANSITION.T + 0.01 * jnp.eye(6)
+        innovation = OBSERVATION @ covariance @ OBSERVATION.T + 0.5 * jnp.eye(3)
+        gain = jax.scipy.linalg.solve(innovation, OBSERVATION @ covariance, assume_a="pos").T
+        mean += gain @ (measured - OBSERVATION @ mean)
+        return (mean, covariance - gain @ OBSERVATION @ covariance), mean
+
+    return jax.lax.scan(step, (jnp.zeros(6), jnp.eye(6)), measurements)[1]
+
+
+def gru(x: jax.Array) -> jax.Array:
+    def step(hidden: jax.Array, projected: jax.Array) -> tuple[jax.Array, None]:
+        (xz, xr, xh), (hz, hr, hh) = jnp.split(projected, 3), jnp.split(hidden @ GRU["hidden"], 3)
+        update = jax.nn.sigmoid(xz + hz)
+        candidate = jnp.tanh(xh + jax.nn.sigmoid(xr + hr) * hh)
+        return (1 - update) * candidate + update * hidden, None
+
+    return jax.lax.scan(step, jnp.zeros(64), x @ GRU["input"] + GRU["bias"])[0]
+
+
+def convnet(x: jax.Array) -> jax.Array:
+    for kernel, bias in CONVOLUTIONS:
+        x = jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC"))
+        x = jax.lax.reduce_window(jax.nn.relu(x + bias), -jnp.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
+    return x.reshape(len(x), -1) @ CLASSIFIER[0] + CLASSIFIER[1]
+
+
+def softmax(x: jax.Array) -> jax.Array:
+    return jax.nn.softmax(x)
+
+
+def layer_norm(x: jax.Array) -> jax.Array:
+    centered = x - x.mean(-1, keepdims=True)
+    return centered * jax.lax.rsqrt((centered**2).mean(-1, keepdims=True) + 1e-5) * SCALE + SHIFT
+
+
+def byte_product(x: jax.Array) -> jax.Array:
+    return jnp.dot(x, BYTES, preferred_element_type=jnp.int32)
+
+
+# The defaults were not chosen on these two.
+SEPARABLE = [(_weights(3, 3, 1, i), _weights(1, 1, i, o)) for i, o in ((24, 72), (72, 100), (100, 200))]
+MIXER = [_weights(*shape) for shape in ((49, 200), (200, 49), (160, 600), (600, 160))]
+
+
+def separable(x: jax.Array) -> jax.Array:
+    layout = ("NHWC", "HWIO", "NHWC")
+    for (depthwise, pointwise), stride in zip(SEPARABLE, (1, 2, 1), strict=True):
+        x = jax.lax.conv_general_dilated(x, depthwise, (stride, stride), "SAME", None, None, layout, x.shape[-1])
+        x = jax.nn.relu(jax.lax.conv_general_dilated(jax.nn.relu(x), pointwise, (1, 1), "SAME", None, None, layout))
+    return x.mean((1, 2))
+
+
+def mixer(x: jax.Array) -> jax.Array:
+    x += (jax.nn.gelu(jax.nn.standardize(x).mT @ MIXER[0]) @ MIXER[1]).mT
+    return x + jax.nn.gelu(jax.nn.standardize(x) @ MIXER[2]) @ MIXER[3]

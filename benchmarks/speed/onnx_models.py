@@ -1,0 +1,118 @@
+"""The same functions in ONNX's own operators, which its runtime has fused kernels for."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from benchmarks.speed import models
+from models import mlp
+
+Array = np.ndarray[Any, Any]
+
+
+class _Graph:
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def __call__(self, operator: str, *operands: Any, result: int = 0, **attributes: Any) -> str:
+        """Operands are names or arrays."""
+        names = []
+        for operand in operands:
+            if not isinstance(operand, str):
+                self.constants.append(numpy_helper.from_array(np.asarray(operand), f"c{len(self.constants)}"))
+            names.append(operand if isinstance(operand, str) else self.constants[-1].name)
+        outputs = [""] * result + [f"v{len(self.nodes)}"]
+        self.nodes.append(helper.make_node(operator, names, outputs, **attributes))
+        return outputs[-1]
+
+
+def _mlp(op: _Graph) -> str:
+    x = "x"
+    for layer in mlp.LAYERS[:-1]:
+        x = op("Relu", op("Gemm", x, *layer))
+    return op("Gemm", x, *mlp.LAYERS[-1])
+
+
+def _gru(op: _Graph) -> str:
+    weights = [models.GRU[name].T[None] for name in ("input", "hidden")]
+    bias = np.concatenate([models.GRU["bias"], 0 * models.GRU["bias"]])[None]
+    last = op("GRU", op("Unsqueeze", "x", [1]), *weights, bias, result=1, hidden_size=64, linear_before_reset=1)
+    return op("Reshape", last, [64])
+
+
+def _convnet(op: _Graph) -> str:
+    x = op("Transpose", "x", perm=[0, 3, 1, 2])
+    for kernel, bias in models.CONVOLUTIONS:
+        x = op("Relu", op("Conv", x, kernel.transpose(3, 2, 0, 1), bias, pads=[1] * 4))
+        x = op("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2])
+    by_channel = models.CLASSIFIER[0].reshape(16, 64, 10).swapaxes(0, 1).reshape(-1, 10)
+    return op("Gemm", op("Flatten", x), by_channel, models.CLASSIFIER[1])
+
+
+def _separable(op: _Graph) -> str:
+    x = op("Transpose", "x", perm=[0, 3, 1, 2])
+    for (depthwise, pointwise), stride in zip(models.SEPARABLE, (1, 2, 1), strict=True):
+        options = {"group": depthwise.shape[-1], "strides": [stride] * 2, "auto_pad": "SAME_UPPER"}
+        x = op("Relu", op("Conv", x, depthwise.transpose(3, 2, 0, 1), **options))
+        x = op("Relu", op("Conv", x, pointwise.transpose(3, 2, 0, 1)))
+    return op("Flatten", op("GlobalAveragePool", x))
+
+
+def _mixer(op: _Graph) -> str:
+    def normal(x: str) -> str:
+        return op("LayerNormalization", x, np.ones(160, "f"), epsilon=1e-5)
+
+    def perceptron(x: str, first: Array, second: Array) -> str:
+        return op("MatMul", op("Gelu", op("MatMul", x, first), approximate="tanh"), second)
+
+    mixed = perceptron(op("Transpose", normal("x"), perm=[0, 2, 1]), *models.MIXER[:2])
+    x = op("Add", "x", op("Transpose", mixed, perm=[0, 2, 1]))
+    return op("Add", x, perceptron(normal(x), *models.MIXER[2:]))
+
+
+def _minilm(op: _Graph, checkpoint: Path, tokens: int) -> str:
+    """The published export, with fixed sizes and with the pooling that ours has."""
+    ids, mask = (op("Cast", name, to=onnx.TensorProto.INT64) for name in ("ids", "mask"))
+    fed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": op("Identity", np.zeros((1, tokens), np.int64))}
+    graph = onnx.load(checkpoint).graph
+    op.nodes += [helper.make_node("Identity", [value], [name]) for name, value in fed.items()]
+    op.nodes += graph.node
+    op.constants += graph.initializer
+    total = op("MatMul", op("Cast", "mask", to=onnx.TensorProto.FLOAT), graph.output[0].name)
+    return op("LpNormalization", op("Flatten", total))
+
+
+_BUILDERS = {
+    "byte_product": lambda op: op("MatMulInteger", "x", models.BYTES),
+    "convnet": _convnet,
+    "gru": _gru,
+    "layer_norm": lambda op: op("LayerNormalization", "x", models.SCALE, models.SHIFT, epsilon=1e-5),
+    "mixer": _mixer,
+    "mlp_1": _mlp,
+    "mlp_64": _mlp,
+    "separable": _separable,
+    "softmax": lambda op: op("Softmax", "x"),
+}
+
+
+def write(name: str, inputs: dict[str, Array], result: Array, checkpoint: Path, path: Path) -> bool:
+    """False for a function that ONNX has no operators for."""
+    op, opset = _Graph(), 20
+    if name.startswith("minilm"):
+        last, opset = _minilm(op, checkpoint, inputs["ids"].shape[1]), 11
+    elif name in _BUILDERS:
+        last = _BUILDERS[name](op)
+    else:
+        return False
+    op.nodes.append(helper.make_node("Identity", [last], ["out"]))
+    ports = [
+        helper.make_tensor_value_info(key, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
+        for key, value in [*inputs.items(), ("out", result)]
+    ]
+    graph = helper.make_graph(op.nodes, name, ports[:-1], ports[-1:], op.constants)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10), path)
+    return True

@@ -1,0 +1,16 @@
+#include "cc_consumer/native/parallel.h"
+
+namespace rules_jax::native {
+
+void LaunchGroups(const Threads& threads, Kernel* kernel, const KernelArgument* arguments, size_t num_arguments, const Workgroup& count) {
+  // XLA splits only kernels that are worth it.
+  InRanges(threads, count.x * count.y * count.z, 1e9, [&](uint64_t begin, uint64_t end) {
+    for (uint64_t i = begin; i < end; ++i) {
+      const Workgroup index{i % count.x, i / count.x % count.y, i / count.x / count.y};
+      const KernelFrame frame{&count, &index, num_arguments, arguments};
+      kernel(&frame);
+    }
+  });
+}
+
+}  // namespace rules_jax::native

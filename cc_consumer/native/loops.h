@@ -1,0 +1,42 @@
+// The inner loops, which are compiled once for each level of x86-64. Offsets here count bytes.
+#pragma once
+
+#include "cc_consumer/native/runtime.h"
+
+namespace rules_jax::native {
+
+// A run of each row of a product's left side. A convolution's rows have several.
+struct Piece {
+  int64_t offset, length;
+};
+
+// Rows of the left side, times one panel of the right.
+struct PanelProduct {
+  const char* a;
+  const int64_t* rows;  // Where each starts in `a`.
+  int64_t num_rows;
+  const Piece* pieces;
+  int64_t num_pieces;
+  int64_t a_step;
+  const char* panel;
+  int64_t depth;  // Of all the pieces.
+  char* c;
+  int64_t c_row, c_column, columns;
+  bool add;
+  const char* next_panel;  // To prefetch.
+};
+
+struct Loops {
+  int64_t panel_bytes;  // Of one row of a panel: two vectors.
+  void (*multiply[4])(const PanelProduct&);  // By Type.
+  // Copies [depth, columns] into a panel, and fills the rest with zeros. By width: 4 bytes, then 8.
+  void (*pack[2])(const char* b, int64_t row, int64_t column, int64_t depth, int64_t columns, char* panel);
+  // Each of `columns` channels on its own: a piece is one tap, and `panel` has `c_row` for each.
+  void (*multiply_channels)(const PanelProduct&);
+  // By signedness. Interleaves two rows, or takes the pairs of one if `second` is null.
+  void (*pair_bytes[2])(const char* first, const char* second, int64_t count, char* to);
+  // By Reduction. Over the first axis of [length, inner].
+  void (*reduce[4])(const float* first, const float* second, int64_t length, int64_t inner, float* output);
+};
+
+}  // namespace rules_jax::native

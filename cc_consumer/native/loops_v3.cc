@@ -1,0 +1,22 @@
+#include <immintrin.h>
+
+#include "cc_consumer/native/loops.h"
+
+#define RJ_TARGET [[gnu::target("avx2,fma")]]
+
+namespace rules_jax::native {
+namespace {
+
+constexpr int64_t kVectorBytes = 32;
+
+template <typename Pairs>
+RJ_TARGET inline Pairs MultiplyPairs(Pairs a, Pairs b) { return (Pairs)_mm256_madd_epi16((__m256i)a, (__m256i)b); }
+
+#include "cc_consumer/native/product_loops.inc"
+#include "cc_consumer/native/reduction_loops.inc"
+
+}  // namespace
+
+const Loops kLoopsV3 = kLoops;
+
+}  // namespace rules_jax::native

@@ -1,0 +1,50 @@
+"""The choices that go into a native library. A profile holds those that are not the default."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+# What jax_tune tries for each. The first is the default.
+CHOICES: dict[str, tuple[Any, ...]] = {
+    # A loop that touches fewer bytes becomes one kernel, which saves a call for each step.
+    "small_loop_bytes": (65536, 0, 1 << 20, 1 << 24),
+    "vector_bits": (256, 128, 512),
+    "unroll_loops": (True, False),
+    # How many vectors XLA's matrix-vector product works on at once.
+    "matvec_tiling": (8, 4, 16),
+    "reductions": ("runtime", "xla"),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class ProductChoice:
+    # "runtime", or "xla" for XLA's own kernel where it wrote one.
+    routine: str = "runtime"
+    rows: int = 192
+    depth: int = 384
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    compiler: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    # By a product's type and sizes.
+    products: Mapping[str, ProductChoice] = dataclasses.field(default_factory=dict)
+
+    def debug_options(self) -> str:
+        """For XLA, in protobuf's text format."""
+        chosen = {name: choices[0] for name, choices in CHOICES.items()} | dict(self.compiler)
+        extra = {
+            "xla_cpu_small_while_loop_byte_threshold": chosen["small_loop_bytes"],
+            "xla_llvm_dot_tiling_factor": chosen["matvec_tiling"],
+        }
+        if not chosen["unroll_loops"]:
+            extra["xla_cpu_disable_loop_unrolling"] = ""
+        if chosen["reductions"] == "xla":
+            extra["rules_jax_leave_reductions"] = ""
+        return "\n".join(
+            [
+                "xla_cpu_multi_thread_eigen: false",  # Small matrix products become kernels too.
+                f"xla_cpu_prefer_vector_width: {chosen['vector_bits']}",
+                *(f'xla_backend_extra_options {{ key: "{k}" value: "{v}" }}' for k, v in extra.items()),
+            ]
+        )

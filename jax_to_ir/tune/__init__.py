@@ -1,0 +1,1 @@
+"""What a jax_tune target runs."""

@@ -1,0 +1,85 @@
+"""Builds a library with other settings, as a binary, and measures it."""
+
+import collections
+import dataclasses
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from jax_to_ir.errors import UserError
+from jax_to_ir.native import library
+from jax_to_ir.native.compilation import Compilation, compile_program
+from jax_to_ir.native.products import Site
+from jax_to_ir.native.settings import Settings
+from jax_to_ir.xla_tool import XlaTool
+
+
+class CandidateError(UserError):
+    """It did not compile, did not run, or gave other results."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Candidate:
+    settings: Settings
+    compiled: Compilation
+    sites: Mapping[str, Site]
+    command: list[str]
+
+    def run(self, *flags: str) -> str:
+        result = subprocess.run([*self.command, *flags], capture_output=True, text=True, check=False)
+        if result.returncode:
+            raise CandidateError(result.stderr.strip().partition(": ")[2] or f"status {result.returncode}")
+        return result.stdout
+
+    def microseconds(self, seconds: float) -> float:
+        return float(json.loads(self.run(f"--benchmark={seconds}"))["median_us"])
+
+    def step_microseconds(self, runs: int) -> dict[str, float]:
+        """The time of each step in one call: the median over `runs` processes."""
+        totals = []
+        path = Path(self.command[0]).with_name("trace.json")
+        for _ in range(runs):
+            self.run(f"--trace={path}", f"--output_dir={path.parent}")
+            totals.append(total := collections.defaultdict[str, float](float))
+            for event in json.loads(path.read_text())["traceEvents"]:
+                total[event["name"]] += event["dur"]
+        return {name: statistics.median(total[name] for total in totals) for name in totals[0]}
+
+
+@dataclasses.dataclass
+class Builder:
+    request: library.Request
+    xla: XlaTool
+    custom_call_libraries: Sequence[str]
+    # Where the runtime's headers and archives are, for the C++ compiler.
+    compiler_flags: Sequence[str]
+    # Those that give a binary its inputs.
+    arguments: Sequence[str]
+    scratch: Path
+
+    def build(self, settings: Settings, like: Candidate | None = None) -> Candidate:
+        target = dataclasses.replace(self.request.target, settings=settings)
+        try:
+            if like and like.settings.compiler == settings.compiler:
+                compiled = like.compiled
+            else:
+                compiled = compile_program(self.request.program, target, self.custom_call_libraries, self.xla)
+            generated = library.generate(dataclasses.replace(self.request, target=target), compiled)
+        except UserError as error:
+            raise CandidateError(str(error)) from None
+        directory = Path(tempfile.mkdtemp(dir=self.scratch))
+        files = {"library.cc": generated.source, "main.cc": generated.main, "kernels.o": generated.kernels, "data.o": generated.data}
+        for name, content in files.items():
+            (directory / name).write_bytes(content)
+        compiler, binary = os.environ.get("CXX", "c++"), directory / "candidate"
+        command = [compiler, "-std=c++17", "-O1", "-o", str(binary), *(str(directory / name) for name in files)]
+        try:
+            subprocess.run([*command, *self.compiler_flags], check=True)
+        except (OSError, subprocess.CalledProcessError):
+            raise UserError(f"{compiler} cannot build a candidate; set CXX to your C++ compiler") from None
+        (directory / "data.o").unlink()
+        return Candidate(settings, compiled, generated.sites, [str(binary), *self.arguments])

@@ -1,0 +1,139 @@
+"""The runtime's products, convolutions and reductions. Small integers make every sum exact."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+
+from jax_to_ir.native.settings import ProductChoice, Settings
+from tests.driver import assert_same
+
+RNG = np.random.default_rng(0)
+TARGETS = [{"cpu": "x86-64-v2"}, {"cpu": "x86-64-v3"}, {"threads": 3}]
+
+
+def whole(*shape, dtype="f4"):
+    return RNG.integers(-3, 4, shape).astype(dtype)
+
+
+def check(driver, fn, inputs, expected=None, **target):
+    """Returns the generated source."""
+    built = driver.build_library(driver.build(fn, inputs), "SANITIZED", **target)
+    assert_same(driver.run(built, inputs), expected or jax.jit(fn)(**inputs), tolerance=0)
+    return built.binary.with_name("f.cc").read_text()
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=str)
+def test_constant_weights_are_packed(driver, x64, target):
+    w, batched = whole(900, 147), whole(5, 33, 40)
+
+    def fn(x):
+        plain = [x.astype(t) @ w.astype(t) for t in ("f4", "f8", "i4")]
+        by_rows = [x[:rows] @ w for rows in (1, 2, 4, 7, 13)]
+        others = [jnp.einsum("mk,nk->mn", x, w.T.copy()), w.T @ x.T, x @ w[:, :3], x[:20, :60] @ w[:60, :20]]
+        return plain, by_rows, others, jnp.einsum("bmk,bnk->bmn", x[:200, :40].reshape(5, 40, 40), batched)
+
+    source = check(driver, fn, {"x": whole(401, 900)}, **target)
+    assert "384, true}" in source and "384, false}" in source
+
+
+def test_packing_does_not_keep_the_weights_twice(driver):
+    w = whole(512, 512)
+    built = driver.build(lambda x: x @ w @ w, {"x": "f32[64,512]"})
+    assert (driver.generate(built) / "data.o").stat().st_size < 1.01 * w.nbytes
+
+
+@pytest.mark.parametrize(("rows", "depth"), [(1, 1), (7, 50), (65536, 65536)])
+def test_any_blocks_give_the_same_product(driver, rows, depth):
+    w, kernel = whole(700, 40), whole(3, 3, 10, 20)
+    keys = ["f32 1*[400,700]x[700,40]", "f32 1*[400,700]x[700,400]", "convolution 1*[28000,90]x[90,20]"]
+
+    def fn(x):
+        return x @ w, x @ x.T, lax.conv_general_dilated(x.reshape(1, 400, 70, 10), kernel, (1, 1), "SAME", None, None, ("NHWC", "HWIO", "NHWC"))
+
+    settings = Settings(products=dict.fromkeys(keys, ProductChoice("runtime", rows, depth)))
+    assert check(driver, fn, {"x": whole(400, 700)}, settings=settings).count(f"{{{rows}, {depth}, ") == 3
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=str)
+def test_bytes(driver, target):
+    def full(dtype, *shape):
+        return RNG.integers(-128, 256, shape).astype(dtype)
+
+    w = full("i1", 301, 50)
+
+    def fn(x, y, unsigned):
+        def dot(a, b, spec="mk,kn->mn"):
+            return jnp.einsum(spec, a, b, preferred_element_type=jnp.int32)
+
+        constant = [dot(x, w), dot(unsigned, w.view("u1")), dot(x, w.T.copy(), "mk,nk->mn"), dot(x[0], w, "k,kn->n")]
+        widened = unsigned.astype(jnp.int32) @ y.astype(jnp.int32)
+        return constant, dot(x, y), dot(x, x, "mk,nk->mn"), widened, x @ y, dot(x.reshape(2, 45, 301), y, "bmk,kn->bmn")
+
+    inputs = {"x": full("i1", 90, 301), "y": full("i1", 301, 70), "unsigned": full("u1", 90, 301)}
+    inputs["x"][0], inputs["y"][:, 0] = -128, -128
+    assert check(driver, fn, inputs, **target).count("kS16Pairs") >= 7
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=str)
+def test_convolutions(driver, target):
+    dense, by_channel, grouped = whole(3, 3, 22, 37), whole(9, 9, 1, 22), whole(2, 3, 11, 36)
+
+    def fn(x, w):
+        def convolve(kernel, strides, padding, spread=None, gaps=None, groups=1):
+            return lax.conv_general_dilated(x, kernel, strides, padding, spread, gaps, ("NHWC", "HWIO", "NHWC"), groups)
+
+        return (
+            convolve(dense, (1, 1), "SAME"),
+            convolve(dense, (3, 2), "VALID"),
+            convolve(dense, (1, 2), [(-2, 40), (35, -30)]),
+            convolve(dense, (1, 1), [(2, 2), (0, 1)], spread=(2, 3), gaps=(1, 2)),
+            convolve(dense[:1, :1], (2, 2), "SAME"),
+            convolve(by_channel, (2, 1), "SAME", groups=22),
+            convolve(by_channel[:1, :1], (1, 1), "VALID", groups=22),
+            convolve(grouped, (1, 1), "SAME", groups=2),
+            convolve(w, (1, 1), "VALID", gaps=(2, 2)),
+        )
+
+    check(driver, fn, {"x": whole(2, 25, 23, 22), "w": whole(9, 9, 22, 18)}, **target)
+
+
+def reductions(x):
+    sums = [x.sum(axis) for axis in (0, 1, 2, (1, 2), (0, 2), None)]
+    return sums, (x * x[::-1]).sum(2), [(x.max(axis), x.min(axis)) for axis in (0, 2, None)], x[:, :, :9].sum(1)
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=str)
+def test_reductions(driver, target):
+    x = whole(17, 150, 101) * RNG.integers(0, 3, (17, 150, 1)).astype("f4")
+    assert check(driver, reductions, {"x": x}, **target).count("Reduce(") >= 12
+
+
+def test_extremes_keep_nans_and_the_sign_of_zero(driver):
+    """By arithmetic: the pinned jax.jit drops a NaN in a reduction of this size."""
+    x = np.full((100, 67), -1, "f4")
+    x[np.arange(67), np.arange(67)] = np.nan
+    x[67:70], x[68, 5], x[69, 66], x[70] = -0.0, 0, 0, -np.inf
+    built = driver.build(lambda x: (x.max(1), (-x).min(1)), {"x": "f32[100,67]"}, "SANITIZED")
+    largest, smallest = driver.run(built, {"x": x}).values()
+    for values in (largest, -smallest):
+        np.testing.assert_array_equal(values, [np.nan] * 67 + [0, 0, 0, -np.inf] + [-1] * 29)
+        assert np.signbit(values[67:70]).tolist() == [True, False, False]
+
+
+def test_a_long_sum_stays_accurate(driver):
+    x = np.full(5_000_000, 0.1, "f4")
+    total = driver.run(driver.build(lambda x: x.sum(), {"x": x}, "NATIVE"), {"x": x})["out"]
+    assert total == pytest.approx(x.sum(dtype="f8"), rel=1e-6)
+
+
+def test_threads_split_large_kernels_and_change_no_bit(driver):
+    def fn(a):
+        return jnp.tanh(jnp.exp(jax.nn.softmax(a @ a))), a[0] + 1
+
+    inputs = {"a": RNG.normal(size=(600, 600)).astype("f4")}
+    one, many = (driver.build_library(driver.build(fn, inputs), threads=n) for n in (1, 5))
+    np.testing.assert_equal(driver.run(one, inputs), driver.run(many, inputs))
+    launches = [[", threads, {" in line for line in built.binary.with_name("f.cc").read_text().splitlines() if "Launch(" in line] for built in (one, many)]
+    assert set(launches[0]) == {False} and set(launches[1]) == {False, True}
