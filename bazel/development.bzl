@@ -34,7 +34,7 @@ cc_library(name = "onnxruntime_headers", hdrs = glob(["include/*.h"]), includes 
 
 def _onnxruntime_headers_impl(repository_ctx):
     """The wheel has a newer library, which takes this older C API, but no headers."""
-    prefix = install_from_conda(repository_ctx, "onnxruntime", ["onnxruntime-cpp[version=1.26.0,build=*cpu]"])
+    prefix = install_from_conda(repository_ctx, "onnxruntime", ["onnxruntime-cpp 1.24.2.* *cpu"])
     repository_ctx.symlink(prefix + "/include/onnxruntime/core/session", "include")
     repository_ctx.file("BUILD", _HEADERS_BUILD)
 

@@ -77,7 +77,7 @@ def _static_library(ctx):
         use_default_shell_env = True,
     )
     files = [archive]
-    for path, header in [(ctx.file.header.basename, ctx.file.header), ] + [("cc_consumer/native/" + file.basename, file) for file in ctx.files._headers]:
+    for path, header in [(ctx.file.header.basename, ctx.file.header)] + [("cc_consumer/native/" + file.basename, file) for file in ctx.files._headers]:
         files.append(ctx.actions.declare_file(folder + "include/" + path))
         ctx.actions.expand_template(template = header, output = files[-1])
     return depset(files)

@@ -20,10 +20,15 @@ def milliseconds(*command: Any) -> float:
 
 def main() -> None:
     root = measure.ROOT
-    commands = [[root / "models/rollout_run"], [root / "cc_consumer/hlo_runner", root / "models/rollout_hlo.pb"]]
+    commands = [
+        [root / "models/rollout_run"],
+        [root / "cc_consumer/hlo_runner", root / "models/rollout_hlo.pb"],
+    ]
     rounds = [[milliseconds(*command) for command in commands] for _ in range(15)]
     native, runner = (statistics.median(times) for times in zip(*rounds, strict=True))
-    measure.row("process start to first result", f"{native:.1f} ms, {native / runner:.3f}× `hlo_runner`")
+    measure.row(
+        "process start to first result", f"{native:.1f} ms, {native / runner:.3f}× `hlo_runner`"
+    )
     with tempfile.TemporaryDirectory() as scratch:
         stripped = Path(scratch, "stripped")
         subprocess.run(["strip", "-o", stripped, root / "benchmarks/smallest_rollout"], check=True)

@@ -16,10 +16,20 @@ XLA_TOOL = str(measure.ROOT / "cc_consumer/xla_tool")
 
 def report(program: Path, manifest: Path, directory: Path) -> tuple[float, int]:
     """The seconds of jax_report's action, and the bytes of its page."""
-    sources = {name: str(measure.ROOT / name) for name in ("models/bert/encoder.py", "benchmarks/functions.py")}
+    sources = {
+        name: str(measure.ROOT / name)
+        for name in ("models/bert/encoder.py", "benchmarks/functions.py")
+    }
     (directory / "sources").write_text(json.dumps(sources))
-    flags = [f"--{name}={directory / name}" for name in ("sources", "json", "html", "optimized_hlo")]
-    flags += [f"--program={program}", f"--manifest={manifest}", f"--xla_tool={XLA_TOOL}", "--cpu=x86-64-v3"]
+    flags = [
+        f"--{name}={directory / name}" for name in ("sources", "json", "html", "optimized_hlo")
+    ]
+    flags += [
+        f"--program={program}",
+        f"--manifest={manifest}",
+        f"--xla_tool={XLA_TOOL}",
+        "--cpu=x86-64-v3",
+    ]
     seconds = measure.run([measure.ROOT / "jax_to_ir/report_tool", "write", *flags]).seconds
     return seconds, (directory / "html").stat().st_size
 
@@ -32,13 +42,23 @@ def main() -> None:
             compilation.compile_program(minilm, compilation.Target(), [], xla)
         compiling = time.perf_counter() - start
         seconds, size = report(minilm, minilm.with_suffix(".json"), directory)
-        measure.row("MiniLM's report", f"{size / 1e6:.2f} MB; {seconds:.1f} s, {seconds / compiling:.2f}× compiling it")
+        measure.row(
+            "MiniLM's report",
+            f"{size / 1e6:.2f} MB; {seconds:.1f} s, {seconds / compiling:.2f}× compiling it",
+        )
         flops = json.loads((directory / "json").read_text())["flops"]
-        measure.row("its FLOPs that have a source line", f"{1 - flops['by_source'].get('', 0) / flops['total']:.2%}")
+        measure.row(
+            "its FLOPs that have a source line",
+            f"{1 - flops['by_source'].get('', 0) / flops['total']:.2%}",
+        )
 
         figures = []
         for layers in (50, 500):
-            flags = ["--fn=benchmarks.functions.chain", "--input_shapes={'x': 'f32[8,8]'}", f"--constants={ {'layers': layers} }"]
+            flags = [
+                "--fn=benchmarks.functions.chain",
+                "--input_shapes={'x': 'f32[8,8]'}",
+                f"--constants={ {'layers': layers} }",
+            ]
             flags += [f"--imports={measure.ROOT}", "--ir_dest=chain", "--manifest_dest=manifest"]
             subprocess.run([*measure.TOOL, *flags], cwd=directory, check=True)
             figures.append(report(directory / "chain", directory / "manifest", directory))

@@ -24,13 +24,17 @@ int main(int argc, char** argv) {
   const auto start = std::chrono::steady_clock::now();
   const Result<Program> program = Program::FromFile(argv[2], options);
   if (!program) return std::cerr << program.error() << "\n", 1;
-  if (loads) return std::cout << std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), 0;
+  if (loads)
+    return std::cout
+               << std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+           0;
 
   std::atomic<int> total = 0;
   const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(1);
   const auto call = [&] {
     std::vector<Tensor> inputs;
-    for (const TensorSpec& spec : program->signature().inputs) inputs.push_back(*Tensor::Zeros(spec.dtype, spec.shape));
+    for (const TensorSpec& spec : program->signature().inputs)
+      inputs.push_back(*Tensor::Zeros(spec.dtype, spec.shape));
     int calls = 0;
     while (std::chrono::steady_clock::now() < end && program->Run(inputs)) ++calls;
     total += calls;

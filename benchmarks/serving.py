@@ -37,7 +37,9 @@ def load_in_jax(cache: str) -> None:
 def main() -> None:
     contenders = {
         "embedded": lambda cache: number(SERVE, "load", WORK / "minilm_128_hlo.pb", cache),
-        "from a file": lambda cache: number(SERVE, "load", measure.ROOT / "benchmarks/minilm_apart.pb", cache, WEIGHTS),
+        "from a file": lambda cache: number(
+            SERVE, "load", measure.ROOT / "benchmarks/minilm_apart.pb", cache, WEIGHTS
+        ),
         "jax": lambda cache: number(sys.executable, "-B", "-m", "benchmarks.serving", cache),
     }
     rounds: dict[str, list[tuple[float, float]]] = {name: [] for name in contenders}
@@ -45,15 +47,28 @@ def main() -> None:
         for name, load in contenders.items():
             with tempfile.TemporaryDirectory() as cache:
                 rounds[name].append((load(cache), load(cache)))
-    medians = {name: [statistics.median(t) for t in zip(*pairs, strict=True)] for name, pairs in rounds.items()}
+    medians = {
+        name: [statistics.median(t) for t in zip(*pairs, strict=True)]
+        for name, pairs in rounds.items()
+    }
     in_jax = medians.pop("jax")[1]
     for name, (cold, warm) in medians.items():
-        measure.row(f"MiniLM from a warm cache, weights {name}", f"{warm:.2f} s: {warm / cold:.2f} of the cold time, {warm / in_jax:.2f} of JAX's warm time")
+        measure.row(
+            f"MiniLM from a warm cache, weights {name}",
+            f"{warm:.2f} s: {warm / cold:.2f} of the cold time, "
+            f"{warm / in_jax:.2f} of JAX's warm time",
+        )
 
     for name in ("mlp_1", "rollout", "mlp_64", "minilm_16"):
-        calls = [[number(SERVE, "call", WORK / f"{name}_hlo.pb", threads) for threads in "12"] for _ in range(3)]
+        calls = [
+            [number(SERVE, "call", WORK / f"{name}_hlo.pb", threads) for threads in "12"]
+            for _ in range(3)
+        ]
         one, two = (statistics.median(counts) for counts in zip(*calls, strict=True))
-        measure.row(f"two threads on {name}, a call of {1e6 / one:,.0f} µs", f"{two / one:.2f}× the calls of one")
+        measure.row(
+            f"two threads on {name}, a call of {1e6 / one:,.0f} µs",
+            f"{two / one:.2f}× the calls of one",
+        )
 
 
 if __name__ == "__main__":

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from benchmarks import measure
 
-MODULE = 'bazel_dep(name = "rules_jax")\nlocal_path_override(module_name = "rules_jax", path = "{}")\n'
+MODULE = (
+    'bazel_dep(name = "rules_jax")\nlocal_path_override(module_name = "rules_jax", path = "{}")\n'
+)
 BUILD = """\
 load("@rules_jax//:build_defs.bzl", "jax_to_hlo")
 
@@ -32,7 +34,8 @@ SHAPES = [("y", "f32[128,32]"), ("x", "f32[8,128]")]
         name = "original%d" % i,
         srcs = ["prog.py"],
         outs = ["original%d.pb" % i, "original%d.txt" % i],
-        cmd = "PYTHONPATH=.:{path} {python} -m jax.tools.jax_to_ir --fn=prog.fn --input_shapes='%r' " % SHAPES +
+        cmd = "PYTHONPATH=.:{path} {python} -m jax.tools.jax_to_ir " +
+              "--fn=prog.fn --input_shapes='%r' " % SHAPES +
               "--constants='%r' --ir_dest=$(RULEDIR)/original%d.pb " % ({{"z": i + 2}}, i) +
               "--ir_human_dest=$(RULEDIR)/original%d.txt" % i,
     )
@@ -53,11 +56,15 @@ def main() -> None:
 
         def bazel(*arguments: str) -> str:
             command = [str(source / "bazelw"), *arguments]
-            return subprocess.check_output(command, cwd=directory, env=environment, text=True, stderr=subprocess.DEVNULL)
+            return subprocess.check_output(
+                command, cwd=directory, env=environment, text=True, stderr=subprocess.DEVNULL
+            )
 
         def rebuild(kind: str, count: int) -> float:
             """One target at a time, after an edit."""
-            (directory / "prog.py").write_text(f"{(source / 'models/prog.py').read_text()}# {time.time()}\n")
+            (directory / "prog.py").write_text(
+                f"{(source / 'models/prog.py').read_text()}# {time.time()}\n"
+            )
             start = time.perf_counter()
             bazel("build", "--jobs=1", *sys.argv[1:], *(f"{kind}{i}" for i in range(count)))
             return time.perf_counter() - start
@@ -70,13 +77,18 @@ def main() -> None:
             rounds = [[rebuild(kind, 20) / 20 for kind in kinds] for _ in range(3)]
             *ours, original = (statistics.median(times) for times in zip(*rounds, strict=True))
             for kind, seconds in zip(kinds, ours, strict=False):
-                measure.row(f"a small target in our {kind}", f"{seconds:.2f} s, {seconds / original:.2f}× `jax.tools.jax_to_ir`")
+                measure.row(
+                    f"a small target in our {kind}",
+                    f"{seconds:.2f} s, {seconds / original:.2f}× `jax.tools.jax_to_ir`",
+                )
             times, megabytes = [], []
             for count in (20, 200):
                 times.append(rebuild("worker", count))
                 megabytes.append(sum(map(measure.resident_bytes, measure.children(server))) / 1e6)
             measure.row("200 targets against 20", f"{times[1] / times[0]:.1f}× the time")
-            measure.row("the worker and its XLA after each", "{:.0f} MB, then {:.0f} MB".format(*megabytes))
+            measure.row(
+                "the worker and its XLA after each", "{:.0f} MB, then {:.0f} MB".format(*megabytes)
+            )
         finally:
             bazel("clean", "--expunge")
 

@@ -46,7 +46,8 @@ Result<std::vector<DeviceTensor>> Program::RunOnDevice(std::vector<DeviceTensor>
 
 Result<std::vector<Tensor>> Program::Run(std::vector<Tensor> inputs) const {
   RJ_ASSIGN_OR_RETURN(std::vector<DeviceTensor> results,
-                      RunOnDevice({std::make_move_iterator(inputs.begin()), std::make_move_iterator(inputs.end())}));
+                      RunOnDevice({std::make_move_iterator(inputs.begin()),
+                                   std::make_move_iterator(inputs.end())}));
   std::vector<Tensor> outputs;
   outputs.reserve(results.size());
   for (DeviceTensor& result : results) {
@@ -85,7 +86,8 @@ Result<> Program::Prepare(const std::vector<Shape>& input_shapes) const {
   for (size_t i = 0; i < std::min(specs.size(), input_shapes.size()); ++i) {
     placeholders[i] = Tensor::View(specs[i].dtype, nullptr, input_shapes[i]);
   }
-  RJ_ASSIGN_OR_RETURN(const auto parameters, loaded_->Parameters(std::move(placeholders), /*needs_values=*/false));
+  RJ_ASSIGN_OR_RETURN(const auto parameters,
+                      loaded_->Parameters(std::move(placeholders), /*needs_values=*/false));
   RJ_RETURN_IF_ERROR(loaded_->ExecutableFor(parameters));
   return {};
 }

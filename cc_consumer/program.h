@@ -69,7 +69,8 @@ class Program {
   // The same, by name.
   Result<NamedTensors> RunNamed(NamedTensors inputs) const;
 
-  // For state that stays on a plugin's device: a copy there, and a Run that leaves its results there.
+  // For state that stays on a plugin's device: a copy there, and a Run that leaves its results
+  // there.
   Result<DeviceTensor> ToDevice(const Tensor& tensor) const;
   Result<std::vector<DeviceTensor>> RunOnDevice(std::vector<DeviceTensor> inputs) const;
 

@@ -52,7 +52,8 @@ Result<std::string> FindRuntimeLibrary(const std::string& name) {
   if (const char* directory = std::getenv("RULES_JAX_RUNTIME_DIR")) return directory + ("/" + name);
   std::error_code ignored;
   const std::string packed =
-      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "rules_jax_runtime" / name;
+      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "rules_jax_runtime" /
+      name;
   if (access(packed.c_str(), R_OK) == 0) return packed;
   if (auto found = FindRunfile("rules_jax_runtime/" + name); found.ok()) return found;
   return Error{"cannot find " + name +

@@ -14,7 +14,7 @@ import jax
 from jax._src import config, source_info_util
 from jax._src.interpreters import mlir
 from jax._src.lax import linalg
-from jaxlib import _jax  # type: ignore[attr-defined]
+from jaxlib import _jax
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
@@ -124,7 +124,8 @@ def serialize_module(module: ir.Module, version: str) -> bytes:
         reasons.append(diagnostic.message[:300])
         return True
 
-    with module.context.attach_diagnostic_handler(keep):
+    handler: Any = module.context.attach_diagnostic_handler(keep)
+    with handler:
         try:
             portable: bytes = stablehlo.serialize_portable_artifact(module, version)
         except ValueError as error:

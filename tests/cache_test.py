@@ -38,7 +38,9 @@ def ask(driver, built, directory, *flags):
 
 def process(built, directory, *flags, **options):
     command = [HLO_RUNNER, built.binary, "x=[1.5,2]", f"--cache_dir={directory}", "--stats", *flags]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
 
 
 def test_a_second_process_loads_it_and_only_logs_when_asked(doubling, tmp_path):
@@ -55,7 +57,10 @@ def test_a_loaded_executable_gives_the_same_bits(driver, format, tmp_path):
     def varied(a, q):
         return jnp.linalg.solve(a, jnp.sort(a @ a.T)).T, jnp.maximum(a[0, 0] * jnp.nan, 1), q
 
-    inputs = {"a": np.random.default_rng(0).normal(size=(70, 70)).astype("f"), "q": jnp.int4([3, -2])}
+    inputs = {
+        "a": np.random.default_rng(0).normal(size=(70, 70)).astype("f"),
+        "q": jnp.int4([3, -2]),
+    }
     built = driver.build(varied, {"a": "f32[70,70]", "q": "s4[2]"}, format)
     first, second = (driver.run(built, inputs, f"--cache_dir={tmp_path}") for _ in range(2))
     assert len(list(tmp_path.iterdir())) == 1 and np.isnan(first["out.1"])
@@ -68,14 +73,18 @@ def test_the_program_its_sizes_and_its_options_change_the_key(driver, doubling, 
         assert ask(driver, doubling, tmp_path) == expected
         assert ask(driver, doubling, tmp_path, "--threads=1") == expected
         assert ask(driver, other, tmp_path) == expected
-    assert_same(driver.run(other, {"x": np.ones(3, "f")}, f"--cache_dir={tmp_path}"), np.full(3, 2, "f"))
+    assert_same(
+        driver.run(other, {"x": np.ones(3, "f")}, f"--cache_dir={tmp_path}"), np.full(3, 2, "f")
+    )
     assert len(list(tmp_path.iterdir())) == 4
 
 
 def test_the_cores_are_part_of_the_key(doubling, tmp_path):
     cores = os.sched_getaffinity(0)
     for allowed in (cores, {min(cores)}):
-        process(doubling, tmp_path, preexec_fn=lambda a=allowed: os.sched_setaffinity(0, a)).communicate()
+        process(
+            doubling, tmp_path, preexec_fn=lambda a=allowed: os.sched_setaffinity(0, a)
+        ).communicate()
     assert len(list(tmp_path.iterdir())) == min(len(cores), 2)
 
 
@@ -83,11 +92,17 @@ def test_nothing_is_made_until_an_executable_can_be_stored(driver, tmp_path):
     graph = driver.build(lambda x: 2 * x, {"x": "f32[2]"}, "TF")
     assert ask(driver, graph, tmp_path / "cache") is None
     open_sizes = driver.build(lambda x: 2 * x, {"x": "f32[n]"}, "STABLEHLO")
-    assert driver.command(open_sizes.binary, "--signature", f"--cache_dir={tmp_path}/cache").status == 0
+    assert (
+        driver.command(open_sizes.binary, "--signature", f"--cache_dir={tmp_path}/cache").status
+        == 0
+    )
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("flag", ["--cache_min_compile_seconds=1000", "--cache_min_entry_bytes=1M", "--cache_max_bytes=10"])
+@pytest.mark.parametrize(
+    "flag",
+    ["--cache_min_compile_seconds=1000", "--cache_min_entry_bytes=1M", "--cache_max_bytes=10"],
+)
 def test_thresholds(driver, doubling, tmp_path, flag):
     assert ask(driver, doubling, tmp_path, flag) == "cache_skipped"
     assert not list(tmp_path.iterdir())
@@ -97,7 +112,10 @@ def test_a_bad_entry_is_replaced(driver, doubling, tmp_path):
     ask(driver, doubling, tmp_path)
     (entry,) = tmp_path.iterdir()
     whole, rng = entry.read_bytes(), np.random.default_rng(0)
-    flipped = [whole[:i] + bytes([whole[i] ^ 4]) + whole[i + 1 :] for i in (0, 17, 30, *rng.integers(len(whole), size=8))]
+    flipped = [
+        whole[:i] + bytes([whole[i] ^ 4]) + whole[i + 1 :]
+        for i in (0, 17, 30, *rng.integers(len(whole), size=8))
+    ]
     for damaged in (b"", whole[:50], whole[:-1], whole + b"\0", *flipped):
         entry.write_bytes(damaged)
         assert [ask(driver, doubling, tmp_path) for _ in range(2)] == ["cache_misses", "cache_hits"]

@@ -25,7 +25,9 @@ def test_every_damaged_copy_gets_a_message(driver, seed, form, tmp_path):
                 damaged[bit // 8] ^= 1 << bit % 8
         path.write_bytes(damaged)
         reply = driver.command(path, "x=[1,2,3]")
-        assert (reply.status, reply.out) == (1, "") and reply.error.startswith(f"hlo_runner: {path}: ")
+        assert (reply.status, reply.out) == (1, "") and reply.error.startswith(
+            f"hlo_runner: {path}: "
+        )
 
 
 @pytest.mark.parametrize("format", ["HLO", "STABLEHLO"])
@@ -34,7 +36,10 @@ def test_an_edited_text_runs_by_an_opt_out(driver, format, tmp_path):
     edited = text.replace("constant(7)", "constant(9)").replace("7.000000e+00", "9.0")
     (tmp_path / "edited").write_text(edited)
     assert "--allow_edited" in driver.command(tmp_path / "edited", "x=[0,0,4]").error
-    assert driver.command(tmp_path / "edited", "x=[0,0,4]", "--allow_edited").out == "out: f32[3] = [9, 9, 24]\n"
+    assert (
+        driver.command(tmp_path / "edited", "x=[0,0,4]", "--allow_edited").out
+        == "out: f32[3] = [9, 9, 24]\n"
+    )
 
 
 def test_a_binary_whose_line_ends_were_converted(driver, format, tmp_path):

@@ -72,8 +72,14 @@ class Driver:
 
     def generate(self, built, class_name="Tested", backend="native", **target):
         """The directory with the files that jax_cc_library would generate for `built`."""
-        request = library.Request(built.binary, built.manifest, class_name, backend, Target(**target))
-        compiled = compile_program(built.binary, request.target, [], self.xla) if backend == "native" else None
+        request = library.Request(
+            built.binary, built.manifest, class_name, backend, Target(**target)
+        )
+        compiled = (
+            compile_program(built.binary, request.target, [], self.xla)
+            if backend == "native"
+            else None
+        )
         generated, directory = library.generate(request, compiled), self.new_directory()
         files = {"header": "f.h", "source": "f.cc", "kernels": "kernels.o", "data": "data.o"}
         for field, name in files.items():

@@ -55,18 +55,34 @@ def test_every_value_inside_calls_and_loops(driver, format, tmp_path):
         state = np.exp(state) / np.exp(state).sum() * 3
     assert {"sine", "cosine"} & {value["operation"] for value in index["values"]} == {"sine"}
     assert_same(outputs, jax.jit(looped)(X["x"]))
-    assert_same({name: by_id[i]["array"] for name, i in index["outputs"].items()}, jax.jit(looped)(X["x"]))
+    assert_same(
+        {name: by_id[i]["array"] for name, i in index["outputs"].items()}, jax.jit(looped)(X["x"])
+    )
 
 
 def test_layouts_tuples_narrow_types_and_lapack(driver, tmp_path):
     def varied(a, key):
         narrow = (a.T * 2).astype(jnp.int4).reshape(-1)
-        return jnp.linalg.solve(a, a.T), jnp.argsort(a), narrow, jax.random.normal(key), a[:0].T, a.astype(jnp.bfloat16)
+        return (
+            jnp.linalg.solve(a, a.T),
+            jnp.argsort(a),
+            narrow,
+            jax.random.normal(key),
+            a[:0].T,
+            a.astype(jnp.bfloat16),
+        )
 
     inputs = {"a": np.array([[2, 1, 0], [0.5, 3, 1], [1, 0, 2]], "f"), "key": jax.random.key(3)}
-    _, index = dump(driver, driver.build(varied, {"a": "f32[3,3]", "key": "key<fry>[]"}), tmp_path, inputs=inputs)
+    _, index = dump(
+        driver,
+        driver.build(varied, {"a": "f32[3,3]", "key": "key<fry>[]"}),
+        tmp_path,
+        inputs=inputs,
+    )
     arrays = {value["id"]: value["array"] for value in index["values"]}
-    assert_same({name: arrays[i] for name, i in index["outputs"].items()}, jax.jit(varied)(**inputs))
+    assert_same(
+        {name: arrays[i] for name, i in index["outputs"].items()}, jax.jit(varied)(**inputs)
+    )
 
 
 @pytest.mark.parametrize(
@@ -107,8 +123,13 @@ def test_the_first_nan_is_named_even_if_it_is_discarded(driver):
 
     built = driver.build(shrinking, {"x": "f32[2]"})
     error = driver.command(built.binary, "x=[9,1.5]", "--stop_at_nan").error
-    assert f"{line_of(shrinking, 2)}: sqrt gives nan at [1] of its f32[2], in iteration [2]" in error
-    assert "the input x has inf at [0]" in driver.command(built.binary, "x=[inf,1]", "--stop_at_nan").error
+    assert (
+        f"{line_of(shrinking, 2)}: sqrt gives nan at [1] of its f32[2], in iteration [2]" in error
+    )
+    assert (
+        "the input x has inf at [0]"
+        in driver.command(built.binary, "x=[inf,1]", "--stop_at_nan").error
+    )
     assert driver.command(built.binary, "x=[9,8]", "--stop_at_nan").status == 0
 
 
@@ -121,7 +142,9 @@ def test_deliberate_and_hidden_infinities_pass(driver):
     def masked(x):
         return jax.nn.softmax(jnp.where(x > 0, x, -jnp.inf)), jax.nn.gelu(x, approximate=False)
 
-    reply = driver.command(driver.build(masked, {"x": "f32[3]"}).binary, "x=[1,0,2]", "--stop_at_nan")
+    reply = driver.command(
+        driver.build(masked, {"x": "f32[3]"}).binary, "x=[1,0,2]", "--stop_at_nan"
+    )
     assert reply.status == 0, reply.error
 
 
@@ -142,18 +165,31 @@ def check_trace(listing, path):
 def test_a_trace_lists_each_invocation(driver, format, tmp_path):
     built = driver.build(repeated, {"a": "f32[200,200]"}, format)
     inputs = driver.assignments({"a": np.full((200, 200), 0.01, "f")})
-    reply = driver.command(built.binary, *inputs, f"--trace={tmp_path}/t.json", f"--output_dir={tmp_path}")
-    kernels = [k for k in check_trace(reply.out, tmp_path / "t.json") if k["operation"].endswith(("dot_general", "tanh"))]
+    reply = driver.command(
+        built.binary, *inputs, f"--trace={tmp_path}/t.json", f"--output_dir={tmp_path}"
+    )
+    kernels = [
+        k
+        for k in check_trace(reply.out, tmp_path / "t.json")
+        if k["operation"].endswith(("dot_general", "tanh"))
+    ]
     assert [k["operation"].rpartition("/")[2] for k in kernels] == ["dot_general", "tanh"] * 3
     assert {k["source"] for k in kernels} == {line_of(repeated, 1)}
 
 
 @pytest.mark.parametrize("binary", ["accumulate_run", "accumulate_xla_run"])
 def test_a_librarys_binary_traces(binary, tmp_path):
-    command = [ROOT / "tests/native" / binary, "step=[1,2,3]", "state=[1,1,1]", f"--trace={tmp_path}/t.json"]
+    command = [
+        ROOT / "tests/native" / binary,
+        "step=[1,2,3]",
+        "state=[1,1,1]",
+        f"--trace={tmp_path}/t.json",
+    ]
     listing = subprocess.check_output(command, text=True)
     assert listing.endswith("out: f32[3] = [2, 5, 10]\n")
-    assert check_trace(listing, tmp_path / "t.json")[0]["source"].startswith("tests/native/functions.py:")
+    assert check_trace(listing, tmp_path / "t.json")[0]["source"].startswith(
+        "tests/native/functions.py:"
+    )
 
 
 def test_a_library_has_no_tracing_in_it(driver):

@@ -44,12 +44,17 @@ def test_names_layouts_and_numbers(driver):
 @pytest.mark.parametrize("platforms", [("cpu", "cuda"), ("cuda", "tpu", "cpu")])
 def test_one_artifact_for_several_platforms(driver, platforms):
     def named(x):
-        return jax.lax.platform_dependent(x, cpu=lambda x: x + 1, cuda=lambda x: x + 2, default=lambda x: x)
+        return jax.lax.platform_dependent(
+            x, cpu=lambda x: x + 1, cuda=lambda x: x + 2, default=lambda x: x
+        )
 
     check(driver, varied, varied_inputs(), platforms=platforms)
     built = driver.build(named, {"x": "s32[]"}, "STABLEHLO", platforms=platforms)
     assert driver.command(built.binary, "x=10").out == "out: s32[] = 11\n"
-    assert driver.command(built.binary, "x=10", FLAG).out == f"out: s32[] = {11 + (PLATFORM == 'cuda')}\n"
+    assert (
+        driver.command(built.binary, "x=10", FLAG).out
+        == f"out: s32[] = {11 + (PLATFORM == 'cuda')}\n"
+    )
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int4", "uint8", "bfloat16", "float16", "complex64"])
@@ -58,20 +63,34 @@ def test_types(driver, dtype):
 
 
 def test_nan_is_not_dropped(driver):
-    check(driver, lambda x: (jnp.maximum(x, 1), jnp.minimum(1, x)), {"x": np.array([np.nan, 2], "f")})
+    check(
+        driver, lambda x: (jnp.maximum(x, 1), jnp.minimum(1, x)), {"x": np.array([np.nan, 2], "f")}
+    )
 
 
 def test_open_sizes(driver):
-    built = check(driver, lambda x: x * x.shape[0], {"x": np.ones((3, 2), "f")}, shapes={"x": "f32[b,2]"})
-    assert driver.command(built.binary, "x=[[1,2],[3,4]]", FLAG).out == "out: f32[2,2] = [[2, 4], [6, 8]]\n"
+    built = check(
+        driver, lambda x: x * x.shape[0], {"x": np.ones((3, 2), "f")}, shapes={"x": "f32[b,2]"}
+    )
+    assert (
+        driver.command(built.binary, "x=[[1,2],[3,4]]", FLAG).out
+        == "out: f32[2,2] = [[2, 4], [6, 8]]\n"
+    )
     assert "expected f32[b,2]" in driver.command(built.binary, "x=[1]", FLAG).error
 
 
 def test_weights_from_a_file(driver, tmp_path):
     np.savez(tmp_path / "w.npz", scale=np.array([2, 3], "f"))
-    options = {"weights": {"p": str(tmp_path / "w.npz")}, "embed_weights": False, "platforms": [PLATFORM]}
+    options = {
+        "weights": {"p": str(tmp_path / "w.npz")},
+        "embed_weights": False,
+        "platforms": [PLATFORM],
+    }
     built = driver.build(lambda p, x: p["scale"] * x, {"x": "f32[2]"}, "STABLEHLO", **options)
-    assert driver.command(built.binary, "x=[4,5]", FLAG, f"--weights={tmp_path}/w.npz").out == "out: f32[2] = [8, 15]\n"
+    assert (
+        driver.command(built.binary, "x=[4,5]", FLAG, f"--weights={tmp_path}/w.npz").out
+        == "out: f32[2] = [8, 15]\n"
+    )
 
 
 def test_the_cache_tells_backends_and_flags_apart(driver, tmp_path):
@@ -79,17 +98,25 @@ def test_the_cache_tells_backends_and_flags_apart(driver, tmp_path):
 
     def hits(*flags, **variables):
         command = [HLO_RUNNER, built.binary, "x=2", f"--cache_dir={tmp_path}", "--stats", *flags]
-        result = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables, check=True)
+        result = subprocess.run(
+            command, capture_output=True, text=True, env=os.environ | variables, check=True
+        )
         assert result.stderr == "" and result.stdout.startswith("out: f32[] = -2\n")
         return json.loads(result.stdout.splitlines()[-1])["cache_hits"]
 
-    assert [hits(), hits(FLAG), hits(FLAG, XLA_FLAGS="--xla_backend_optimization_level=1")] == [0, 0, 0]
+    assert [hits(), hits(FLAG), hits(FLAG, XLA_FLAGS="--xla_backend_optimization_level=1")] == [
+        0,
+        0,
+        0,
+    ]
     assert [hits(), hits(FLAG)] == [1, 1]
 
 
 def test_a_version_that_the_plugin_reads_needs_no_other_xla(driver, tmp_path):
     def run(**options):
-        built = driver.build(jnp.negative, {"x": "f32[]"}, "STABLEHLO", platforms=[PLATFORM], **options)
+        built = driver.build(
+            jnp.negative, {"x": "f32[]"}, "STABLEHLO", platforms=[PLATFORM], **options
+        )
         environment = os.environ | {"RULES_JAX_RUNTIME_DIR": str(tmp_path)}
         command = [HLO_RUNNER, built.binary, "x=2", FLAG]
         return subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
@@ -99,26 +126,48 @@ def test_a_version_that_the_plugin_reads_needs_no_other_xla(driver, tmp_path):
         assert 'export it with stablehlo_version = "1.13.3"' in run().stderr
 
 
-@pytest.mark.parametrize(("version", "message"), [("99.0.0", "can be 0.9.0 to"), ("new", "is like 1.13.0"), ("0.9.0", "Raise `stablehlo_version`")])
+@pytest.mark.parametrize(
+    ("version", "message"),
+    [
+        ("99.0.0", "can be 0.9.0 to"),
+        ("new", "is like 1.13.0"),
+        ("0.9.0", "Raise `stablehlo_version`"),
+    ],
+)
 def test_versions_that_cannot_be_written(driver, version, message):
     with pytest.raises(UserError, match=message):
-        driver.build(lambda x: x.astype(jnp.float4_e2m1fn), {"x": "f32[2]"}, "STABLEHLO", stablehlo_version=version)
+        driver.build(
+            lambda x: x.astype(jnp.float4_e2m1fn),
+            {"x": "f32[2]"},
+            "STABLEHLO",
+            stablehlo_version=version,
+        )
 
 
 def test_what_a_plugin_cannot_run(driver):
     def error(fn, format, **options):
-        return driver.command(driver.build(fn, {"x": "f32[2,2]"}, format, **options).binary, FLAG).error
+        return driver.command(
+            driver.build(fn, {"x": "f32[2,2]"}, format, **options).binary, FLAG
+        ).error
 
     assert "jax_to_stablehlo" in error(jnp.negative, "HLO")
-    assert f'add "{PLATFORM}" to its `platforms`' in error(jnp.negative, "STABLEHLO", platforms=["tpu"])
+    assert f'add "{PLATFORM}" to its `platforms`' in error(
+        jnp.negative, "STABLEHLO", platforms=["tpu"]
+    )
     if PLATFORM == "cpu":
         assert 'lapack = "never"' in error(lambda x: jnp.linalg.inv(x), "STABLEHLO")
-    check(driver, lambda x: jnp.linalg.inv(x), {"x": np.array([[2, 1], [1, 4]], "f")}, lapack="never")
+    check(
+        driver, lambda x: jnp.linalg.inv(x), {"x": np.array([[2, 1], [1, 4]], "f")}, lapack="never"
+    )
 
 
 @pytest.mark.parametrize(
     ("library", "message"),
-    [("absent.so", "No such file"), ("/lib/x86_64-linux-gnu/libm.so.6", "no GetPjrtApi"), (ROOT / "tests/old_plugin.so", "version 0.7 of the PJRT API")],
+    [
+        ("absent.so", "No such file"),
+        ("/lib/x86_64-linux-gnu/libm.so.6", "no GetPjrtApi"),
+        (ROOT / "tests/old_plugin.so", "version 0.7 of the PJRT API"),
+    ],
 )
 def test_what_is_no_plugin(driver, library, message):
     built = driver.build(jnp.negative, {"x": "f32[]"}, "STABLEHLO")

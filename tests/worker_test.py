@@ -17,7 +17,9 @@ PLAIN = "import jax\ndef f(x): return x + jax.random.normal(jax.random.key(0), (
 
 @pytest.fixture(scope="module")
 def worker():
-    process = subprocess.Popen([*COMMAND, "--persistent_worker"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        [*COMMAND, "--persistent_worker"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    )
     yield process
     process.communicate()
     assert process.returncode == 0
@@ -36,12 +38,18 @@ def export(worker, tmp_path):
         arguments += [f"--sources={ {name: str(tmp_path / name) for name in files} }"]
         arguments += [f"--{flag}={path}" for flag, path in outputs.items()]
         if fresh:
-            result = subprocess.run([*COMMAND, *arguments], capture_output=True, text=True, check=False)
+            result = subprocess.run(
+                [*COMMAND, *arguments], capture_output=True, text=True, check=False
+            )
             reply = {"exitCode": result.returncode, "output": result.stderr}
         else:
             print(json.dumps({"arguments": arguments}), file=worker.stdin, flush=True)
             reply = json.loads(worker.stdout.readline())
-        return reply["output"] if reply["exitCode"] else [path.read_bytes() for path in outputs.values()]
+        return (
+            reply["output"]
+            if reply["exitCode"]
+            else [path.read_bytes() for path in outputs.values()]
+        )
 
     return run
 
@@ -84,8 +92,12 @@ def test_undeclared_inputs(export, tmp_path, fresh):
     reading = "import numpy as np\ndef f(x): return x * np.loadtxt({!r})"
     for path in ("table.txt", str(tmp_path / "table.txt")):
         assert "Add the file to `data`" in export(reading.format(path), fresh=fresh)
-    assert isinstance(export(reading.format("table.txt"), others={"table.txt": "2"}, fresh=fresh), list)
-    assert "`srcs`, or its library or packages to `deps`" in export("def f(x):\n  import tests", fresh=fresh)
+    assert isinstance(
+        export(reading.format("table.txt"), others={"table.txt": "2"}, fresh=fresh), list
+    )
+    assert "`srcs`, or its library or packages to `deps`" in export(
+        "def f(x):\n  import tests", fresh=fresh
+    )
 
 
 def test_no_network(export):
@@ -107,13 +119,18 @@ def f(x): return x * N
 def test_what_xla_refuses_is_left_to_read(export, tmp_path):
     source = "import jax\ndef f(x): return jax.ffi.ffi_call('mhlo.nonsense', x)(x)"
     message = export(source, f"--refused_dest={tmp_path}/refused")
-    assert f"is in {tmp_path}/refused" in message and "@mhlo.nonsense" in (tmp_path / "refused").read_text()
+    assert (
+        f"is in {tmp_path}/refused" in message
+        and "@mhlo.nonsense" in (tmp_path / "refused").read_text()
+    )
     assert "@mhlo.nonsense" in Path(export(source).split()[-1]).read_text()
     export(PLAIN, f"--refused_dest={tmp_path}/refused")
     assert (tmp_path / "refused").read_text() == ""
 
 
-@pytest.mark.parametrize(("version", "message"), [("0.9.0", "is too old"), ("0.99.0", "is newer than")])
+@pytest.mark.parametrize(
+    ("version", "message"), [("0.9.0", "is too old"), ("0.99.0", "is newer than")]
+)
 def test_a_jax_outside_the_range(export, version, message):
     """The stand-in has nothing but a version, as if all that we rely on had moved."""
     output = export(PLAIN, others={"jax.py": f"__version__ = {version!r}"})

@@ -27,7 +27,7 @@ exports_files(["reference.py"])
 py_tool(
     name = "reference",
     data = ["reference.py"],
-    module = "tools.reference",
     hermetic = False,
+    module = "tools.reference",
     tags = ["manual"],
 )

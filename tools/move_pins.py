@@ -62,7 +62,9 @@ def main() -> None:
     if subprocess.call([LOCKS / "update.sh"]):
         for path, content in before.items():
             path.write_bytes(content)
-        raise SystemExit("move_pins: those versions cannot be locked, so the pins stay as they were")
+        raise SystemExit(
+            "move_pins: those versions cannot be locked, so the pins stay as they were"
+        )
     print("Now run .ci/run, and ./bazelw test //tests/drift")
 
 

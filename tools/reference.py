@@ -52,7 +52,9 @@ def _section(name: str, node: ast.AST) -> str:
             if key
         ]
     rows = [f"| `{key}` | {' '.join(text.split())} |\n" for key, text in pairs]
-    return f"## `{name}`\n\n{summary.strip()}\n" + "".join(rows and ["\n| name | meaning |\n|---|---|\n", *rows])
+    return f"## `{name}`\n\n{summary.strip()}\n" + "".join(
+        rows and ["\n| name | meaning |\n|---|---|\n", *rows]
+    )
 
 
 def _keywords(node: ast.expr) -> dict[str | None, ast.expr]:

@@ -63,13 +63,21 @@ class Contender:
         seconds = time.perf_counter() - start
         for name, expected in self.work.expected.items():
             path = npy_files.path_of(directory, name)
-            np.testing.assert_allclose(np.load(path), expected, rtol=1e-3, atol=1e-4 * np.abs(expected).max(), err_msg=str(self.command))
+            np.testing.assert_allclose(
+                np.load(path),
+                expected,
+                rtol=1e-3,
+                atol=1e-4 * np.abs(expected).max(),
+                err_msg=str(self.command),
+            )
             path.unlink()
         return seconds, int((directory / "peak").read_text()) * 1024 / 1e6
 
     def microseconds(self, seconds: float) -> tuple[float, float | None]:
         """The median and the 99th percentile."""
-        times = json.loads(self._run([*self.command, *self.work.assignments, f"--benchmark={seconds}"]))
+        times = json.loads(
+            self._run([*self.command, *self.work.assignments, f"--benchmark={seconds}"])
+        )
         return times["median_us"], times["p99_us"]
 
     def _write_results(self, directory: Path, under: Sequence[str]) -> None:
@@ -77,7 +85,13 @@ class Contender:
 
     def _run(self, command: Sequence[Any]) -> str:
         cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[-self.work.cores :]))
-        result = subprocess.run(["taskset", "-c", cores, *command], capture_output=True, text=True, env=os.environ | self.environment, check=False)
+        result = subprocess.run(
+            ["taskset", "-c", cores, *command],
+            capture_output=True,
+            text=True,
+            env=os.environ | self.environment,
+            check=False,
+        )
         if result.returncode:
             raise RuntimeError(f"{command[:3]}: {result.stderr[-1500:]}")
         return result.stdout
@@ -88,14 +102,24 @@ class Iree(Contender):
 
     def _tool(self, name: str) -> list[Any]:
         inputs = [f"--input=@{self.work.path(name)}" for name in self.work.inputs]
-        return [_package("iree") / "_runtime_libs" / name, *self.command, "--function=main", *inputs]
+        return [
+            _package("iree") / "_runtime_libs" / name,
+            *self.command,
+            "--function=main",
+            *inputs,
+        ]
 
     def _write_results(self, directory: Path, under: Sequence[str]) -> None:
         outputs = [f"--output=@{npy_files.path_of(directory, name)}" for name in self.work.expected]
         self._run([*under, *self._tool("iree-run-module"), *outputs])
 
     def microseconds(self, seconds: float) -> tuple[float, float | None]:
-        flags = [f"--benchmark_min_time={seconds / 5}s", "--benchmark_repetitions=3", "--benchmark_format=json", "--time_unit=us"]
+        flags = [
+            f"--benchmark_min_time={seconds / 5}s",
+            "--benchmark_repetitions=3",
+            "--benchmark_format=json",
+            "--time_unit=us",
+        ]
         rows = json.loads(self._run([*self._tool("iree-benchmark-module"), *flags]))["benchmarks"]
         return next(row["real_time"] for row in rows if row.get("aggregate_name") == "median"), None
 
@@ -103,27 +127,57 @@ class Iree(Contender):
 def _iree(work: Work) -> Contender:
     module = work.directory / "module.vmfb"
     if not module.exists():
-        flags = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"]
-        flags += ["--iree-llvmcpu-target-cpu=host", "--iree-opt-level=O3", "--iree-opt-data-tiling", "--iree-input-type=stablehlo"]
+        flags = [
+            "--iree-hal-target-device=local",
+            "--iree-hal-local-target-device-backends=llvm-cpu",
+        ]
+        flags += [
+            "--iree-llvmcpu-target-cpu=host",
+            "--iree-opt-level=O3",
+            "--iree-opt-data-tiling",
+            "--iree-input-type=stablehlo",
+        ]
         compiler = _package("iree") / "compiler/_mlir_libs/iree-compile"
-        subprocess.run([compiler, *flags, HERE / f"{work.name}_portable.mlirbc", "-o", module], check=True, capture_output=True, timeout=600)
-    device = ["--device=local-sync"] if work.cores == 1 else ["--device=local-task", f"--task_topology_group_count={work.cores}"]
-    return Iree(work, [f"--module={module}", *device], [module, _package("iree") / "_runtime_libs/iree-run-module"])
+        subprocess.run(
+            [compiler, *flags, HERE / f"{work.name}_portable.mlirbc", "-o", module],
+            check=True,
+            capture_output=True,
+            timeout=600,
+        )
+    device = (
+        ["--device=local-sync"]
+        if work.cores == 1
+        else ["--device=local-task", f"--task_topology_group_count={work.cores}"]
+    )
+    return Iree(
+        work,
+        [f"--module={module}", *device],
+        [module, _package("iree") / "_runtime_libs/iree-run-module"],
+    )
 
 
 def _onnx(work: Work) -> Contender | None:
     path = work.directory / "model.onnx"
-    if not onnx_models.write(work.name, work.inputs, next(iter(work.expected.values())), MINILM / "model.onnx", path):
+    if not path.exists() and not onnx_models.write(
+        work.name, work.inputs, next(iter(work.expected.values())), MINILM / "model.onnx", path
+    ):
         return None
     (library,) = _package("onnxruntime").glob("capi/libonnxruntime.so*")
-    return Contender(work, [HERE / "onnx_peer", path, f"--threads={work.cores}"], [path, library], {"ONNXRUNTIME": str(library)})
+    return Contender(
+        work,
+        [HERE / "onnx_peer", path, f"--threads={work.cores}"],
+        [path, library],
+        {"ONNXRUNTIME": str(library), "ORT_DISABLE_TELEMETRY": "1"},
+    )
 
 
 def jit(work: Work) -> Contender:
     weights = [MINILM / "model.safetensors"] if work.name.startswith("minilm") else []
     (packages,) = RUNFILES.glob("*jax_newest_packages/site-packages")
     files = [*packages.glob("jaxlib/**/*.so"), *weights]
-    return Contender(work, [HERE / "jit_peer", work.fn, *(f"--weights={path}" for path in weights)], files)
+    return Contender(
+        work, [HERE / "jit_peer", work.fn, *(f"--weights={path}" for path in weights)], files
+    )
 
 
 def _binary(work: Work, name: str) -> Contender | None:

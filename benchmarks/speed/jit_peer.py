@@ -19,7 +19,9 @@ def load_weights(path: str) -> dict[str, object]:
     tree: dict = {}  # type: ignore[type-arg]
     for stored in weight_files.read(path):
         *parents, leaf = stored.key.split(".")
-        functools.reduce(lambda node, key: node.setdefault(key, {}), parents, tree)[leaf] = stored.load()
+        functools.reduce(lambda node, key: node.setdefault(key, {}), parents, tree)[leaf] = (
+            stored.load()
+        )
     tree["encoder"]["layer"] = [layer for _, layer in sorted(tree["encoder"]["layer"].items())]
     return tree
 
@@ -35,7 +37,10 @@ def main() -> None:
     # Waiting for a result is quicker when the calling thread computes it.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
 
-    fn, arguments = resolve.resolve(flags.fn), [np.load(word.partition("=@")[2]) for word in flags.inputs]
+    fn, arguments = (
+        resolve.resolve(flags.fn),
+        [np.load(word.partition("=@")[2]) for word in flags.inputs],
+    )
     if flags.weights:
         fn = functools.partial(fn, heads=12)
         arguments.insert(0, load_weights(flags.weights))
@@ -45,7 +50,8 @@ def main() -> None:
         npy_files.save(flags.output_dir, name, value)
     if flags.benchmark:
         key = next(iter(results)) if isinstance(results, dict) else None
-        times, end = [], time.perf_counter() + 1.1 * flags.benchmark
+        times: list[float] = []
+        end = time.perf_counter() + 1.1 * flags.benchmark
         while (start := time.perf_counter()) < end or len(times) < 11:
             (call()[key] if key else call()).block_until_ready()
             times.append((time.perf_counter() - start) * 1e6)

@@ -9,12 +9,12 @@ import numpy as np
 _RNG = np.random.default_rng(0)
 
 
-def _weights(*shape: int) -> np.ndarray[Any, Any]:
+def _weights(*shape: int) -> Any:
     fan_in = np.prod(shape[:-1]) if len(shape) > 1 else 100
     return (_RNG.normal(size=shape) / fan_in**0.5).astype(np.float32)
 
 
-TRANSITION = np.eye(6, dtype=np.float32) + 0.1 * np.eye(6, k=3, dtype=np.float32)
+TRANSITION: Any = np.eye(6, dtype=np.float32) + 0.1 * np.eye(6, k=3, dtype=np.float32)
 OBSERVATION = np.eye(3, 6, dtype=np.float32)
 # The update, reset and candidate gates, side by side.
 GRU = {"input": _weights(32, 3 * 64), "hidden": _weights(64, 3 * 64), "bias": _weights(3 * 64)}
@@ -51,8 +51,12 @@ def gru(x: jax.Array) -> jax.Array:
 
 def convnet(x: jax.Array) -> jax.Array:
     for kernel, bias in CONVOLUTIONS:
-        x = jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC"))
-        x = jax.lax.reduce_window(jax.nn.relu(x + bias), -jnp.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
+        x = jax.lax.conv_general_dilated(
+            x, kernel, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
+        )
+        x = jax.lax.reduce_window(
+            jax.nn.relu(x + bias), -jnp.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID"
+        )
     return x.reshape(len(x), -1) @ CLASSIFIER[0] + CLASSIFIER[1]
 
 
@@ -62,7 +66,10 @@ def softmax(x: jax.Array) -> jax.Array:
 
 def layer_norm(x: jax.Array) -> jax.Array:
     centered = x - x.mean(-1, keepdims=True)
-    return centered * jax.lax.rsqrt((centered**2).mean(-1, keepdims=True) + 1e-5) * SCALE + SHIFT
+    y: jax.Array = (
+        centered * jax.lax.rsqrt((centered**2).mean(-1, keepdims=True) + 1e-5) * SCALE + SHIFT
+    )
+    return y
 
 
 def byte_product(x: jax.Array) -> jax.Array:
@@ -70,15 +77,23 @@ def byte_product(x: jax.Array) -> jax.Array:
 
 
 # The defaults were not chosen on these two.
-SEPARABLE = [(_weights(3, 3, 1, i), _weights(1, 1, i, o)) for i, o in ((24, 72), (72, 100), (100, 200))]
+SEPARABLE = [
+    (_weights(3, 3, 1, i), _weights(1, 1, i, o)) for i, o in ((24, 72), (72, 100), (100, 200))
+]
 MIXER = [_weights(*shape) for shape in ((49, 200), (200, 49), (160, 600), (600, 160))]
 
 
 def separable(x: jax.Array) -> jax.Array:
     layout = ("NHWC", "HWIO", "NHWC")
     for (depthwise, pointwise), stride in zip(SEPARABLE, (1, 2, 1), strict=True):
-        x = jax.lax.conv_general_dilated(x, depthwise, (stride, stride), "SAME", None, None, layout, x.shape[-1])
-        x = jax.nn.relu(jax.lax.conv_general_dilated(jax.nn.relu(x), pointwise, (1, 1), "SAME", None, None, layout))
+        x = jax.lax.conv_general_dilated(
+            x, depthwise, (stride, stride), "SAME", None, None, layout, x.shape[-1]
+        )
+        x = jax.nn.relu(
+            jax.lax.conv_general_dilated(
+                jax.nn.relu(x), pointwise, (1, 1), "SAME", None, None, layout
+            )
+        )
     return x.mean((1, 2))
 
 

@@ -23,7 +23,9 @@ class _Graph:
         names = []
         for operand in operands:
             if not isinstance(operand, str):
-                self.constants.append(numpy_helper.from_array(np.asarray(operand), f"c{len(self.constants)}"))
+                self.constants.append(
+                    numpy_helper.from_array(np.asarray(operand), f"c{len(self.constants)}")
+                )
             names.append(operand if isinstance(operand, str) else self.constants[-1].name)
         outputs = [""] * result + [f"v{len(self.nodes)}"]
         self.nodes.append(helper.make_node(operator, names, outputs, **attributes))
@@ -40,7 +42,15 @@ def _mlp(op: _Graph) -> str:
 def _gru(op: _Graph) -> str:
     weights = [models.GRU[name].T[None] for name in ("input", "hidden")]
     bias = np.concatenate([models.GRU["bias"], 0 * models.GRU["bias"]])[None]
-    last = op("GRU", op("Unsqueeze", "x", [1]), *weights, bias, result=1, hidden_size=64, linear_before_reset=1)
+    last = op(
+        "GRU",
+        op("Unsqueeze", "x", [1]),
+        *weights,
+        bias,
+        result=1,
+        hidden_size=64,
+        linear_before_reset=1,
+    )
     return op("Reshape", last, [64])
 
 
@@ -77,7 +87,11 @@ def _mixer(op: _Graph) -> str:
 def _minilm(op: _Graph, checkpoint: Path, tokens: int) -> str:
     """The published export, with fixed sizes and with the pooling that ours has."""
     ids, mask = (op("Cast", name, to=onnx.TensorProto.INT64) for name in ("ids", "mask"))
-    fed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": op("Identity", np.zeros((1, tokens), np.int64))}
+    fed = {
+        "input_ids": ids,
+        "attention_mask": mask,
+        "token_type_ids": op("Identity", np.zeros((1, tokens), np.int64)),
+    }
     graph = onnx.load(checkpoint).graph
     op.nodes += [helper.make_node("Identity", [value], [name]) for name, value in fed.items()]
     op.nodes += graph.node
@@ -90,7 +104,9 @@ _BUILDERS = {
     "byte_product": lambda op: op("MatMulInteger", "x", models.BYTES),
     "convnet": _convnet,
     "gru": _gru,
-    "layer_norm": lambda op: op("LayerNormalization", "x", models.SCALE, models.SHIFT, epsilon=1e-5),
+    "layer_norm": lambda op: op(
+        "LayerNormalization", "x", models.SCALE, models.SHIFT, epsilon=1e-5
+    ),
     "mixer": _mixer,
     "mlp_1": _mlp,
     "mlp_64": _mlp,
@@ -110,9 +126,14 @@ def write(name: str, inputs: dict[str, Array], result: Array, checkpoint: Path, 
         return False
     op.nodes.append(helper.make_node("Identity", [last], ["out"]))
     ports = [
-        helper.make_tensor_value_info(key, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
+        helper.make_tensor_value_info(
+            key, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape
+        )
         for key, value in [*inputs.items(), ("out", result)]
     ]
     graph = helper.make_graph(op.nodes, name, ports[:-1], ports[-1:], op.constants)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10), path)
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10),
+        path,
+    )
     return True

@@ -15,8 +15,10 @@ using namespace rules_jax;
 
 const OrtApi* api;
 
-const std::map<ONNXTensorElementDataType, DType> kTypes = {{ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, DType::kF32},
-  {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8, DType::kS8}, {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32, DType::kS32}};
+const std::map<ONNXTensorElementDataType, DType> kTypes = {
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, DType::kF32},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8, DType::kS8},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32, DType::kS32}};
 
 void Check(OrtStatus* status) {
   if (!status) return;
@@ -71,8 +73,9 @@ struct Side {
     Check(api->CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &memory));
     for (const TensorSpec& spec : specs) {
       const Tensor& tensor = tensors[spec.index];
-      Check(api->CreateTensorWithDataAsOrtValue(memory, const_cast<void*>(tensor.bytes()), tensor.byte_size(),
-                                                spec.shape.data(), spec.shape.size(), types[spec.index], &values.emplace_back()));
+      Check(api->CreateTensorWithDataAsOrtValue(
+          memory, const_cast<void*>(tensor.bytes()), tensor.byte_size(), spec.shape.data(),
+          spec.shape.size(), types[spec.index], &values.emplace_back()));
     }
   }
 
@@ -85,19 +88,24 @@ struct Side {
 Result<runner::Function> Load(const runner::Options& options) {
   void* library = dlopen(std::getenv("ONNXRUNTIME"), RTLD_NOW);
   if (!library) return Error{dlerror()};
-  api = reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(library, "OrtGetApiBase"))()->GetApi(ORT_API_VERSION);
+  api = reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(library, "OrtGetApiBase"))()->GetApi(
+      ORT_API_VERSION);
   OrtSession* session = Open(options);
-  Side in(session, api->SessionGetInputCount, api->SessionGetInputName, api->SessionGetInputTypeInfo);
-  Side out(session, api->SessionGetOutputCount, api->SessionGetOutputName, api->SessionGetOutputTypeInfo);
+  Side in(session, api->SessionGetInputCount, api->SessionGetInputName,
+          api->SessionGetInputTypeInfo);
+  Side out(session, api->SessionGetOutputCount, api->SessionGetOutputName,
+           api->SessionGetOutputTypeInfo);
   runner::Function function;
   function.signature = {in.specs, out.specs, {}};
   function.call = [=](const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) mutable {
     if (outputs.empty()) {
-      for (const TensorSpec& spec : out.specs) outputs.push_back(*Tensor::Zeros(spec.dtype, spec.shape));
+      for (const TensorSpec& spec : out.specs)
+        outputs.push_back(*Tensor::Zeros(spec.dtype, spec.shape));
       in.Bind(inputs);
       out.Bind(outputs);
     }
-    Check(api->Run(session, nullptr, in.names.data(), in.values.data(), in.values.size(), out.names.data(), out.values.size(), out.values.data()));
+    Check(api->Run(session, nullptr, in.names.data(), in.values.data(), in.values.size(),
+                   out.names.data(), out.values.size(), out.values.data()));
     return Result<>();
   };
   return function;

@@ -10,7 +10,8 @@ namespace {
 constexpr std::string_view kStart = ";rules_jax.digest:";
 
 void Add(Sha256& hash, std::string_view bytes, bool is_text) {
-  for (size_t end; is_text && (end = bytes.find("\r\n")) != bytes.npos; bytes.remove_prefix(end + 1)) {
+  for (size_t end; is_text && (end = bytes.find("\r\n")) != bytes.npos;
+       bytes.remove_prefix(end + 1)) {
     hash.Add(bytes.substr(0, end));
   }
   hash.Add(bytes);

@@ -53,8 +53,10 @@ void CompressPortably(uint32_t* state, const char* blocks, size_t count) {
     std::copy_n(state, 8, v);
     for (int i = 0; i < 64; ++i) {
       const auto [a, b, c, d, e, f, g, h] = v;
-      const uint32_t first = h + (Rotate(e, 6) ^ Rotate(e, 11) ^ Rotate(e, 25)) + ((e & f) ^ (~e & g)) + k[i] + w[i];
-      const uint32_t second = (Rotate(a, 2) ^ Rotate(a, 13) ^ Rotate(a, 22)) + ((a & b) ^ (a & c) ^ (b & c));
+      const uint32_t first =
+          h + (Rotate(e, 6) ^ Rotate(e, 11) ^ Rotate(e, 25)) + ((e & f) ^ (~e & g)) + k[i] + w[i];
+      const uint32_t second =
+          (Rotate(a, 2) ^ Rotate(a, 13) ^ Rotate(a, 22)) + ((a & b) ^ (a & c) ^ (b & c));
       const uint32_t next[] = {first + second, a, b, c, d + first, e, f, g};
       std::copy_n(next, 8, v);
     }
@@ -63,19 +65,23 @@ void CompressPortably(uint32_t* state, const char* blocks, size_t count) {
 }
 
 // The instructions keep the state as (a, b, e, f) and (c, d, g, h), the first in the top lane.
-[[gnu::target("sha,sse4.1")]] void CompressWithShaInstructions(uint32_t* s, const char* blocks, size_t count) {
+[[gnu::target("sha,sse4.1")]] void CompressWithShaInstructions(uint32_t* s, const char* blocks,
+                                                               size_t count) {
   const auto* k = reinterpret_cast<const __m128i*>(TheConstants().rounds);
   const __m128i big_endian = _mm_set_epi8(12, 13, 14, 15, 8, 9, 10, 11, 4, 5, 6, 7, 0, 1, 2, 3);
-  __m128i abef = _mm_set_epi32(s[0], s[1], s[4], s[5]), cdgh = _mm_set_epi32(s[2], s[3], s[6], s[7]);
+  __m128i abef = _mm_set_epi32(s[0], s[1], s[4], s[5]),
+          cdgh = _mm_set_epi32(s[2], s[3], s[6], s[7]);
   for (; count--; blocks += kBlock) {
     const __m128i old_abef = abef, old_cdgh = cdgh;
     __m128i w[16];
 #pragma GCC unroll 16
     for (int i = 0; i < 16; ++i) {
       if (i < 4) {
-        w[i] = _mm_shuffle_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(blocks) + i), big_endian);
+        w[i] = _mm_shuffle_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(blocks) + i),
+                                big_endian);
       } else {
-        const __m128i partial = _mm_add_epi32(_mm_sha256msg1_epu32(w[i - 4], w[i - 3]), _mm_alignr_epi8(w[i - 1], w[i - 2], 4));
+        const __m128i partial = _mm_add_epi32(_mm_sha256msg1_epu32(w[i - 4], w[i - 3]),
+                                              _mm_alignr_epi8(w[i - 1], w[i - 2], 4));
         w[i] = _mm_sha256msg2_epu32(partial, w[i - 1]);
       }
       const __m128i words = _mm_add_epi32(w[i], k[i]);

@@ -67,7 +67,8 @@ uint32_t Crc32(std::string_view bytes) {
     std::array<uint32_t, 256> remainders;
     for (uint32_t i = 0; i < 256; ++i) {
       uint32_t& remainder = remainders[i] = i;
-      for (int bit = 0; bit < 8; ++bit) remainder = remainder >> 1 ^ (remainder & 1 ? 0xedb88320 : 0);
+      for (int bit = 0; bit < 8; ++bit)
+        remainder = remainder >> 1 ^ (remainder & 1 ? 0xedb88320 : 0);
     }
     return remainders;
   }();

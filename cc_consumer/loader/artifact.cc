@@ -96,7 +96,8 @@ Result<Artifact> Inspect(std::string_view bytes) {
 
 Result<> CheckIntact(const Artifact& artifact) {
   const Digest& digest = artifact.digest;
-  const bool has_digest = digest.is_recorded || (artifact.manifest && artifact.manifest->has_digest);
+  const bool has_digest =
+      digest.is_recorded || (artifact.manifest && artifact.manifest->has_digest);
   if (!has_digest || digest.recorded == digest.actual) return {};
   return Error{
       "it is damaged, cut short or edited: its digest does not match. Build or copy it again. If "
@@ -115,7 +116,8 @@ Result<int> PlatformIndex(const Artifact& artifact, const std::string& platform)
 Result<> CheckWriter(const Artifact& artifact, const std::string& xla) {
   const std::optional<Manifest>& manifest = artifact.manifest;
   if (!artifact.is_hlo()) return {};
-  const std::string accepted[] = {xla,
+  const std::string accepted[] = {
+      xla,
 #include "cc_consumer/loader/earlier_xlas.inc"
   };
   if (manifest && std::count(std::begin(accepted), std::end(accepted), manifest->xla)) return {};

@@ -60,7 +60,9 @@ class DeviceBuffer {
 // The inside of a DeviceTensor, for backends.
 struct DeviceMemory {
   static Tensor& Host(DeviceTensor& tensor) { return tensor.tensor_; }
-  static std::shared_ptr<const DeviceBuffer>& Buffer(DeviceTensor& tensor) { return tensor.buffer_; }
+  static std::shared_ptr<const DeviceBuffer>& Buffer(DeviceTensor& tensor) {
+    return tensor.buffer_;
+  }
 };
 
 }  // namespace rules_jax

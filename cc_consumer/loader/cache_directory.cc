@@ -40,7 +40,8 @@ Result<> Prepare(const std::string& directory) {
   std::filesystem::path partial;
   for (const auto& part : std::filesystem::path(directory)) mkdir((partial /= part).c_str(), 0700);
   struct stat status;
-  if (stat(directory.c_str(), &status) || !S_ISDIR(status.st_mode) || !(status.st_mode & S_IWOTH)) return {};
+  if (stat(directory.c_str(), &status) || !S_ISDIR(status.st_mode) || !(status.st_mode & S_IWOTH))
+    return {};
   return Error{"anyone may write to the cache directory " + directory +
                ", and its entries are machine code. Run `chmod o-w` on it, or choose another"};
 }
@@ -79,7 +80,8 @@ void Trim(const std::string& directory, uint64_t max_bytes) {
   std::vector<std::tuple<std::pair<time_t, long>, uint64_t, std::string>> entries;
   uint64_t total = 0;
   std::error_code error;
-  for (std::filesystem::directory_iterator file(directory, error), end; !error && file != end; file.increment(error)) {
+  for (std::filesystem::directory_iterator file(directory, error), end; !error && file != end;
+       file.increment(error)) {
     const std::filesystem::path& path = file->path();
     struct stat status;
     if (path.extension() == kPartial) {

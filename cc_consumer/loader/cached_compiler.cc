@@ -27,8 +27,9 @@ std::string CachedCompiler::Key(const Source& source, const Backend::Fingerprint
   std::string shapes;
   for (const Shape& shape : source.shapes) shapes += ShapeString(shape);
   Sha256 hash;
-  for (const std::string& part : {std::string(kRevision), source.artifact.digest.actual, shapes,
-                                  fingerprint.compiler, fingerprint.options, fingerprint.hardware}) {
+  for (const std::string& part :
+       {std::string(kRevision), source.artifact.digest.actual, shapes, fingerprint.compiler,
+        fingerprint.options, fingerprint.hardware}) {
     hash.Add(std::to_string(part.size()) + ":").Add(part);
   }
   return hash.Finish();
@@ -60,35 +61,42 @@ Compiled CachedCompiler::Load(const Source& source, const std::string& key) cons
   const Clock::time_point start = Clock::now();
   const std::string path = cache_directory::EntryPath(cache_->options().directory, key);
   RJ_ASSIGN_OR_RETURN(const FileContent file, FileContent::Open(path));
-  RJ_ASSIGN_OR_RETURN(const CacheEntry entry, InContext(path, CacheEntry::Parse(file.bytes(), key)));
-  RJ_ASSIGN_OR_RETURN(auto executable, InContext(path, backend_->Deserialize(source, entry.executable)));
+  RJ_ASSIGN_OR_RETURN(const CacheEntry entry,
+                      InContext(path, CacheEntry::Parse(file.bytes(), key)));
+  RJ_ASSIGN_OR_RETURN(auto executable,
+                      InContext(path, backend_->Deserialize(source, entry.executable)));
   cache_directory::MarkUsed(path);
   Record(&CacheStats::cache_hits, "loaded " + path,
          std::max(0.0, entry.compile_microseconds / 1e6 - SecondsSince(start)));
   return executable;
 }
 
-void CachedCompiler::Store(const Executable& executable, const std::string& key, double seconds) const {
+void CachedCompiler::Store(const Executable& executable, const std::string& key,
+                           double seconds) const {
   const CacheOptions& options = cache_->options();
   if (seconds < options.min_compile_seconds) {
-    return Record(&CacheStats::cache_skipped, "not stored: it compiled in " + std::to_string(seconds) + " s");
+    return Record(&CacheStats::cache_skipped,
+                  "not stored: it compiled in " + std::to_string(seconds) + " s");
   }
   const Result<std::string> bytes = executable.Serialize();
   if (!bytes.ok()) return Record(&CacheStats::cache_errors, "cannot serialize: " + bytes.error());
   const std::string header = CacheEntry{static_cast<uint64_t>(seconds * 1e6), *bytes}.Header(key);
   const uint64_t size = header.size() + bytes->size();
   if (size < options.min_entry_bytes || size > options.max_bytes) {
-    return Record(&CacheStats::cache_skipped, "not stored: it has " + std::to_string(size) + " bytes");
+    return Record(&CacheStats::cache_skipped,
+                  "not stored: it has " + std::to_string(size) + " bytes");
   }
 
   const std::string path = cache_directory::EntryPath(options.directory, key);
   cache_directory::Trim(options.directory, options.max_bytes - size);
   const Result<> written = cache_directory::Write(path, header, *bytes);
-  if (!written.ok()) return Record(&CacheStats::cache_errors, "cannot write " + path + ": " + written.error());
+  if (!written.ok())
+    return Record(&CacheStats::cache_errors, "cannot write " + path + ": " + written.error());
   Record(&CacheStats::cache_misses, "stored " + path);
 }
 
-void CachedCompiler::Record(uint64_t CacheStats::* counter, const std::string& line, double seconds_saved) const {
+void CachedCompiler::Record(uint64_t CacheStats::* counter, const std::string& line,
+                            double seconds_saved) const {
   if (cache_->options().log) cache_->options().log(line);
   const std::lock_guard lock(cache_->mutex_);
   if (counter) ++(cache_->stats_.*counter);

@@ -21,7 +21,8 @@ class CachedCompiler {
  private:
   Compiled Load(const Source& source, const std::string& key) const;
   void Store(const Executable& executable, const std::string& key, double seconds) const;
-  void Record(uint64_t CacheStats::* counter, const std::string& line, double seconds_saved = 0) const;
+  void Record(uint64_t CacheStats::* counter, const std::string& line,
+              double seconds_saved = 0) const;
 
   std::shared_ptr<const Backend> backend_;
   std::shared_ptr<CompilationCache> cache_;

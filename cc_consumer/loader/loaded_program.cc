@@ -38,8 +38,8 @@ Result<Program> LoadedProgram::Load(std::string_view bytes, const ProgramOptions
     RJ_RETURN_IF_ERROR(CheckIntact(artifact));
   }
 
-  const auto self = std::make_shared<LoadedProgram>(std::move(artifact), CachedCompiler(backend, options.cache),
-                                                    options.max_specializations);
+  const auto self = std::make_shared<LoadedProgram>(
+      std::move(artifact), CachedCompiler(backend, options.cache), options.max_specializations);
   const std::optional<Manifest>& manifest = self->artifact_.manifest;
   if (manifest) self->signature_ = manifest->signature;
   RJ_RETURN_IF_ERROR(self->BindWeightFiles(options.weights));
@@ -60,27 +60,33 @@ Result<> LoadedProgram::BindWeightFiles(const std::vector<std::string>& files) {
   return {};
 }
 
-Result<std::vector<DeviceTensor>> LoadedProgram::Parameters(std::vector<DeviceTensor> inputs, bool needs_values) const {
+Result<std::vector<DeviceTensor>> LoadedProgram::Parameters(std::vector<DeviceTensor> inputs,
+                                                            bool needs_values) const {
   if (inputs.size() != signature_.inputs.size()) {
     return Error{"got " + std::to_string(inputs.size()) + " inputs, but the program takes " +
-                 std::to_string(signature_.inputs.size()) + " (" + Describe(signature_.inputs) + ")"};
+                 std::to_string(signature_.inputs.size()) + " (" + Describe(signature_.inputs) +
+                 ")"};
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     const TensorSpec& spec = signature_.inputs[i];
     const Tensor& host = DeviceMemory::Host(inputs[i]);
     const auto& buffer = DeviceMemory::Buffer(inputs[i]);
     if (host.dtype() != spec.dtype || !spec.Accepts(host.shape())) {
-      return Error{"the input " + spec.name + " must be " + spec.TypeString() + ", but is " + host.TypeString()};
+      return Error{"the input " + spec.name + " must be " + spec.TypeString() + ", but is " +
+                   host.TypeString()};
     }
     if (buffer && &buffer->backend() != &backend()) {
       return Error{"the input " + spec.name + " is on another device; pass its ToHost()"};
     }
-    if (needs_values && !buffer && !host.bytes() && host.size()) return Error{"the input " + spec.name + " is null"};
+    if (needs_values && !buffer && !host.bytes() && host.size())
+      return Error{"the input " + spec.name + " is null"};
   }
   if (weights_.empty()) return inputs;
   std::vector<DeviceTensor> parameters(inputs.size() + weights_.size());
-  for (size_t i = 0; i < inputs.size(); ++i) parameters[signature_.inputs[i].index] = std::move(inputs[i]);
-  for (size_t i = 0; i < weights_.size(); ++i) parameters[signature_.weights[i].index] = weights_[i];
+  for (size_t i = 0; i < inputs.size(); ++i)
+    parameters[signature_.inputs[i].index] = std::move(inputs[i]);
+  for (size_t i = 0; i < weights_.size(); ++i)
+    parameters[signature_.weights[i].index] = weights_[i];
   return parameters;
 }
 

@@ -12,7 +12,9 @@ class LoadedProgram {
   static const LoadedProgram& Of(const Program& program) { return *program.loaded_; }
 
   LoadedProgram(Artifact artifact, CachedCompiler compiler, size_t max_specializations)
-      : artifact_(std::move(artifact)), compiler_(std::move(compiler)), specializations_(max_specializations) {}
+      : artifact_(std::move(artifact)),
+        compiler_(std::move(compiler)),
+        specializations_(max_specializations) {}
 
   const Artifact& artifact() const { return artifact_; }
   const Backend& backend() const { return compiler_.backend(); }
@@ -20,7 +22,8 @@ class LoadedProgram {
   size_t num_specializations() const { return executable_ ? 1 : specializations_.size(); }
 
   // Checks `inputs`, and puts them and the bound weights in parameter order.
-  Result<std::vector<DeviceTensor>> Parameters(std::vector<DeviceTensor> inputs, bool needs_values = true) const;
+  Result<std::vector<DeviceTensor>> Parameters(std::vector<DeviceTensor> inputs,
+                                               bool needs_values = true) const;
   Compiled ExecutableFor(const std::vector<DeviceTensor>& parameters) const;
 
  private:

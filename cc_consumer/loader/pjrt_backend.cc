@@ -16,7 +16,8 @@ namespace {
 
 // A field of a protocol buffer that holds under 128 bytes.
 std::string Field(int number, const std::string& content) {
-  return std::string{static_cast<char>(number << 3 | 2), static_cast<char>(content.size())} + content;
+  return std::string{static_cast<char>(number << 3 | 2), static_cast<char>(content.size())} +
+         content;
 }
 
 // A CompileOptionsProto.
@@ -33,7 +34,9 @@ std::string CompileOptions(const std::string& platform) {
 // Portable bytecode starts by naming its version. Text has none.
 std::vector<int64_t> StablehloVersionOf(std::string_view content) {
   std::vector<int64_t> version;
-  Scanner scanner(StartsWith(content, "ML\xefR") ? content.substr(std::min<size_t>(5, content.size()), 32) : "");
+  Scanner scanner(StartsWith(content, "ML\xefR")
+                      ? content.substr(std::min<size_t>(5, content.size()), 32)
+                      : "");
   for (bool more = scanner.Take("StableHLO_v"); more; more = scanner.Take(".")) {
     version.push_back(scanner.TakeNumber<int64_t>().value_or(0));
   }
@@ -48,7 +51,8 @@ std::string Dotted(const std::vector<int64_t>& version) {
 
 class PjrtExecutable : public Executable {
  public:
-  PjrtExecutable(const Backend& backend, const PjrtClient& plugin, PJRT_LoadedExecutable* loaded, Signature signature)
+  PjrtExecutable(const Backend& backend, const PjrtClient& plugin, PJRT_LoadedExecutable* loaded,
+                 Signature signature)
       : backend_(backend), plugin_(plugin), loaded_(loaded), signature_(std::move(signature)) {}
   PjrtExecutable(const PjrtExecutable&) = delete;
 
@@ -83,7 +87,9 @@ class PjrtExecutable : public Executable {
       DeviceTensor& parameter = parameters[spec.index];
       const auto& buffer = DeviceMemory::Buffer(parameter);
       if (!buffer) {
-        RJ_ASSIGN_OR_RETURN(parameter, PjrtBuffer::Upload(backend_, plugin_, DeviceMemory::Host(parameter), !spec.donated));
+        RJ_ASSIGN_OR_RETURN(
+            parameter,
+            PjrtBuffer::Upload(backend_, plugin_, DeviceMemory::Host(parameter), !spec.donated));
       }
       if (!spec.donated || buffer.use_count() > 1) kept.push_back(spec.index);
       arguments.push_back(static_cast<const PjrtBuffer&>(*buffer).get());
@@ -108,11 +114,13 @@ class PjrtExecutable : public Executable {
     RJ_RETURN_IF_ERROR(plugin_.Check(plugin_.api->PJRT_LoadedExecutable_Execute(&execute)));
 
     std::vector<std::shared_ptr<const PjrtBuffer>> owned;
-    for (PJRT_Buffer* output : outputs) owned.push_back(std::make_shared<PjrtBuffer>(backend_, plugin_, output));
+    for (PJRT_Buffer* output : outputs)
+      owned.push_back(std::make_shared<PjrtBuffer>(backend_, plugin_, output));
     RJ_RETURN_IF_ERROR(plugin_.Await(done));
     std::vector<DeviceTensor> results;
     for (const TensorSpec& spec : signature_.outputs) {
-      RJ_ASSIGN_OR_RETURN(results.emplace_back(), PjrtBuffer::AsResult(std::move(owned[spec.index]), spec));
+      RJ_ASSIGN_OR_RETURN(results.emplace_back(),
+                          PjrtBuffer::AsResult(std::move(owned[spec.index]), spec));
     }
     return results;
   }
@@ -175,7 +183,8 @@ class PjrtBackend : public Backend {
   }
 
   bool CanSerialize(const Artifact&) const override {
-    return RJ_PJRT_HAS(plugin_.api, Executable_Serialize) && RJ_PJRT_HAS(plugin_.api, Executable_DeserializeAndLoad);
+    return RJ_PJRT_HAS(plugin_.api, Executable_Serialize) &&
+           RJ_PJRT_HAS(plugin_.api, Executable_DeserializeAndLoad);
   }
 
   Compiled Deserialize(const Source& source, std::string_view bytes) const override {
@@ -195,25 +204,31 @@ class PjrtBackend : public Backend {
   // The source's own bytes if the plugin can take them, so that our XLA need not even be loaded.
   Result<std::string_view> Readable(const Source& source, std::string& rewritten) const {
     const std::vector<int64_t> written = StablehloVersionOf(source.content);
-    const std::vector<int64_t>& readable = plugin_.stablehlo_version.empty() ? written : plugin_.stablehlo_version;
+    const std::vector<int64_t>& readable =
+        plugin_.stablehlo_version.empty() ? written : plugin_.stablehlo_version;
     const int platform_index = *PlatformIndex(source.artifact, plugin_.platform);
     const bool is_readable = !written.empty() && written <= readable;
-    if (is_readable && platform_index < 0 && !source.artifact.has_open_sizes()) return source.content;
+    if (is_readable && platform_index < 0 && !source.artifact.has_open_sizes())
+      return source.content;
 
     const auto rewrite = [&]() -> Result<> {
       RJ_ASSIGN_OR_RETURN(const RjXlaApi* xla, XlaLibrary());
       const std::string version = readable.empty() ? xla->stablehlo_version : Dotted(readable);
-      return ToResult(xla->rewrite_stablehlo(XlaSource(source, platform_index).get(), version.c_str(), KeepBytes, &rewritten));
+      return ToResult(xla->rewrite_stablehlo(XlaSource(source, platform_index).get(),
+                                             version.c_str(), KeepBytes, &rewritten));
     };
-    const std::string context = is_readable || readable.empty() ? "cannot prepare it for the plugin"
-        : "the plugin reads StableHLO up to " + Dotted(readable) + ", so export it with stablehlo_version = \"" +
-          Dotted(readable) + "\". It cannot be converted here";
+    const std::string context = is_readable || readable.empty()
+                                    ? "cannot prepare it for the plugin"
+                                    : "the plugin reads StableHLO up to " + Dotted(readable) +
+                                          ", so export it with stablehlo_version = \"" +
+                                          Dotted(readable) + "\". It cannot be converted here";
     RJ_RETURN_IF_ERROR(InContext(context, rewrite()));
     return std::string_view(rewritten);
   }
 
   Compiled Adopt(const Source& source, PJRT_LoadedExecutable* loaded) const {
-    const auto executable = std::make_shared<PjrtExecutable>(*this, plugin_, loaded, source.artifact.manifest->signature);
+    const auto executable = std::make_shared<PjrtExecutable>(*this, plugin_, loaded,
+                                                             source.artifact.manifest->signature);
     RJ_RETURN_IF_ERROR(executable->CheckResultCount());
     return Compiled(executable);
   }
@@ -230,7 +245,8 @@ Result<std::shared_ptr<const Backend>> OpenPjrtBackend(const std::string& path) 
   const std::lock_guard lock(mutex);
   std::shared_ptr<const Backend>& backend = backends[std::filesystem::canonical(path, ignored)];
   if (!backend) {
-    RJ_ASSIGN_OR_RETURN(PjrtClient plugin, InContext("cannot use the plugin " + path, PjrtClient::Open(path)));
+    RJ_ASSIGN_OR_RETURN(PjrtClient plugin,
+                        InContext("cannot use the plugin " + path, PjrtClient::Open(path)));
     backend = std::make_shared<const PjrtBackend>(std::move(plugin));
   }
   return backend;

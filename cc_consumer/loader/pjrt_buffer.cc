@@ -10,7 +10,9 @@ namespace rules_jax {
 namespace {
 
 PJRT_Buffer_Type ToPjrt(DType dtype) {
-#define RJ_SAME(name) case DType::k##name: return PJRT_Buffer_Type_##name;
+#define RJ_SAME(name)  \
+  case DType::k##name: \
+    return PJRT_Buffer_Type_##name;
   // clang-format off
   switch (dtype) {
     RJ_SAME(S2) RJ_SAME(S4) RJ_SAME(S8) RJ_SAME(S16) RJ_SAME(S32) RJ_SAME(S64)
@@ -35,7 +37,8 @@ DeviceTensor Wrap(DType dtype, Shape shape, std::shared_ptr<const PjrtBuffer> bu
 
 }  // namespace
 
-Result<DeviceTensor> PjrtBuffer::Upload(const Backend& backend, const PjrtClient& plugin, Tensor tensor, bool borrow) {
+Result<DeviceTensor> PjrtBuffer::Upload(const Backend& backend, const PjrtClient& plugin,
+                                        Tensor tensor, bool borrow) {
   RJ_PJRT_ARGUMENTS(Client_BufferFromHostBuffer, upload);
   upload.client = plugin.client;
   upload.device = plugin.device;
@@ -56,7 +59,8 @@ Result<DeviceTensor> PjrtBuffer::Upload(const Backend& backend, const PjrtClient
   return Wrap(tensor.dtype(), tensor.shape(), buffer);
 }
 
-Result<DeviceTensor> PjrtBuffer::AsResult(std::shared_ptr<const PjrtBuffer> buffer, const TensorSpec& spec) {
+Result<DeviceTensor> PjrtBuffer::AsResult(std::shared_ptr<const PjrtBuffer> buffer,
+                                          const TensorSpec& spec) {
   const PjrtClient& plugin = buffer->plugin_;
   RJ_PJRT_ARGUMENTS(Buffer_ElementType, type);
   RJ_PJRT_ARGUMENTS(Buffer_Dimensions, dimensions);
@@ -65,7 +69,8 @@ Result<DeviceTensor> PjrtBuffer::AsResult(std::shared_ptr<const PjrtBuffer> buff
   RJ_RETURN_IF_ERROR(plugin.Check(plugin.api->PJRT_Buffer_Dimensions(&dimensions)));
   Shape shape(dimensions.dims, dimensions.dims + dimensions.num_dims);
   if (type.type != ToPjrt(spec.dtype) || !spec.Accepts(shape)) {
-    return Error{"the plugin's result " + spec.name + " is not the " + spec.TypeString() + " that the stamp says"};
+    return Error{"the plugin's result " + spec.name + " is not the " + spec.TypeString() +
+                 " that the stamp says"};
   }
   return Wrap(spec.dtype, std::move(shape), std::move(buffer));
 }

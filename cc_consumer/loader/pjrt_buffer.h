@@ -8,9 +8,11 @@ namespace rules_jax {
 class PjrtBuffer : public DeviceBuffer {
  public:
   // With `borrow`, a plugin that can will use the tensor's own memory, and must not write to it.
-  static Result<DeviceTensor> Upload(const Backend& backend, const PjrtClient& plugin, Tensor tensor, bool borrow);
+  static Result<DeviceTensor> Upload(const Backend& backend, const PjrtClient& plugin,
+                                     Tensor tensor, bool borrow);
   // Fails unless `buffer` is as `spec` says.
-  static Result<DeviceTensor> AsResult(std::shared_ptr<const PjrtBuffer> buffer, const TensorSpec& spec);
+  static Result<DeviceTensor> AsResult(std::shared_ptr<const PjrtBuffer> buffer,
+                                       const TensorSpec& spec);
 
   PjrtBuffer(const Backend& backend, const PjrtClient& plugin, PJRT_Buffer* buffer)
       : backend_(backend), plugin_(plugin), buffer_(buffer) {}

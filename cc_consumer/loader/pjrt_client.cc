@@ -15,17 +15,20 @@ constexpr int kOldestMinorVersion = 40;
 
 Result<const PJRT_Api*> LoadApi(const std::string& path) {
   // Without a slash, dlopen would search the system's directories.
-  void* library = dlopen((path.find('/') == path.npos ? "./" + path : path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* library =
+      dlopen((path.find('/') == path.npos ? "./" + path : path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!library) return Error{dlerror()};
   const auto get_api = reinterpret_cast<const PJRT_Api* (*)()>(dlsym(library, "GetPjrtApi"));
   const PJRT_Api* api = get_api ? get_api() : nullptr;
   if (!api) return Error{"it is not a PJRT plugin, since it has no GetPjrtApi"};
   const PJRT_Api_Version& version = api->pjrt_api_version;
-  if (version.major_version == PJRT_API_MAJOR && version.minor_version >= kOldestMinorVersion) return api;
+  if (version.major_version == PJRT_API_MAJOR && version.minor_version >= kOldestMinorVersion)
+    return api;
   const std::string major = std::to_string(PJRT_API_MAJOR);
   return Error{"it has version " + std::to_string(version.major_version) + "." +
-               std::to_string(version.minor_version) + " of the PJRT API, but rules_jax needs " + major +
-               "." + std::to_string(kOldestMinorVersion) + " or a later " + major + ".x. Use another release of it"};
+               std::to_string(version.minor_version) + " of the PJRT API, but rules_jax needs " +
+               major + "." + std::to_string(kOldestMinorVersion) + " or a later " + major +
+               ".x. Use another release of it"};
 }
 
 Result<> Connect(PjrtClient& plugin) {
@@ -54,15 +57,18 @@ Result<> DescribeCompiler(PjrtClient& plugin) {
     const PJRT_NamedValue& value = attributes.attributes[i];
     if (std::string_view(value.name, value.name_size) == "stablehlo_current_version" &&
         value.type == PJRT_NamedValue_kInt64List) {
-      plugin.stablehlo_version.assign(value.int64_array_value, value.int64_array_value + value.value_size);
+      plugin.stablehlo_version.assign(value.int64_array_value,
+                                      value.int64_array_value + value.value_size);
     }
   }
   // Releases need not differ in what they report, and a digest of the file would take too long.
   struct stat file{};
   stat(plugin.path.c_str(), &file);
-  plugin.compiler = Join({plugin.platform, {version.platform_version, version.platform_version_size},
+  plugin.compiler = Join({plugin.platform,
+                          {version.platform_version, version.platform_version_size},
                           std::to_string(plugin.api->pjrt_api_version.minor_version),
-                          std::to_string(file.st_size), std::to_string(file.st_mtime)});
+                          std::to_string(file.st_size),
+                          std::to_string(file.st_mtime)});
   return {};
 }
 

@@ -31,7 +31,8 @@ class XlaBackend : public Backend {
       RJ_RETURN_IF_ERROR(CheckWriter(artifact, xla_->identity));
     }
     if (threads_ && artifact.is_graph()) {
-      return Error{"TensorFlow chooses a GraphDef's threads; leave `threads` at 0, or use jax_to_hlo"};
+      return Error{
+          "TensorFlow chooses a GraphDef's threads; leave `threads` at 0, or use jax_to_hlo"};
     }
     return ProvideCustomCalls(artifact.manifest);
   }
@@ -44,18 +45,22 @@ class XlaBackend : public Backend {
     return Adopt(source, compiled);
   }
 
-  Result<DeviceTensor> Upload(Tensor tensor) const override { return DeviceTensor(std::move(tensor)); }
+  Result<DeviceTensor> Upload(Tensor tensor) const override {
+    return DeviceTensor(std::move(tensor));
+  }
 
   bool CanSerialize(const Artifact& artifact) const override { return !artifact.is_graph(); }
 
   Compiled Deserialize(const Source& source, std::string_view bytes) const override {
     RjExecutable* loaded = nullptr;
-    RJ_RETURN_IF_ERROR(ToResult(xla_->deserialize({bytes.data(), bytes.size()}, threads_, &loaded)));
+    RJ_RETURN_IF_ERROR(
+        ToResult(xla_->deserialize({bytes.data(), bytes.size()}, threads_, &loaded)));
     return Adopt(source, loaded);
   }
 
   Fingerprint fingerprint() const override {
-    return {xla_->identity, kJaxFlags + (" threads=" + std::to_string(threads_)), DescribeHostCpu()};
+    return {xla_->identity, kJaxFlags + (" threads=" + std::to_string(threads_)),
+            DescribeHostCpu()};
   }
 
  private:
@@ -74,7 +79,8 @@ class XlaBackend : public Backend {
 
 Result<std::shared_ptr<const Backend>> OpenXlaBackend(int threads, bool allow_xla_mismatch) {
   if (threads < 0 || threads > kMaxThreads) {
-    return Error{"`threads` must be 0 to " + std::to_string(kMaxThreads) + ", not " + std::to_string(threads)};
+    return Error{"`threads` must be 0 to " + std::to_string(kMaxThreads) + ", not " +
+                 std::to_string(threads)};
   }
   RJ_ASSIGN_OR_RETURN(const RjXlaApi* xla, XlaLibrary());
   return {std::make_shared<const XlaBackend>(xla, threads, allow_xla_mismatch)};
@@ -120,7 +126,8 @@ Result<> XlaExecutable::CheckSignature(const Artifact& artifact) const {
   }
   if (!artifact.manifest) return {};
   const Signature& declared = artifact.manifest->signature;
-  if (Agree(declared.inputs, signature_.inputs) && Agree(declared.outputs, signature_.outputs)) return {};
+  if (Agree(declared.inputs, signature_.inputs) && Agree(declared.outputs, signature_.outputs))
+    return {};
   return Error{"it is cut short or was edited: its stamp says " + declared.ToString() +
                ", but it computes " + signature_.ToString()};
 }

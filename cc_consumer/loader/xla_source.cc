@@ -19,9 +19,15 @@ XlaSource::XlaSource(const Source& source, int platform_index, int threads) {
       outputs_.push_back(ToRjShape(spec.dtype, spec.shape, manifest->output_nodes[spec.index]));
     }
   }
-  source_ = {source.artifact.format, {source.content.data(), source.content.size()},
-             inputs_.data(), inputs_.size(), outputs_.data(), outputs_.size(),
-             source.artifact.has_open_sizes(), platform_index, threads};
+  source_ = {source.artifact.format,
+             {source.content.data(), source.content.size()},
+             inputs_.data(),
+             inputs_.size(),
+             outputs_.data(),
+             outputs_.size(),
+             source.artifact.has_open_sizes(),
+             platform_index,
+             threads};
 }
 
 void KeepBytes(void* string, RjBytes bytes) {

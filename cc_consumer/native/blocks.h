@@ -25,18 +25,27 @@ inline int64_t EvenBlock(int64_t size, int64_t most) {
   return blocks > 1 ? (size + blocks - 1) / blocks : most;
 }
 
+inline Epilogue Shifted(const Epilogue& epilogue, int64_t columns) {
+  return {epilogue.bias ? epilogue.bias + columns : nullptr, epilogue.rectify};
+}
+
 // Computes `rows` by `panels` of C. `Left` has `data` and `step`, and writes where its rows start
-// with Rows(first, count, offsets), and its runs with Pieces(k, depth, product), which may take less.
+// with Rows(first, count, offsets), and its runs with Pieces(k, depth, product), which may take
+// less.
 template <typename Left>
-void MultiplyBlocks(const Loops& loops, Type type, const Tiling& tiling, const Left& a, const Matrix& b, const Matrix& c,
-                    int64_t n, int64_t k, Range rows, Range panels) {
+void MultiplyBlocks(const Loops& loops, Type type, const Tiling& tiling, const Epilogue& epilogue,
+                    const Left& a, const Matrix& b, const Matrix& c, int64_t n, int64_t k,
+                    Range rows, Range panels) {
   const int64_t width = type == Type::kF64 ? 8 : 4, lanes = loops.panel_bytes / width;
   const int64_t block_rows = EvenBlock(rows.end - rows.begin, std::min(tiling.rows, kMaxBlockRows));
-  const int64_t block_depth = EvenBlock(k, tiling.is_packed ? tiling.depth : std::min(tiling.depth, kMaxPanelBytes / loops.panel_bytes));
+  const int64_t block_depth =
+      EvenBlock(k, tiling.is_packed ? tiling.depth
+                                    : std::min(tiling.depth, kMaxPanelBytes / loops.panel_bytes));
   alignas(64) char packed[kMaxPanelBytes];
   int64_t offsets[kMaxBlockRows];
   Piece pieces[kMaxPieces];
-  PanelProduct p{a.data, offsets, 0, pieces, 0, a.step, packed, 0, nullptr, c.row, c.column, 0, false, packed};
+  PanelProduct p{a.data,  offsets, 0,        pieces, 0,     a.step, packed, 0,
+                 nullptr, c.row,   c.column, 0,      false, packed, {}};
   for (int64_t m0 = rows.begin; m0 < rows.end; m0 += block_rows) {
     p.num_rows = std::min(block_rows, rows.end - m0);
     a.Rows(m0, p.num_rows, offsets);
@@ -49,12 +58,15 @@ void MultiplyBlocks(const Loops& loops, Type type, const Tiling& tiling, const L
       for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
         p.columns = std::min(lanes, n - panel * lanes);
         p.c = const_cast<char*>(c.data) + m0 * c.row + panel * lanes * c.column;
+        p.epilogue = k0 + p.depth < k ? Epilogue{} : Shifted(epilogue, panel * lanes);
         if (tiling.is_packed) {
           p.panel = b.data + (panel * k + k0) * loops.panel_bytes;
           const bool wraps = panel + 1 == panels.end && k0 + p.depth < k;
-          p.next_panel = b.data + (wraps ? panels.begin * k + k0 + p.depth : (panel + 1) * k + k0) * loops.panel_bytes;
+          p.next_panel = b.data + (wraps ? panels.begin * k + k0 + p.depth : (panel + 1) * k + k0) *
+                                      loops.panel_bytes;
         } else {
-          loops.pack[width / 8](b.data + k0 * b.row + panel * lanes * b.column, b.row, b.column, p.depth, p.columns, packed);
+          loops.pack[width / 8](b.data + k0 * b.row + panel * lanes * b.column, b.row, b.column,
+                                p.depth, p.columns, packed);
         }
         loops.multiply[static_cast<int>(type)](p);
       }

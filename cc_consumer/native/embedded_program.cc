@@ -8,7 +8,8 @@
 namespace rules_jax::native {
 namespace {
 
-Result<Program> Load(std::string_view hlo, const EmbeddedProgram::CustomCall* custom_calls, int threads) {
+Result<Program> Load(std::string_view hlo, const EmbeddedProgram::CustomCall* custom_calls,
+                     int threads) {
   for (const auto* call = custom_calls; call->target; ++call) {
     RJ_RETURN_IF_ERROR(Program::RegisterCustomCall(call->target, call->handler));
   }
@@ -23,7 +24,8 @@ struct EmbeddedProgram::Loaded {
   Result<Program> program;
 };
 
-EmbeddedProgram::EmbeddedProgram(const char* hlo, size_t size, const CustomCall* custom_calls, int threads)
+EmbeddedProgram::EmbeddedProgram(const char* hlo, size_t size, const CustomCall* custom_calls,
+                                 int threads)
     : loaded_(new Loaded{Load({hlo, size}, custom_calls, threads)}) {}
 
 const char* EmbeddedProgram::error() const {

@@ -2,7 +2,8 @@
 
 namespace rules_jax::native {
 
-void LaunchGroups(const Threads& threads, Kernel* kernel, const KernelArgument* arguments, size_t num_arguments, const Workgroup& count) {
+void LaunchGroups(const Threads& threads, Kernel* kernel, const KernelArgument* arguments,
+                  size_t num_arguments, const Workgroup& count) {
   // XLA splits only kernels that are worth it.
   InRanges(threads, count.x * count.y * count.z, 1e9, [&](uint64_t begin, uint64_t end) {
     for (uint64_t i = begin; i < end; ++i) {

@@ -16,7 +16,8 @@ struct Library {
   const char* (*run)(const void* const* inputs, void* const* outputs, void* scratch);
   // Set if a call can use a pool.
   int threads = 1;
-  const char* (*run_on_pool)(const void* const* inputs, void* const* outputs, void* scratch, const RulesJaxPool* pool) = nullptr;
+  const char* (*run_on_pool)(const void* const* inputs, void* const* outputs, void* scratch,
+                             const RulesJaxPool* pool) = nullptr;
 };
 
 // JAX's floating-point mode, until the end of the scope: round to nearest, flush denormals, no

@@ -24,19 +24,24 @@ struct PanelProduct {
   int64_t c_row, c_column, columns;
   bool add;
   const char* next_panel;  // To prefetch.
+  Epilogue epilogue;
 };
 
 struct Loops {
-  int64_t panel_bytes;  // Of one row of a panel: two vectors.
+  int64_t panel_bytes;                       // Of one row of a panel: two vectors.
   void (*multiply[4])(const PanelProduct&);  // By Type.
   // Copies [depth, columns] into a panel, and fills the rest with zeros. By width: 4 bytes, then 8.
-  void (*pack[2])(const char* b, int64_t row, int64_t column, int64_t depth, int64_t columns, char* panel);
+  void (*pack[2])(const char* b, int64_t row, int64_t column, int64_t depth, int64_t columns,
+                  char* panel);
   // Each of `columns` channels on its own: a piece is one tap, and `panel` has `c_row` for each.
   void (*multiply_channels)(const PanelProduct&);
   // By signedness. Interleaves two rows, or takes the pairs of one if `second` is null.
   void (*pair_bytes[2])(const char* first, const char* second, int64_t count, char* to);
   // By Reduction. Over the first axis of [length, inner].
-  void (*reduce[4])(const float* first, const float* second, int64_t length, int64_t inner, float* output);
+  void (*reduce[4])(const float* first, const float* second, int64_t length, int64_t inner,
+                    float* output);
+  // By Reduction. As multiply_channels, without `panel`.
+  void (*reduce_channels[4])(const PanelProduct&);
 };
 
 }  // namespace rules_jax::native

@@ -1,5 +1,7 @@
 #include <immintrin.h>
 
+#include <type_traits>
+
 #include "cc_consumer/native/loops.h"
 
 #define RJ_TARGET [[gnu::target("sse4.2")]]
@@ -10,7 +12,9 @@ namespace {
 constexpr int64_t kVectorBytes = 16;
 
 template <typename Pairs>
-RJ_TARGET inline Pairs MultiplyPairs(Pairs a, Pairs b) { return (Pairs)_mm_madd_epi16((__m128i)a, (__m128i)b); }
+RJ_TARGET inline Pairs MultiplyPairs(Pairs a, Pairs b) {
+  return (Pairs)_mm_madd_epi16((__m128i)a, (__m128i)b);
+}
 
 #include "cc_consumer/native/product_loops.inc"
 #include "cc_consumer/native/reduction_loops.inc"

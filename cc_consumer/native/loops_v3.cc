@@ -1,5 +1,7 @@
 #include <immintrin.h>
 
+#include <type_traits>
+
 #include "cc_consumer/native/loops.h"
 
 #define RJ_TARGET [[gnu::target("avx2,fma")]]
@@ -10,7 +12,9 @@ namespace {
 constexpr int64_t kVectorBytes = 32;
 
 template <typename Pairs>
-RJ_TARGET inline Pairs MultiplyPairs(Pairs a, Pairs b) { return (Pairs)_mm256_madd_epi16((__m256i)a, (__m256i)b); }
+RJ_TARGET inline Pairs MultiplyPairs(Pairs a, Pairs b) {
+  return (Pairs)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+}
 
 #include "cc_consumer/native/product_loops.inc"
 #include "cc_consumer/native/reduction_loops.inc"

@@ -1,5 +1,7 @@
 #include <immintrin.h>
 
+#include <type_traits>
+
 #include "cc_consumer/native/loops.h"
 
 #define RJ_TARGET [[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,fma")]]
@@ -10,7 +12,9 @@ namespace {
 constexpr int64_t kVectorBytes = 64;
 
 template <typename Pairs>
-RJ_TARGET inline Pairs MultiplyPairs(Pairs a, Pairs b) { return (Pairs)_mm512_madd_epi16((__m512i)a, (__m512i)b); }
+RJ_TARGET inline Pairs MultiplyPairs(Pairs a, Pairs b) {
+  return (Pairs)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+}
 
 #include "cc_consumer/native/product_loops.inc"
 #include "cc_consumer/native/reduction_loops.inc"

@@ -12,7 +12,10 @@ namespace rules_jax::native {
 template <typename Function>
 void InRanges(const Threads& threads, int64_t count, double nanoseconds, const Function& function) {
   constexpr double kLeastWorthwhile = 4000;
-  const int ranges = threads.pool ? std::min<double>({1.0 * threads.count, 1.0 * count, nanoseconds / kLeastWorthwhile}) : 1;
+  const int ranges =
+      threads.pool
+          ? std::min<double>({1.0 * threads.count, 1.0 * count, nanoseconds / kLeastWorthwhile})
+          : 1;
   if (ranges < 2) return function(int64_t{0}, count);
   auto run = [&](int i) {
     const FloatMode float_mode;

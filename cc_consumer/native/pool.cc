@@ -25,7 +25,9 @@ class SpinningPool : public RulesJaxPool {
     parallel_for = [](void* self, int count, Task* task, void* argument) {
       static_cast<SpinningPool*>(self)->Run(count, task, argument);
     };
-    const auto start = [](void* self) -> void* { return static_cast<SpinningPool*>(self)->Serve(), nullptr; };
+    const auto start = [](void* self) -> void* {
+      return static_cast<SpinningPool*>(self)->Serve(), nullptr;
+    };
     // If one cannot start, the others do its share.
     for (pthread_t thread; --threads > 0 && !pthread_create(&thread, nullptr, start, this);) {
       threads_.push_back(thread);
@@ -89,7 +91,9 @@ class SpinningPool : public RulesJaxPool {
     return sched_yield(), true;
   }
 
-  void Futex(int operation, int value) { syscall(SYS_futex, &unclaimed_, operation, value, nullptr, nullptr, 0); }
+  void Futex(int operation, int value) {
+    syscall(SYS_futex, &unclaimed_, operation, value, nullptr, nullptr, 0);
+  }
 
   std::vector<pthread_t> threads_;
   std::atomic<bool> is_busy_ = false;

@@ -11,11 +11,12 @@ typedef struct RulesJaxPool {
   void* context;
   // Calls task(argument, i) once for each i below `count`, on any threads and in any order, and
   // returns when all have finished.
-  void (*parallel_for)(void* context, int count, void (*task)(void* argument, int i), void* argument);
+  void (*parallel_for)(void* context, int count, void (*task)(void* argument, int i),
+                       void* argument);
 } RulesJaxPool;
 
-// Starts `threads` - 1 threads; the caller is the last. They spin for a millisecond after each task,
-// and then sleep. While one call uses the pool, another runs on its own thread.
+// Starts `threads` - 1 threads; the caller is the last. They spin for a millisecond after each
+// task, and then sleep. While one call uses the pool, another runs on its own thread.
 RulesJaxPool* rules_jax_pool_create(int threads);
 void rules_jax_pool_destroy(RulesJaxPool* pool);
 
@@ -30,7 +31,8 @@ namespace rules_jax {
 class Pool {
  public:
   Pool(const RulesJaxPool* given, int threads)
-      : owned_(given ? nullptr : rules_jax_pool_create(threads), rules_jax_pool_destroy), given_(given) {}
+      : owned_(given ? nullptr : rules_jax_pool_create(threads), rules_jax_pool_destroy),
+        given_(given) {}
   const RulesJaxPool* get() const { return given_ ? given_ : owned_.get(); }
 
  private:

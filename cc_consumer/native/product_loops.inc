@@ -25,6 +25,30 @@ RJ_TARGET inline Vector<T> Times(T scalar, Vector<T> vector) {
   }
 }
 
+// `value` is a float, or a vector of them, for the columns from `column` on.
+template <typename Value>
+RJ_TARGET inline Value Finished(Value value, const Epilogue& epilogue, int64_t column) {
+  if (epilogue.bias) {
+    Value bias;
+    memcpy(&bias, epilogue.bias + column, sizeof bias);
+    value += bias;
+  }
+  return epilogue.rectify ? (value <= 0 ? 0 : value) : value;  // A NaN stays.
+}
+
+// For a panel that is not full, or a result whose rows are not dense.
+template <typename T>
+[[gnu::noinline]] RJ_TARGET void StoreRagged(const PanelProduct& shared, const T* sums, int rows, char* c) {
+  const PanelProduct p = shared;  // Which no store can change.
+  for (int i = 0; i < rows; ++i, c += p.c_row, sums += 2 * kVectorBytes / sizeof(T)) {
+    for (int64_t j = 0; j < p.columns; ++j) {
+      T& to = *reinterpret_cast<T*>(c + j * p.c_column);
+      to = p.add ? to + sums[j] : sums[j];
+      if constexpr (std::is_same_v<T, float>) to = Finished(to, p.epilogue, j);
+    }
+  }
+}
+
 // `kRows` rows from `first` on. Their sums fill the vector registers.
 template <typename T, bool kPairs, int kRows>
 RJ_TARGET void Tile(const PanelProduct& p, int64_t first, const char* ahead, int64_t ahead_step) {
@@ -57,22 +81,22 @@ RJ_TARGET void Tile(const PanelProduct& p, int64_t first, const char* ahead, int
   const int64_t c_row = p.c_row;
   if (p.columns == 2 * kLanes && p.c_column == sizeof(T)) {
     const bool add = p.add;
+    const Epilogue epilogue = p.epilogue;
 #pragma GCC unroll 6
     for (int i = 0; i < kRows; ++i, c += c_row) {
-      Store<T>(c, add ? sums[i][0] + Load<T>(c) : sums[i][0]);
-      Store<T>(c + kVectorBytes, add ? sums[i][1] + Load<T>(c + kVectorBytes) : sums[i][1]);
+#pragma GCC unroll 2
+      for (int half = 0; half < 2; ++half) {
+        Vector<T> sum = add ? sums[i][half] + Load<T>(c + half * kVectorBytes) : sums[i][half];
+        if constexpr (std::is_same_v<T, float>) sum = Finished(sum, epilogue, half * kLanes);
+        Store<T>(c + half * kVectorBytes, sum);
+      }
     }
     return;
   }
   T spilled[kRows][2 * kLanes];
 #pragma GCC unroll 6
   for (int i = 0; i < kRows; ++i) Store<T>(spilled[i], sums[i][0]), Store<T>(spilled[i] + kLanes, sums[i][1]);
-  for (int i = 0; i < kRows; ++i, c += c_row) {
-    for (int64_t j = 0; j < p.columns; ++j) {
-      T& to = *reinterpret_cast<T*>(c + j * p.c_column);
-      to = p.add ? to + spilled[i][j] : spilled[i][j];
-    }
-  }
+  StoreRagged(p, spilled[0], kRows, c);
 }
 
 template <typename T, bool kPairs = false>
@@ -119,26 +143,37 @@ RJ_TARGET void PackPanel(const char* b, int64_t row, int64_t column, int64_t dep
   }
 }
 
-RJ_TARGET void MultiplyChannels(const PanelProduct& p) {
-  const int64_t bytes = p.columns * sizeof(float);
+template <typename Value>
+RJ_TARGET inline Value ValueAt(const char* from) {
+  Value value;
+  memcpy(&value, from, sizeof value);
+  return value;
+}
+
+struct ChannelProduct {
+  template <typename Value>
+  RJ_TARGET void Take(int64_t at) const {
+    Value sum = p.add ? ValueAt<Value>(c + at) : Value{};
+    for (int64_t tap = 0; tap < p.num_pieces; ++tap) {
+      sum += ValueAt<Value>(a + p.pieces[tap].offset + at) * ValueAt<Value>(p.panel + tap * p.c_row + at);
+    }
+    sum = Finished(sum, p.epilogue, at / sizeof(float));
+    memcpy(c + at, &sum, sizeof sum);
+  }
+  const PanelProduct& p;
+  const char* a;
+  char* c;
+};
+
+// Takes the channels of each pixel a vector at a time, and what is left one by one.
+template <typename Step>
+RJ_TARGET void ForEachPixel(const PanelProduct& shared) {
+  const PanelProduct p = shared;  // Which no store can change.
   for (int64_t i = 0; i < p.num_rows; ++i) {
-    const char* a = p.a + p.rows[i];
-    char* c = p.c + i * p.c_row;
+    const Step step{p, p.a + p.rows[i], p.c + i * p.c_row};
     int64_t at = 0;
-    for (; at + kVectorBytes <= bytes; at += kVectorBytes) {
-      Vector<float> sum = p.add ? Load<float>(c + at) : Vector<float>{};
-      for (int64_t tap = 0; tap < p.num_pieces; ++tap) {
-        sum += Load<float>(a + p.pieces[tap].offset + at) * Load<float>(p.panel + tap * bytes + at);
-      }
-      Store<float>(c + at, sum);
-    }
-    for (; at < bytes; at += sizeof(float)) {
-      float sum = p.add ? Read<float>(c + at) : 0;
-      for (int64_t tap = 0; tap < p.num_pieces; ++tap) {
-        sum += Read<float>(a + p.pieces[tap].offset + at) * Read<float>(p.panel + tap * bytes + at);
-      }
-      memcpy(c + at, &sum, sizeof sum);
-    }
+    for (; at + kVectorBytes <= p.c_row; at += kVectorBytes) step.template Take<Vector<float>>(at);
+    for (; at < p.c_row; at += sizeof(float)) step.template Take<float>(at);
   }
 }
 

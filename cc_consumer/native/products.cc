@@ -23,11 +23,13 @@ struct DenseLeft {
 
 template <typename T>
 void MultiplyPlainly(const Product& p, const T* a, const T* b, T* c) {
-  for (int64_t batch = 0; batch < p.batch; ++batch, a += p.a.batch, b += p.b.batch, c += p.c.batch) {
+  for (int64_t batch = 0; batch < p.batch;
+       ++batch, a += p.a.batch, b += p.b.batch, c += p.c.batch) {
     for (int64_t i = 0; i < p.m; ++i) {
       for (int64_t j = 0; j < p.n; ++j) {
         T sum = T();
-        for (int64_t k = 0; k < p.k; ++k) sum += a[i * p.a.row + k * p.a.column] * b[k * p.b.row + j * p.b.column];
+        for (int64_t k = 0; k < p.k; ++k)
+          sum += a[i * p.a.row + k * p.a.column] * b[k * p.b.row + j * p.b.column];
         c[i * p.c.row + j * p.c.column] = sum;
       }
     }
@@ -36,46 +38,57 @@ void MultiplyPlainly(const Product& p, const T* a, const T* b, T* c) {
 
 }  // namespace
 
-void Dot(const Threads& threads, const Loops& loops, Type type, const Product& p, const Tiling& tiling,
-         const void* a, const void* b, void* c) {
+void Dot(const Threads& threads, const Loops& loops, Type type, const Product& p,
+         const Tiling& tiling, const Epilogue& epilogue, const void* a, const void* b, void* c) {
   if (type == Type::kC64 || type == Type::kC128) {
     return WithInexactType(type, [&](auto zero) {
       using T = decltype(zero);
       MultiplyPlainly(p, static_cast<const T*>(a), static_cast<const T*>(b), static_cast<T*>(c));
     });
   }
-  const int64_t width = type == Type::kF64 ? 8 : 4, panels = (p.n * width + loops.panel_bytes - 1) / loops.panel_bytes;
+  const int64_t width = type == Type::kF64 ? 8 : 4,
+                panels = (p.n * width + loops.panel_bytes - 1) / loops.panel_bytes;
   const auto matrix = [&](const void* data, const Strides& strides, int64_t batch) {
-    return Matrix{static_cast<const char*>(data) + batch * strides.batch * width, strides.row * width, strides.column * width};
+    return Matrix{static_cast<const char*>(data) + batch * strides.batch * width,
+                  strides.row * width, strides.column * width};
   };
   const auto multiply = [&](Range batches, Range rows, Range columns) {
     for (int64_t i = batches.begin; i < batches.end; ++i) {
       const Matrix left = matrix(a, p.a, i);
-      const Matrix right = matrix(b, tiling.is_packed ? Strides{panels * p.k * loops.panel_bytes / width, 0, 0} : p.b, i);
-      MultiplyBlocks(loops, type, tiling, DenseLeft{left.data, left.row, left.column}, right, matrix(c, p.c, i), p.n, p.k, rows, columns);
+      const Matrix right = matrix(
+          b, tiling.is_packed ? Strides{panels * p.k * loops.panel_bytes / width, 0, 0} : p.b, i);
+      MultiplyBlocks(loops, type, tiling, epilogue, DenseLeft{left.data, left.row, left.column},
+                     right, matrix(c, p.c, i), p.n, p.k, rows, columns);
     }
   };
-  const bool by_columns = panels >= threads.count && (p.n * p.k * width > kSmallMatrixBytes || p.m < 12 * threads.count);
-  const int axis = p.batch >= 4 * threads.count || p.batch % threads.count == 0 ? 0 : by_columns ? 2 : 1;
+  const bool by_columns = panels >= threads.count &&
+                          (p.n * p.k * width > kSmallMatrixBytes || p.m < 12 * threads.count);
+  const int axis = p.batch >= 4 * threads.count || p.batch % threads.count == 0 ? 0
+                   : by_columns                                                 ? 2
+                                                                                : 1;
   const Range whole[] = {{0, p.batch}, {0, p.m}, {0, panels}};
-  InRanges(threads, whole[axis].end, p.batch * 1.0 * p.m * p.n * p.k / 50, [&](int64_t begin, int64_t end) {
-    Range part[] = {whole[0], whole[1], whole[2]};
-    part[axis] = {begin, end};
-    multiply(part[0], part[1], part[2]);
-  });
+  InRanges(threads, whole[axis].end, p.batch * 1.0 * p.m * p.n * p.k / 50,
+           [&](int64_t begin, int64_t end) {
+             Range part[] = {whole[0], whole[1], whole[2]};
+             part[axis] = {begin, end};
+             multiply(part[0], part[1], part[2]);
+           });
 }
 
-void PairBytes(const Loops& loops, bool is_signed, bool along_rows, int64_t rows, int64_t columns, const void* from, void* to) {
+void PairBytes(const Loops& loops, bool is_signed, bool along_rows, int64_t rows, int64_t columns,
+               const void* from, void* to) {
   const char* bytes = static_cast<const char*>(from);
   auto* pairs = static_cast<int16_t*>(to);
   // An odd one out is paired with zero.
   for (int64_t row = 0; along_rows && row < rows; ++row, pairs += columns + columns % 2) {
-    loops.pair_bytes[is_signed](bytes + row * columns, nullptr, columns, reinterpret_cast<char*>(pairs));
+    loops.pair_bytes[is_signed](bytes + row * columns, nullptr, columns,
+                                reinterpret_cast<char*>(pairs));
     if (columns % 2) pairs[columns] = 0;
   }
   for (int64_t row = 0; !along_rows && row < rows; row += 2, pairs += 2 * columns) {
     const char* first = bytes + row * columns;
-    loops.pair_bytes[is_signed](first, row + 1 < rows ? first + columns : first, columns, reinterpret_cast<char*>(pairs));
+    loops.pair_bytes[is_signed](first, row + 1 < rows ? first + columns : first, columns,
+                                reinterpret_cast<char*>(pairs));
     for (int64_t i = 0; row + 1 == rows && i < columns; ++i) pairs[2 * i + 1] = 0;
   }
 }

@@ -91,13 +91,31 @@ RJ_TARGET void ReduceFirstAxis(const float* first, const float* second, int64_t 
   }
 }
 
+template <Reduction kKind>
+struct ChannelReduction {
+  template <typename Value>
+  RJ_TARGET void Take(int64_t at) const {
+    // Taking away 0 makes a vector of a float, and keeps the sign of -0.
+    const Vector<float> zero = {};
+    Vector<float> all = p.add ? ValueAt<Value>(c + at) - zero : ValueAt<Value>(a + p.pieces[0].offset + at) - zero;
+    for (int64_t tap = !p.add; tap < p.num_pieces; ++tap) {
+      all = Combine<kKind>(all, ValueAt<Value>(a + p.pieces[tap].offset + at) - zero);
+    }
+    memcpy(c + at, &all, sizeof(Value));
+  }
+  const PanelProduct& p;
+  const char* a;
+  char* c;
+};
+
 // Integers are unsigned, so that overflow wraps as in XLA.
 constexpr Loops kLoops = {
     2 * kVectorBytes,
     {MultiplyPanel<uint32_t>, MultiplyPanel<uint32_t, true>, MultiplyPanel<float>, MultiplyPanel<double>},
     {PackPanel<4>, PackPanel<8>},
-    MultiplyChannels,
+    ForEachPixel<ChannelProduct>,
     {PairRows<uint8_t>, PairRows<int8_t>},
     {ReduceFirstAxis<Reduction::kSum>, ReduceFirstAxis<Reduction::kSumOfProducts>,
      ReduceFirstAxis<Reduction::kMax>, ReduceFirstAxis<Reduction::kMin>},
+    {ForEachPixel<ChannelReduction<Reduction::kSum>>, nullptr, ForEachPixel<ChannelReduction<Reduction::kMax>>, ForEachPixel<ChannelReduction<Reduction::kMin>>},
 };

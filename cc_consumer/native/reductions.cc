@@ -3,12 +3,13 @@
 
 namespace rules_jax::native {
 
-void Reduce(const Threads& threads, const Loops& loops, Reduction reduction, int64_t outer, int64_t length, int64_t inner,
-            const float* first, const float* second, float* output) {
+void Reduce(const Threads& threads, const Loops& loops, Reduction reduction, int64_t outer,
+            int64_t length, int64_t inner, const float* first, const float* second, float* output) {
   const auto reduce = loops.reduce[static_cast<int>(reduction)];
   const int64_t size = length * inner;
   InRanges(threads, outer, outer * size / 16.0, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) reduce(first + i * size, second + i * size, length, inner, output + i * inner);
+    for (int64_t i = begin; i < end; ++i)
+      reduce(first + i * size, second + i * size, length, inner, output + i * inner);
   });
 }
 

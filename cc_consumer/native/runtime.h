@@ -49,9 +49,11 @@ inline void Launch(Kernel* kernel, const KernelArgument (&arguments)[kCount]) {
   kernel(&frame);
 }
 
-void LaunchGroups(const Threads& threads, Kernel* kernel, const KernelArgument* arguments, size_t num_arguments, const Workgroup& count);
+void LaunchGroups(const Threads& threads, Kernel* kernel, const KernelArgument* arguments,
+                  size_t num_arguments, const Workgroup& count);
 template <size_t kCount>
-inline void Launch(Kernel* kernel, const KernelArgument (&arguments)[kCount], const Threads& threads, const Workgroup& count) {
+inline void Launch(Kernel* kernel, const KernelArgument (&arguments)[kCount],
+                   const Threads& threads, const Workgroup& count) {
   LaunchGroups(threads, kernel, arguments, kCount, count);
 }
 
@@ -82,16 +84,22 @@ struct Tiling {
   int64_t rows, depth;
   bool is_packed;
 };
-void Dot(const Threads& threads, const Loops& loops, Type type, const Product& product, const Tiling& tiling,
-         const void* a, const void* b, void* c);
+// What follows an f32 product, while its results are still in registers.
+struct Epilogue {
+  const float* bias;  // One for each column, or null.
+  bool rectify;
+};
+void Dot(const Threads& threads, const Loops& loops, Type type, const Product& product,
+         const Tiling& tiling, const Epilogue& epilogue, const void* a, const void* b, void* c);
 
 // Makes kS16Pairs of a [rows, columns] matrix of bytes, from neighbours in a row or in a column.
-void PairBytes(const Loops& loops, bool is_signed, bool along_rows, int64_t rows, int64_t columns, const void* from, void* to);
+void PairBytes(const Loops& loops, bool is_signed, bool along_rows, int64_t rows, int64_t columns,
+               const void* from, void* to);
 
 enum class Reduction { kSum, kSumOfProducts, kMax, kMin };
 // Over the middle of [outer, length, inner]. Only kSumOfProducts reads `second`.
-void Reduce(const Threads& threads, const Loops& loops, Reduction reduction, int64_t outer, int64_t length, int64_t inner,
-            const float* first, const float* second, float* output);
+void Reduce(const Threads& threads, const Loops& loops, Reduction reduction, int64_t outer,
+            int64_t length, int64_t inner, const float* first, const float* second, float* output);
 
 struct Window {
   int64_t input, output, size, stride, padding, input_dilation, dilation;
@@ -103,8 +111,13 @@ struct Convolution {
 };
 // The groups are the batch of a packed kernel. If the windows reach outside the input, or it is
 // dilated, `padded` must have room for all that they reach. Otherwise it is null.
-void Convolve(const Threads& threads, const Loops& loops, const Convolution& convolution, const Tiling& tiling,
-              const float* input, const float* kernel, float* output, float* padded);
+void Convolve(const Threads& threads, const Loops& loops, const Convolution& convolution,
+              const Tiling& tiling, const Epilogue& epilogue, const float* input,
+              const float* kernel, float* output, float* padded);
+
+// Reduces each window of each channel. `groups`, `inputs` and `outputs` are all the channels.
+void ReduceWindows(const Threads& threads, const Loops& loops, Reduction reduction,
+                   const Convolution& windows, const float* input, float* output, float* padded);
 
 // XLA's function_library.h.
 using Comparator = void(bool* less, const void* options, const void** values, const void* buffers,

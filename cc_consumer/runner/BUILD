@@ -63,7 +63,10 @@ cc_library(
 cc_library(
     name = "library_tool",
     srcs = ["library_tool.cc"],
-    hdrs = ["library_tool.h", "library_trace.h"],
+    hdrs = [
+        "library_tool.h",
+        "library_trace.h",
+    ],
     copts = COPTS,
     visibility = ["//visibility:public"],
     deps = [

@@ -18,11 +18,16 @@ struct Observer {
     if (!dtype) return {};
     const std::string path = raw.operation.path;
     const size_t slash = path.rfind('/');
-    Intermediate value{number, raw.operation.name, raw.operation.opcode, path.substr(slash + 1),
-                       path.substr(0, slash == path.npos ? 0 : slash), raw.operation.source,
-                       {raw.operands, raw.operands + raw.num_operands},
-                       {raw.iterations, raw.iterations + raw.num_iterations},
-                       Tensor::View(*dtype, raw.data, {raw.shape.dims, raw.shape.dims + raw.shape.rank})};
+    Intermediate value{
+        number,
+        raw.operation.name,
+        raw.operation.opcode,
+        path.substr(slash + 1),
+        path.substr(0, slash == path.npos ? 0 : slash),
+        raw.operation.source,
+        {raw.operands, raw.operands + raw.num_operands},
+        {raw.iterations, raw.iterations + raw.num_iterations},
+        Tensor::View(*dtype, raw.data, {raw.shape.dims, raw.shape.dims + raw.shape.rank})};
     if (value.is_input()) {
       value.name = parameters[number].name;
       value.scope = value.primitive = "";
@@ -46,13 +51,15 @@ Result<> InspectIntermediates(const Program& program, std::string_view content,
                               const std::vector<Tensor>& inputs, const Options& options) {
   const LoadedProgram& loaded = LoadedProgram::Of(program);
   const Artifact& artifact = loaded.artifact();
-  if (artifact.is_graph()) return Error{"a GraphDef hides its operations; build it with jax_to_hlo"};
+  if (artifact.is_graph())
+    return Error{"a GraphDef hides its operations; build it with jax_to_hlo"};
   RJ_ASSIGN_OR_RETURN(auto parameters, loaded.Parameters({inputs.begin(), inputs.end()}));
   RJ_RETURN_IF_ERROR(loaded.ExecutableFor(parameters));  // It checks open sizes.
   RJ_ASSIGN_OR_RETURN(const auto arguments, AsArguments(parameters));
   RJ_ASSIGN_OR_RETURN(const RjXlaApi* xla, XlaLibrary());
 
-  const Signature& signature = artifact.manifest ? artifact.manifest->signature : program.signature();
+  const Signature& signature =
+      artifact.manifest ? artifact.manifest->signature : program.signature();
   Observer observer{signature.inputs};
   if (options.stop_at_nan) observer.watch.emplace();
   if (!options.dump_values.empty()) {
@@ -64,11 +71,13 @@ Result<> InspectIntermediates(const Program& program, std::string_view content,
   };
   const Source source{artifact, WithoutByteOrderMark(content), ShapesOf(parameters)};
   std::vector<int64_t> results(signature.outputs.size(), -1);
-  const Result<> ran = ToResult(xla->interpret(XlaSource(source, *PlatformIndex(artifact, "cpu")).get(),
-                                               arguments.data(), see, &observer, results.data(), results.size()));
+  const Result<> ran =
+      ToResult(xla->interpret(XlaSource(source, *PlatformIndex(artifact, "cpu")).get(),
+                              arguments.data(), see, &observer, results.data(), results.size()));
   Result<> outcome = observer.outcome.ok() ? ran : observer.outcome;
   if (outcome.ok() && observer.watch) outcome = observer.watch->CheckResults(results);
-  const Result<> indexed = observer.dump ? observer.dump->End(outcome.ok(), signature.outputs, results) : Result<>();
+  const Result<> indexed =
+      observer.dump ? observer.dump->End(outcome.ok(), signature.outputs, results) : Result<>();
   return outcome.ok() ? indexed : outcome;
 }
 

@@ -16,8 +16,10 @@ struct Caller {
   Result<> operator()(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) {
     for (size_t i = 0; i < inputs.size(); ++i) parameters[input_indices[i]] = inputs[i].bytes();
     if (outputs.empty()) outputs = results;
-    const char* error = pool ? library.run_on_pool(parameters.data(), result_bytes.data(), scratch.mutable_bytes(), pool.get())
-                             : library.run(parameters.data(), result_bytes.data(), scratch.mutable_bytes());
+    const char* error =
+        pool ? library.run_on_pool(parameters.data(), result_bytes.data(), scratch.mutable_bytes(),
+                                   pool.get())
+             : library.run(parameters.data(), result_bytes.data(), scratch.mutable_bytes());
     return error ? Error{error} : Result<>();
   }
 
@@ -30,12 +32,16 @@ struct Caller {
       recorder.marks.clear();
       const native::FloatMode float_mode;
       char* memory = static_cast<char*>(scratch.mutable_bytes());
-      if (const char* error = traced(parameters.data(), result_bytes.data(), memory, pool.get(), recorder)) return Error{error};
+      if (const char* error =
+              traced(parameters.data(), result_bytes.data(), memory, pool.get(), recorder))
+        return Error{error};
       Mark(recorder, nullptr);
     }
     for (size_t i = 0; i + 1 < recorder.marks.size(); ++i) {
       const auto& [step, start] = recorder.marks[i];
-      if (step) recorder.trace.Add({step->name, step->path, step->source}, 1, start, recorder.marks[i + 1].second);
+      if (step)
+        recorder.trace.Add({step->name, step->path, step->source}, 1, start,
+                           recorder.marks[i + 1].second);
     }
     return std::move(recorder.trace);
   }
@@ -58,7 +64,8 @@ Result<Function> Load(const native::Library& library, TracedRun* traced, const O
   Caller caller{};
   caller.library = library;
   if (options.threads > static_cast<uint64_t>(library.threads)) {
-    return Error{"--threads can only lower a native library's own `threads`; set that in its BUILD file"};
+    return Error{
+        "--threads can only lower a native library's own `threads`; set that in its BUILD file"};
   }
   if (const int threads = options.threads ? options.threads : library.threads; threads > 1) {
     caller.pool = {rules_jax_pool_create(threads), rules_jax_pool_destroy};
@@ -83,7 +90,8 @@ Result<Function> Load(const native::Library& library, TracedRun* traced, const O
 
 void Mark(Recorder& recorder, const Step* step) {
   const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
-  if (recorder.marks.size() < 2 * Trace::kMaxInvocations) recorder.marks.emplace_back(step, now.count());
+  if (recorder.marks.size() < 2 * Trace::kMaxInvocations)
+    recorder.marks.emplace_back(step, now.count());
 }
 
 int LibraryMain(const native::Library& library, int argc, char** argv, TracedRun* traced) {

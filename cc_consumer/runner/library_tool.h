@@ -12,10 +12,12 @@ struct Step {
 // `step` starts now, and the one before it ends.
 void Mark(Recorder& recorder, const Step* step);
 // For backend = "xla".
-const char* TraceEmbedded(const char* hlo, size_t size, const void* const* inputs, Recorder& recorder);
+const char* TraceEmbedded(const char* hlo, size_t size, const void* const* inputs,
+                          Recorder& recorder);
 
 // A second copy of the library's function, so that the library itself has no tracing in it.
-using TracedRun = const char*(const void* const* inputs, void* const* outputs, char* scratch, const RulesJaxPool* pool, Recorder& recorder);
+using TracedRun = const char*(const void* const* inputs, void* const* outputs, char* scratch,
+                              const RulesJaxPool* pool, Recorder& recorder);
 
 int LibraryMain(const native::Library& library, int argc, char** argv, TracedRun* traced = nullptr);
 

@@ -9,13 +9,15 @@ namespace rules_jax::runner {
 namespace {
 
 Error Found(const Intermediate& value, size_t index, const Element& element) {
-  const std::string what = FormatElement(value.tensor.dtype(), element) + " at " + IndexString(value.tensor.shape(), index);
+  const std::string what = FormatElement(value.tensor.dtype(), element) + " at " +
+                           IndexString(value.tensor.shape(), index);
   if (value.is_input()) return Error{"the input " + value.name + " has " + what};
   std::string message = value.source.empty() ? "" : value.source + ": ";
   message += (value.primitive.empty() ? value.opcode : value.primitive) + " gives " + what +
              " of its " + value.tensor.TypeString();
   if (!value.iterations.empty()) message += ", in iteration " + ShapeString(value.iterations);
-  return Error{message + " (" + value.name + (value.scope.empty() ? "" : " in " + value.scope) + ")"};
+  return Error{message + " (" + value.name + (value.scope.empty() ? "" : " in " + value.scope) +
+               ")"};
 }
 
 }  // namespace
@@ -24,14 +26,17 @@ Result<> NanWatch::Check(const Intermediate& value) {
   const std::string primitive = value.source + " " + value.scope + "/" + value.primitive;
   for (const int64_t operand : value.operands) {
     const auto suspect = suspects_.find(operand);
-    if (suspect != suspects_.end() && suspect->second.primitive != primitive) return suspect->second.error;
+    if (suspect != suspects_.end() && suspect->second.primitive != primitive)
+      return suspect->second.error;
   }
   const Tensor& tensor = value.tensor;
   if (!IsInexact(tensor.dtype())) return {};
   const auto any_operand_in = [&](const std::unordered_set<int64_t>& numbers) {
-    return std::any_of(value.operands.begin(), value.operands.end(), [&](int64_t n) { return numbers.count(n); });
+    return std::any_of(value.operands.begin(), value.operands.end(),
+                       [&](int64_t n) { return numbers.count(n); });
   };
-  const bool copies = value.opcode == "broadcast" || value.opcode == "reshape" || value.opcode == "convert";
+  const bool copies =
+      value.opcode == "broadcast" || value.opcode == "reshape" || value.opcode == "convert";
   const bool is_constant = value.opcode == "constant" || (copies && any_operand_in(constants_));
   const bool may_be_infinite = is_constant || any_operand_in(infinite_);
   for (size_t i = 0, size = tensor.size(); i < size; ++i) {

@@ -50,11 +50,17 @@ PROGRAM is HLO, StableHLO or a GraphDef, binary or text.
 using Setter = std::function<Result<>(const std::string& value)>;
 
 Setter Text(std::string& target) {
-  return [&](const std::string& value) { target = value; return Result<>(); };
+  return [&](const std::string& value) {
+    target = value;
+    return Result<>();
+  };
 }
 
 Setter Repeated(std::vector<std::string>& target) {
-  return [&](const std::string& value) { target.push_back(value); return Result<>(); };
+  return [&](const std::string& value) {
+    target.push_back(value);
+    return Result<>();
+  };
 }
 
 Setter List(std::vector<std::string>& target) {
@@ -92,19 +98,35 @@ Setter Whole(Target& target) {
 
 struct Flags {
   Flags(Options& o, bool takes_program)
-      : switches{{"--benchmark", &o.benchmark}, {"--help", &o.help}, {"--signature", &o.print_signature},
-                 {"--trace", &o.trace}, {"-h", &o.help}},
-        setters{{"--atol", Real(o.atol)}, {"--benchmark", Real(o.benchmark_seconds)}, {"--expect_dir", Text(o.expect_dir)}, {"--output_dir", Text(o.output_dir)},
-                {"--rtol", Real(o.rtol)}, {"--threads", Whole(o.threads)}, {"--trace", Text(o.trace_file)}, {"--weights", Repeated(o.weights)}} {
+      : switches{{"--benchmark", &o.benchmark},
+                 {"--help", &o.help},
+                 {"--signature", &o.print_signature},
+                 {"--trace", &o.trace},
+                 {"-h", &o.help}},
+        setters{{"--atol", Real(o.atol)},
+                {"--benchmark", Real(o.benchmark_seconds)},
+                {"--expect_dir", Text(o.expect_dir)},
+                {"--output_dir", Text(o.output_dir)},
+                {"--rtol", Real(o.rtol)},
+                {"--threads", Whole(o.threads)},
+                {"--trace", Text(o.trace_file)},
+                {"--weights", Repeated(o.weights)}} {
     if (!takes_program) return;
-    switches.insert({{"--allow_edited", &o.allow_edited}, {"--allow_xla_mismatch", &o.allow_xla_mismatch},
-                     {"--cache_log", &o.cache_log}, {"--stats", &o.stats}, {"--stop_at_nan", &o.stop_at_nan}});
-    setters.insert({{"--cache_dir", Text(o.cache_dir)}, {"--cache_max_bytes", Whole(o.cache_max_bytes)},
+    switches.insert({{"--allow_edited", &o.allow_edited},
+                     {"--allow_xla_mismatch", &o.allow_xla_mismatch},
+                     {"--cache_log", &o.cache_log},
+                     {"--stats", &o.stats},
+                     {"--stop_at_nan", &o.stop_at_nan}});
+    setters.insert({{"--cache_dir", Text(o.cache_dir)},
+                    {"--cache_max_bytes", Whole(o.cache_max_bytes)},
                     {"--cache_min_compile_seconds", Real(o.cache_min_compile_seconds)},
                     {"--cache_min_entry_bytes", Whole(o.cache_min_entry_bytes)},
                     {"--custom_calls", Repeated(o.custom_call_libraries)},
-                    {"--dump_max_bytes", Whole(o.dump_max_bytes)}, {"--dump_operations", List(o.dump_operations)},
-                    {"--dump_scopes", List(o.dump_scopes)}, {"--dump_values", Text(o.dump_values)}, {"--plugin", Text(o.plugin)}});
+                    {"--dump_max_bytes", Whole(o.dump_max_bytes)},
+                    {"--dump_operations", List(o.dump_operations)},
+                    {"--dump_scopes", List(o.dump_scopes)},
+                    {"--dump_values", Text(o.dump_values)},
+                    {"--plugin", Text(o.plugin)}});
   }
 
   bool Has(const std::string& flag) const { return switches.count(flag) || setters.count(flag); }
@@ -115,8 +137,9 @@ struct Flags {
 
 Error UnknownFlag(const std::string& flag) {
   Options unused;
-  return Error{Flags(unused, true).Has(flag) ? flag + " is a flag of hlo_runner, which takes the library's program"
-                                             : "there is no flag " + flag};
+  return Error{Flags(unused, true).Has(flag)
+                   ? flag + " is a flag of hlo_runner, which takes the library's program"
+                   : "there is no flag " + flag};
 }
 
 }  // namespace
@@ -143,7 +166,8 @@ Result<Options> ParseOptions(const std::vector<std::string>& arguments, bool tak
         value = arguments[++i];
       }
       if (value.empty()) return Error{flag + " needs a value"};
-      if (const Result<> set = setter->second(value); !set.ok()) return Error{flag + " " + set.error()};
+      if (const Result<> set = setter->second(value); !set.ok())
+        return Error{flag + " " + set.error()};
     } else if (flags.Has(flag)) {
       return Error{flag + " takes no value"};
     } else if (StartsWith(argument, "--")) {
@@ -160,11 +184,14 @@ Result<Options> ParseOptions(const std::vector<std::string>& arguments, bool tak
   if (options.benchmark_seconds > 3600) return Error{"--benchmark takes at most 3600 seconds"};
   options.trace |= !options.trace_file.empty();
   if (options.threads > 1024) return Error{"--threads takes at most 1024"};
-  if (options.dump_values.empty() && !(options.dump_operations.empty() && options.dump_scopes.empty())) {
+  if (options.dump_values.empty() &&
+      !(options.dump_operations.empty() && options.dump_scopes.empty())) {
     return Error{"--dump_operations and --dump_scopes filter what --dump_values=DIR writes"};
   }
-  if (!options.plugin.empty() && (options.trace || options.stop_at_nan || !options.dump_values.empty())) {
-    return Error{"--trace, --dump_values and --stop_at_nan look into the built-in XLA, not a --plugin"};
+  if (!options.plugin.empty() &&
+      (options.trace || options.stop_at_nan || !options.dump_values.empty())) {
+    return Error{
+        "--trace, --dump_values and --stop_at_nan look into the built-in XLA, not a --plugin"};
   }
   if (takes_program && options.program.empty() && !options.help)
     return Error{"no PROGRAM was given"};

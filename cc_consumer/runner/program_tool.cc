@@ -18,7 +18,8 @@ ProgramOptions ToProgramOptions(const Options& options) {
   cache.min_compile_seconds = options.cache_min_compile_seconds.value_or(cache.min_compile_seconds);
   cache.min_entry_bytes = options.cache_min_entry_bytes.value_or(cache.min_entry_bytes);
   cache.max_bytes = options.cache_max_bytes.value_or(cache.max_bytes);
-  if (options.cache_log) cache.log = [](std::string_view line) { std::cerr << "cache: " << line << "\n"; };
+  if (options.cache_log)
+    cache.log = [](std::string_view line) { std::cerr << "cache: " << line << "\n"; };
 
   ProgramOptions converted;
   converted.allow_edited = options.allow_edited;
@@ -51,7 +52,8 @@ Result<Function> Load(const Options& options) {
       return InspectIntermediates(program, file.bytes(), inputs, options);
     };
   }
-  if (options.stats) function.last_line = [cache = program_options.cache] { return cache->stats().ToJson(); };
+  if (options.stats)
+    function.last_line = [cache = program_options.cache] { return cache->stats().ToJson(); };
   return function;
 }
 

@@ -14,19 +14,23 @@ Result<Trace> TraceProgram(const Program& program, const std::vector<Tensor>& in
   RJ_ASSIGN_OR_RETURN(const auto executable, loaded.ExecutableFor(parameters));
   RJ_ASSIGN_OR_RETURN(const auto arguments, AsArguments(parameters));
   RJ_ASSIGN_OR_RETURN(const RjXlaApi* xla, XlaLibrary());
-  const RjOnKernel add = [](void* trace, const RjOperation* kernel, int64_t thread, int64_t start, int64_t end) {
-    static_cast<Trace*>(trace)->Add({kernel->name, kernel->path, kernel->source}, thread, start, end);
+  const RjOnKernel add = [](void* trace, const RjOperation* kernel, int64_t thread, int64_t start,
+                            int64_t end) {
+    static_cast<Trace*>(trace)->Add({kernel->name, kernel->path, kernel->source}, thread, start,
+                                    end);
   };
   Trace trace;
   // The first pass pays for setting the profiler up.
   for (int pass = 0; pass < 2; ++pass) {
     trace = {};
-    RJ_RETURN_IF_ERROR(ToResult(xla->trace(static_cast<const XlaExecutable&>(*executable).get(), arguments.data(), add, &trace)));
+    RJ_RETURN_IF_ERROR(ToResult(xla->trace(static_cast<const XlaExecutable&>(*executable).get(),
+                                           arguments.data(), add, &trace)));
   }
   return trace;
 }
 
-const char* TraceEmbedded(const char* hlo, size_t size, const void* const* inputs, Recorder& recorder) {
+const char* TraceEmbedded(const char* hlo, size_t size, const void* const* inputs,
+                          Recorder& recorder) {
   const Result<Program> program = Program::FromBytes({hlo, size});
   if (!program.ok()) return native::KeepMessage(program.error().c_str());
   std::vector<Tensor> views;

@@ -57,7 +57,8 @@ Result<> Call(const Function& function, const Options& options, std::ostream& ou
   RJ_RETURN_IF_ERROR(compared);
 
   if (options.benchmark) {
-    RJ_ASSIGN_OR_RETURN(const std::string times, Benchmark(call, options.benchmark_seconds.value_or(1)));
+    RJ_ASSIGN_OR_RETURN(const std::string times,
+                        Benchmark(call, options.benchmark_seconds.value_or(1)));
     out << times << "\n";
   } else if (options.output_dir.empty() && options.expect_dir.empty()) {
     for (const TensorSpec& spec : signature.outputs) {

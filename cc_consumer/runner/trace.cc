@@ -12,7 +12,8 @@ void Trace::Add(const Kernel& kernel, int64_t thread, int64_t start_ns, int64_t 
   if (invocations_.empty()) first_ns_ = start_ns;
   std::shared_ptr<const Kernel>& kept = kernels_[kernel.name];
   if (!kept) kept = std::make_shared<const Kernel>(kernel);
-  invocations_.push_back({kept.get(), thread, (start_ns - first_ns_) / 1e3, (end_ns - start_ns) / 1e3});
+  invocations_.push_back(
+      {kept.get(), thread, (start_ns - first_ns_) / 1e3, (end_ns - start_ns) / 1e3});
 }
 
 void Trace::Print(std::ostream& out) const {
@@ -30,7 +31,8 @@ void Trace::Print(std::ostream& out) const {
     row(invocation.start_us, invocation.duration_us, *invocation.kernel);
     total += invocation.duration_us;
   }
-  text << invocations_.size() << " invocations of " << kernels_.size() << " kernels took " << total << " us\n";
+  text << invocations_.size() << " invocations of " << kernels_.size() << " kernels took " << total
+       << " us\n";
   if (left_out_) text << left_out_ << " more invocations are left out\n";
   out << text.str();
 }
@@ -42,7 +44,8 @@ std::string Trace::ToPerfetto() const {
   for (const auto& [kernel, thread, start, duration] : invocations_) {
     json << separator << "{\"ph\": \"X\", \"pid\": 1, \"tid\": " << thread << ", \"ts\": " << start
          << ", \"dur\": " << duration << ", \"name\": " << JsonQuote(kernel->name)
-         << ", \"args\": {\"operation\": " << JsonQuote(kernel->path) << ", \"source\": " << JsonQuote(kernel->source) << "}}";
+         << ", \"args\": {\"operation\": " << JsonQuote(kernel->path)
+         << ", \"source\": " << JsonQuote(kernel->source) << "}}";
     separator = ",\n";
   }
   return json.str() + "\n]}\n";

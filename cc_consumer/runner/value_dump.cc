@@ -26,8 +26,10 @@ bool IsInside(const std::string& path, const std::string& scope) {
 std::string FileName(const Intermediate& value) {
   const std::string number = std::to_string(value.number);
   std::string label = (value.is_input() ? value.name : value.opcode).substr(0, 100);
-  for (char& c : label) c = std::isalnum(static_cast<unsigned char>(c)) || c == '.' || c == '-' ? c : '_';
-  return std::string(number.size() < 6 ? 6 - number.size() : 0, '0') + number + "_" + label + ".npy";
+  for (char& c : label)
+    c = std::isalnum(static_cast<unsigned char>(c)) || c == '.' || c == '-' ? c : '_';
+  return std::string(number.size() < 6 ? 6 - number.size() : 0, '0') + number + "_" + label +
+         ".npy";
 }
 
 }  // namespace
@@ -58,12 +60,16 @@ bool ValueDump::Wants(const Intermediate& value) {
   if (value.is_input()) return true;
   operations_seen_.insert(value.opcode);
   // JAX's name also sits on the broadcasts that prepare an operation's operands.
-  const bool is_preparation = value.opcode == "broadcast" || value.opcode == "reshape" || value.opcode == "constant";
+  const bool is_preparation =
+      value.opcode == "broadcast" || value.opcode == "reshape" || value.opcode == "constant";
   const bool wanted =
-      any(options_.dump_operations, [&](const std::string& name) {
-        return name == value.opcode || (name == value.primitive && (!is_preparation || StartsWith(name, value.opcode)));
-      }) &&
-      any(options_.dump_scopes, [&](const std::string& scope) { return IsInside(value.scope, scope); });
+      any(options_.dump_operations,
+          [&](const std::string& name) {
+            return name == value.opcode ||
+                   (name == value.primitive && (!is_preparation || StartsWith(name, value.opcode)));
+          }) &&
+      any(options_.dump_scopes,
+          [&](const std::string& scope) { return IsInside(value.scope, scope); });
   has_match_ |= wanted;
   return wanted;
 }
@@ -73,30 +79,38 @@ Result<> ValueDump::Add(const Intermediate& value) {
   RJ_ASSIGN_OR_RETURN(const std::string content, SerializeNpy(value.tensor));
   bytes_ += (content.size() + kDiskBlock - 1) / kDiskBlock * kDiskBlock;
   if (bytes_ > options_.dump_max_bytes) {
-    return Error{"stopped after " + std::to_string(entries_.size()) + " values, since the dump would pass " +
-                 std::to_string(options_.dump_max_bytes) +
-                 " bytes. Filter it with --dump_operations or --dump_scopes, or raise --dump_max_bytes"};
+    return Error{
+        "stopped after " + std::to_string(entries_.size()) + " values, since the dump would pass " +
+        std::to_string(options_.dump_max_bytes) +
+        " bytes. Filter it with --dump_operations or --dump_scopes, or raise --dump_max_bytes"};
   }
   const std::string file = FileName(value);
   RJ_RETURN_IF_ERROR(WriteFileAtomically(options_.dump_values + "/" + file, content));
-  entries_.push_back("{" + Join({
-      "\"id\": " + std::to_string(value.number), "\"file\": " + JsonQuote(file), "\"name\": " + JsonQuote(value.name),
-      "\"operation\": " + JsonQuote(value.opcode), "\"primitive\": " + JsonQuote(value.primitive),
-      "\"operands\": " + ShapeString(value.operands), "\"dtype\": " + JsonQuote(DTypeName(value.tensor.dtype())),
-      "\"shape\": " + ShapeString(value.tensor.shape()), "\"source\": " + JsonQuote(value.source),
-      "\"scope\": " + JsonQuote(value.scope), "\"iterations\": " + ShapeString(value.iterations)}) + "}");
+  entries_.push_back(
+      "{" +
+      Join({"\"id\": " + std::to_string(value.number), "\"file\": " + JsonQuote(file),
+            "\"name\": " + JsonQuote(value.name), "\"operation\": " + JsonQuote(value.opcode),
+            "\"primitive\": " + JsonQuote(value.primitive),
+            "\"operands\": " + ShapeString(value.operands),
+            "\"dtype\": " + JsonQuote(DTypeName(value.tensor.dtype())),
+            "\"shape\": " + ShapeString(value.tensor.shape()),
+            "\"source\": " + JsonQuote(value.source), "\"scope\": " + JsonQuote(value.scope),
+            "\"iterations\": " + ShapeString(value.iterations)}) +
+      "}");
   return {};
 }
 
-Result<> ValueDump::End(bool is_complete, const std::vector<TensorSpec>& outputs, const std::vector<int64_t>& results) {
+Result<> ValueDump::End(bool is_complete, const std::vector<TensorSpec>& outputs,
+                        const std::vector<int64_t>& results) {
   std::vector<std::string> named;
   for (size_t i = 0; is_complete && i < outputs.size(); ++i) {
     named.push_back(JsonQuote(outputs[i].name) + ": " + std::to_string(results[i]));
   }
   RJ_RETURN_IF_ERROR(WriteFileAtomically(
       options_.dump_values + "/index.json",
-      std::string("{\"format\": \"rules_jax.values\", \"format_version\": 1, \"complete\": ") + (is_complete ? "true" : "false") +
-          ",\n\"outputs\": {" + Join(named) + "},\n\"values\": [\n" + Join(entries_, ",\n") + "\n]}\n"));
+      std::string("{\"format\": \"rules_jax.values\", \"format_version\": 1, \"complete\": ") +
+          (is_complete ? "true" : "false") + ",\n\"outputs\": {" + Join(named) +
+          "},\n\"values\": [\n" + Join(entries_, ",\n") + "\n]}\n"));
   if (has_match_ || (options_.dump_operations.empty() && options_.dump_scopes.empty())) return {};
   return Error{"no operation passes the filters. The program's operations are: " +
                Join({operations_seen_.begin(), operations_seen_.end()})};

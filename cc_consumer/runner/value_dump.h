@@ -17,7 +17,8 @@ class ValueDump {
   Result<> Begin();
   Result<> Add(const Intermediate& value);
   // Writes the index. `results` has the number of each output's value.
-  Result<> End(bool is_complete, const std::vector<TensorSpec>& outputs, const std::vector<int64_t>& results);
+  Result<> End(bool is_complete, const std::vector<TensorSpec>& outputs,
+               const std::vector<int64_t>& results);
 
  private:
   bool Wants(const Intermediate& value);

@@ -56,7 +56,8 @@ Result<> CompileAheadOfTime(const RjXlaApi& xla, const Json& request) {
   RJ_RETURN_IF_ERROR(ProvideCustomCalls(artifact.manifest));
   const XlaSource source({artifact, file.bytes(), {}}, /*platform_index=*/-1);
   return ToResult(xla.compile_ahead_of_time(source.get(), request["cpu"].string.c_str(),
-                                            request["options"].string.c_str(), request["directory"].string.c_str()));
+                                            request["options"].string.c_str(),
+                                            request["directory"].string.c_str()));
 }
 
 // Loads the program just as a user's binary would.
@@ -99,7 +100,8 @@ int main() {
     fail(xla.error());
     return 1;
   }
-  dprintf(replies, "{\"xla\": \"%s\", \"stablehlo\": \"%s\"}\n", (*xla)->identity, (*xla)->stablehlo_version);
+  dprintf(replies, "{\"xla\": \"%s\", \"stablehlo\": \"%s\"}\n", (*xla)->identity,
+          (*xla)->stablehlo_version);
   for (std::string line; std::getline(std::cin, line);) {
     const rules_jax::Result<> result = rules_jax::Serve(**xla, line);
     result.ok() ? void(dprintf(replies, "{}\n")) : fail(result.error());

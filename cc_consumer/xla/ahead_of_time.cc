@@ -30,11 +30,14 @@ absl::Status Configure(xla::DebugOptions& options, const char* more) {
   return absl::InvalidArgumentError(std::string("XLA does not take the options ") + more);
 }
 
-absl::StatusOr<xla::XlaComputation> Prepare(const RjSource& source, const xla::DebugOptions& options, const std::string& original_path) {
+absl::StatusOr<xla::XlaComputation> Prepare(const RjSource& source,
+                                            const xla::DebugOptions& options,
+                                            const std::string& original_path) {
   ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadComputation(source));
   ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
   ABSL_RETURN_IF_ERROR(WriteText(*module, original_path, /*large_constants=*/false));
-  const bool for_reductions = !options.xla_backend_extra_options().contains("rules_jax_leave_reductions");
+  const bool for_reductions =
+      !options.xla_backend_extra_options().contains("rules_jax_leave_reductions");
   ABSL_ASSIGN_OR_RETURN(const bool has_changed, CallRuntime(*module, for_reductions));
   if (!has_changed) return computation;
   const xla::ProgramShapeProto shape = computation.proto().host_program_shape();
@@ -44,12 +47,14 @@ absl::StatusOr<xla::XlaComputation> Prepare(const RjSource& source, const xla::D
   return computation;
 }
 
-absl::StatusOr<std::unique_ptr<xla::CompiledModule>> Compile(const RjSource& source, const char* cpu, const char* more,
+absl::StatusOr<std::unique_ptr<xla::CompiledModule>> Compile(const RjSource& source,
+                                                             const char* cpu, const char* more,
                                                              const std::string& original_path) {
   using Options = xla::cpu::CpuAotCompilationOptions;
   Options options("x86_64-unknown-linux-gnu", cpu, "", "entry", Options::RelocationModel::BigPic);
   ABSL_RETURN_IF_ERROR(Configure(*options.mutable_debug_options(), more));
-  ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation, Prepare(source, options.debug_options(), original_path));
+  ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation,
+                        Prepare(source, options.debug_options(), original_path));
 
   ABSL_ASSIGN_OR_RETURN(auto* host, xla::PlatformUtil::GetPlatform("Host"));
   ABSL_ASSIGN_OR_RETURN(auto* client, xla::ClientLibrary::GetOrCreateCompileOnlyClient(host));
@@ -106,7 +111,8 @@ std::string InstructionNames(const xla::HloModule& module) {
   std::vector<std::string> entries;
   for (const xla::HloComputation* computation : module.MakeNonfusionComputations()) {
     for (const xla::HloInstruction* instruction : computation->instructions()) {
-      entries.push_back(absl::StrCat("\"", instruction->unique_id(), "\":\"", instruction->name(), "\""));
+      entries.push_back(
+          absl::StrCat("\"", instruction->unique_id(), "\":\"", instruction->name(), "\""));
     }
   }
   return "{" + absl::StrJoin(entries, ",") + "}";
@@ -116,7 +122,8 @@ std::string InstructionNames(const xla::HloModule& module) {
 
 absl::Status CompileAheadOfTime(const RjSource& source, const char* cpu, const char* options,
                                 const char* directory) {
-  ABSL_ASSIGN_OR_RETURN(const auto compiled, Compile(source, cpu, options, std::string(directory) + "/original.txt"));
+  ABSL_ASSIGN_OR_RETURN(const auto compiled,
+                        Compile(source, cpu, options, std::string(directory) + "/original.txt"));
   const auto& result = static_cast<const xla::cpu::CpuAotCompilationResult&>(*compiled).proto();
   if (result.object_files_size() > 1) return absl::InternalError("XLA made several objects");
 
@@ -125,7 +132,8 @@ absl::Status CompileAheadOfTime(const RjSource& source, const char* cpu, const c
   std::ofstream plan(std::string(directory) + "/plan.json");
   for (const auto& file : result.object_files()) object << file.contents();
   const xla::HloModule& module = *compiled->optimized_module();
-  ABSL_RETURN_IF_ERROR(WriteText(module, std::string(directory) + "/optimized.txt", /*large_constants=*/false));
+  ABSL_RETURN_IF_ERROR(
+      WriteText(module, std::string(directory) + "/optimized.txt", /*large_constants=*/false));
   ABSL_ASSIGN_OR_RETURN(const std::string index, WriteConstants(module, constants));
   ABSL_ASSIGN_OR_RETURN(const std::string thunks, ToJson(result.thunk_sequence()));
   ABSL_ASSIGN_OR_RETURN(const std::string buffers, ToJson(result.buffer_assignment()));

@@ -124,7 +124,8 @@ RjError TraceKernels(const RjExecutable* executable, const RjArgument* arguments
 
 RjError InterpretSource(const RjSource* source, const RjArgument* arguments, RjOnValue on_value,
                         void* context, int64_t* results, size_t num_results) {
-  return Guard([&] { return Interpret(*source, arguments, on_value, context, results, num_results); });
+  return Guard(
+      [&] { return Interpret(*source, arguments, on_value, context, results, num_results); });
 }
 
 }  // namespace
@@ -132,7 +133,8 @@ RjError InterpretSource(const RjSource* source, const RjArgument* arguments, RjO
 
 const RjXlaApi* RulesJaxXlaApi() {
   using namespace rules_jax::xla_library;
-  static const RjXlaApi api{RULES_JAX_XLA_IDENTITY, RULES_JAX_STABLEHLO_VERSION,
+  static const RjXlaApi api{RULES_JAX_XLA_IDENTITY,
+                            RULES_JAX_STABLEHLO_VERSION,
                             Initialize,
                             WriteHloFiles,
                             Compile,
@@ -142,6 +144,11 @@ const RjXlaApi* RulesJaxXlaApi() {
                             RegisterCustomCall,
                             RegisterLapack,
                             Inflate,
-                            CompileObject, SerializeExecutable, DeserializeExecutable, Rewrite, TraceKernels, InterpretSource};
+                            CompileObject,
+                            SerializeExecutable,
+                            DeserializeExecutable,
+                            Rewrite,
+                            TraceKernels,
+                            InterpretSource};
   return &api;
 }

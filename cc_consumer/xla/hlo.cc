@@ -166,7 +166,8 @@ absl::StatusOr<std::unique_ptr<xla::HloModule>> ToModule(const xla::XlaComputati
   return xla::HloModule::CreateFromProto(computation.proto(), config);
 }
 
-absl::Status WriteText(const xla::HloModule& module, const std::string& path, bool large_constants) {
+absl::Status WriteText(const xla::HloModule& module, const std::string& path,
+                       bool large_constants) {
   std::ofstream file(path);
   StreamPrinter printer(file);
   module.Print(&printer, xla::HloPrintOptions().set_print_large_constants(large_constants));

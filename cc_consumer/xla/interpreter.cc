@@ -30,7 +30,9 @@ struct Value {
     for (const Value& element : elements) element.ForEachArray(function);
   }
   template <typename T>
-  T scalar() const { return *static_cast<const T*>(data.get()); }
+  T scalar() const {
+    return *static_cast<const T*>(data.get());
+  }
 };
 
 class Interpreter {
@@ -44,20 +46,26 @@ class Interpreter {
       operand.ForEachArray([&](const Value& array) { numbers.push_back(array.number); });
     }
     const std::string dtype(xla::primitive_util::LowercasePrimitiveTypeName(shape.element_type()));
-    const RjValue value{origin.view(),
-                        {dtype.c_str(), shape.dimensions().data(), shape.dimensions().size(), nullptr},
-                        data.get(), numbers.data(), numbers.size(), iterations_.data(), iterations_.size()};
+    const RjValue value{
+        origin.view(),
+        {dtype.c_str(), shape.dimensions().data(), shape.dimensions().size(), nullptr},
+        data.get(),
+        numbers.data(),
+        numbers.size(),
+        iterations_.data(),
+        iterations_.size()};
     if (!on_value_(context_, &value)) return absl::CancelledError("stopped");
     return Value{std::move(data), next_number_++, {}};
   }
 
-  absl::StatusOr<Value> Run(const xla::HloComputation& computation, const std::vector<Value>& arguments,
-                            const Origin& caller) {
+  absl::StatusOr<Value> Run(const xla::HloComputation& computation,
+                            const std::vector<Value>& arguments, const Origin& caller) {
     // Each value, and how many instructions have yet to read it.
     std::unordered_map<const HloInstruction*, std::pair<Value, int64_t>> live;
     for (const HloInstruction* instruction : computation.MakeInstructionPostOrder()) {
       std::vector<Value> operands;
-      for (const HloInstruction* operand : instruction->operands()) operands.push_back(live[operand].first);
+      for (const HloInstruction* operand : instruction->operands())
+        operands.push_back(live[operand].first);
       for (const HloInstruction* operand : instruction->unique_operands()) {
         if (!--live[operand].second && !operand->IsRoot()) live.erase(operand);
       }
@@ -137,16 +145,19 @@ class Interpreter {
     const RjExecutable*& kernel = kernel_of_[&instruction];
     if (kernel) return kernel;
     const auto module = xla::ExtractInstructionIntoNewModule(instruction);
-    const auto options = xla::HloPrintOptions::Canonical().set_print_backend_config(true).set_print_large_constants(true);
-    std::unique_ptr<RjExecutable>& shared = kernels_[module->entry_computation()->ToString(options)];
+    const auto options =
+        xla::HloPrintOptions::Canonical().set_print_backend_config(true).set_print_large_constants(
+            true);
+    std::unique_ptr<RjExecutable>& shared =
+        kernels_[module->entry_computation()->ToString(options)];
     if (!shared) {
       ABSL_ASSIGN_OR_RETURN(shared, CompileComputation(xla::XlaComputation(module->ToProto()), 1));
     }
     return kernel = shared.get();
   }
 
-  absl::StatusOr<Value> Compute(const HloInstruction& instruction, const std::vector<Value>& operands,
-                                const Origin& origin) {
+  absl::StatusOr<Value> Compute(const HloInstruction& instruction,
+                                const std::vector<Value>& operands, const Origin& origin) {
     ABSL_ASSIGN_OR_RETURN(const RjExecutable* kernel, KernelFor(instruction));
     std::vector<RjArgument> arguments;
     for (const Value& operand : operands) arguments.push_back({operand.data.get(), false});
@@ -189,10 +200,12 @@ absl::Status Interpret(const RjSource& source, const RjArgument* arguments, RjOn
   std::vector<Value> inputs;
   for (const HloInstruction* parameter : module->entry_computation()->parameter_instructions()) {
     const std::shared_ptr<void> borrowed(arguments[inputs.size()].data, [](void*) {});
-    ABSL_ASSIGN_OR_RETURN(Value input, interpreter.Report(Origin(*parameter, {}), parameter->shape(), borrowed, {}));
+    ABSL_ASSIGN_OR_RETURN(
+        Value input, interpreter.Report(Origin(*parameter, {}), parameter->shape(), borrowed, {}));
     inputs.push_back(std::move(input));
   }
-  ABSL_ASSIGN_OR_RETURN(const Value result, interpreter.Run(*module->entry_computation(), inputs, {}));
+  ABSL_ASSIGN_OR_RETURN(const Value result,
+                        interpreter.Run(*module->entry_computation(), inputs, {}));
   size_t count = 0;
   result.ForEachArray([&](const Value& array) {
     if (count < num_results) results[count++] = array.number;

@@ -53,7 +53,8 @@ int PackedBits(const xla::Shape& shape) {
 
 Buffer Pack(const xla::Shape& shape, const void* data) {
   Buffer packed = AllocateBuffer(xla::ShapeUtil::ByteSizeOf(shape));
-  if (packed) native::Pack(packed.get(), data, xla::ShapeUtil::ElementsIn(shape), PackedBits(shape));
+  if (packed)
+    native::Pack(packed.get(), data, xla::ShapeUtil::ElementsIn(shape), PackedBits(shape));
   return packed;
 }
 
@@ -66,9 +67,13 @@ Buffer Unpack(const xla::Shape& shape, const void* data) {
 
 class XlaExecutable : public RjExecutable {
  public:
-  XlaExecutable(xla::LocalClient* client, std::unique_ptr<xla::LocalExecutable> executable, int threads)
-      : client_(client), executable_(std::move(executable)), allocator_(client->platform()),
-        pool_(threads ? ThreadPool(threads) : client->backend().eigen_intra_op_thread_pool_device()) {
+  XlaExecutable(xla::LocalClient* client, std::unique_ptr<xla::LocalExecutable> executable,
+                int threads)
+      : client_(client),
+        executable_(std::move(executable)),
+        allocator_(client->platform()),
+        pool_(threads ? ThreadPool(threads)
+                      : client->backend().eigen_intra_op_thread_pool_device()) {
     const xla::HloModule& module = executable_->executable()->module();
     const xla::ComputationLayout& layout = module.entry_computation_layout();
     for (int i = 0; i < layout.parameter_count(); ++i) {
@@ -190,7 +195,8 @@ Compiled CompileComputation(const xla::XlaComputation& computation, int threads)
   if (threads == 1) {
     options.mutable_debug_options()->add_xla_disable_hlo_passes("cpu-parallel-task-assigner");
   }
-  ABSL_ASSIGN_OR_RETURN(auto compiled, client->Compile(computation, signature.parameters(), options));
+  ABSL_ASSIGN_OR_RETURN(auto compiled,
+                        client->Compile(computation, signature.parameters(), options));
   return Wrap(client, std::move(compiled.front()), threads);
 }
 

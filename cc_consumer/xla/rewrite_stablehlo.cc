@@ -7,7 +7,8 @@
 namespace rules_jax::xla_library {
 namespace {
 
-absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> Read(const RjSource& source, mlir::MLIRContext& context) {
+absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> Read(const RjSource& source,
+                                                       mlir::MLIRContext& context) {
   if (source.platform_index >= 0) {
     // By way of HLO, whose parameters can be edited without MLIR's headers.
     ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation, ReadComputation(source));

@@ -67,7 +67,8 @@ absl::Status Trace(const RjExecutable& executable, const RjArgument* arguments,
       events.push_back({name, thread.tid, event.start_time, event.end_time});
     }
   }
-  std::stable_sort(events.begin(), events.end(), [](auto& a, auto& b) { return a.start < b.start; });
+  std::stable_sort(events.begin(), events.end(),
+                   [](auto& a, auto& b) { return a.start < b.start; });
   // A kernel that hands its work to the pool returns at once, and ends in an event of its own.
   std::map<std::string_view, Event*> latest;
   for (Event& event : events) {

@@ -108,9 +108,11 @@ absl::Status RefinePolymorphicShapes(mlir::ModuleOp module, bool enable_shape_as
 absl::Status ValidateStaticShapes(mlir::ModuleOp module);
 absl::StatusOr<std::string> SerializeUsingBytecode(mlir::ModuleOp module);
 absl::StatusOr<std::string> SerializeUsingVersionedStablehlo(mlir::ModuleOp module,
-    std::string_view version, bool in_place, bool allow_mixed_serialization);
-absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> ConvertHloToStablehlo(mlir::MLIRContext& context,
-                                                                        const HloModuleProto* module);
+                                                             std::string_view version,
+                                                             bool in_place,
+                                                             bool allow_mixed_serialization);
+absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> ConvertHloToStablehlo(
+    mlir::MLIRContext& context, const HloModuleProto* module);
 std::unique_ptr<HloModule> ExtractInstructionIntoNewModule(const HloInstruction& instruction);
 }  // namespace xla
 

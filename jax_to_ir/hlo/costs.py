@@ -71,7 +71,9 @@ class _Counter:
         self._module = module
         self._visited = 0
 
-    def computation(self, computation: Computation, arguments: Sequence[Known], context: _Context) -> Tally:
+    def computation(
+        self, computation: Computation, arguments: Sequence[Known], context: _Context
+    ) -> Tally:
         self._visited += len(computation.instructions)
         if context.depth > MAX_DEPTH or self._visited > MAX_OPERATIONS:
             raise UserError(
@@ -85,7 +87,9 @@ class _Counter:
                 tally.add(self.instruction(instruction, operands, context))
         return tally
 
-    def instruction(self, instruction: Instruction, operands: list[Known], outer: _Context) -> Tally:
+    def instruction(
+        self, instruction: Instruction, operands: list[Known], outer: _Context
+    ) -> Tally:
         path = "/".join(filter(None, [outer.prefix, instruction.path]))
         frame = instruction.frame
         if not frame or (frame.is_library and outer.frame):
@@ -107,7 +111,9 @@ class _Counter:
         item = Item(cost.kind, scope, frame, *(times * measure for measure in measures))
         if cost.is_known:
             return Tally([item], item.flops)
-        unknown = _unknown("custom_call", context, cost.flops, None) | {"target": instruction.target}
+        unknown = _unknown("custom_call", context, cost.flops, None) | {
+            "target": instruction.target
+        }
         return Tally([item], item.flops, False, [unknown])
 
     def _loop(self, loop: Instruction, state: Known, context: _Context) -> Tally:

@@ -1,4 +1,4 @@
-"""The arithmetic and the memory traffic of one operation. docs/inspecting.md states the formulas."""
+"""The arithmetic and memory traffic of one operation. docs/inspecting.md has the formulas."""
 
 import dataclasses
 import math
@@ -62,6 +62,9 @@ def cost_of(module: Module, instruction: Instruction) -> Cost:
         return Cost("convolution", 2 * result.count * operands[1].count // filters)
     if instruction.target.startswith("rules_jax.byte_product"):
         return Cost("matmul", 2 * result.count * operands[0].shape[-1])
+    if instruction.target.startswith("rules_jax.product:"):
+        summed_axis = instruction.target.partition(":")[2].index("k")
+        return Cost("matmul", 2 * result.count * operands[0].shape[summed_axis])
     if instruction.target.startswith("rules_jax."):
         return Cost("reduction", sum(array.count for array in operands) - result.count)
     if opcode == "fft":
@@ -114,7 +117,9 @@ def _applications(instruction: Instruction, operands: list[Array]) -> int | None
     if instruction.opcode == "reduce-window":
         # JAX writes cumsum and its like as a window over everything, which XLA makes linear.
         padding = re.search(r"pad=(\S+)", instruction.attributes.get("window", ""))
-        is_cumulative = padding and re.search(rf"\b({window - 1}_0|0_{window - 1})\b", padding[1].replace("x", " "))
+        is_cumulative = padding and re.search(
+            rf"\b({window - 1}_0|0_{window - 1})\b", padding[1].replace("x", " ")
+        )
         return count if is_cumulative and window in operands[0].shape else count * (window - 1)
     if instruction.opcode == "select-and-scatter":
         return operands[1].count * window

@@ -1,5 +1,6 @@
 """An HLO module, as far as its text tells."""
 
+import collections
 import dataclasses
 import functools
 import math
@@ -104,7 +105,27 @@ class Module:
                 yield computation
                 pending += [c for i in computation.instructions for c in self.called(i)]
 
+    def source(self, instruction: Instruction) -> str:
+        return str(next(iter(self.frames(instruction)), ""))
+
     def frames(self, instruction: Instruction) -> list[Frame]:
         """The instruction's own line first, then those of what was fused into it."""
         inner = [i for computation in self.inside(instruction) for i in computation.instructions]
-        return list(dict.fromkeys(i.frame for i in [instruction, *inner] if i.frame))
+        found = list(dict.fromkeys(i.frame for i in [instruction, *inner] if i.frame))
+        if found or instruction.opcode != "dot":
+            return found
+        # XLA rebuilds some products without their line, and leaves that on a reshape of the result.
+        readers = [
+            i
+            for user in self._users[instruction]
+            for i in [user, *(j for c in self.called(user) for j in c.instructions)]
+        ]
+        return [i.frame for i in readers if i.frame and i.path.endswith("dot_general")][:1]
+
+    @functools.cached_property
+    def _users(self) -> dict[Instruction, list[Instruction]]:
+        users = collections.defaultdict(list)
+        for instruction in self.instructions.values():
+            for operand in instruction.operands:
+                users[operand].append(instruction)
+        return users

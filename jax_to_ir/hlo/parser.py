@@ -34,7 +34,9 @@ def parse(text: str) -> Module:
             root = body[match[2]] if match[1] else root
         elif opening and re.fullmatch(r"\}(, \w+=.*)?", line.strip()) and body:
             instructions = list(body.values())
-            computations[opening[2]] = Computation(opening[2], instructions, root or instructions[-1])
+            computations[opening[2]] = Computation(
+                opening[2], instructions, root or instructions[-1]
+            )
             entry = computations[opening[2]] if opening[1] else entry
             opening, root, body = None, None, {}
         elif opening:
@@ -73,7 +75,9 @@ class _Frames:
             self.by_id[number] = parent if prefer_parent else frame
 
 
-def _instruction(match: re.Match[str], earlier: dict[str, Instruction], frames: _Frames) -> Instruction:
+def _instruction(
+    match: re.Match[str], earlier: dict[str, Instruction], frames: _Frames
+) -> Instruction:
     _, name, shape, opcode, rest = match.groups()
     arguments, items = _split(rest)
     pairs = (item.partition("=") for item in items)

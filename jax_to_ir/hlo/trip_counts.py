@@ -23,7 +23,9 @@ _MIRRORED = {"LT": "GT", "LE": "GE", "GT": "LT", "GE": "LE"}
 def known_values(computation: Computation, arguments: Sequence[Known]) -> dict[Instruction, Known]:
     values: dict[Instruction, Known] = {}
     for instruction in computation.instructions:
-        values[instruction] = _value(instruction, [values[o] for o in instruction.operands], arguments)
+        values[instruction] = _value(
+            instruction, [values[o] for o in instruction.operands], arguments
+        )
     return values
 
 

@@ -29,13 +29,17 @@ def main() -> None:
     target, compiled = Target(flags.cpu, flags.threads), None
     with contextlib.ExitStack() as stack:
         is_native = flags.backend == "native"
-        xla = stack.enter_context(contextlib.closing(XlaTool(flags.xla_tool))) if is_native else None
+        xla = (
+            stack.enter_context(contextlib.closing(XlaTool(flags.xla_tool))) if is_native else None
+        )
         from jax_to_ir.native import library  # While XLA loads.
 
         if xla:
             target, compiled = _compile(flags, target, xla)
     manifest = json.loads(flags.manifest.read_text())
-    generated = library.generate(library.Request(flags.program, manifest, flags.class_name, flags.backend, target), compiled)
+    generated = library.generate(
+        library.Request(flags.program, manifest, flags.class_name, flags.backend, target), compiled
+    )
     for name in _OUTPUTS:
         getattr(flags, name).write_bytes(getattr(generated, name))
 
@@ -50,7 +54,11 @@ def _compile(flags: argparse.Namespace, target: Target, xla: XlaTool) -> tuple[T
         tuned = dataclasses.replace(target, settings=found.settings)
         compiled = compile_program(flags.program, tuned, flags.custom_call_library, xla)
         actual = profile.subject_of(compiled, target, xla.identity)
-        differences = [f"{key} {found.subject[key]}, not {actual[key]}" for key in actual if found.subject[key] != actual[key]]
+        differences = [
+            f"{key} {found.subject[key]}, not {actual[key]}"
+            for key in actual
+            if found.subject[key] != actual[key]
+        ]
         if not differences:
             return tuned, compiled
         print(

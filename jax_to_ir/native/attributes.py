@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from jaxlib.mlir import ir
 
-from jax_to_ir.native.steps import UnsupportedError
+from jax_to_ir.native.statements import UnsupportedError
 
 _NUMPY_TYPES = {
     "i1": "bool",

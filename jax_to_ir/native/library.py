@@ -111,5 +111,7 @@ def _steps(
     kernels = elf.rename_symbols(kernels, rename) if kernels else elf.data_object(None)
     memory = Memory(plan, compiled.literals, inputs, outputs)
     handlers = request.manifest["needs"]["custom_calls"]
-    steps = Steps(memory, compiled.optimized, Products(memory, request.target), symbols, handlers=handlers)
+    steps = Steps(
+        memory, compiled.optimized, Products(memory, request.target), symbols, handlers=handlers
+    )
     return kernels, steps, [*memory.prologue, *steps.sequence(plan["sequence"]), *memory.epilogue]

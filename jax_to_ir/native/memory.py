@@ -12,7 +12,6 @@ from jax_to_ir.native.compilation import Json
 from jax_to_ir.native.ports import Port
 
 
-
 @dataclasses.dataclass(frozen=True)
 class Buffer:
     """An operand or result of a step."""

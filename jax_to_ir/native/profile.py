@@ -24,8 +24,13 @@ class Profile:
 
     def to_text(self, speedup: float) -> str:
         fields = {"format": FORMAT, "format_version": FORMAT_VERSION, **self.subject}
-        fields |= {"speedup": round(speedup, 2), "compiler": dict(sorted(self.settings.compiler.items()))}
-        fields["products"] = {k: dataclasses.asdict(v) for k, v in sorted(self.settings.products.items())}
+        fields |= {
+            "speedup": round(speedup, 2),
+            "compiler": dict(sorted(self.settings.compiler.items())),
+        }
+        fields["products"] = {
+            k: dataclasses.asdict(v) for k, v in sorted(self.settings.products.items())
+        }
         return json.dumps(fields, indent=2) + "\n"
 
 
@@ -67,6 +72,10 @@ def _check(settings: Settings) -> None:
         if not any(value == choice and type(value) is type(choice) for choice in CHOICES[name]):
             raise UserError(f"its {name} is {value!r}, not one of {list(CHOICES[name])}")
     for key, choice in settings.products.items():
-        sizes_fit = all(type(n) is int and 1 <= n <= _MAX_BLOCK for n in (choice.rows, choice.depth))
+        sizes_fit = all(
+            type(n) is int and 1 <= n <= _MAX_BLOCK for n in (choice.rows, choice.depth)
+        )
         if choice.routine not in ("runtime", "xla") or not sizes_fit:
-            raise UserError(f'{key!r} needs the routine "runtime" or "xla", and sizes of 1 to {_MAX_BLOCK}')
+            raise UserError(
+                f'{key!r} needs the routine "runtime" or "xla", and sizes of 1 to {_MAX_BLOCK}'
+            )

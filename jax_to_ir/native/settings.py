@@ -45,6 +45,9 @@ class Settings:
             [
                 "xla_cpu_multi_thread_eigen: false",  # Small matrix products become kernels too.
                 f"xla_cpu_prefer_vector_width: {chosen['vector_bits']}",
-                *(f'xla_backend_extra_options {{ key: "{k}" value: "{v}" }}' for k, v in extra.items()),
+                *(
+                    f'xla_backend_extra_options {{ key: "{k}" value: "{v}" }}'
+                    for k, v in extra.items()
+                ),
             ]
         )

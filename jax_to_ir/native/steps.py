@@ -9,11 +9,13 @@ import numpy as np
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo.module import Instruction, Module
-from jax_to_ir.native import names
+from jax_to_ir.native import names, patterns
 from jax_to_ir.native.compilation import Json, kind_of
 from jax_to_ir.native.memory import Buffer, Memory
 from jax_to_ir.native.products import Products
 from jax_to_ir.native.statements import UnsupportedError, braces, call, cast, indented, spans
+
+_ABSORBED = "the epilogue of "
 
 
 def traced(line: str) -> str:
@@ -42,13 +44,17 @@ class Steps:
     handlers: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     _current: Instruction = dataclasses.field(init=False)
+    _following: Json | None = None
 
     def sequence(self, sequence: Json) -> list[str]:
         lines = []
-        for thunk in sequence.get("thunks", []):
+        thunks = sequence.get("thunks", [])
+        for thunk, self._following in zip(thunks, [*thunks[1:], None], strict=False):
             kind, name = kind_of(thunk), thunk["info"]["op_name"]
+            if self.routines.get(name, "").startswith(_ABSORBED):
+                continue
             instruction = self._current = self.module.instructions[name]
-            source = str(next(iter(self.module.frames(instruction)), ""))
+            source = self.module.source(instruction)
             if kind not in ("call", "conditional", "while"):
                 lines.append(f"// Step {len(self.origins)}: {names.quote(name)}")
                 self.origins.append((name, instruction.path, source))
@@ -69,19 +75,47 @@ class Steps:
     def _buffers(self, thunk: Json, *roles: str) -> list[Buffer]:
         return [self.memory.buffer(thunk[f"{role}_buffer_shape"]) for role in roles]
 
+    def _instead_of_kernel(self, buffers: list[Buffer]) -> str | None:
+        if self._current.opcode == "dot":
+            return self.products.instead_of_kernel(self._current, self._absorb_following, *buffers)
+        pool = patterns.pool(self.module, self._current, buffers)
+        return self.products.pool(*pool, buffers[0], buffers[-1]) if pool else None
+
+    def _absorb_following(self, result: Buffer, columns: int) -> str:
+        """The Epilogue that does the next kernel's work, if that is one and works in place."""
+        if not self._following or kind_of(self._following) != "kernel":
+            return "{}"
+        name, thunk = self._following["info"]["op_name"], self._following["kernel_thunk"]
+        fusion = self.module.instructions[name]
+        found = patterns.epilogue(self.module, fusion, columns)
+        if not found or len(thunk["arguments_buffers"]) != len(fusion.operands):
+            return "{}"
+        operands = list(map(self.memory.buffer, thunk["arguments_buffers"]))
+        shared = (operands[found.product], self.memory.buffer(thunk["results_buffers"][0]))
+        if any((buffer.address, buffer.size) != (result.address, result.size) for buffer in shared):
+            return "{}"
+        bias = "nullptr" if found.bias is None else cast("float", operands[found.bias])
+        if found.bias is not None and operands[found.bias].address == result.address:
+            return "{}"
+        self.routines[name] = _ABSORBED + self._current.name
+        return braces(bias, str(found.rectifies).lower())
+
     def _kernel_thunk(self, thunk: Json) -> Iterator[str]:
         shaped = thunk["arguments_buffers"] + thunk["results_buffers"]
-        if self._current.opcode == "dot":
-            buffers = map(self.memory.buffer, shaped)
-            if statement := self.products.instead_of_kernel(self._current, *buffers):
-                yield statement
-                return
+        if statement := self._instead_of_kernel(list(map(self.memory.buffer, shaped))):
+            yield statement
+            return
         symbol = self.symbols[thunk["kernel_name"]]
         self.kernels.add(symbol)
         slices = [buffer["slice"] for buffer in shaped]
         arguments = braces(*(braces(self.memory.address(s), s["size"]) for s in slices))
         groups = [thunk["num_workgroups"][axis] for axis in "xyz"]
-        yield call("Launch", symbol, arguments, *(["threads", braces(*groups)] if groups != [1, 1, 1] else []))
+        yield call(
+            "Launch",
+            symbol,
+            arguments,
+            *(["threads", braces(*groups)] if groups != [1, 1, 1] else []),
+        )
 
     def _copy_thunk(self, thunk: Json) -> Iterator[str]:
         source, target = self._buffers(thunk, "src", "dst")
@@ -125,11 +159,15 @@ class Steps:
         yield "}"
 
     def _dot_thunk(self, thunk: Json) -> list[str]:
-        return [self.products.dot(self._current, *self._buffers(thunk, "lhs", "rhs", "out"))]
+        return [
+            self.products.dot(
+                self._current, self._absorb_following, *self._buffers(thunk, "lhs", "rhs", "out")
+            )
+        ]
 
     def _convolution_thunk(self, thunk: Json) -> list[str]:
         buffers = self._buffers(thunk, "input", "kernel", "output")
-        return [self.products.convolution(self._current, thunk, *buffers)]
+        return [self.products.convolution(self._current, self._absorb_following, thunk, *buffers)]
 
     def _sort_thunk(self, thunk: Json) -> Iterator[str]:
         buffers = [self.memory.buffer(shaped) for shaped in thunk["inputs_shapes"]]

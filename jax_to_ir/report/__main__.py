@@ -19,7 +19,9 @@ def write(flags: argparse.Namespace) -> None:
     with contextlib.closing(XlaTool(flags.xla_tool)) as xla:
         from jax_to_ir.report import build, comparison, files  # While XLA loads.
 
-        compiled = compilation.compile_program(flags.program, compilation.Target(flags.cpu), flags.custom_call_library, xla)
+        compiled = compilation.compile_program(
+            flags.program, compilation.Target(flags.cpu), flags.custom_call_library, xla
+        )
     manifest, sources = (json.loads(path.read_text()) for path in (flags.manifest, flags.sources))
     report = build.of_program(flags.name, manifest, flags.cpu, compiled, sources)
     if flags.baseline:
@@ -30,10 +32,15 @@ def write(flags: argparse.Namespace) -> None:
 
 
 def dump_passes(flags: argparse.Namespace) -> None:
-    options = f'xla_dump_to: {json.dumps(str(flags.directory), ensure_ascii=False)} xla_dump_hlo_pass_re: ".*"'
+    directory = json.dumps(str(flags.directory), ensure_ascii=False)
+    options = f'xla_dump_to: {directory} xla_dump_hlo_pass_re: ".*"'
     with contextlib.closing(XlaTool(flags.xla_tool)) as xla:
         compilation.compile_program(
-            flags.program, compilation.Target(flags.cpu), flags.custom_call_library, xla, f"{options} xla_dump_hlo_as_text: true"
+            flags.program,
+            compilation.Target(flags.cpu),
+            flags.custom_call_library,
+            xla,
+            f"{options} xla_dump_hlo_as_text: true",
         )
     for path in flags.directory.iterdir():
         # The others hold paths of this machine, or are not HLO.
@@ -59,7 +66,14 @@ def compare(flags: argparse.Namespace) -> None:
 def check_budget(flags: argparse.Namespace) -> None:
     from jax_to_ir.report import budget, files
 
-    print(budget.check(files.read(flags.report), flags.max_flops, flags.max_memory_bytes, flags.max_scratch_bytes))
+    print(
+        budget.check(
+            files.read(flags.report),
+            flags.max_flops,
+            flags.max_memory_bytes,
+            flags.max_scratch_bytes,
+        )
+    )
 
 
 def _parser() -> argparse.ArgumentParser:

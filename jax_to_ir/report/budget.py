@@ -4,13 +4,16 @@ from jax_to_ir.errors import UserError
 from jax_to_ir.native.compilation import Json
 
 
-def check(report: Json, flops: float | None, memory_bytes: float | None, scratch_bytes: float | None) -> str:
+def check(
+    report: Json, flops: float | None, memory_bytes: float | None, scratch_bytes: float | None
+) -> str:
     """Returns a summary, or raises it."""
     if flops is not None and report["flops"]["max"] is None:
         unknown = next(unknown for unknown in report["unknowns"] if unknown["max"] is None)
         raise UserError(
             f"{unknown['source']}: the {unknown['what'].replace('_', ' ')} here has no known "
-            "cost, so no `max_flops` can be shown to hold. Give the loop a fixed count, or drop the limit"
+            "cost, so no `max_flops` can be shown to hold. Give the loop a fixed count, or "
+            "drop the limit"
         )
     rows = [
         ("max_flops", report["flops"]["max"], flops),
@@ -19,7 +22,8 @@ def check(report: Json, flops: float | None, memory_bytes: float | None, scratch
     ]
     limited = [(name, value, limit) for name, value, limit in rows if limit is not None]
     summary = "\n".join(
-        f"{report['name']} needs {value:,}, which is {'over' if value > limit else 'within'} {name} = {limit:,.0f}"
+        f"{report['name']} needs {value:,}, which is "
+        f"{'over' if value > limit else 'within'} {name} = {limit:,.0f}"
         for name, value, limit in limited
     )
     if any(value > limit for _, value, limit in limited):

@@ -33,11 +33,13 @@ def of_program(
         _port(index, port) | {"used": index in used, "donated": described.get("donated", False)}
         for index, (port, described) in enumerate(zip(inputs, manifest["inputs"], strict=True))
     ]
-    report = _start(name) | {"cpu": cpu, "xla": manifest["xla"], "jax": manifest["jax"]}
+    report: Json = _start(name) | {"cpu": cpu, "xla": manifest["xla"], "jax": manifest["jax"]}
     report["parameters"] = parameters
     report["results"] = [_port(index, port) for index, port in enumerate(outputs)]
     report |= _costs(parser.parse(compiled.original_text))
-    steps = _as_library(compiled, cpu, Memory(compiled.plan, compiled.literals, inputs, outputs), manifest)
+    steps = _as_library(
+        compiled, cpu, Memory(compiled.plan, compiled.literals, inputs, outputs), manifest
+    )
     report["kernels"] = kernels.of_compilation(compiled, steps.routines)
     report["memory"] = memory.of_compilation(compiled, manifest, steps.memory)
 
@@ -56,7 +58,9 @@ def of_dump(name: str, module: Module) -> Json:
 def _as_library(compiled: Compilation, cpu: str, placed: Memory, manifest: Json) -> Steps:
     """The steps of a native jax_cc_library, as far as it could run the program."""
     products, handlers = Products(placed, Target(cpu)), manifest["needs"]["custom_calls"]
-    steps = Steps(placed, compiled.optimized, products, collections.defaultdict(str), handlers=handlers)
+    steps = Steps(
+        placed, compiled.optimized, products, collections.defaultdict(str), handlers=handlers
+    )
     with contextlib.suppress(UserError):
         steps.sequence(compiled.plan["sequence"])
     return steps
@@ -91,5 +95,8 @@ def _costs(module: Module) -> Json:
             result[measure][grouping] = dict(sums.most_common())
             shares = {key: round(amount / total, 6) for key, amount in sums.most_common()}
             result[measure]["shares"][grouping] = shares
-    result["flops"] |= {"min": tally.least_flops, "max": tally.total() if tally.is_bounded else None}
+    result["flops"] |= {
+        "min": tally.least_flops,
+        "max": tally.total() if tally.is_bounded else None,
+    }
     return result

@@ -30,7 +30,8 @@ def as_lines(comparison: Json) -> Iterator[str]:
     for sign, side in (("-", "kernels_removed"), ("+", "kernels_added")):
         for kernel in comparison[side]:
             operations = " ".join(kernel["operations"])
-            yield f"{sign} {kernel['name']}: {kernel['result']} = {operations} {' '.join(kernel['sources'][:1])}".rstrip()
+            source = "".join(kernel["sources"][:1])
+            yield f"{sign} {kernel['name']}: {kernel['result']} = {operations} {source}".rstrip()
     yield f"{comparison['kernels_unchanged']} kernels are the same"
 
 
@@ -47,7 +48,9 @@ def _figures(report: Json) -> dict[str, int]:
 def _identity(kernel: Json) -> str:
     """Has no name, number or line."""
     unordered = [sorted(kernel[key]) for key in ("operations", "operands")]
-    return repr([*unordered, *(kernel[key] for key in ("kind", "routine", "result", "invocations"))])
+    return repr(
+        [*unordered, *(kernel[key] for key in ("kind", "routine", "result", "invocations"))]
+    )
 
 
 def _only_in(report: Json, other: Json) -> list[Json]:

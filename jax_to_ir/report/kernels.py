@@ -15,25 +15,33 @@ def of_compilation(compiled: Compilation, routines: Mapping[str, str]) -> list[J
     """`routines` has the function that each step calls."""
     module, kernels = compiled.optimized, []
     for index, (thunk, times) in enumerate(compilation.leaf_thunks(compiled.plan["sequence"])):
-        kind, instruction = compilation.kind_of(thunk), module.instructions[thunk["info"]["op_name"]]
+        kind, instruction = (
+            compilation.kind_of(thunk),
+            module.instructions[thunk["info"]["op_name"]],
+        )
         routine: str | None = routines.get(instruction.name, "Launch" if kind == "kernel" else kind)
         symbol = None
         if routine == "Launch":
             routine, symbol = None, thunk["kernel_thunk"]["kernel_name"]
         elif routine == "CallHandler":
             routine = instruction.target
-        kernels.append(_kernel(index, module, instruction, times) | {"routine": routine, "symbol": symbol})
+        kernels.append(
+            _kernel(index, module, instruction, times) | {"routine": routine, "symbol": symbol}
+        )
     return kernels
 
 
 def of_dump(module: Module) -> list[Json]:
     return [
-        _kernel(index, module, instruction, times) | {"routine": instruction.target or None, "symbol": None}
+        _kernel(index, module, instruction, times)
+        | {"routine": instruction.target or None, "symbol": None}
         for index, (instruction, times) in enumerate(_scheduled(module, module.entry, 1))
     ]
 
 
-def _scheduled(module: Module, computation: Computation, times: int | None) -> Iterator[tuple[Instruction, int | None]]:
+def _scheduled(
+    module: Module, computation: Computation, times: int | None
+) -> Iterator[tuple[Instruction, int | None]]:
     known = trip_counts.known_values(computation, [])
     for instruction in computation.instructions:
         if instruction.opcode == "while":
@@ -63,7 +71,12 @@ def _kernel(index: int, module: Module, instruction: Instruction, times: int | N
     tally = costs.of_instruction(module, instruction)
     hlo = [instruction.text]
     for computation in computations:
-        hlo += ["", f"%{computation.name} {{", *(f"  {i.text}" for i in computation.instructions), "}"]
+        hlo += [
+            "",
+            f"%{computation.name} {{",
+            *(f"  {i.text}" for i in computation.instructions),
+            "}",
+        ]
     return {
         "index": index,
         "name": instruction.name,

@@ -25,7 +25,10 @@ def of_dump(module: Module) -> Json:
     parameters = [i for i in module.entry.instructions if i.opcode == "parameter"]
     constants = [i for i in module.instructions.values() if i.opcode == "constant"]
     groups = {"parameter": parameters, "result": [module.entry.root], "constant": constants}
-    return {f"{name}_bytes": sum(a.size for i in group for a in i.arrays) for name, group in groups.items()}
+    return {
+        f"{name}_bytes": sum(a.size for i in group for a in i.arrays)
+        for name, group in groups.items()
+    }
 
 
 def _largest_at_peak(compiled: Compilation) -> list[Json]:
@@ -64,5 +67,5 @@ def _buffer(compiled: Compilation, buffer: Json) -> Json:
         "name": instruction.name,
         "shape": str(arrays[0]) if arrays else "",
         "bytes": buffer["size"],
-        "source": str(next(iter(module.frames(instruction)), "")),
+        "source": module.source(instruction),
     }

@@ -24,10 +24,14 @@ from jax_to_ir.xla_tool import XlaTool
 
 def _parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="jax_tune", description=__doc__)
-    parser.add_argument("inputs", nargs="*", metavar="NAME=VALUE", help="in place of seeded ones, as for NAME_run")
+    parser.add_argument(
+        "inputs", nargs="*", metavar="NAME=VALUE", help="in place of seeded ones, as for NAME_run"
+    )
     parser.add_argument("--runs", type=int, default=7, help="how many times each thing is measured")
     parser.add_argument("--seconds", type=float, default=0.1, help="the length of each timing")
-    parser.add_argument("--output", help="where the profile goes, if not to the library's `profile`")
+    parser.add_argument(
+        "--output", help="where the profile goes, if not to the library's `profile`"
+    )
     # The rule sets these.
     for name in ("program", "manifest", "xla_tool", "cpu", "threads", "workspace_path", "advice"):
         parser.add_argument(f"--{name}", help=argparse.SUPPRESS)
@@ -39,9 +43,13 @@ def _parse_flags() -> argparse.Namespace:
     return flags
 
 
-def _arguments(manifest: dict[str, Any], given: list[str], typed_in: Path, scratch: Path) -> list[str]:
+def _arguments(
+    manifest: dict[str, Any], given: list[str], typed_in: Path, scratch: Path
+) -> list[str]:
     values = dict(word.partition("=")[::2] for word in given)
-    values = {name: f"@{typed_in / v[1:]}" if v.startswith("@") else v for name, v in values.items()}
+    values = {
+        name: f"@{typed_in / v[1:]}" if v.startswith("@") else v for name, v in values.items()
+    }
     rng = np.random.default_rng(0)
     for index, entry in enumerate(manifest["inputs"]):
         if not values.keys() & {entry["name"], str(index)}:
@@ -55,7 +63,10 @@ def main() -> None:
     typed_in = Path(os.environ.get("BUILD_WORKING_DIRECTORY", ".")).absolute()
     workspace = Path(os.environ.get("BUILD_WORKSPACE_DIRECTORY", "."))
     output = typed_in / flags.output if flags.output else workspace / flags.workspace_path
-    manifest, target = json.loads(Path(flags.manifest).read_text()), Target(flags.cpu, int(flags.threads))
+    manifest, target = (
+        json.loads(Path(flags.manifest).read_text()),
+        Target(flags.cpu, int(flags.threads)),
+    )
     with (
         Destinations({"output": str(output)}) as destinations,
         contextlib.closing(XlaTool(flags.xla_tool)) as xla,
@@ -64,12 +75,20 @@ def main() -> None:
         scratch = Path(name)
         request = library.Request(Path(flags.program), manifest, "Candidate", "native", target)
         arguments = _arguments(manifest, flags.inputs, typed_in, scratch)
-        builder = Builder(request, xla, flags.custom_call_library, flags.compiler_flag, arguments, scratch)
+        builder = Builder(
+            request, xla, flags.custom_call_library, flags.compiler_flag, arguments, scratch
+        )
         best, speedup = Search(builder, flags.runs, flags.seconds).run()
-        found = profile.Profile(profile.subject_of(best.compiled, target, xla.identity), best.settings)
+        found = profile.Profile(
+            profile.subject_of(best.compiled, target, xla.identity), best.settings
+        )
         (scratch / "profile").write_text(found.to_text(speedup))
         destinations.publish({"output": scratch / "profile"})
-    say(f"{speedup:.2f} times as fast as the defaults." if speedup > 1 else "Nothing beat the defaults.")
+    say(
+        f"{speedup:.2f} times as fast as the defaults."
+        if speedup > 1
+        else "Nothing beat the defaults."
+    )
     say(f"Wrote {output}. {'' if flags.output else flags.advice}")
 
 

@@ -30,9 +30,13 @@ class Candidate:
     command: list[str]
 
     def run(self, *flags: str) -> str:
-        result = subprocess.run([*self.command, *flags], capture_output=True, text=True, check=False)
+        result = subprocess.run(
+            [*self.command, *flags], capture_output=True, text=True, check=False
+        )
         if result.returncode:
-            raise CandidateError(result.stderr.strip().partition(": ")[2] or f"status {result.returncode}")
+            raise CandidateError(
+                result.stderr.strip().partition(": ")[2] or f"status {result.returncode}"
+            )
         return result.stdout
 
     def microseconds(self, seconds: float) -> float:
@@ -67,19 +71,35 @@ class Builder:
             if like and like.settings.compiler == settings.compiler:
                 compiled = like.compiled
             else:
-                compiled = compile_program(self.request.program, target, self.custom_call_libraries, self.xla)
+                compiled = compile_program(
+                    self.request.program, target, self.custom_call_libraries, self.xla
+                )
             generated = library.generate(dataclasses.replace(self.request, target=target), compiled)
         except UserError as error:
             raise CandidateError(str(error)) from None
         directory = Path(tempfile.mkdtemp(dir=self.scratch))
-        files = {"library.cc": generated.source, "main.cc": generated.main, "kernels.o": generated.kernels, "data.o": generated.data}
+        files = {
+            "library.cc": generated.source,
+            "main.cc": generated.main,
+            "kernels.o": generated.kernels,
+            "data.o": generated.data,
+        }
         for name, content in files.items():
             (directory / name).write_bytes(content)
         compiler, binary = os.environ.get("CXX", "c++"), directory / "candidate"
-        command = [compiler, "-std=c++17", "-O1", "-o", str(binary), *(str(directory / name) for name in files)]
+        command = [
+            compiler,
+            "-std=c++17",
+            "-O1",
+            "-o",
+            str(binary),
+            *(str(directory / name) for name in files),
+        ]
         try:
             subprocess.run([*command, *self.compiler_flags], check=True)
         except (OSError, subprocess.CalledProcessError):
-            raise UserError(f"{compiler} cannot build a candidate; set CXX to your C++ compiler") from None
+            raise UserError(
+                f"{compiler} cannot build a candidate; set CXX to your C++ compiler"
+            ) from None
         (directory / "data.o").unlink()
         return Candidate(settings, compiled, generated.sites, [str(binary), *self.arguments])

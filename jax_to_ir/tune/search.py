@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import math
+import re
 import statistics
 import sys
 from collections.abc import Iterator, Mapping
@@ -21,7 +22,10 @@ _LEAST_SHARE = 0.02
 _PRODUCT_CHOICES = [
     ProductChoice("xla"),
     ProductChoice("runtime"),
-    *(ProductChoice("runtime", rows, depth) for rows, depth in ((48, 384), (384, 128), (96, 768), (48, 2048))),
+    *(
+        ProductChoice("runtime", rows, depth)
+        for rows, depth in ((48, 384), (384, 128), (96, 768), (48, 2048))
+    ),
 ]
 
 
@@ -30,7 +34,7 @@ def say(line: str) -> None:
 
 
 def speedup_above_noise(ratios: list[float]) -> float | None:
-    """`ratios` are of the old time to the new, in alternating runs. Four in five must show a gain."""
+    """Of the old time to the new, in alternating runs, four ratios in five must show a gain."""
     ordered = sorted(ratios)
     median = statistics.median(ordered)
     return median if ordered[len(ordered) // 5] > 1.01 and median >= LEAST_GAIN else None
@@ -52,9 +56,13 @@ class Search:
             settings = Settings({**best.settings.compiler, name: value})
             best = self.better_of(best, settings, f"[{number}/{len(trials)}] {name} = {value}")
         if products := self._choose_products(best):
-            best = self.better_of(best, Settings(best.settings.compiler, products), "those products together")
+            best = self.better_of(
+                best, Settings(best.settings.compiler, products), "those products together"
+            )
         # Choosing the best of many flatters it, so the claim rests on new measurements.
-        speedup = best is not default and speedup_above_noise(self._ratios(default, best, 2 * self.runs))
+        speedup = best is not default and speedup_above_noise(
+            self._ratios(default, best, 2 * self.runs)
+        )
         return (best, speedup) if speedup else (default, 1.0)
 
     @property
@@ -65,15 +73,21 @@ class Search:
         default.run(f"--output_dir={self._expected}")
         for path in self._expected.iterdir():
             if (values := np.load(path)).size and np.isnan(values).all():
-                raise UserError(f"{path.stem} is all NaN on these inputs, so results cannot be compared. Pass real ones: -- NAME=@FILE.npy")
+                raise UserError(
+                    f"{path.stem} is all NaN on these inputs, so results cannot be compared. "
+                    "Pass real ones: -- NAME=@FILE.npy"
+                )
 
     def _show_profile(self, candidate: Candidate) -> None:
         times = candidate.step_microseconds(self.runs)
         total = sum(times.values()) or 1
-        say(f"A call takes {candidate.microseconds(self.seconds):,.1f} us. Over {self.runs} profiles, its slowest steps are:")
+        say(
+            f"A call takes {candidate.microseconds(self.seconds):,.1f} us. "
+            f"Over {self.runs} profiles, its slowest steps are:"
+        )
         module = candidate.compiled.optimized
         for name in sorted(times, key=times.__getitem__, reverse=True)[:5]:
-            say(f"  {times[name] / total:4.0%}  {name}  {next(iter(module.frames(module.instructions[name])), '')}")
+            say(f"  {times[name] / total:4.0%}  {name}  {module.source(module.instructions[name])}")
 
     def _compiler_trials(self, default: Candidate) -> Iterator[tuple[str, object]]:
         instructions = default.compiled.optimized.instructions.values()
@@ -81,7 +95,10 @@ class Search:
         applies = {
             "small_loop_bytes": "while" in opcodes,
             "matvec_tiling": "dot" in opcodes,
-            "reductions": any(instruction.target.startswith("rules_jax.") for instruction in instructions),
+            "reductions": any(
+                re.match(r"rules_jax.(sum|max|min)", instruction.target)
+                for instruction in instructions
+            ),
         }
         has_512_bits = self.builder.request.target.cpu == "x86-64-v4"
         for name, (_, *others) in CHOICES.items():
@@ -112,7 +129,10 @@ class Search:
             return best
         ratios = self._ratios(best, candidate, self.runs)
         is_gain = speedup_above_noise(ratios)
-        say(f"{label}: {statistics.median(ratios):.2f} times as fast, {'kept' if is_gain else 'not kept'}")
+        say(
+            f"{label}: {statistics.median(ratios):.2f} times as fast, "
+            f"{'kept' if is_gain else 'not kept'}"
+        )
         return candidate if is_gain else best
 
     def _product_times(self, candidate: Candidate) -> tuple[Mapping[str, float], float]:
@@ -126,13 +146,24 @@ class Search:
     def _choose_products(self, base: Candidate) -> dict[str, ProductChoice]:
         """Each candidate gives every product the same choice, and its trace tells which gained."""
         times, total = self._product_times(base)
-        sites = {site.key: site for site in base.sites.values() if times[site.key] > _LEAST_SHARE * total}
+        sites = {
+            site.key: site for site in base.sites.values() if times[site.key] > _LEAST_SHARE * total
+        }
         to_beat = {key: times[key] / LEAST_GAIN for key in sites}
-        chosen = {}
+        chosen: dict[str, ProductChoice] = {}
         for choice in _PRODUCT_CHOICES:
-            keys = [k for k, site in sites.items() if site.choice != choice and (site.has_kernel or choice.routine != "xla")]
-            label = f"{len(keys)} kinds of product by {choice.routine}, in blocks of {choice.rows} by {choice.depth}"
-            if not keys or not (candidate := self._checked(Settings(base.settings.compiler, dict.fromkeys(keys, choice)), base, label)):
+            keys = [
+                k
+                for k, site in sites.items()
+                if site.choice != choice and (site.has_kernel or choice.routine != "xla")
+            ]
+            blocks = f" in blocks of {choice.rows} by {choice.depth}" * (choice.routine != "xla")
+            label = f"{len(keys)} kinds of product by {choice.routine}{blocks}"
+            if not keys or not (
+                candidate := self._checked(
+                    Settings(base.settings.compiler, dict.fromkeys(keys, choice)), base, label
+                )
+            ):
                 continue
             times, _ = self._product_times(candidate)
             gained = [key for key in keys if times.get(key, math.inf) < to_beat[key]]

@@ -19,12 +19,16 @@ namespace fs = std::filesystem;
 
 constexpr size_t kCodeBytes = 100000;
 
-std::string CodeFor(std::string_view content) { return std::string(content) + std::string(kCodeBytes, content[0]); }
+std::string CodeFor(std::string_view content) {
+  return std::string(content) + std::string(kCodeBytes, content[0]);
+}
 
 struct FakeExecutable : Executable {
   explicit FakeExecutable(std::string_view code) : code(code) {}
   const Signature& signature() const override { return none; }
-  Result<std::vector<DeviceTensor>> Run(std::vector<DeviceTensor> inputs) const override { return inputs; }
+  Result<std::vector<DeviceTensor>> Run(std::vector<DeviceTensor> inputs) const override {
+    return inputs;
+  }
   Result<std::string> Serialize() const override { return code; }
   std::string code;
   Signature none;
@@ -32,7 +36,9 @@ struct FakeExecutable : Executable {
 
 struct FakeBackend : Backend {
   Result<> Admit(const Artifact&) const override { return {}; }
-  Compiled Compile(const Source& source) const override { return Deserialize(source, CodeFor(source.content)); }
+  Compiled Compile(const Source& source) const override {
+    return Deserialize(source, CodeFor(source.content));
+  }
   Result<DeviceTensor> Upload(Tensor tensor) const override { return DeviceTensor(tensor); }
   bool CanSerialize(const Artifact&) const override { return true; }
   Compiled Deserialize(const Source&, std::string_view bytes) const override {
@@ -50,22 +56,28 @@ CacheOptions InNewDirectory() {
 }
 
 // Whatever the cache does, the executable must be the right one.
-CacheStats Ask(const CacheOptions& options, const std::string& content, const FakeBackend& backend = {}, std::vector<Shape> shapes = {}) {
+CacheStats Ask(const CacheOptions& options, const std::string& content,
+               const FakeBackend& backend = {}, std::vector<Shape> shapes = {}) {
   const auto cache = std::make_shared<CompilationCache>(options);
   Artifact artifact;
   artifact.digest = Digest::Of(content, false);
   const CachedCompiler compiler(std::make_shared<FakeBackend>(backend), cache);
-  CHECK(Value(Value(compiler.Compile({artifact, content, shapes}))->Serialize()) == CodeFor(content));
+  CHECK(Value(Value(compiler.Compile({artifact, content, shapes}))->Serialize()) ==
+        CodeFor(content));
   return cache->stats();
 }
 
-size_t FileCount(const CacheOptions& options) { return std::distance(fs::directory_iterator(options.directory), {}); }
+size_t FileCount(const CacheOptions& options) {
+  return std::distance(fs::directory_iterator(options.directory), {});
+}
 
 void Sha256MatchesTheStandard() {
-  CHECK(Sha256().Add("abc").Finish() == "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+  CHECK(Sha256().Add("abc").Finish() ==
+        "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
   std::string text;
   for (size_t size = 0; size < 300; text += static_cast<char>(37 * size++)) {
-    CHECK(Sha256(/*portable=*/true).Add(text).Finish() == Sha256().Add(text.substr(0, size / 3)).Add(text.substr(size / 3)).Finish());
+    CHECK(Sha256(/*portable=*/true).Add(text).Finish() ==
+          Sha256().Add(text.substr(0, size / 3)).Add(text.substr(size / 3)).Finish());
   }
 }
 
@@ -76,8 +88,10 @@ void EachPartChangesTheKey() {
     CHECK(Ask(options, "b").cache_hits == hits);
     CHECK(Ask(options, "a", {}, {{1, 2}}).cache_hits == hits);
     CHECK(Ask(options, "a", {}, {{1}, {2}}).cache_hits == hits);
-    for (const Backend::Fingerprint& parts : {Backend::Fingerprint{"other", "options", "hardware"}, {"compiler", "other", "hardware"},
-                              {"compiler", "options", "other"}, {"compilero", "ptions", "hardware"}}) {
+    for (const Backend::Fingerprint& parts : {Backend::Fingerprint{"other", "options", "hardware"},
+                                              {"compiler", "other", "hardware"},
+                                              {"compiler", "options", "other"},
+                                              {"compilero", "ptions", "hardware"}}) {
       FakeBackend backend;
       backend.parts = parts;
       CHECK(Ask(options, "a", backend).cache_hits == hits);

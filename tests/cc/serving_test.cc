@@ -23,7 +23,9 @@ void InThreads(Function function) {
   for (std::thread& thread : threads) thread.join();
 }
 
-Tensor Vector(const Floats& values) { return Value(Tensor::FromVector(values, {static_cast<int64_t>(values.size())})); }
+Tensor Vector(const Floats& values) {
+  return Value(Tensor::FromVector(values, {static_cast<int64_t>(values.size())}));
+}
 Floats Read(const DeviceTensor& tensor) { return Value(Value(tensor.ToHost()).ToVector<float>()); }
 
 Program Load(const std::string& name, const ProgramOptions& options) {
@@ -49,7 +51,8 @@ void ADonatedTensorThatIsKeptStaysWhole(const Program& program) {
   CHECK(Read(Value(program.RunOnDevice({Vector({1, 1, 1}), state}))[0]) == Floats({2, 3, 4}));
   CHECK(Read(state) == Floats({1, 2, 3}));
   alignas(64) float mine[] = {1, 2, 3};
-  CHECK(Read(Value(program.Run({Tensor::View(mine, {3}), Tensor::View(mine, {3})}))[0]) == Floats({2, 4, 6}));
+  CHECK(Read(Value(program.Run({Tensor::View(mine, {3}), Tensor::View(mine, {3})}))[0]) ==
+        Floats({2, 4, 6}));
   CHECK(mine[2] == 3);
 }
 
@@ -69,7 +72,8 @@ void LoadFromThreads(const ProgramOptions& options, int loads) {
   InThreads([&](int) {
     for (int i = 0; i < loads / kThreads; ++i) {
       const Program program = Load("accumulate_stablehlo.mlirbc", options);
-      CHECK(Read(Value(program.Run({Vector({1, 2, 3}), Vector({1, 1, 1})}))[0]) == Floats({2, 3, 4}));
+      CHECK(Read(Value(program.Run({Vector({1, 2, 3}), Vector({1, 1, 1})}))[0]) ==
+            Floats({2, 3, 4}));
     }
   });
   if (!options.cache) return;
@@ -82,7 +86,8 @@ const void* seen_address;
 
 XLA_FFI_Error* NoteAddress(XLA_FFI_CallFrame* frame) {
   if (frame->extension_start && frame->extension_start->type == XLA_FFI_Extension_Metadata) {
-    XLA_FFI_Metadata& metadata = *reinterpret_cast<XLA_FFI_Metadata_Extension*>(frame->extension_start)->metadata;
+    XLA_FFI_Metadata& metadata =
+        *reinterpret_cast<XLA_FFI_Metadata_Extension*>(frame->extension_start)->metadata;
     metadata.api_version.major_version = XLA_FFI_API_MAJOR;
     metadata.api_version.minor_version = XLA_FFI_API_MINOR;
   } else {
@@ -129,7 +134,8 @@ int main(int argc, char** argv) {
   built_in.cache = plugin.cache = std::make_shared<CompilationCache>(cache);
   plugin.plugin = Value(FindRunfile(argv[1]));
   // Loading either one touches the environment, so both come before any thread.
-  const Program on_host = Load("accumulate_hlo.pb", {}), on_plugin = Load("accumulate_stablehlo.mlirbc", plugin);
+  const Program on_host = Load("accumulate_hlo.pb", {}),
+                on_plugin = Load("accumulate_stablehlo.mlirbc", plugin);
 
   for (const ProgramOptions& options : {built_in, plugin}) {
     if (argc == 4) {

@@ -33,7 +33,8 @@ void Npy(std::string_view bytes) {
 
 void Literal(std::string_view bytes) {
   if (bytes.empty()) return;
-  const auto dtype = static_cast<DType>(static_cast<uint8_t>(bytes[0]) % (static_cast<int>(DType::kC128) + 1));
+  const auto dtype =
+      static_cast<DType>(static_cast<uint8_t>(bytes[0]) % (static_cast<int>(DType::kC128) + 1));
   if (const auto tensor = ParseLiteral(bytes.substr(1), dtype)) {
     const auto again = ParseLiteral(tensor->ToString(), dtype);
     Require(again.ok() && again->ToString() == tensor->ToString());
@@ -79,9 +80,12 @@ void Cache(std::string_view bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace rules_jax;
-  static const auto parser = std::map<std::string, void (*)(std::string_view)>{
-      {"cache_entry", Cache}, {"literal", Literal}, {"npy", Npy}, {"safetensors", Safetensors}, {"stamp", Stamp}, {"zip", Zip},
-  }.at(std::getenv("PARSER"));
+  static const auto parser =
+      std::map<std::string, void (*)(std::string_view)>{
+          {"cache_entry", Cache},       {"literal", Literal}, {"npy", Npy},
+          {"safetensors", Safetensors}, {"stamp", Stamp},     {"zip", Zip},
+      }
+          .at(std::getenv("PARSER"));
   parser({reinterpret_cast<const char*>(data), size});
   return 0;
 }

@@ -22,12 +22,19 @@ def saved(save, *arrays):
 
 
 def seeds(parser):
-    arrays = [np.ones((2, 3), "f4").T, np.arange(3, dtype=">i2"), np.array(1j), np.zeros((0, 2), "?")]
+    arrays = [
+        np.ones((2, 3), "f4").T,
+        np.arange(3, dtype=">i2"),
+        np.array(1j),
+        np.zeros((0, 2), "?"),
+    ]
     stored = sorted((ROOT / "tests/stored").glob("*/*"))
     return {
         "npy": [saved(np.save, array) for array in arrays],
         "literal": [b"\x18[[1, -2.5e3], [nan, inf]]", b"\x1a1+2j", b"\x00[true]", b"\x04[[],[]]"],
-        "safetensors": [safetensors.numpy.save({"a": np.ones((2, 2), "f2"), "b": np.arange(2)}, {"k": "v"})],
+        "safetensors": [
+            safetensors.numpy.save({"a": np.ones((2, 2), "f2"), "b": np.arange(2)}, {"k": "v"})
+        ],
         "stamp": [path.read_bytes()[:4096] for path in stored],
         "cache_entry": [b"rules_jax.cache1" + bytes(100)],
         "zip": [saved(save, *arrays[:2]) for save in (np.savez, np.savez_compressed)],
@@ -40,9 +47,20 @@ def build(directory):
     (clang,) = ROOT.parent.glob("*clang/clang++")
     library = ROOT / "cc_consumer"
     sources = [ROOT / "tests/fuzz/parsers_fuzzer.cc", library / "loader/artifact.cc"]
-    sources += [*library.glob("formats/*.cc"), *(library / f"{n}.cc" for n in ("dtype", "element", "signature", "tensor"))]
-    flags = ["-std=c++17", "-g1", "-O1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
-    subprocess.run(["sh", clang, *flags, f"-I{ROOT}", *sources, "-o", directory / "fuzzer"], check=True)
+    sources += [
+        *library.glob("formats/*.cc"),
+        *(library / f"{n}.cc" for n in ("dtype", "element", "signature", "tensor")),
+    ]
+    flags = [
+        "-std=c++17",
+        "-g1",
+        "-O1",
+        "-fsanitize=fuzzer,address,undefined",
+        "-fno-sanitize-recover=all",
+    ]
+    subprocess.run(
+        ["sh", clang, *flags, f"-I{ROOT}", *sources, "-o", directory / "fuzzer"], check=True
+    )
     return directory / "fuzzer"
 
 
@@ -62,15 +80,27 @@ def main():
         (corpus := directory / name).mkdir(exist_ok=True)
         for index, seed in enumerate(seeds(name)):
             (corpus / f"seed{index}").write_bytes(seed)
-        command = in_cxx if name in IN_CXX else [sys.executable, "-B", "-m", "tests.fuzz.python_fuzzer"]
-        limits = [f"-max_total_time={flags.seconds}", "-timeout=20", "-malloc_limit_mb=256", "-max_len=8192"]
+        command = (
+            in_cxx if name in IN_CXX else [sys.executable, "-B", "-m", "tests.fuzz.python_fuzzer"]
+        )
+        limits = [
+            f"-max_total_time={flags.seconds}",
+            "-timeout=20",
+            "-malloc_limit_mb=256",
+            "-max_len=8192",
+        ]
         log = directory / f"{name}.log"
         with log.open("w") as file:
             arguments = [*command, corpus, *limits, f"-artifact_prefix={corpus}-"]
-            status = subprocess.call(arguments, stdout=file, stderr=file, env=os.environ | {"PARSER": name})
+            status = subprocess.call(
+                arguments, stdout=file, stderr=file, env=os.environ | {"PARSER": name}
+            )
         done = re.search(r"^Done (\d+) runs", log.read_text(errors="replace"), re.MULTILINE)
         failures += bool(status)
-        print(f"{name}: " + (f"FAILED, see {log}" if status else f"{int(done[1]):,} inputs"), flush=True)
+        print(
+            f"{name}: " + (f"FAILED, see {log}" if status else f"{int(done[1]):,} inputs"),
+            flush=True,
+        )
     sys.exit(bool(failures))
 
 

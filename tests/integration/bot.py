@@ -43,20 +43,29 @@ def execute(storage, action):
         for path in outputs:
             (root / path).parent.mkdir(parents=True, exist_ok=True)
         environment = {variable.name: variable.value for variable in command.environment_variables}
-        ran = subprocess.run(command.arguments, cwd=root, env=environment, capture_output=True, check=False)
+        ran = subprocess.run(
+            command.arguments, cwd=root, env=environment, capture_output=True, check=False
+        )
         result = api.ActionResult(exit_code=ran.returncode, stderr_raw=ran.stdout + ran.stderr)
         for path in filter(lambda path: (root / path).is_file(), outputs):
             content = (root / path).read_bytes()
             storage.bulk_update_blobs([(digest := create_digest(content), content)])
-            result.output_files.add(path=path, digest=digest, is_executable=os.access(root / path, os.X_OK))
+            result.output_files.add(
+                path=path, digest=digest, is_executable=os.access(root / path, os.X_OK)
+            )
     return result
 
 
 def main(address, storage_path):
-    storage, bots = DiskStorage(storage_path), bots_pb2_grpc.BotsStub(grpc.insecure_channel(address))
+    storage, bots = (
+        DiskStorage(storage_path),
+        bots_pb2_grpc.BotsStub(grpc.insecure_channel(address)),
+    )
     session = bots_pb2.BotSession(bot_id="bot", status=bots_pb2.OK)
     session.worker.devices.add(handle="host")
-    session = bots.CreateBotSession(bots_pb2.CreateBotSessionRequest(bot_session=session), timeout=5)
+    session = bots.CreateBotSession(
+        bots_pb2.CreateBotSessionRequest(bot_session=session), timeout=5
+    )
     while True:
         for lease in session.leases:
             if lease.state == bots_pb2.PENDING:

@@ -46,7 +46,10 @@ def free_port():
 @contextlib.contextmanager
 def started(command, log, port=None):
     environment = ENVIRONMENT | {"RUNFILES_DIR": str(RUNFILES.parent)}
-    with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file, env=environment) as process:
+    with (
+        log.open("w") as file,
+        subprocess.Popen(command, stdout=file, stderr=file, env=environment) as process,
+    ):
         try:
             while port:
                 assert process.poll() is None, log.read_text()
@@ -63,6 +66,10 @@ def started(command, log, port=None):
 def serving(directory, schedulers="", services=""):
     """Yields its address."""
     port, path = free_port(), directory / "buildgrid.yml"
-    path.write_text(_CONFIGURATION.format(port=port, directory=directory, schedulers=schedulers, services=services))
+    path.write_text(
+        _CONFIGURATION.format(
+            port=port, directory=directory, schedulers=schedulers, services=services
+        )
+    )
     with started([HERE / "bgd", "server", "start", path], directory / "buildgrid.log", port):
         yield f"127.0.0.1:{port}"

@@ -46,5 +46,9 @@ def add_to(workspace):
 
 def outputs(workspace):
     folder = workspace.path / "bazel-bin/every"
-    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix not in (".flags", ".params"))
+    files = (
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and path.suffix not in (".flags", ".params")
+    )
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}

@@ -47,7 +47,9 @@ def hostile(tmp_path_factory):
 def second(expected, new_workspace, remote_cache, tmp_path_factory):
     """Deeper, from the archive, and with its own installation of Python and of every wheel."""
     own_cache = f"--repo_env=RULES_JAX_CACHE={tmp_path_factory.mktemp('cache')}"
-    workspace = new_workspace("quickstart", "archive", remote_cache, "--remote_download_all", own_cache, depth=3)
+    workspace = new_workspace(
+        "quickstart", "archive", remote_cache, "--remote_download_all", own_cache, depth=3
+    )
     every_rule.add_to(workspace)
     yield workspace
     workspace.bazel("shutdown")
@@ -64,7 +66,9 @@ def differing(outputs, others):
 def test_a_worker_writes_the_genrules_bytes(expected):
     in_worker = [name for name in expected if "_in_worker" in name]
     assert len(in_worker) == 12
-    assert [name for name in in_worker if expected[name] != expected[name.replace("_in_worker", "")]] == []
+    assert [
+        name for name in in_worker if expected[name] != expected[name.replace("_in_worker", "")]
+    ] == []
 
 
 def test_no_path_of_the_host_but_the_users_lines(first, expected):
@@ -86,7 +90,10 @@ def test_the_same_bytes_on_one_core_in_a_hostile_environment(expected, second, h
     one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
     spawns = second.spawns("//every", NOT_FROM_THE_CACHE, *flags, under=one_core)
     assert generating(spawns) == GENERATING
-    assert {runner for mnemonic, runner in spawns if mnemonic in GENERATING} == {"linux-sandbox", "worker"}
+    assert {runner for mnemonic, runner in spawns if mnemonic in GENERATING} == {
+        "linux-sandbox",
+        "worker",
+    }
     assert differing(every_rule.outputs(second), expected) == []
     second.bazel("shutdown")
 
@@ -99,7 +106,9 @@ def test_what_an_edit_rebuilds(expected, second):
     assert sorted(mnemonic for mnemonic, _ in second.spawns(*targets)) == ["Genrule", "JaxExport"]
     second.edit("every/model.py", "0.25", "0.5")
     second.bazel("build", *targets)
-    assert {"hlo.pb", "hlo.txt", "hlo_in_worker.pb"} <= set(differing(every_rule.outputs(second), expected))
+    assert {"hlo.pb", "hlo.txt", "hlo_in_worker.pb"} <= set(
+        differing(every_rule.outputs(second), expected)
+    )
 
 
 def test_after_one_fetch_it_builds_with_no_network(second):
@@ -115,6 +124,8 @@ def test_an_action_has_no_network(first):
     own = os.readlink("/proc/self/ns/net")
     source = f"import os\nassert os.readlink('/proc/self/ns/net') != {own!r}\ndef f(x): return x\n"
     first.write("network/f.py", source)
-    rule = 'jax_to_hlo(name = "f", srcs = ["f.py"], fn = "network.f.f", input_shapes = {"x": "f32[]"})'
+    rule = (
+        'jax_to_hlo(name = "f", srcs = ["f.py"], fn = "network.f.f", input_shapes = {"x": "f32[]"})'
+    )
     first.write("network/BUILD", LOAD + rule)
     assert ("Genrule", "linux-sandbox") in first.spawns("//network:f")

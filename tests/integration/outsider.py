@@ -1,4 +1,4 @@
-"""A copy of one of examples/, which depends on a snapshot of this repository as an outsider would."""
+"""A copy of an example, which depends on a snapshot of this repository as an outsider would."""
 
 import json
 import os
@@ -15,12 +15,18 @@ ENVIRONMENT = {
     for name, value in os.environ.items()
     if not name.startswith(("RUNFILES", "PYTHONPATH", "BUILD_", "JAX_"))
 }
-LOAD = 'load("@rules_jax//:build_defs.bzl", "jax_cc_library", "jax_parity_test", "jax_report", "jax_to_hlo", "jax_to_ir")\n'
+RULES = ["jax_cc_library", "jax_parity_test", "jax_report", "jax_to_hlo", "jax_to_ir"]
+LOAD = f'load("@rules_jax//:build_defs.bzl", {json.dumps(RULES)[1:-1]})\n'
 
 
 def run(*command, status=0, environment=None, **options):
     result = subprocess.run(
-        command, env=ENVIRONMENT | (environment or {}), capture_output=True, text=True, check=False, **options
+        command,
+        env=ENVIRONMENT | (environment or {}),
+        capture_output=True,
+        text=True,
+        check=False,
+        **options,
     )
     assert result.returncode == status, (result.stdout + result.stderr)[-8000:]
     return result
@@ -31,7 +37,9 @@ class Snapshot:
 
     def __init__(self, directory):
         self.repository, self.releases = directory / "rules_jax", directory / "releases"
-        listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=SOURCE)
+        listed = run(
+            "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=SOURCE
+        )
         for name in listed.stdout.split("\0"):
             if (SOURCE / name).is_file():
                 (self.repository / name).parent.mkdir(parents=True, exist_ok=True)
@@ -48,7 +56,9 @@ class Snapshot:
 
 
 class Workspace:
-    def __init__(self, example, directory, snapshot, origin, *flags, output_base=None, environment=None):
+    def __init__(
+        self, example, directory, snapshot, origin, *flags, output_base=None, environment=None
+    ):
         self.path, self.output_base = directory / example, output_base or directory / "output"
         self.flags = [f"--distdir={snapshot.releases}", *flags]
         self.environment = environment or {}
@@ -65,7 +75,9 @@ class Workspace:
             "WORKSPACE": f'{load}\n{rule}(name = "rules_jax", {arguments})',
         }
         for name, replacement in replacements.items():
-            if (original := self._snapshot.repository / "examples" / self.path.name / name).exists():
+            if (
+                original := self._snapshot.repository / "examples" / self.path.name / name
+            ).exists():
                 local = r"local_(path_override|repository)\([^)]*\)"
                 (self.path / name).write_text(re.sub(local, replacement, original.read_text()))
 
@@ -83,10 +95,12 @@ class Workspace:
     def bazel(self, command, *arguments, status=0, environment=None, under=(), startup=()):
         words = [*under, SOURCE / "bazelw", f"--output_base={self.output_base}", *startup, command]
         environment = self.environment | (environment or {})
-        return run(*words, *self.flags, *arguments, cwd=self.path, status=status, environment=environment)
+        return run(
+            *words, *self.flags, *arguments, cwd=self.path, status=status, environment=environment
+        )
 
     def spawns(self, *arguments, **options):
-        """Builds, and returns the mnemonic and the runner of each action that was not up to date."""
+        """Builds, and returns the mnemonic and the runner of each action that was run."""
         log = self.path.parent / "spawns.json"
         log.write_text("")  # Bazel leaves it alone if nothing runs.
         self.bazel("build", f"--execution_log_json_file={log}", *arguments, **options)

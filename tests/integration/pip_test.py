@@ -7,7 +7,10 @@ import pytest
 
 from tests.integration.outsider import RUNFILES, run
 
-(UV,) = (path.resolve().with_name("uv") for path in RUNFILES.parent.glob("*rules_jax_python/prefix/bin/python3"))
+(UV,) = (
+    path.resolve().with_name("uv")
+    for path in RUNFILES.parent.glob("*rules_jax_python/prefix/bin/python3")
+)
 
 
 def result_of(program):
@@ -38,15 +41,33 @@ def test_a_makefile(installed, example):
 
 def test_a_hand_written_genrule(installed, new_workspace):
     workspace = new_workspace("without_rules", "git", environment=installed)
-    workspace.bazel("build", "//:axpy", "--sandbox_add_mount_pair=" + installed["PATH"].partition("/venv")[0])
+    workspace.bazel(
+        "build", "//:axpy", "--sandbox_add_mount_pair=" + installed["PATH"].partition("/venv")[0]
+    )
     assert result_of(workspace.path / "bazel-bin/built/axpy.mlirbc") == "out: f32[2] = [12.5, 25]\n"
     workspace.bazel("shutdown")
 
 
 def test_the_package_from_git_and_tensorflow_as_an_extra(installed, snapshot, example):
     options = {"cwd": example, "environment": installed}
-    run("python", "-m", "pip", "install", "--force-reinstall", "--no-deps", f"git+{snapshot.repository.as_uri()}", **options)
+    run(
+        "python",
+        "-m",
+        "pip",
+        "install",
+        "--force-reinstall",
+        "--no-deps",
+        f"git+{snapshot.repository.as_uri()}",
+        **options,
+    )
     script = "import jax_to_ir; print(jax_to_ir.jax_to_hlo(lambda x: x.T, [('x', 'f32[2,3]')])[1])"
     assert "->f32[3,2]{1,0}" in run("python", "-c", script, **options).stdout
-    error = run("jax_to_ir", "--flagfile=axpy.flags", "--ir_format=TF", "--ir_dest=graph.pb", status=1, **options).stderr
+    error = run(
+        "jax_to_ir",
+        "--flagfile=axpy.flags",
+        "--ir_format=TF",
+        "--ir_dest=graph.pb",
+        status=1,
+        **options,
+    ).stderr
     assert "jax-to-ir[tensorflow]" in error and not (example / "graph.pb").exists()

@@ -124,10 +124,16 @@ def test_the_users_own_lock(workspace):
 
 
 def test_what_xla_refuses_is_where_the_message_says(first):
-    first.write("refused/f.py", "import jax\ndef f(x): return jax.ffi.ffi_call('mhlo.nonsense', x)(x)")
-    rule = 'jax_to_hlo(name = "f", srcs = ["f.py"], fn = "refused.f.f", input_shapes = {"x": "f32[]"})'
+    first.write(
+        "refused/f.py", "import jax\ndef f(x): return jax.ffi.ffi_call('mhlo.nonsense', x)(x)"
+    )
+    rule = (
+        'jax_to_hlo(name = "f", srcs = ["f.py"], fn = "refused.f.f", input_shapes = {"x": "f32[]"})'
+    )
     first.write("refused/BUILD", LOAD + rule)
-    path = re.search(r"was given is in (\S+)", first.bazel("build", "//refused:f", status=1).stderr)[1]
+    path = re.search(
+        r"was given is in (\S+)", first.bazel("build", "//refused:f", status=1).stderr
+    )[1]
     assert "@mhlo.nonsense" in (first.path / path).read_text()
 
 
@@ -137,10 +143,14 @@ def test_the_shipped_folder_needs_nothing_else(first, tmp_path):
     folder = shutil.copytree(built, tmp_path / "shipped", symlinks=True)
     (stored,) = sorted(SOURCE.glob("tests/stored/format*/hlo.pb"))[:1]  # It calls LAPACK too.
     command = [folder / "hlo_runner", shutil.copy(stored, tmp_path), "x=[[2,0],[0,3]]", "n=0"]
-    result = subprocess.run(command, cwd="/", env={"LD_DEBUG": "files"}, capture_output=True, text=True, check=True)
+    result = subprocess.run(
+        command, cwd="/", env={"LD_DEBUG": "files"}, capture_output=True, text=True, check=True
+    )
     assert "out.factor: f32[2,2] = [[2, 0], [0, 3]]" in result.stdout
     loaded = re.findall(r"calling init: (\S+)", result.stderr)
-    assert len(loaded) > 5 and all(path.startswith((str(folder), "/lib", "/usr/lib")) for path in loaded)
+    assert len(loaded) > 5 and all(
+        path.startswith((str(folder), "/lib", "/usr/lib")) for path in loaded
+    )
     assert not any(path.is_symlink() for path in folder.rglob("*"))
     shutil.rmtree(folder)
 
@@ -156,7 +166,11 @@ def test_stablehlo_alone_needs_no_tensorflow_and_no_compiler(new_workspace, vers
     workspace = new_workspace("stablehlo_only", "git", environment={"RULES_JAX_BAZEL": version})
     assert [mnemonic for mnemonic, _ in workspace.spawns("//...")] == ["Genrule"]
     assert not list(workspace.output_base.glob("external/*/site-packages/tensorflow"))
-    result = run(RUNFILES / "cc_consumer/hlo_runner", workspace.path / "bazel-bin/probabilities.mlirbc", "logits=[[3,3]]",
-                 environment={"RUNFILES_DIR": str(RUNFILES.parent)})
+    result = run(
+        RUNFILES / "cc_consumer/hlo_runner",
+        workspace.path / "bazel-bin/probabilities.mlirbc",
+        "logits=[[3,3]]",
+        environment={"RUNFILES_DIR": str(RUNFILES.parent)},
+    )
     assert result.stdout == "out: f32[1,2] = [[0.5, 0.5]]\n"
     workspace.bazel("shutdown")

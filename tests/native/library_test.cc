@@ -160,18 +160,23 @@ void ThreadsComeFromTheCallersPoolOrTheInstances() {
   Everything::Outputs expected;
   CHECK(Everything().Run(*inputs, expected).ok());
   int batches = 0;
-  const RulesJaxPool backwards{&batches, [](void* batches, int count, void (*task)(void*, int), void* argument) {
-                                 ++*static_cast<int*>(batches);
-                                 while (count--) std::thread(task, argument, count).join();
-                               }};
+  const RulesJaxPool backwards{
+      &batches, [](void* batches, int count, void (*task)(void*, int), void* argument) {
+        ++*static_cast<int*>(batches);
+        while (count--) std::thread(task, argument, count).join();
+      }};
   for (const RulesJaxPool* pool : {&backwards, static_cast<const RulesJaxPool*>(nullptr)}) {
     EverythingThreaded threaded(nullptr, pool);
     Everything::Outputs got;
     const int before = allocations_and_locks;
-    CHECK(threaded.Run(inputs->a, inputs->key, got.out_draw, got.out_solved, got.out_spectrum, got.out_top).ok());
+    CHECK(threaded
+              .Run(inputs->a, inputs->key, got.out_draw, got.out_solved, got.out_spectrum,
+                   got.out_top)
+              .ok());
     CHECK(pool || allocations_and_locks == before);
     CHECK(std::equal(got.out_solved.begin(), got.out_solved.end(), expected.out_solved.begin()));
-    CHECK(std::equal(got.out_spectrum.begin(), got.out_spectrum.end(), expected.out_spectrum.begin()));
+    CHECK(std::equal(got.out_spectrum.begin(), got.out_spectrum.end(),
+                     expected.out_spectrum.begin()));
   }
   CHECK(batches > 0);
 }

@@ -14,7 +14,8 @@ void CountUp(RulesJaxPool* pool, int rounds) {
   for (int round = 0; round < rounds; ++round) {
     const auto task = [](void* counts, int i) { ++static_cast<int*>(counts)[i]; };
     pool->parallel_for(pool->context, round % 8, task, counts.data());
-    if (round % 500 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));  // The pool sleeps too.
+    if (round % 500 == 0)
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));  // The pool sleeps too.
   }
   for (int i = 0; i < 7; ++i) CHECK(counts[i] == rounds / 8 * (7 - i));
 }

@@ -1,5 +1,7 @@
 """The runtime's products, convolutions and reductions. Small integers make every sum exact."""
 
+import re
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -31,8 +33,18 @@ def test_constant_weights_are_packed(driver, x64, target):
     def fn(x):
         plain = [x.astype(t) @ w.astype(t) for t in ("f4", "f8", "i4")]
         by_rows = [x[:rows] @ w for rows in (1, 2, 4, 7, 13)]
-        others = [jnp.einsum("mk,nk->mn", x, w.T.copy()), w.T @ x.T, x @ w[:, :3], x[:20, :60] @ w[:60, :20]]
-        return plain, by_rows, others, jnp.einsum("bmk,bnk->bmn", x[:200, :40].reshape(5, 40, 40), batched)
+        others = [
+            jnp.einsum("mk,nk->mn", x, w.T.copy()),
+            w.T @ x.T,
+            x @ w[:, :3],
+            x[:20, :60] @ w[:60, :20],
+        ]
+        return (
+            plain,
+            by_rows,
+            others,
+            jnp.einsum("bmk,bnk->bmn", x[:200, :40].reshape(5, 40, 40), batched),
+        )
 
     source = check(driver, fn, {"x": whole(401, 900)}, **target)
     assert "384, true}" in source and "384, false}" in source
@@ -47,13 +59,32 @@ def test_packing_does_not_keep_the_weights_twice(driver):
 @pytest.mark.parametrize(("rows", "depth"), [(1, 1), (7, 50), (65536, 65536)])
 def test_any_blocks_give_the_same_product(driver, rows, depth):
     w, kernel = whole(700, 40), whole(3, 3, 10, 20)
-    keys = ["f32 1*[400,700]x[700,40]", "f32 1*[400,700]x[700,400]", "convolution 1*[28000,90]x[90,20]"]
+    keys = [
+        "f32 1*[400,700]x[700,40]",
+        "f32 1*[400,700]x[700,400]",
+        "convolution 1*[28000,90]x[90,20]",
+    ]
 
     def fn(x):
-        return x @ w, x @ x.T, lax.conv_general_dilated(x.reshape(1, 400, 70, 10), kernel, (1, 1), "SAME", None, None, ("NHWC", "HWIO", "NHWC"))
+        return (
+            x @ w,
+            x @ x.T,
+            lax.conv_general_dilated(
+                x.reshape(1, 400, 70, 10),
+                kernel,
+                (1, 1),
+                "SAME",
+                None,
+                None,
+                ("NHWC", "HWIO", "NHWC"),
+            ),
+        )
 
     settings = Settings(products=dict.fromkeys(keys, ProductChoice("runtime", rows, depth)))
-    assert check(driver, fn, {"x": whole(400, 700)}, settings=settings).count(f"{{{rows}, {depth}, ") == 3
+    assert (
+        check(driver, fn, {"x": whole(400, 700)}, settings=settings).count(f"{{{rows}, {depth}, ")
+        == 3
+    )
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)
@@ -67,9 +98,21 @@ def test_bytes(driver, target):
         def dot(a, b, spec="mk,kn->mn"):
             return jnp.einsum(spec, a, b, preferred_element_type=jnp.int32)
 
-        constant = [dot(x, w), dot(unsigned, w.view("u1")), dot(x, w.T.copy(), "mk,nk->mn"), dot(x[0], w, "k,kn->n")]
+        constant = [
+            dot(x, w),
+            dot(unsigned, w.view("u1")),
+            dot(x, w.T.copy(), "mk,nk->mn"),
+            dot(x[0], w, "k,kn->n"),
+        ]
         widened = unsigned.astype(jnp.int32) @ y.astype(jnp.int32)
-        return constant, dot(x, y), dot(x, x, "mk,nk->mn"), widened, x @ y, dot(x.reshape(2, 45, 301), y, "bmk,kn->bmn")
+        return (
+            constant,
+            dot(x, y),
+            dot(x, x, "mk,nk->mn"),
+            widened,
+            x @ y,
+            dot(x.reshape(2, 45, 301), y, "bmk,kn->bmn"),
+        )
 
     inputs = {"x": full("i1", 90, 301), "y": full("i1", 301, 70), "unsigned": full("u1", 90, 301)}
     inputs["x"][0], inputs["y"][:, 0] = -128, -128
@@ -82,7 +125,9 @@ def test_convolutions(driver, target):
 
     def fn(x, w):
         def convolve(kernel, strides, padding, spread=None, gaps=None, groups=1):
-            return lax.conv_general_dilated(x, kernel, strides, padding, spread, gaps, ("NHWC", "HWIO", "NHWC"), groups)
+            return lax.conv_general_dilated(
+                x, kernel, strides, padding, spread, gaps, ("NHWC", "HWIO", "NHWC"), groups
+            )
 
         return (
             convolve(dense, (1, 1), "SAME"),
@@ -99,9 +144,88 @@ def test_convolutions(driver, target):
     check(driver, fn, {"x": whole(2, 25, 23, 22), "w": whole(9, 9, 22, 18)}, **target)
 
 
+@pytest.mark.parametrize("target", TARGETS[1:], ids=str)
+def test_a_bias_and_a_relu_join_their_product(driver, target):
+    w, kernel, by_channel, bias = whole(500, 40), whole(3, 3, 5, 40), whole(9, 9, 1, 20), whole(40)
+
+    def fn(x, b):
+        def convolve(image, kernel, groups):
+            return lax.conv_general_dilated(
+                image, kernel, (1, 1), "SAME", None, None, ("NHWC", "HWIO", "NHWC"), groups
+            )
+
+        image = x.reshape(2, 25, 20, 20 * 2)[..., :20]
+        joined = [jax.nn.relu(x @ w + bias), (x + 1) @ w + b, jax.nn.relu((x + 2) @ w)]
+        joined += [
+            jax.nn.relu(convolve(image, kernel, 4) + b),
+            jax.nn.relu(convolve(image, by_channel, 20) + bias[:20]),
+        ]
+        kept = (x + 3) @ w
+        apart = [
+            kept,
+            kept + bias,
+            (x + 4)[:40] @ w + bias[:, None],
+            jnp.maximum((x + 5) @ w, 1),
+            ((x + 6) @ w).reshape(40, 80) + b[0],
+        ]
+        return joined, apart, ((x + 7) @ w).reshape(-1, 20) + bias[:20]
+
+    x = whole(80, 500)
+    x[3, 4] = np.nan
+    source = check(driver, fn, {"x": x, "b": whole(40)}, **target)
+    assert len(re.findall(r"(true|false)\}, \{[^}]+, (true|false)\}", source)) >= 3
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=str)
+def test_pooling(driver, target):
+    def fn(x):
+        kinds = ((-jnp.inf, lax.max), (jnp.inf, lax.min), (0.0, lax.add))
+        windows = (
+            ((1, 2, 2, 1), (1, 2, 2, 1), "VALID"),
+            ((1, 9, 9, 1), (1, 2, 1, 1), "SAME"),
+            ((1, 2, 1, 2), (1, 1, 1, 1), "SAME"),
+        )
+        dilated = lax.reduce_window(
+            x,
+            -jnp.inf,
+            lax.max,
+            (1, 2, 2, 1),
+            (1,) * 4,
+            [(0, 0), (1, 2), (0, 1), (0, 0)],
+            (1, 2, 1, 1),
+            (1, 1, 3, 1),
+        )
+        return [
+            lax.reduce_window(x, *kind, *window) for kind in kinds for window in windows
+        ], dilated
+
+    assert check(driver, fn, {"x": whole(2, 21, 20, 19) - 4}, **target).count("ReduceWindows(") >= 6
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=str)
+def test_batched_products_read_any_order_of_axes(driver, target):
+    def fn(q, k):
+        scores = jnp.einsum("bqhd,bkhd->bhqk", q, k)
+        return (
+            scores,
+            jnp.einsum("bhqk,bkhd->bqhd", scores, k),
+            jnp.einsum("bqhd,bkhd->bdqk", q[:1], k[:1]),
+            jnp.einsum("qbd,kbd->bqk", q[0], k[0]),
+        )
+
+    assert "for (int64_t a = 0; a < 2;" in check(
+        driver, fn, {"q": whole(2, 35, 3, 21), "k": whole(2, 41, 3, 21)}, **target
+    )
+
+
 def reductions(x):
     sums = [x.sum(axis) for axis in (0, 1, 2, (1, 2), (0, 2), None)]
-    return sums, (x * x[::-1]).sum(2), [(x.max(axis), x.min(axis)) for axis in (0, 2, None)], x[:, :, :9].sum(1)
+    return (
+        sums,
+        (x * x[::-1]).sum(2),
+        [(x.max(axis), x.min(axis)) for axis in (0, 2, None)],
+        x[:, :, :9].sum(1),
+    )
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)
@@ -135,5 +259,12 @@ def test_threads_split_large_kernels_and_change_no_bit(driver):
     inputs = {"a": RNG.normal(size=(600, 600)).astype("f4")}
     one, many = (driver.build_library(driver.build(fn, inputs), threads=n) for n in (1, 5))
     np.testing.assert_equal(driver.run(one, inputs), driver.run(many, inputs))
-    launches = [[", threads, {" in line for line in built.binary.with_name("f.cc").read_text().splitlines() if "Launch(" in line] for built in (one, many)]
+    launches = [
+        [
+            ", threads, {" in line
+            for line in built.binary.with_name("f.cc").read_text().splitlines()
+            if "Launch(" in line
+        ]
+        for built in (one, many)
+    ]
     assert set(launches[0]) == {False} and set(launches[1]) == {False, True}

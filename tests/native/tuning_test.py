@@ -20,8 +20,12 @@ from jax_to_ir.tune import search
 from jax_to_ir.tune.candidates import CandidateError
 from tests.driver import ROOT, XLA_TOOL, assert_same
 
-SETTINGS = Settings({"vector_bits": 128}, {"f32 1*[70,70]x[70,70]": ProductChoice("runtime", 48, 32)})
-TEXT = profile.Profile({"program": "p", "cpu": "c", "threads": 1, "xla": "x"}, SETTINGS).to_text(1.5)
+SETTINGS = Settings(
+    {"vector_bits": 128}, {"f32 1*[70,70]x[70,70]": ProductChoice("runtime", 48, 32)}
+)
+TEXT = profile.Profile({"program": "p", "cpu": "c", "threads": 1, "xla": "x"}, SETTINGS).to_text(
+    1.5
+)
 
 
 def looped(a):
@@ -31,9 +35,22 @@ def looped(a):
 def generate(built, directory, text, *flags):
     """The action of jax_cc_library. Returns the generated source, and what it printed."""
     (directory / "p.json").write_text(text)
-    outputs = [f"--{name}={directory / name}" for name in ("header", "source", "main", "kernels", "data")]
-    command = [sys.executable, "-B", "-m", "jax_to_ir.native", f"--program={built.binary}", f"--xla_tool={XLA_TOOL}", *outputs]
-    command += [f"--manifest={built.binary.with_name('manifest')}", f"--profile={directory / 'p.json'}"]
+    outputs = [
+        f"--{name}={directory / name}" for name in ("header", "source", "main", "kernels", "data")
+    ]
+    command = [
+        sys.executable,
+        "-B",
+        "-m",
+        "jax_to_ir.native",
+        f"--program={built.binary}",
+        f"--xla_tool={XLA_TOOL}",
+        *outputs,
+    ]
+    command += [
+        f"--manifest={built.binary.with_name('manifest')}",
+        f"--profile={directory / 'p.json'}",
+    ]
     command += ["--backend=native", "--class_name=F", "--cpu=x86-64-v3", "--threads=1", *flags]
     printed = subprocess.run(command, capture_output=True, text=True, check=False).stderr
     return (directory / "source").read_text(), printed
@@ -41,7 +58,9 @@ def generate(built, directory, text, *flags):
 
 def test_a_profile_applies_only_to_what_it_was_measured_on(driver, tmp_path):
     built = driver.build(looped, {"a": "f32[70,70]"})
-    subject = profile.subject_of(compile_program(built.binary, Target(), [], driver.xla), Target(), driver.xla.identity)
+    subject = profile.subject_of(
+        compile_program(built.binary, Target(), [], driver.xla), Target(), driver.xla.identity
+    )
     text = profile.Profile(subject, SETTINGS).to_text(1.1)
     default, _ = generate(built, tmp_path, "")
     tuned, printed = generate(built, tmp_path, text)
@@ -49,9 +68,17 @@ def test_a_profile_applies_only_to_what_it_was_measured_on(driver, tmp_path):
 
     moved = driver.build(lambda a: looped(a), {"a": "f32[70,70]"})
     assert "{48, 32, false}" in generate(moved, tmp_path, text)[0]
-    for key, value in (("program", "0" * 16), ("cpu", "x86-64-v2"), ("xla", "older 1.0"), ("threads", 2)):
+    for key, value in (
+        ("program", "0" * 16),
+        ("cpu", "x86-64-v2"),
+        ("xla", "older 1.0"),
+        ("threads", 2),
+    ):
         source, printed = generate(built, tmp_path, json.dumps(json.loads(text) | {key: value}))
-        assert source == default and f"ignoring {tmp_path}/p.json, which is for {key} {value}, not" in printed
+        assert (
+            source == default
+            and f"ignoring {tmp_path}/p.json, which is for {key} {value}, not" in printed
+        )
     other = driver.build(lambda a: looped(a) + 1, {"a": "f32[70,70]"})
     assert "ignoring" in generate(other, tmp_path, text)[1]
     assert "p.json: it is damaged" in generate(built, tmp_path, text[:-9])[1]
@@ -72,14 +99,23 @@ def test_a_profile_reads_back():
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [("128", "true", "not one of"), ("vector_bits", "bits", "not one of"), ("48", "0", "sizes of 1"), ('n": 1', 'n": 2', "update rules_jax")],
+    [
+        ("128", "true", "not one of"),
+        ("vector_bits", "bits", "not one of"),
+        ("48", "0", "sizes of 1"),
+        ('n": 1', 'n": 2', "update rules_jax"),
+    ],
 )
 def test_bad_profiles(old, new, message):
     with pytest.raises(UserError, match=message):
         profile.parse(TEXT.replace(old, new).encode())
 
 
-@given(st.integers(0, len(TEXT)), st.integers(0, 9), st.sampled_from(["", "[]", "{}", "null", "-", '"', "1e9"]))
+@given(
+    st.integers(0, len(TEXT)),
+    st.integers(0, 9),
+    st.sampled_from(["", "[]", "{}", "null", "-", '"', "1e9"]),
+)
 def test_a_damaged_profile_is_read_or_refused(start, length, inserted):
     try:
         found = profile.parse((TEXT[:start] + inserted + TEXT[start + length :]).encode())
@@ -88,7 +124,10 @@ def test_a_damaged_profile_is_read_or_refused(start, length, inserted):
     assert "xla_cpu_prefer_vector_width" in found.settings.debug_options()
 
 
-@pytest.mark.parametrize(("ratios", "gain"), [([1.2] * 6 + [0.5], 1.2), ([1.02] * 7, None), ([1.3, 1.3, 0.9, 1.3, 0.95], None)])
+@pytest.mark.parametrize(
+    ("ratios", "gain"),
+    [([1.2] * 6 + [0.5], 1.2), ([1.02] * 7, None), ([1.3, 1.3, 0.9, 1.3, 0.95], None)],
+)
 def test_a_gain_must_stand_above_the_noise(ratios, gain):
     assert search.speedup_above_noise(ratios) == gain
 
@@ -112,15 +151,31 @@ class Scripted:
         return self.time
 
 
-@pytest.mark.parametrize(("candidate", "is_kept"), [(Scripted(5), True), (Scripted(5, is_right=False), False), (Scripted(11), False)])
+@pytest.mark.parametrize(
+    ("candidate", "is_kept"),
+    [(Scripted(5), True), (Scripted(5, is_right=False), False), (Scripted(11), False)],
+)
 def test_a_candidate_must_be_right_and_faster(candidate, is_kept):
-    assert (search.Search(candidate, 5, 1).better_of(Scripted(10), Settings(), "it") is candidate) == is_kept
+    assert (
+        search.Search(candidate, 5, 1).better_of(Scripted(10), Settings(), "it") is candidate
+    ) == is_kept
 
 
 def test_the_command_writes_a_profile(tmp_path):
-    command = [ROOT / "tests/native/normalize_tune.sh", "--runs=3", "--seconds=0.01", f"--output={tmp_path}/p.json"]
-    result = subprocess.run([*command, "x=[[1,2],[3,4]]"], capture_output=True, text=True, check=False)
-    assert result.returncode == 0 and "[1/2] vector_bits = 128: " in result.stderr and "dropped" not in result.stderr, result.stderr
+    command = [
+        ROOT / "tests/native/normalize_tune.sh",
+        "--runs=3",
+        "--seconds=0.01",
+        f"--output={tmp_path}/p.json",
+    ]
+    result = subprocess.run(
+        [*command, "x=[[1,2],[3,4]]"], capture_output=True, text=True, check=False
+    )
+    assert (
+        result.returncode == 0
+        and "[1/2] vector_bits = 128: " in result.stderr
+        and "dropped" not in result.stderr
+    ), result.stderr
     written = (tmp_path / "p.json").read_bytes()
     assert profile.parse(written).subject["cpu"] == "x86-64-v3"
     result = subprocess.run([*command, "x=[1]"], capture_output=True, text=True, check=False)

@@ -12,9 +12,9 @@ pytest_test(
     name = "commands_test",
     data = [
         "reports.py",
+        ":passes",
         "//models:rollout_gradient_report",
         "//models:rollout_report",
-        ":passes",
     ],
 )
 

@@ -32,9 +32,13 @@ def test_renumbering_is_no_difference(driver):
 
     first = report_of(driver, before, SHAPES)
     difference = comparison.compare(first, report_of(driver, after, SHAPES))
-    assert difference["kernels_removed"] == [] and difference["kernels_unchanged"] == len(first["kernels"])
+    assert difference["kernels_removed"] == [] and difference["kernels_unchanged"] == len(
+        first["kernels"]
+    )
     assert "Sort" in [kernel["routine"] for kernel in difference["kernels_added"]]
-    assert {"flops.sort", "memory.result_bytes"} <= {figure["name"] for figure in difference["figures"]}
+    assert {"flops.sort", "memory.result_bytes"} <= {
+        figure["name"] for figure in difference["figures"]
+    }
     assert comparison.compare(first, first)["figures"] == []
     other_cpu = comparison.compare(first, report_of(driver, before, SHAPES, cpu="x86-64-v2"))
     assert "memory.code_bytes" in [figure["name"] for figure in other_cpu["figures"]]
@@ -47,7 +51,9 @@ def test_the_baseline_attribute():
 
 def test_dumps_of_another_xla(tmp_path):
     for name, steps in (("a", 2), ("b", 6)):
-        looped = jax.jit(lambda x, steps=steps: jax.lax.fori_loop(0, steps, lambda _, c: jnp.sin(c @ x), x))
+        looped = jax.jit(
+            lambda x, steps=steps: jax.lax.fori_loop(0, steps, lambda _, c: jnp.sin(c @ x), x)
+        )
         (tmp_path / name).write_text(looped.lower(jnp.ones((100, 100))).compile().as_text())
     result = command("compare", tmp_path / "a", tmp_path / "b", f"--html={tmp_path}/page.html")
     assert "flops.matmul: 4,000,000 -> 12,000,000 (+200.0%)" in result.stdout, result.stderr
@@ -66,7 +72,9 @@ def test_a_budget():
 
 
 def test_an_open_loop_meets_no_budget(driver):
-    report = report_of(driver, lambda a: jax.lax.while_loop(lambda c: c > 1, lambda c: c / 2, a), {"a": "f32[]"})
+    report = report_of(
+        driver, lambda a: jax.lax.while_loop(lambda c: c > 1, lambda c: c / 2, a), {"a": "f32[]"}
+    )
     with pytest.raises(UserError, match=r"commands_test.py:\d+: the open loop"):
         budget.check(report, 1e9, None, None)
 

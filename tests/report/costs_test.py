@@ -35,13 +35,29 @@ def convolved(x, w):
     ("fn", "shapes", "by_kind"),
     [
         (lambda a, b: a @ b, {"a": "f32[8,128]", "b": "f32[128,32]"}, {"matmul": 2 * 8 * 128 * 32}),
-        (lambda a: jnp.einsum("bij,bkj->bik", a, a), {"a": "s8[3,4,5]"}, {"matmul": 2 * 3 * 4 * 4 * 5}),
-        (convolved, {"x": "f32[2,4,9,9]", "w": "f32[6,2,3,3]"}, {"convolution": 2 * (2 * 6 * 4 * 7) * (2 * 3 * 3)}),
+        (
+            lambda a: jnp.einsum("bij,bkj->bik", a, a),
+            {"a": "s8[3,4,5]"},
+            {"matmul": 2 * 3 * 4 * 4 * 5},
+        ),
+        (
+            convolved,
+            {"x": "f32[2,4,9,9]", "w": "f32[6,2,3,3]"},
+            {"convolution": 2 * (2 * 6 * 4 * 7) * (2 * 3 * 3)},
+        ),
         (functools.partial(scanned, length=100), SQUARE, {"matmul": 100 * PRODUCT}),
         (lambda a: scanned(a, 7, lambda c, _: scanned(c, 5)), SQUARE, {"matmul": 35 * PRODUCT}),
-        (lambda a: jax.lax.fori_loop(3, 10, lambda _, c: c @ a, a), SQUARE, {"matmul": 7 * PRODUCT}),
+        (
+            lambda a: jax.lax.fori_loop(3, 10, lambda _, c: c @ a, a),
+            SQUARE,
+            {"matmul": 7 * PRODUCT},
+        ),
         (counted_down, SQUARE, {"matmul": 7 * PRODUCT}),
-        (lambda a: jax.jit(scanned, static_argnums=1)(a, 2) + a, SQUARE, {"matmul": 2 * PRODUCT, "elementwise": 4096}),
+        (
+            lambda a: jax.jit(scanned, static_argnums=1)(a, 2) + a,
+            SQUARE,
+            {"matmul": 2 * PRODUCT, "elementwise": 4096},
+        ),
         (lambda a: a.sum(0), SQUARE, {"reduction": 63 * 64}),
         (lambda a: a.cumsum(0), SQUARE, {"reduction": 64 * 64}),
         (lambda a: jnp.fft.fft(a), {"a": "c64[3,256]"}, {"fft": 3 * 5 * 256 * 8}),
@@ -55,10 +71,17 @@ def test_exact_counts(driver, fn, shapes, by_kind):
 
 @pytest.mark.parametrize(
     ("fn", "flops"),
-    [(jnp.linalg.cholesky, 64**3 / 3), (jax.scipy.linalg.lu_factor, 2 * 64**3 / 3), (jnp.linalg.qr, 8 * 64**3 / 3), (jnp.linalg.inv, 8 * 64**3 / 3)],
+    [
+        (jnp.linalg.cholesky, 64**3 / 3),
+        (jax.scipy.linalg.lu_factor, 2 * 64**3 / 3),
+        (jnp.linalg.qr, 8 * 64**3 / 3),
+        (jnp.linalg.inv, 8 * 64**3 / 3),
+    ],
 )
 def test_factorizations(driver, fn, flops):
-    assert report_of(driver, lambda a: fn(a), SQUARE)["flops"]["by_kind"]["linalg"] == pytest.approx(flops, abs=1)
+    assert report_of(driver, lambda a: fn(a), SQUARE)["flops"]["by_kind"][
+        "linalg"
+    ] == pytest.approx(flops, abs=1)
 
 
 def test_an_open_loop_is_per_iteration(driver):
@@ -73,7 +96,9 @@ def test_an_open_loop_is_per_iteration(driver):
 
 
 def test_a_branch_is_a_range(driver):
-    report = report_of(driver, lambda a, p: jax.lax.cond(p, lambda: a @ a, lambda: a + a), SQUARE | {"p": "pred[]"})
+    report = report_of(
+        driver, lambda a, p: jax.lax.cond(p, lambda: a @ a, lambda: a + a), SQUARE | {"p": "pred[]"}
+    )
     assert (report["flops"]["min"], report["flops"]["max"]) == (4096, PRODUCT)
     assert [unknown["what"] for unknown in report["unknowns"]] == ["branch"]
 
@@ -88,7 +113,10 @@ def test_scopes_lines_and_transcendentals(driver):
     report, start = report_of(driver, layered, SQUARE), layered.__code__.co_firstlineno
     counts = report["transcendentals"]
     assert counts["by_scope"] == {"net": 8192, "net/first": 4096, "net/second": 4096}
-    lines = {f"tests/report/costs_test.py:{start + 3}": 8192, f"tests/report/costs_test.py:{start + 4}": 4096}
+    lines = {
+        f"tests/report/costs_test.py:{start + 3}": 8192,
+        f"tests/report/costs_test.py:{start + 4}": 4096,
+    }
     assert counts["by_source"] == lines
     assert counts["shares"]["by_scope"]["net"] == pytest.approx(2 / 3)
 
@@ -98,15 +126,31 @@ def test_parameters_kernels_and_memory(driver):
     def step(unused, state, w):
         return state + jnp.tanh(jnp.sort(state @ w) * 2) @ w.T
 
-    report = report_of(driver, step, {"unused": "s8[3]", "state": "f32[300,200]", "w": "f32[200,400]"})
-    described = [[p[key] for key in ("index", "name", "bytes", "used", "donated")] for p in report["parameters"]]
-    assert described == [[0, "unused", 3, False, False], [1, "state", 240000, True, True], [2, "w", 320000, True, False]]
+    report = report_of(
+        driver, step, {"unused": "s8[3]", "state": "f32[300,200]", "w": "f32[200,400]"}
+    )
+    described = [
+        [p[key] for key in ("index", "name", "bytes", "used", "donated")]
+        for p in report["parameters"]
+    ]
+    assert described == [
+        [0, "unused", 3, False, False],
+        [1, "state", 240000, True, True],
+        [2, "w", 320000, True, False],
+    ]
     routines = [kernel["routine"] for kernel in report["kernels"] if kernel["routine"]]
     assert [name for name in routines if name in ("Dot", "Sort")] == ["Dot", "Sort", "Dot"]
     (fused,) = (kernel for kernel in report["kernels"] if "tanh" in kernel["operations"])
     assert "multiply" in fused["operations"] and fused["symbol"] and " tanh(" in fused["hlo"]
-    assert fused["sources"][0] == f"tests/report/costs_test.py:{step.__wrapped__.__code__.co_firstlineno + 2}"
-    assert report["memory"]["largest_at_peak"][0]["bytes"] == 480000 <= report["memory"]["scratch_bytes"]
+    assert (
+        fused["sources"][0]
+        == f"tests/report/costs_test.py:{step.__wrapped__.__code__.co_firstlineno + 2}"
+    )
+    assert (
+        report["memory"]["largest_at_peak"][0]["bytes"]
+        == 480000
+        <= report["memory"]["scratch_bytes"]
+    )
 
 
 def test_bert():
@@ -114,7 +158,10 @@ def test_bert():
     layers, batch, tokens, width, hidden = 2, 2, 8, 32, 64
     each_token = 4 * width * width + 2 * width * hidden + 2 * tokens * width
     assert flops["by_kind"]["matmul"] == 2 * layers * batch * tokens * each_token
-    assert sum(n for line, n in flops["by_source"].items() if line.startswith("models/bert/")) >= 0.99 * flops["total"]
+    assert (
+        sum(n for line, n in flops["by_source"].items() if line.startswith("models/bert/"))
+        >= 0.99 * flops["total"]
+    )
 
 
 DUMP = """HloModule m, is_scheduled=true
@@ -127,7 +174,8 @@ fused (p: f32[4,8]) -> f32[4,8] {
 ENTRY %main (x: f32[4,8]) -> f32[4,4] {
   %x = f32[4,8]{1,0} parameter(0)
   %f = f32[4,8]{1,0} fusion(%x), kind=kLoop, calls=fused
-  %d = f32[4,4]{1,0} dot(%f, %x), lhs_contracting_dims={1}, rhs_contracting_dims={1}, metadata={op_name="jit(f)/s\\303\\251/dot" source_file="a \\"b\\".py" source_line=3}
+  %d = f32[4,4]{1,0} dot(%f, %x), lhs_contracting_dims={1}, rhs_contracting_dims={1}, \
+metadata={op_name="jit(f)/s\\303\\251/dot" source_file="a \\"b\\".py" source_line=3}
   ROOT %c = (f32[4,4]{1,0}, s8[0]{0}) custom-call(%d), custom_call_target="mine"
 }
 """
@@ -138,7 +186,9 @@ def test_a_dump_from_elsewhere_and_a_custom_call():
     (product,) = (item for item in tally.items if item.kind == "matmul")
     assert (product.flops, product.scope, str(product.frame)) == (256, ("sé",), 'a "b".py:3')
     assert not tally.is_bounded and tally.total() > 256
-    assert [(u["what"], u["target"], u["max"]) for u in tally.unknowns] == [("custom_call", "mine", None)]
+    assert [(u["what"], u["target"], u["max"]) for u in tally.unknowns] == [
+        ("custom_call", "mine", None)
+    ]
 
 
 @settings(max_examples=300)
@@ -154,4 +204,6 @@ def test_a_damaged_dump_is_read_or_refused(tmp_path_factory, start, length, inse
 
 def test_endless_calls_are_refused():
     with pytest.raises(UserError, match="nest more than"):
-        costs.of_module(parser.parse("HloModule m\nENTRY e {\n  ROOT c = f32[] call(), to_apply=e\n}\n"))
+        costs.of_module(
+            parser.parse("HloModule m\nENTRY e {\n  ROOT c = f32[] call(), to_apply=e\n}\n")
+        )
