@@ -112,11 +112,15 @@ jax_binary_folder(
 
 cc_binary(
     name = "xla_tool",
-    srcs = ["tools/xla_tool.cc"],
+    srcs = [
+        "tools/stable_kernel_order.cc",
+        "tools/xla_tool.cc",
+    ],
     copts = COPTS,
     linkopts = ["-rdynamic"],
     deps = [
         ":program",
+        ":runfiles",
         "//cc_consumer/formats",
         "//cc_consumer/runner:custom_calls",
     ],

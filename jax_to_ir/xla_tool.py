@@ -65,12 +65,11 @@ class XlaTool:
         directory: Path,
         libraries: Sequence[str],
         options: str,
-        cores: int,
     ) -> None:
         """Writes into `directory`. cc_consumer/xla/c_api.h explains the files and `options`."""
         paths = {"program": str(program), "directory": str(directory)}
         self._ask(
-            do="compile", cpu=cpu, custom_calls=libraries, options=options, cores=cores, **paths
+            do="compile", cpu=cpu, custom_calls=libraries, options=options, **paths
         )
 
     def close(self) -> None:

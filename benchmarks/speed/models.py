@@ -57,7 +57,7 @@ def convnet(x: jax.Array) -> jax.Array:
         x = jax.lax.reduce_window(
             jax.nn.relu(x + bias), -jnp.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID"
         )
-    return x.reshape(len(x), -1) @ CLASSIFIER[0] + CLASSIFIER[1]
+    return jnp.add(x.reshape(len(x), -1) @ CLASSIFIER[0], CLASSIFIER[1])
 
 
 def softmax(x: jax.Array) -> jax.Array:
@@ -99,4 +99,4 @@ def separable(x: jax.Array) -> jax.Array:
 
 def mixer(x: jax.Array) -> jax.Array:
     x += (jax.nn.gelu(jax.nn.standardize(x).mT @ MIXER[0]) @ MIXER[1]).mT
-    return x + jax.nn.gelu(jax.nn.standardize(x) @ MIXER[2]) @ MIXER[3]
+    return jnp.add(x, jax.nn.gelu(jax.nn.standardize(x) @ MIXER[2]) @ MIXER[3])

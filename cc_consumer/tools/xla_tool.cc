@@ -4,16 +4,13 @@
 //   {"do": "write_hlo", "stablehlo": PATH, "proto": PATH, "text": PATH}
 //   {"do": "check", "program": PATH, "shapes": [[SIZE...]...], "custom_calls": [PATH...]}
 //   {"do": "compile", "program": PATH, "cpu": CPU, "directory": PATH, "custom_calls": [PATH...],
-//    "options": TEXT, "cores": COUNT}
+//    "options": TEXT}
 //
 // The first line out is {"xla": IDENTITY, "stablehlo": VERSION}. A reply is {} or
 // {"error": MESSAGE}.
 #include <malloc.h>
-#include <sched.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cstdio>
 #include <iostream>
 
@@ -25,16 +22,6 @@
 #include "cc_consumer/loader/xla_source.h"
 #include "cc_consumer/program.h"
 #include "cc_consumer/runner/custom_calls.h"
-
-static std::atomic<int> pretended_cores = 0;
-
-// XLA splits kernels by the cores that it finds here, and has no option for that. This replaces the
-// C library's function, so that a library's `threads` decides, and not the build host.
-extern "C" int sched_getaffinity(pid_t pid, size_t size, cpu_set_t* cores) noexcept {
-  CPU_ZERO_S(size, cores);
-  for (int i = 0; i < pretended_cores; ++i) CPU_SET_S(i, size, cores);
-  return pretended_cores || syscall(SYS_sched_getaffinity, pid, size, cores) > 0 ? 0 : -1;
-}
 
 namespace rules_jax {
 namespace {
@@ -74,7 +61,6 @@ Result<> Check(const Json& request) {
 
 Result<> Serve(const RjXlaApi& xla, const std::string& line) {
   RJ_ASSIGN_OR_RETURN(const Json request, Json::Parse(line));
-  pretended_cores = request["cores"].integer.value_or(0);
   if (request["do"].string == "check") return Check(request);
   if (request["do"].string == "compile") return CompileAheadOfTime(xla, request);
   if (request["do"].string != "write_hlo") return Error{"unknown request " + line};

@@ -10,6 +10,7 @@ class ThunkSequence;
 
 #include "cc_consumer/xla/executable.h"
 #include "cc_consumer/xla/hlo.h"
+#include "cc_consumer/xla/kernel_hooks.h"
 #include "cc_consumer/xla/runtime_calls.h"
 #include "google/protobuf/json/json.h"
 #include "google/protobuf/text_format.h"
@@ -25,6 +26,9 @@ namespace {
 absl::Status Configure(xla::DebugOptions& options, const char* more) {
   // These fusions need a library at run time.
   options.clear_xla_cpu_experimental_ynn_fusion_type();
+  // This pass would bake in the build host's number of cores.
+  options.add_xla_disable_hlo_passes("cpu-parallel-task-assigner");
+  InstallKernelSplitter();
   options.set_xla_cpu_parallel_codegen_split_count(1);
   if (google::protobuf::TextFormat::MergeFromString(more, &options)) return absl::OkStatus();
   return absl::InvalidArgumentError(std::string("XLA does not take the options ") + more);
@@ -37,7 +41,7 @@ absl::StatusOr<xla::XlaComputation> Prepare(const RjSource& source,
   ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
   ABSL_RETURN_IF_ERROR(WriteText(*module, original_path, /*large_constants=*/false));
   const bool for_reductions =
-      !options.xla_backend_extra_options().contains("rules_jax_leave_reductions");
+      !options.xla_backend_extra_options().contains("xla_rules_jax_leave_reductions");
   ABSL_ASSIGN_OR_RETURN(const bool has_changed, CallRuntime(*module, for_reductions));
   if (!has_changed) return computation;
   const xla::ProgramShapeProto shape = computation.proto().host_program_shape();

@@ -42,11 +42,11 @@ class Target:
 def compile_program(
     program: Path, target: Target, libraries: Sequence[str], xla: XlaTool, more_options: str = ""
 ) -> Compilation:
-    options = f"{target.settings.debug_options()}\n{more_options}"
+    options = f"{target.settings.debug_options(target.threads)}\n{more_options}"
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         try:
-            xla.compile(program, target.cpu, directory, libraries, options, target.threads)
+            xla.compile(program, target.cpu, directory, libraries, options)
         except XlaError as error:
             raise UserError(
                 f'XLA cannot compile this program ahead of time: {error}. Use backend = "xla"'

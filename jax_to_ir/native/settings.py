@@ -30,7 +30,7 @@ class Settings:
     # By a product's type and sizes.
     products: Mapping[str, ProductChoice] = dataclasses.field(default_factory=dict)
 
-    def debug_options(self) -> str:
+    def debug_options(self, threads: int) -> str:
         """For XLA, in protobuf's text format."""
         chosen = {name: choices[0] for name, choices in CHOICES.items()} | dict(self.compiler)
         extra = {
@@ -40,10 +40,14 @@ class Settings:
         if not chosen["unroll_loops"]:
             extra["xla_cpu_disable_loop_unrolling"] = ""
         if chosen["reductions"] == "xla":
-            extra["rules_jax_leave_reductions"] = ""
+            extra["xla_rules_jax_leave_reductions"] = ""
+        if threads > 1:
+            extra["xla_rules_jax_threads"] = threads
         return "\n".join(
             [
                 "xla_cpu_multi_thread_eigen: false",  # Small matrix products become kernels too.
+                # A value is then used soon after it is made, while it is still in the cache.
+                "xla_cpu_scheduler_type: CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
                 f"xla_cpu_prefer_vector_width: {chosen['vector_bits']}",
                 *(
                     f'xla_backend_extra_options {{ key: "{k}" value: "{v}" }}'

@@ -11,6 +11,7 @@ DRAWN = jax.random.normal(jax.random.key(0), (40, 300)) * np.exp(np.linspace(0, 
 def fn(x):  # A comment.
     for name in {"sin", "cos", "tanh", "abs", "exp2"}:
         x = getattr(jnp, name)(x) * (1 + len(os.environ.get("JAX_SURPRISE", "")) + time.timezone)
+    x = x * jax.lax.fori_loop(0, 9, lambda i, v: v[::-1] + jnp.sin(v * i), x[0])
     return {"é": jnp.sort(x @ DRAWN) * 0.25, "noise": jax.random.uniform(jax.random.key(1), (2,))}
 """
 BUILD = """\

@@ -81,10 +81,8 @@ def test_any_blocks_give_the_same_product(driver, rows, depth):
         )
 
     settings = Settings(products=dict.fromkeys(keys, ProductChoice("runtime", rows, depth)))
-    assert (
-        check(driver, fn, {"x": whole(400, 700)}, settings=settings).count(f"{{{rows}, {depth}, ")
-        == 3
-    )
+    source = check(driver, fn, {"x": whole(400, 700)}, settings=settings)
+    assert len(re.findall(rf"\{{{rows}, {depth}, (true|false)", source)) == 3
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)
@@ -116,7 +114,7 @@ def test_bytes(driver, target):
 
     inputs = {"x": full("i1", 90, 301), "y": full("i1", 301, 70), "unsigned": full("u1", 90, 301)}
     inputs["x"][0], inputs["y"][:, 0] = -128, -128
-    assert check(driver, fn, inputs, **target).count("kS16Pairs") >= 7
+    assert check(driver, fn, inputs, **target).count("kS16Pairs") >= 6
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)

@@ -121,7 +121,7 @@ def test_a_damaged_profile_is_read_or_refused(start, length, inserted):
         found = profile.parse((TEXT[:start] + inserted + TEXT[start + length :]).encode())
     except UserError:
         return
-    assert "xla_cpu_prefer_vector_width" in found.settings.debug_options()
+    assert "xla_cpu_prefer_vector_width" in found.settings.debug_options(1)
 
 
 @pytest.mark.parametrize(
