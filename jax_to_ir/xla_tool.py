@@ -68,9 +68,7 @@ class XlaTool:
     ) -> None:
         """Writes into `directory`. cc_consumer/xla/c_api.h explains the files and `options`."""
         paths = {"program": str(program), "directory": str(directory)}
-        self._ask(
-            do="compile", cpu=cpu, custom_calls=libraries, options=options, **paths
-        )
+        self._ask(do="compile", cpu=cpu, custom_calls=libraries, options=options, **paths)
 
     def close(self) -> None:
         self._process.kill()

@@ -8,7 +8,10 @@
 
 #include "cc_consumer/runfiles.h"
 
-#define RJ_EMIT_KERNEL_PROTOTYPE "_ZN3xla3cpu18KernelApiIrBuilder19EmitKernelPrototypeERN4llvm6ModuleESt" "17basic_string_viewIcSt11char_traitsIcEEN4absl12lts_202605264SpanIKNS1" "_15KernelParameterEEESE_S8_"
+#define RJ_EMIT_KERNEL_PROTOTYPE                                           \
+  "_ZN3xla3cpu18KernelApiIrBuilder19EmitKernelPrototypeERN4llvm6ModuleESt" \
+  "17basic_string_viewIcSt11char_traitsIcEEN4absl12lts_202605264SpanIKNS1" \
+  "_15KernelParameterEEESE_S8_"
 
 namespace {
 
@@ -25,12 +28,15 @@ struct ParameterSpan {
   size_t size;
 };
 
-using EmitFunction = void*(void* result, void* self, void* module, std::string_view name, ParameterSpan arguments, ParameterSpan results, std::string_view region);
+using EmitFunction = void*(void* result, void* self, void* module, std::string_view name,
+                           ParameterSpan arguments, ParameterSpan results, std::string_view region);
 extern "C" EmitFunction EmitKernelPrototype __asm__(RJ_EMIT_KERNEL_PROTOTYPE);
 
-void* EmitKernelPrototype(void* result, void* self, void* module, std::string_view name, ParameterSpan arguments, ParameterSpan results, std::string_view region) {
+void* EmitKernelPrototype(void* result, void* self, void* module, std::string_view name,
+                          ParameterSpan arguments, ParameterSpan results, std::string_view region) {
   static auto* const emit = FindIn<EmitFunction>("libtensorflow_cc.so.2", RJ_EMIT_KERNEL_PROTOTYPE);
-  static auto* const sort = FindIn<void(void*, size_t)>("librules_jax_xla.so", "RulesJaxSortKernelParameters");
+  static auto* const sort =
+      FindIn<void(void*, size_t)>("librules_jax_xla.so", "RulesJaxSortKernelParameters");
   if (region.find("computation_kernel_emitter") != region.npos) {
     for (const ParameterSpan& span : {arguments, results}) sort(span.data, span.size);
   }

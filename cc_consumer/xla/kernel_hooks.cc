@@ -28,9 +28,13 @@ int64_t WorkOf(const HloInstruction& kernel) {
   int64_t work = 0;
   for (const HloInstruction* inner : kernel.fused_instructions()) {
     const HloOpcode opcode = inner->opcode();
-    if (opcode == HloOpcode::kDynamicUpdateSlice || opcode == HloOpcode::kScatter || opcode == HloOpcode::kDot) return 0;
-    const bool is_slow = opcode == HloOpcode::kExp || opcode == HloOpcode::kLog || opcode == HloOpcode::kTanh ||
-                         opcode == HloOpcode::kErf || opcode == HloOpcode::kSin || opcode == HloOpcode::kCos || opcode == HloOpcode::kPower;
+    if (opcode == HloOpcode::kDynamicUpdateSlice || opcode == HloOpcode::kScatter ||
+        opcode == HloOpcode::kDot)
+      return 0;
+    const bool is_slow = opcode == HloOpcode::kExp || opcode == HloOpcode::kLog ||
+                         opcode == HloOpcode::kTanh || opcode == HloOpcode::kErf ||
+                         opcode == HloOpcode::kSin || opcode == HloOpcode::kCos ||
+                         opcode == HloOpcode::kPower;
     work += is_slow ? 16 : opcode != HloOpcode::kConstant && opcode != HloOpcode::kBroadcast;
   }
   return work * xla::ShapeUtil::ElementsIn(kernel.shape());
@@ -39,12 +43,16 @@ int64_t WorkOf(const HloInstruction& kernel) {
 absl::Status Split(xla::HloComputation& computation, int threads) {
   for (HloInstruction* instruction : computation.instructions()) {
     const HloOpcode opcode = instruction->opcode();
-    const bool is_one_kernel = instruction->frontend_attributes().map().contains("xla_cpu_small_call");
-    if (opcode == HloOpcode::kWhile || opcode == HloOpcode::kConditional || (opcode == HloOpcode::kCall && !is_one_kernel)) {
-      for (xla::HloComputation* called : instruction->called_computations()) ABSL_RETURN_IF_ERROR(Split(*called, threads));
+    const bool is_one_kernel =
+        instruction->frontend_attributes().map().contains("xla_cpu_small_call");
+    if (opcode == HloOpcode::kWhile || opcode == HloOpcode::kConditional ||
+        (opcode == HloOpcode::kCall && !is_one_kernel)) {
+      for (xla::HloComputation* called : instruction->called_computations())
+        ABSL_RETURN_IF_ERROR(Split(*called, threads));
     } else if (WorkOf(*instruction) >= kLeastWork) {
       ABSL_ASSIGN_OR_RETURN(auto config, instruction->backend_config<xla::cpu::BackendConfig>());
-      const std::vector<int64_t> counts = xla::ShapePartitionAssigner(instruction->shape()).Run(threads);
+      const std::vector<int64_t> counts =
+          xla::ShapePartitionAssigner(instruction->shape()).Run(threads);
       config.mutable_outer_dimension_partitions()->Assign(counts.begin(), counts.end());
       ABSL_RETURN_IF_ERROR(instruction->set_backend_config(config));
     }
@@ -68,7 +76,8 @@ struct KernelSplitter : xla::HloXlaTransform {
 
 void InstallKernelSplitter() {
   static std::once_flag once;
-  std::call_once(once, xla::RegisterHloXlaTransform, xla::HloXlaTransform::PipelineStage::kPreScheduler,
+  std::call_once(once, xla::RegisterHloXlaTransform,
+                 xla::HloXlaTransform::PipelineStage::kPreScheduler,
                  std::make_shared<KernelSplitter>("rules-jax-split-kernels"));
 }
 
@@ -81,9 +90,11 @@ struct KernelParameter {
 // For cc_consumer/tools/stable_kernel_order.cc.
 extern "C" void RulesJaxSortKernelParameters(KernelParameter* parameters, size_t count) {
   const auto key = [](const KernelParameter& p) {
-    return std::tuple(p.slice.index(), p.slice.offset(), p.slice.size(), p.shape.ToString(/*print_layout=*/true));
+    return std::tuple(p.slice.index(), p.slice.offset(), p.slice.size(),
+                      p.shape.ToString(/*print_layout=*/true));
   };
-  std::sort(parameters, parameters + count, [&](const auto& a, const auto& b) { return key(a) < key(b); });
+  std::sort(parameters, parameters + count,
+            [&](const auto& a, const auto& b) { return key(a) < key(b); });
 }
 
 }  // namespace rules_jax::xla_library

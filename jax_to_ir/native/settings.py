@@ -10,6 +10,7 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "small_loop_bytes": (65536, 0, 1 << 20, 1 << 24),
     "vector_bits": (256, 128, 512),
     "unroll_loops": (True, False),
+    "search_for_needless_copies": (False, True),
     # How many vectors XLA's matrix-vector product works on at once.
     "matvec_tiling": (8, 4, 16),
     "reductions": ("runtime", "xla"),
@@ -48,6 +49,8 @@ class Settings:
                 "xla_cpu_multi_thread_eigen: false",  # Small matrix products become kernels too.
                 # A value is then used soon after it is made, while it is still in the cache.
                 "xla_cpu_scheduler_type: CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+                "xla_cpu_copy_insertion_use_region_analysis: "
+                + str(chosen["search_for_needless_copies"]),
                 f"xla_cpu_prefer_vector_width: {chosen['vector_bits']}",
                 *(
                     f'xla_backend_extra_options {{ key: "{k}" value: "{v}" }}'

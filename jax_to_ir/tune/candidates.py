@@ -28,6 +28,8 @@ class Candidate:
     compiled: Compilation
     sites: Mapping[str, Site]
     command: list[str]
+    # Settings that change nothing give the same.
+    code: tuple[bytes, bytes]
 
     def run(self, *flags: str) -> str:
         result = subprocess.run(
@@ -102,4 +104,5 @@ class Builder:
                 f"{compiler} cannot build a candidate; set CXX to your C++ compiler"
             ) from None
         (directory / "data.o").unlink()
-        return Candidate(settings, compiled, generated.sites, [str(binary), *self.arguments])
+        code = (generated.source, generated.kernels)
+        return Candidate(settings, compiled, generated.sites, [str(binary), *self.arguments], code)

@@ -94,6 +94,7 @@ class Search:
         opcodes = {instruction.opcode for instruction in instructions}
         applies = {
             "small_loop_bytes": "while" in opcodes,
+            "search_for_needless_copies": "while" in opcodes,
             "matvec_tiling": "dot" in opcodes,
             "reductions": any(
                 re.match(r"rules_jax.(sum|max|min)", instruction.target)
@@ -112,6 +113,9 @@ class Search:
             candidate.run(f"--expect_dir={self._expected}")
         except CandidateError as error:
             say(f"{label}: dropped, since {str(error).splitlines()[0]}")
+            return None
+        if candidate.code == like.code:
+            say(f"{label}: changes nothing")
             return None
         return candidate
 

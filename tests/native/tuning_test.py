@@ -139,6 +139,7 @@ class Scripted:
     time: float
     is_right: bool = True
     scratch = ROOT
+    code = property(id)
 
     def build(self, settings, like):
         return self
