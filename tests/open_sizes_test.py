@@ -102,4 +102,4 @@ def test_several_platforms(driver, platforms, size):
 
 def test_a_program_for_another_platform_is_refused(driver):
     built = driver.build(jnp.sin, {"x": "f32[]"}, "STABLEHLO", platforms=["cuda"])
-    assert "exported for cuda but would run on the CPU" in driver.command(built.binary, "x=1").error
+    assert "exported for cuda but would run on cpu" in driver.command(built.binary, "x=1").error

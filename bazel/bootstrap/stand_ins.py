@@ -2,19 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 from pathlib import Path
-
-# Bazel depends on these, but a build of C++ and JAX loads nothing from them.
-_EMPTY = (
-    "apple_support",
-    "buildozer",
-    "protobuf",
-    "rules_java",
-    "rules_license",
-    "rules_proto",
-    "zlib",
-)
 
 # Module: (package, the rules that are still built into Bazel 7).
 _OVER_NATIVE_RULES = {
@@ -26,13 +16,24 @@ _OVER_NATIVE_RULES = {
 }
 
 _HOST_PLATFORM = 'use_repo(use_extension("//host:extension.bzl", "host_platform"), "host_platform")'
+_PLATFORMS_BUILD = """\
+package(default_visibility = ["//visibility:public"])
+constraint_setting(name = "incompatible_setting")
+constraint_value(name = "incompatible", constraint_setting = ":incompatible_setting")
+"""
 
 
 def write(directory: Path, install_base: Path, version: str) -> None:
     """Writes the modules, and a `bazelrc` that selects them and blocks Bazel's own downloads."""
+    is_7 = version.startswith("7.")
     shutil.copytree(install_base / "platforms", directory / "platforms")
     _write_module(directory / "platforms", _HOST_PLATFORM)
-    for name in _EMPTY:
+    # Its own BUILD file needs the real rules_license.
+    (directory / "platforms/BUILD").write_text(_PLATFORMS_BUILD)
+    # Bazel depends on more, but a build of C++ and JAX loads nothing from those.
+    own = (install_base / "embedded_tools/MODULE.bazel").read_text()
+    modules = re.findall(r'bazel_dep\(name = "([^"]+)"(?!.*repo_name = None)', own)
+    for name in set(modules) - {"platforms"}:
         _write_module(directory / name)
     for name, (package, rules) in _OVER_NATIVE_RULES.items():
         _write_module(directory / name)
@@ -40,7 +41,7 @@ def write(directory: Path, install_base: Path, version: str) -> None:
     definitions = directory / "rules_cc/cc/defs.bzl"
     definitions.write_text(f'load(":info.bzl", "INFO")\nCcInfo = INFO\n{definitions.read_text()}')
     # Bazel 9 has no C++ rules of its own, so there these only let the files load.
-    info = "CcInfo" if version.startswith("7.") else "provider()"
+    info = "CcInfo" if is_7 else "provider()"
     (directory / "rules_cc/cc/info.bzl").write_text(f"INFO = {info}\n")
     # Only a WORKSPACE build loads this, for the Java toolchains that Bazel always registers.
     _write_module(directory / "bazel_skylib")
@@ -56,9 +57,9 @@ def write(directory: Path, install_base: Path, version: str) -> None:
         "--repository_disable_download",
         "--lockfile_mode=off",
     ]
-    for name in ("platforms", *_EMPTY, *_OVER_NATIVE_RULES):
+    for name in modules:
         flags.append(f"--override_module={name}={directory / name}")
-    for name in ("bazel_skylib", *_OVER_NATIVE_RULES):
+    for name in ("bazel_skylib", *_OVER_NATIVE_RULES) if is_7 else ():  # For WORKSPACE.
         flags.append(f"--override_repository={name}={directory / name}")
     (directory / "bazelrc").write_text("".join(f"common {_quote(flag)}\n" for flag in flags))
 

@@ -68,6 +68,7 @@ def _kernel(index: int, module: Module, instruction: Instruction, times: int | N
         for inner in computation.instructions
         if inner.opcode not in (*_WIRING, "call", "fusion")
     ]
+    own = instruction.target.removeprefix("rules_jax.").partition(":")[0] or instruction.opcode
     tally = costs.of_instruction(module, instruction)
     hlo = [instruction.text]
     for computation in computations:
@@ -84,7 +85,7 @@ def _kernel(index: int, module: Module, instruction: Instruction, times: int | N
         "invocations": times,
         "result": ", ".join(map(str, instruction.arrays)),
         "operands": [", ".join(map(str, operand.arrays)) for operand in instruction.operands],
-        "operations": [inner.opcode for inner in fused] if is_compound else [instruction.opcode],
+        "operations": [inner.opcode for inner in fused] if is_compound else [own],
         "scope": instruction.path,
         "sources": [str(frame) for frame in module.frames(instruction)],
         "flops": tally.total(),

@@ -132,7 +132,7 @@ def test_control_flow_around_library_calls(driver):
 
 
 def test_anything_left_is_refused_by_name(driver):
-    with pytest.raises(UserError, match='cannot run rng_get_and_update_state.*backend = "xla"'):
+    with pytest.raises(UserError, match='cannot run rng_seed.*backend = "xla"'):
         driver.build(lambda x: lax.rng_uniform(x, x + 1, (3,)), {"x": "f32[]"}, "NATIVE")
 
 
