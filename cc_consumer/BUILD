@@ -9,13 +9,13 @@ cc_library(
     name = "tensor",
     srcs = [
         "dtype.cc",
+        "dtype_table.h",
         "element.cc",
         "signature.cc",
         "tensor.cc",
     ],
     hdrs = [
         "dtype.h",
-        "dtype_table.h",
         "element.h",
         "errors.h",
         "result.h",

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "cc_consumer/dtype_table.h"
 #include "cc_consumer/errors.h"
 #include "cc_consumer/tensor_memory.h"
 
@@ -26,8 +25,6 @@ PJRT_Buffer_Type ToPjrt(DType dtype) {
 #undef RJ_SAME
   return PJRT_Buffer_Type_PRED;
 }
-
-bool IsPacked(DType dtype) { return dtype != DType::kPred && InfoOf(dtype).bits < 8; }
 
 DeviceTensor Wrap(DType dtype, Shape shape, std::shared_ptr<const PjrtBuffer> buffer) {
   DeviceTensor tensor(Tensor::View(dtype, nullptr, std::move(shape)));
@@ -96,8 +93,7 @@ Result<> PjrtBuffer::CopyTo(Tensor& tensor) const {
 
   RJ_PJRT_ARGUMENTS(Buffer_ToHostBuffer, copy);
   copy.src = buffer_;
-  // A plugin aborts when asked to lay out what it has packed. Results of those types are row-major.
-  copy.host_layout = IsPacked(tensor.dtype()) ? nullptr : &layout;
+  copy.host_layout = &layout;
   copy.dst = tensor.mutable_bytes();
   copy.dst_size = tensor.byte_size();
   RJ_RETURN_IF_ERROR(plugin_.Check(plugin_.api->PJRT_Buffer_ToHostBuffer(&copy)));
