@@ -8,16 +8,29 @@ cc_library(
     hdrs = ["c_api.h"],
 )
 
-# Built only through :runtime, in the one configuration that it chooses.
-cc_binary(
-    name = "librules_jax_xla.so",
-    srcs = glob(
+UNITS = [
+    "c_api.cc",
+    "graphdef.cc",
+    "thread_pools.cc",
+    "unit_ahead_of_time.cc",
+    "unit_running.cc",
+]
+
+cc_library(
+    name = "parts",
+    textual_hdrs = glob(
         [
             "*.cc",
             "*.h",
         ],
-        exclude = ["c_api.h"],
+        exclude = UNITS + ["c_api.h"],
     ),
+)
+
+# Built only through :runtime, in the one configuration that it chooses.
+cc_binary(
+    name = "librules_jax_xla.so",
+    srcs = UNITS,
     copts = [
         "-std=c++17",
         "-O1",
@@ -28,6 +41,7 @@ cc_binary(
     tags = ["manual"],
     deps = [
         ":c_api",
+        ":parts",
         "//cc_consumer/lapack",
         "//cc_consumer/native:packing",
         "@rules_jax_xla//:xla",

@@ -53,7 +53,7 @@ def parse(content: bytes) -> Profile | None:
         if fields["format"] != FORMAT:
             raise UserError("it is not a profile")
         if fields["format_version"] not in range(1, FORMAT_VERSION + 1):
-            raise UserError(f"its format version is {fields['format_version']}; update rules_jax")
+            raise UserError(f"its format version is {fields['format_version']!r}; update rules_jax")
         subject = {key: fields[key] for key in ("program", "cpu", "threads", "xla")}
         products = {key: ProductChoice(**choice) for key, choice in fields["products"].items()}
         settings = Settings(dict(fields["compiler"]), products)

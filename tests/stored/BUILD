@@ -50,6 +50,7 @@ pytest_test(
     name = "stored_test",
     data = [
         "model.py",
+        "profile_format1.json",
         ":artifacts",
     ],
 )

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from jax_to_ir import manifest
+from jax_to_ir.native import profile
 from jax_to_ir.report import comparison, files
 from tests.driver import Built, assert_same
 from tests.stored import model
@@ -23,6 +24,12 @@ def fields(folder):
 def test_each_format_version_is_stored():
     stored = {fields(folder)["format_version"] for folder in FOLDERS}
     assert stored == set(range(1, manifest.FORMAT_VERSION + 1))
+
+
+@pytest.mark.parametrize("version", range(1, profile.FORMAT_VERSION + 1))
+def test_a_profile_opens_whole(version):
+    content = Path(__file__).with_name(f"profile_format{version}.json").read_bytes()
+    assert json.loads(profile.parse(content).to_text(1.25)) == json.loads(content)
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
