@@ -99,7 +99,7 @@ def test_the_same_bytes_on_one_core_in_a_hostile_environment(expected, second, h
 
 
 def test_what_an_edit_rebuilds(expected, second):
-    targets = ["//every:hlo_in_worker", "//every:library"]
+    targets = ["//every:hlo_in_worker", "//every:library.h"]
     second.bazel("build", *targets)
     assert second.spawns(*targets) == []
     second.edit("every/model.py", "A comment.", "Another comment, longer.")
@@ -111,12 +111,11 @@ def test_what_an_edit_rebuilds(expected, second):
     )
 
 
-def test_after_one_fetch_it_builds_with_no_network(second):
-    second.bazel("build", "//every")
-    second.bazel("shutdown")
-    second.edit("every/model.py", "(2,)", "(3,)")
+def test_after_one_fetch_it_builds_with_no_network(expected, first):
+    first.bazel("shutdown")
+    first.edit("every/model.py", "(2,)", "(3,)")
     options = {"under": ["unshare", "--map-current-user", "--net"], "startup": ["--batch"]}
-    assert generating(second.spawns("//every", "--remote_cache=", **options)) == GENERATING
+    assert generating(first.spawns("//every", "--remote_cache=", **options)) == GENERATING
 
 
 def test_an_action_has_no_network(first):

@@ -102,7 +102,8 @@ class Workspace:
     def spawns(self, *arguments, **options):
         """Builds, and returns the mnemonic and the runner of each action that was run."""
         log = self.path.parent / "spawns.json"
-        log.write_text("")  # Bazel leaves it alone if nothing runs.
+        log.unlink(missing_ok=True)
         self.bazel("build", f"--execution_log_json_file={log}", *arguments, **options)
-        records = json.loads("[" + re.sub(r"(?m)^\}\s*\{", "},{", log.read_text()) + "]")
+        text = log.read_text() if log.exists() else ""  # Bazel writes none if nothing runs.
+        records = json.loads("[" + re.sub(r"(?m)^\}\s*\{", "},{", text) + "]")
         return [(record["mnemonic"], record["runner"]) for record in records]
