@@ -10,7 +10,7 @@ from jax_to_ir.errors import UserError
 
 # Libraries look here to learn about the machine.
 _SYSTEM = ("/dev/", "/proc/", "/sys/")
-_NETWORK_EVENTS = ("socket.connect", "socket.getaddrinfo", "socket.sendto")
+_EVENTS = ("open", "socket.connect", "socket.getaddrinfo", "socket.sendto")
 _DECLARE_DATA = "Add the file to `data`, and open it by its path from the workspace root"
 
 
@@ -32,19 +32,17 @@ def enforce(tree: str, others: Sequence[str]) -> None:
     written: set[str] = set()
 
     def check(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _NETWORK_EVENTS and _is_asked_for_by(tree, sys._getframe(1)):
+        if event not in _EVENTS or not _is_asked_for_by(tree, caller := sys._getframe(1)):
+            return
+        if event != "open":
             raise UserError(f"a build has no network. Fetch it with Bazel. {_DECLARE_DATA}")
-        if event != "open" or isinstance(arguments[0], int):
+        # Python reads source files for tracebacks and warnings.
+        if isinstance(arguments[0], int) or caller.f_globals.get("__name__") == "tokenize":
             return
         path = os.path.abspath(os.fsdecode(arguments[0]))
-        # Python reads source files for tracebacks and warnings.
-        if path.startswith(allowed) or sys._getframe(1).f_globals.get("__name__") == "tokenize":
-            return
-        if not _is_asked_for_by(tree, sys._getframe(1)):
-            return
         if not os.path.isfile(path):
             written.add(path)
-        elif path not in written and not os.path.realpath(path).startswith(allowed):
+        elif path not in written and not any(p.startswith(allowed) for p in (path, os.path.realpath(path))):
             raise UserError(f"{path} is not an input of this target. {_DECLARE_DATA}")
 
     sys.addaudithook(check)

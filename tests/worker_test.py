@@ -100,6 +100,13 @@ def test_undeclared_inputs(export, tmp_path, fresh):
     )
 
 
+def test_sources_of_another_repository(export, tmp_path):
+    others = {"../other/helper.py": "FACTOR = 6"}
+    source = "import helper\ndef f(x): return x * helper.FACTOR"
+    (tmp_path.parent / "other").mkdir()
+    assert b"constant(6)" in export(source, "--imports=../other", others=others)[1]
+
+
 def test_no_network(export):
     with socket.create_server(("127.0.0.1", 0)) as server:
         source = f"import socket\nsocket.socket().connect({server.getsockname()})"

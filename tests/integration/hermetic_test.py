@@ -98,16 +98,16 @@ def test_the_same_bytes_on_one_core_in_a_hostile_environment(expected, second, h
     second.bazel("shutdown")
 
 
-def test_what_an_edit_rebuilds(expected, second):
+def test_what_an_edit_rebuilds(expected, first):
     targets = ["//every:hlo_in_worker", "//every:library.h"]
-    second.bazel("build", *targets)
-    assert second.spawns(*targets) == []
-    second.edit("every/model.py", "A comment.", "Another comment, longer.")
-    assert sorted(mnemonic for mnemonic, _ in second.spawns(*targets)) == ["Genrule", "JaxExport"]
-    second.edit("every/model.py", "0.25", "0.5")
-    second.bazel("build", *targets)
+    first.bazel("build", *targets)
+    assert first.spawns(*targets) == []
+    first.edit("every/model.py", "A comment.", "Another comment, longer.")
+    assert sorted(mnemonic for mnemonic, _ in first.spawns(*targets)) == ["Genrule", "JaxExport"]
+    first.edit("every/model.py", "0.25", "0.5")
+    first.bazel("build", *targets)
     assert {"hlo.pb", "hlo.txt", "hlo_in_worker.pb"} <= set(
-        differing(every_rule.outputs(second), expected)
+        differing(every_rule.outputs(first), expected)
     )
 
 
