@@ -39,7 +39,7 @@ SHAPES = [("y", "f32[128,32]"), ("x", "f32[8,128]")]
               "--constants='%r' --ir_dest=$(RULEDIR)/original%d.pb " % ({{"z": i + 2}}, i) +
               "--ir_human_dest=$(RULEDIR)/original%d.txt" % i,
     )
-    for i in range(20)
+    for i in range(10)
 ]
 """
 
@@ -74,7 +74,7 @@ def main() -> None:
             for kind in kinds:
                 rebuild(kind, 1)
             server = int(bazel("info", "server_pid"))
-            rounds = [[rebuild(kind, 20) / 20 for kind in kinds] for _ in range(3)]
+            rounds = [[rebuild(kind, 10) / 10 for kind in kinds] for _ in range(3)]
             *ours, original = (statistics.median(times) for times in zip(*rounds, strict=True))
             for kind, seconds in zip(kinds, ours, strict=False):
                 measure.row(

@@ -137,6 +137,7 @@ def _iree(work: Work) -> Contender:
             "--iree-opt-data-tiling",
             "--iree-input-type=stablehlo",
         ]
+        flags += ["--iree-llvmcpu-stack-allocation-limit=1048576"]
         compiler = _package("iree") / "compiler/_mlir_libs/iree-compile"
         subprocess.run(
             [compiler, *flags, HERE / f"{work.name}_portable.mlirbc", "-o", module],

@@ -99,7 +99,7 @@ def main() -> None:
     )
     parser.add_argument("--without", action="append", default=[], choices=list(contenders.MAKERS))
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=0.5)
+    parser.add_argument("--seconds", type=float, default=0.3)
     flags = parser.parse_args()
     results = []
     for name, fn in json.loads((HERE / "work.json").read_text()):

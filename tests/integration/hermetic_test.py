@@ -99,7 +99,8 @@ def test_the_same_bytes_on_one_core_in_a_hostile_environment(expected, second, h
 
 
 def test_what_an_edit_rebuilds(expected, first):
-    targets = ["//every:hlo_in_worker", "//every:library.h"]
+    # Under --remote_download_all, Bazel fetches each cached compilation again in every build.
+    targets = ["--remote_download_toplevel", "//every:hlo_in_worker", "//every:library.h"]
     first.bazel("build", *targets)
     assert first.spawns(*targets) == []
     first.edit("every/model.py", "A comment.", "Another comment, longer.")
