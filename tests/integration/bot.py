@@ -19,9 +19,16 @@ from buildgrid.server.context import instance_context
 from buildgrid.server.utils.digests import create_digest
 
 
+def read(storage, digest, message_type):
+    if not digest.size_bytes:
+        return message_type()
+    with storage.get_blob(digest) as blob:
+        return message_type.FromString(blob.read())
+
+
 def stage(storage, digest, directory):
     directory.mkdir(exist_ok=True)
-    listing = storage.get_message(digest, api.Directory)
+    listing = read(storage, digest, api.Directory)
     for file in listing.files:
         if file.digest.size_bytes:
             with storage.get_blob(file.digest) as blob, (directory / file.name).open("wb") as copy:
@@ -36,7 +43,7 @@ def stage(storage, digest, directory):
 
 
 def execute(storage, action):
-    command = storage.get_message(action.command_digest, api.Command)
+    command = read(storage, action.command_digest, api.Command)
     with tempfile.TemporaryDirectory() as name:
         stage(storage, action.input_root_digest, root := Path(name))
         outputs = list(command.output_paths or command.output_files)
