@@ -42,7 +42,9 @@ def enforce(tree: str, others: Sequence[str]) -> None:
         path = os.path.abspath(os.fsdecode(arguments[0]))
         if not os.path.isfile(path):
             written.add(path)
-        elif path not in written and not any(p.startswith(allowed) for p in (path, os.path.realpath(path))):
+        elif path not in written and not any(
+            p.startswith(allowed) for p in (path, os.path.realpath(path))
+        ):
             raise UserError(f"{path} is not an input of this target. {_DECLARE_DATA}")
 
     sys.addaudithook(check)

@@ -59,7 +59,9 @@ def test_one_artifact_for_several_platforms(driver, platforms):
 
 @pytest.mark.parametrize("dtype", ["bool", "int4", "uint8", "bfloat16", "float16", "complex64"])
 def test_types(driver, dtype):
-    check(driver, lambda x: (x[::-1], x[:0]), {"x": jnp.array([[1, 0, 3], [4, 5, 6]]).astype(dtype)})
+    check(
+        driver, lambda x: (x[::-1], x[:0]), {"x": jnp.array([[1, 0, 3], [4, 5, 6]]).astype(dtype)}
+    )
 
 
 def test_nan_is_not_dropped(driver):

@@ -48,7 +48,13 @@ def second(expected, new_workspace, remote_cache, tmp_path_factory):
     """Deeper, from the archive, and with its own installation of Python and of every wheel."""
     own_cache = f"--repo_env=RULES_JAX_CACHE={tmp_path_factory.mktemp('cache')}"
     workspace = new_workspace(
-        "quickstart", "archive", remote_cache, "--remote_download_all", own_cache, "--disk_cache=", depth=3
+        "quickstart",
+        "archive",
+        remote_cache,
+        "--remote_download_all",
+        own_cache,
+        "--disk_cache=",
+        depth=3,
     )
     every_rule.add_to(workspace)
     yield workspace

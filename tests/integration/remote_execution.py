@@ -84,8 +84,11 @@ def test_the_same_bytes_as_locally(new_workspace, tmp_path):
                 for name in ("library.h", "report", "stablehlo", "tf", "hlo_in_worker")
             ]
             spawns = workspace.spawns(
-                *targets, f"--remote_executor=grpc://{address}", "--remote_download_all",
-                "--disk_cache=", "--jobs=2"
+                *targets,
+                f"--remote_executor=grpc://{address}",
+                "--remote_download_all",
+                "--disk_cache=",
+                "--jobs=2",
             )
     assert {runner for _, runner in spawns} == {"remote"}
     assert collections.Counter(name for name, _ in spawns).keys() >= every_rule.GENERATING.keys()
