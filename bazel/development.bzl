@@ -64,6 +64,11 @@ def _minilm_impl(repository_ctx):
 _minilm = repository_rule(implementation = _minilm_impl)
 
 def development_repositories(name = None):  # buildifier: disable=unused-variable
+    """Declares what only the tests and benchmarks fetch.
+
+    Args:
+      name: Unused.
+    """
     _clang_repository(name = "clang")
     _minilm(name = "minilm")
     _onnxruntime_headers(name = "onnxruntime_headers")

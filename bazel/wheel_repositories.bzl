@@ -65,6 +65,8 @@ def _xla_repository_impl(repository_ctx):
 
     _, lock = _install(repository_ctx, repository_ctx.attr.lock)
     (pin,) = [line.split(" ")[0] for line in lock.splitlines() if line.startswith("tensorflow-cpu==")]
+
+    # buildifier: disable=external-path
     header = repository_ctx.read("site-packages/tensorflow/include/external/stablehlo/stablehlo/dialect/Version.h")
     stablehlo = header.split("getCurrentVersion() { return Version(")[1].split(")")[0].replace(", ", ".")
     repository_ctx.file("identity/xla_identity.h", _IDENTITY % (pin.replace("==", " "), stablehlo), executable = False)

@@ -39,7 +39,8 @@ def main() -> None:
     commands = [
         [ruff, "format", "--no-cache", *([] if fix else ["--check"]), *python],
         [ruff, "check", "--no-cache", *(["--fix"] if fix else []), *python],
-        [buildifier, *(["--lint=fix"] if fix else ["--mode=check", "--lint=warn"]), *starlark],
+        *([[buildifier, "--lint=fix", *starlark]] if fix else []),
+        [buildifier, "--mode=check", "--lint=warn", *starlark],
         [
             clang_format,
             *(["-i"] if fix else ["--dry-run", "--Werror"]),
