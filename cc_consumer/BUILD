@@ -6,6 +6,12 @@ load("//bazel:runtime_libraries.bzl", "runtime_libraries")
 package(default_visibility = ["//visibility:public"])
 
 cc_library(
+    name = "huge_pages",
+    hdrs = ["huge_pages.h"],
+    visibility = ["//:__subpackages__"],
+)
+
+cc_library(
     name = "tensor",
     srcs = [
         "dtype.cc",
@@ -25,6 +31,7 @@ cc_library(
     ],
     copts = COPTS,
     visibility = ["//:__subpackages__"],
+    deps = [":huge_pages"],
 )
 
 runtime_libraries(

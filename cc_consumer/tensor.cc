@@ -6,6 +6,7 @@
 
 #include "cc_consumer/element.h"
 #include "cc_consumer/errors.h"
+#include "cc_consumer/huge_pages.h"
 #include "cc_consumer/tensor_memory.h"
 
 namespace rules_jax {
@@ -15,8 +16,8 @@ constexpr size_t kMaxBytes = size_t{1} << 47;
 
 Result<Tensor> Uninitialized(DType dtype, Shape shape) {
   RJ_ASSIGN_OR_RETURN(const size_t size, CheckedByteSize(dtype, shape));
-  void* data = nullptr;
-  if (posix_memalign(&data, Tensor::kAlignment, std::max<size_t>(size, 1))) {
+  void* data = AllocateToFill(size, Tensor::kAlignment);
+  if (!data) {
     return Error{"cannot allocate " + std::to_string(size) + " bytes for " + DTypeName(dtype) +
                  ShapeString(shape)};
   }

@@ -1,5 +1,6 @@
 """hlo_runner's compilation cache, with the real XLA. tests/cc/cache_test.cc has its inner logic."""
 
+import functools
 import json
 import os
 import resource
@@ -65,6 +66,29 @@ def test_a_loaded_executable_gives_the_same_bits(driver, format, tmp_path):
     first, second = (driver.run(built, inputs, f"--cache_dir={tmp_path}") for _ in range(2))
     assert len(list(tmp_path.iterdir())) == 1 and np.isnan(first["out.1"])
     np.testing.assert_equal(first, second)
+
+
+@pytest.mark.parametrize("format", ["HLO", "STABLEHLO"])
+def test_large_constants_come_back_from_an_entry(driver, format, tmp_path):
+    rng = np.random.default_rng(0)
+    w, looped, returned = rng.integers(-3, 4, (3, 301, 301)).astype("f")
+    table = rng.integers(-100, 100, 300_001, "i1")
+
+    @functools.partial(jax.jit, donate_argnums=0)
+    def fn(x, at):
+        carried = jax.lax.fori_loop(0, 3, lambda _, m: m + x, looped)
+        read = jax.lax.fori_loop(0, 2, lambda _, v: v @ w % 7, x)
+        return x @ w.T + read, carried, returned, jnp.asarray(table)[at]
+
+    inputs = {"x": rng.integers(1, 4, 301).astype("f"), "at": np.int32([0, 5, 300_000])}
+    built = driver.build(fn, inputs, format)
+    driver.run(built, inputs, f"--cache_dir={tmp_path}")
+    (entry,) = tmp_path.iterdir()
+    stored = entry.stat().st_ino
+    loaded = driver.run(built, inputs, f"--cache_dir={tmp_path}")
+    assert_same(loaded, fn(**inputs), tolerance=0)
+    # It was not replaced, and the weights lie whole in it.
+    assert entry.stat().st_ino == stored and table.tobytes() in entry.read_bytes()
 
 
 def test_the_program_its_sizes_and_its_options_change_the_key(driver, doubling, tmp_path):

@@ -16,6 +16,13 @@ RJ_TARGET inline Vector<T> Load(const void* from) { return *static_cast<const ty
 template <typename T>
 RJ_TARGET inline void Store(void* to, Vector<T> value) { *static_cast<typename VectorOf<T>::Unaligned*>(to) = value; }
 
+template <typename Value>
+RJ_TARGET inline Value ValueAt(const void* from) {
+  Value value;
+  memcpy(&value, from, sizeof value);
+  return value;
+}
+
 template <typename T, bool kPairs>
 RJ_TARGET inline Vector<T> Times(T scalar, Vector<T> vector) {
   if constexpr (kPairs) {
@@ -28,32 +35,35 @@ RJ_TARGET inline Vector<T> Times(T scalar, Vector<T> vector) {
 // `value` is a float, or a vector of them, for the columns from `column` on.
 template <typename Value>
 RJ_TARGET inline Value Finished(Value value, const Epilogue& epilogue, int64_t column) {
-  if (epilogue.bias) {
-    Value bias;
-    memcpy(&bias, epilogue.bias + column, sizeof bias);
-    value += bias;
-  }
+  if (epilogue.bias) value += ValueAt<Value>(epilogue.bias + column);
   return epilogue.rectify ? (value <= 0 ? 0 : value) : value;  // A NaN stays.
+}
+
+// Stores a Value's worth of `sums`, which are for the columns from `column` on.
+template <typename T, typename Value>
+RJ_TARGET inline void StoreSums(Value sums, bool add, const Epilogue& epilogue, int64_t column, char* to) {
+  if (add) sums += ValueAt<Value>(to);
+  if constexpr (std::is_same_v<T, float>) sums = Finished(sums, epilogue, column);
+  memcpy(to, &sums, sizeof sums);
 }
 
 // For a panel that is not full, or a result whose rows are not dense.
 template <typename T>
 [[gnu::noinline]] RJ_TARGET void StoreRagged(const PanelProduct& shared, const T* sums, int rows, char* c) {
+  typedef T Short __attribute__((vector_size(16)));
   const PanelProduct p = shared;  // Which no store can change.
+  const int64_t step = 16 / sizeof(T), in_steps = p.c_column == sizeof(T) ? p.columns - p.columns % step : 0;
   for (int i = 0; i < rows; ++i, c += p.c_row, sums += 2 * kVectorBytes / sizeof(T)) {
-    for (int64_t j = 0; j < p.columns; ++j) {
-      T& to = *reinterpret_cast<T*>(c + j * p.c_column);
-      to = p.add ? to + sums[j] : sums[j];
-      if constexpr (std::is_same_v<T, float>) to = Finished(to, p.epilogue, j);
-    }
+    for (int64_t j = 0; j < in_steps; j += step) StoreSums<T>(ValueAt<Short>(sums + j), p.add, p.epilogue, j, c + j * sizeof(T));
+    for (int64_t j = in_steps; j < p.columns; ++j) StoreSums<T>(sums[j], p.add, p.epilogue, j, c + j * p.c_column);
   }
 }
 
-// `kRows` rows from `first` on. Their sums fill the vector registers.
-template <typename T, bool kPairs, int kRows>
+// `kRows` rows from `first` on, by one half of a panel or both. Their sums fill the vector registers.
+template <typename T, bool kPairs, int kRows, int kHalves>
 RJ_TARGET void Tile(const PanelProduct& p, int64_t first, const char* ahead, int64_t ahead_step) {
   constexpr int64_t kLanes = kVectorBytes / sizeof(T);
-  Vector<T> sums[kRows][2] = {};
+  Vector<T> sums[kRows][kHalves] = {};
   const char* rows[kRows];
   char* c = p.c + first * p.c_row;
 #pragma GCC unroll 6
@@ -73,36 +83,40 @@ RJ_TARGET void Tile(const PanelProduct& p, int64_t first, const char* ahead, int
       for (int i = 0; i < kRows; ++i) {
         const T scalar = Read<T>(rows[i] + at);
         sums[i][0] += Times<T, kPairs>(scalar, left);
-        sums[i][1] += Times<T, kPairs>(scalar, right);
+        if constexpr (kHalves == 2) sums[i][1] += Times<T, kPairs>(scalar, right);
       }
     }
   }
 
   const int64_t c_row = p.c_row;
-  if (p.columns == 2 * kLanes && p.c_column == sizeof(T)) {
+  if (p.columns == kHalves * kLanes && p.c_column == sizeof(T)) {
     const bool add = p.add;
     const Epilogue epilogue = p.epilogue;
 #pragma GCC unroll 6
     for (int i = 0; i < kRows; ++i, c += c_row) {
 #pragma GCC unroll 2
-      for (int half = 0; half < 2; ++half) {
-        Vector<T> sum = add ? sums[i][half] + Load<T>(c + half * kVectorBytes) : sums[i][half];
-        if constexpr (std::is_same_v<T, float>) sum = Finished(sum, epilogue, half * kLanes);
-        Store<T>(c + half * kVectorBytes, sum);
-      }
+      for (int half = 0; half < kHalves; ++half) StoreSums<T>(sums[i][half], add, epilogue, half * kLanes, c + half * kVectorBytes);
     }
     return;
   }
   T spilled[kRows][2 * kLanes];
 #pragma GCC unroll 6
-  for (int i = 0; i < kRows; ++i) Store<T>(spilled[i], sums[i][0]), Store<T>(spilled[i] + kLanes, sums[i][1]);
+  for (int i = 0; i < kRows; ++i) {
+    Store<T>(spilled[i], sums[i][0]);
+    if constexpr (kHalves == 2) Store<T>(spilled[i] + kLanes, sums[i][1]);
+  }
   StoreRagged(p, spilled[0], kRows, c);
 }
 
+template <typename T, bool kPairs, int kHalves>
+constexpr decltype(&Tile<T, kPairs, 1, kHalves>) kTiles[kTileRows] = {
+    Tile<T, kPairs, 1, kHalves>, Tile<T, kPairs, 2, kHalves>, Tile<T, kPairs, 3, kHalves>,
+    Tile<T, kPairs, 4, kHalves>, Tile<T, kPairs, 5, kHalves>, Tile<T, kPairs, 6, kHalves>};
+
 template <typename T, bool kPairs = false>
 RJ_TARGET void MultiplyPanel(const PanelProduct& p) {
-  static constexpr decltype(&Tile<T, kPairs, 1>) kTiles[kTileRows] = {
-      Tile<T, kPairs, 1>, Tile<T, kPairs, 2>, Tile<T, kPairs, 3>, Tile<T, kPairs, 4>, Tile<T, kPairs, 5>, Tile<T, kPairs, 6>};
+  constexpr int64_t kLanes = kVectorBytes / sizeof(T);
+  const auto* by_rows = p.columns > kLanes ? kTiles<T, kPairs, 2> : kTiles<T, kPairs, 1>;
   // Rows are shared out evenly, since a tile of few rows cannot keep the multipliers busy.
   const int tiles = (p.num_rows + kTileRows - 1) / kTileRows;
   const int least = static_cast<int>(p.num_rows) / tiles, taller = static_cast<int>(p.num_rows) % tiles;
@@ -110,7 +124,7 @@ RJ_TARGET void MultiplyPanel(const PanelProduct& p) {
   const int ahead_step = (2 * kVectorBytes + tiles - 1) / tiles;
   for (int64_t tile = 0, first = 0; tile < tiles; ++tile) {
     const int rows = least + (tile < taller);
-    kTiles[rows - 1](p, first, p.next_panel + tile * ahead_step * p.depth, ahead_step);
+    by_rows[rows - 1](p, first, p.next_panel + tile * ahead_step * p.depth, ahead_step);
     first += rows;
   }
 }
@@ -143,38 +157,40 @@ RJ_TARGET void PackPanel(const char* b, int64_t row, int64_t column, int64_t dep
   }
 }
 
-template <typename Value>
-RJ_TARGET inline Value ValueAt(const char* from) {
-  Value value;
-  memcpy(&value, from, sizeof value);
-  return value;
-}
-
 struct ChannelProduct {
-  template <typename Value>
-  RJ_TARGET void Take(int64_t at) const {
-    Value sum = p.add ? ValueAt<Value>(c + at) : Value{};
+  template <typename Value, int kPixels>
+  RJ_TARGET static void Take(const PanelProduct& p, const char* const (&a)[kPixels], char* c, int64_t at) {
+    Value sums[kPixels] = {};
     for (int64_t tap = 0; tap < p.num_pieces; ++tap) {
-      sum += ValueAt<Value>(a + p.pieces[tap].offset + at) * ValueAt<Value>(p.panel + tap * p.c_row + at);
+      const Value weight = ValueAt<Value>(p.panel + tap * p.c_row + at);
+#pragma GCC unroll 6
+      for (int i = 0; i < kPixels; ++i) sums[i] += ValueAt<Value>(a[i] + p.pieces[tap].offset + at) * weight;
     }
-    sum = Finished(sum, p.epilogue, at / sizeof(float));
-    memcpy(c + at, &sum, sizeof sum);
+#pragma GCC unroll 6
+    for (int i = 0; i < kPixels; ++i) StoreSums<float>(sums[i], p.add, p.epilogue, at / sizeof(float), c + i * p.c_row + at);
   }
-  const PanelProduct& p;
-  const char* a;
-  char* c;
 };
 
-// Takes the channels of each pixel a vector at a time, and what is left one by one.
+// Takes the channels of `kPixels` pixels a vector at a time.
+template <typename Step, int kPixels>
+RJ_TARGET inline void ForEachChannel(const PanelProduct& p, int64_t first) {
+  const char* a[kPixels];
+#pragma GCC unroll 6
+  for (int i = 0; i < kPixels; ++i) a[i] = p.a + p.rows[first + i];
+  char* c = p.c + first * p.c_row;
+  // The last vector can overlap the one before, unless that would add something twice.
+  const int64_t last = p.c_row - kVectorBytes, end = p.add || last < 0 ? last + 1 : p.c_row;
+  int64_t at = 0;
+  for (; at < end; at += kVectorBytes) Step::template Take<Vector<float>>(p, a, c, at < last ? at : last);
+  for (; at < p.c_row; at += sizeof(float)) Step::template Take<float>(p, a, c, at);
+}
+
 template <typename Step>
 RJ_TARGET void ForEachPixel(const PanelProduct& shared) {
   const PanelProduct p = shared;  // Which no store can change.
-  for (int64_t i = 0; i < p.num_rows; ++i) {
-    const Step step{p, p.a + p.rows[i], p.c + i * p.c_row};
-    int64_t at = 0;
-    for (; at + kVectorBytes <= p.c_row; at += kVectorBytes) step.template Take<Vector<float>>(at);
-    for (; at < p.c_row; at += sizeof(float)) step.template Take<float>(at);
-  }
+  int64_t i = 0;
+  for (; i + kTileRows <= p.num_rows; i += kTileRows) ForEachChannel<Step, kTileRows>(p, i);
+  for (; i < p.num_rows; ++i) ForEachChannel<Step, 1>(p, i);
 }
 
 // Plain loops, which the compiler vectorizes.

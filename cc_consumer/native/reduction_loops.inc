@@ -36,9 +36,34 @@ RJ_TARGET inline Vector<float> PartialTerm(const float* first, const float* seco
   return term;
 }
 
+// Combine's care for a maximum costs three times as much as the maximum. As an integer, a float's
+// bits order it among those of its sign, and the largest negative number has the least bits.
+template <Reduction kKind>
+RJ_TARGET inline Vector<float> Extreme(const float* first, int64_t count, int64_t step) {
+  using Signed = Vector<int32_t>;
+  using Unsigned = Vector<uint32_t>;
+  constexpr uint32_t kSign = 1u << 31, kMinusInfinity = 0xff800000;
+  Unsigned least = Load<uint32_t>(first), most = least;
+  Signed most_signed = (Signed)least;
+#pragma GCC unroll 4
+  for (int64_t i = 1; i < count; ++i) {
+    const Unsigned bits = Load<uint32_t>(first + i * step);
+    least = bits < least ? bits : least;
+    most = bits > most ? bits : most;
+    most_signed = (Signed)bits > most_signed ? (Signed)bits : most_signed;
+  }
+  const Signed has_nan = (most > kMinusInfinity) | ((most_signed >= 0) & ((Unsigned)most_signed > kMinusInfinity - kSign));
+  const Unsigned result = kKind == Reduction::kMax ? (most_signed >= 0 ? (Unsigned)most_signed : least)
+                                                   : (most >= kSign ? most : least);
+  return (Vector<float>)(result | (Unsigned)has_nan);
+}
+
 // Of `count` vectors that are `step` apart. Long runs are halved, so that errors grow slowly.
 template <Reduction kKind>
 RJ_TARGET Vector<float> ReduceVectors(const float* first, const float* second, int64_t count, int64_t step, int64_t lanes) {
+  if constexpr (kKind == Reduction::kMax || kKind == Reduction::kMin) {
+    if (count && lanes == kFloatLanes) return Extreme<kKind>(first, count, step);
+  }
   if (count > 128) {
     const int64_t half = count / 2;
     return Combine<kKind>(ReduceVectors<kKind>(first, second, half, step, lanes),
@@ -93,19 +118,23 @@ RJ_TARGET void ReduceFirstAxis(const float* first, const float* second, int64_t 
 
 template <Reduction kKind>
 struct ChannelReduction {
-  template <typename Value>
-  RJ_TARGET void Take(int64_t at) const {
+  template <typename Value, int kPixels>
+  RJ_TARGET static void Take(const PanelProduct& p, const char* const (&a)[kPixels], char* c, int64_t at) {
     // Taking away 0 makes a vector of a float, and keeps the sign of -0.
     const Vector<float> zero = {};
-    Vector<float> all = p.add ? ValueAt<Value>(c + at) - zero : ValueAt<Value>(a + p.pieces[0].offset + at) - zero;
+    Vector<float> all[kPixels];
+#pragma GCC unroll 6
+    for (int i = 0; i < kPixels; ++i) all[i] = ValueAt<Value>(p.add ? c + i * p.c_row + at : a[i] + p.pieces[0].offset + at) - zero;
     for (int64_t tap = !p.add; tap < p.num_pieces; ++tap) {
-      all = Combine<kKind>(all, ValueAt<Value>(a + p.pieces[tap].offset + at) - zero);
+#pragma GCC unroll 6
+      for (int i = 0; i < kPixels; ++i) all[i] = Combine<kKind>(all[i], ValueAt<Value>(a[i] + p.pieces[tap].offset + at) - zero);
     }
-    memcpy(c + at, &all, sizeof(Value));
+#pragma GCC unroll 6
+    for (int i = 0; i < kPixels; ++i) {
+      const Vector<float> result = all[i];
+      memcpy(c + i * p.c_row + at, &result, sizeof(Value));
+    }
   }
-  const PanelProduct& p;
-  const char* a;
-  char* c;
 };
 
 // Integers are unsigned, so that overflow wraps as in XLA.

@@ -42,6 +42,7 @@ cc_binary(
     deps = [
         ":c_api",
         ":parts",
+        "//cc_consumer:huge_pages",
         "//cc_consumer/lapack",
         "//cc_consumer/native:packing",
         "@rules_jax_xla//:xla",

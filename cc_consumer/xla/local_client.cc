@@ -8,6 +8,7 @@
 #include "cc_consumer/native/packing.h"
 #include "cc_consumer/xla/executable.h"
 #include "cc_consumer/xla/hlo.h"
+#include "cc_consumer/xla/stored_executable.h"
 #include "cc_consumer/xla/thread_pools.h"
 #include "tsl/platform/denormal.h"
 #include "tsl/platform/setround.h"
@@ -67,16 +68,20 @@ Buffer Unpack(const xla::Shape& shape, const void* data) {
 
 class XlaExecutable : public RjExecutable {
  public:
-  XlaExecutable(xla::LocalClient* client, std::unique_ptr<xla::LocalExecutable> executable,
-                int threads)
+  XlaExecutable(xla::LocalClient* client, StoredExecutable stored, int threads)
       : client_(client),
-        executable_(std::move(executable)),
+        stored_(std::move(stored)),
+        executable_(stored_.executable->executable()),
         allocator_(client->platform()),
         pool_(threads ? ThreadPool(threads)
                       : client->backend().eigen_intra_op_thread_pool_device()) {
-    const xla::HloModule& module = executable_->executable()->module();
+    const xla::HloModule& module = executable_->module();
     const xla::ComputationLayout& layout = module.entry_computation_layout();
     for (int i = 0; i < layout.parameter_count(); ++i) {
+      if (i + stored_.constants.size() >= layout.parameter_count()) {
+        constant_shapes_.push_back(layout.parameter_shape(i));
+        continue;
+      }
       parameters_.push_back(layout.parameter_shape(i));
       aliased_.push_back(module.input_output_alias_config().ParameterHasAlias(i, {}));
     }
@@ -116,7 +121,7 @@ class XlaExecutable : public RjExecutable {
       if (arguments[i].given_up) owned[i].reset(arguments[i].data);
     }
     std::vector<xla::ExecutionInput> inputs;
-    inputs.reserve(parameters_.size());
+    inputs.reserve(parameters_.size() + constant_shapes_.size());
     for (size_t i = 0; i < parameters_.size(); ++i) {
       const xla::Shape& shape = parameters_[i];
       const size_t size = xla::ShapeUtil::ByteSizeOf(shape);
@@ -134,15 +139,28 @@ class XlaExecutable : public RjExecutable {
       }
       inputs.emplace_back(&shape).SetBuffer({}, std::move(buffer));
     }
+    for (size_t i = 0; i < constant_shapes_.size(); ++i) {
+      const xla::Shape& shape = constant_shapes_[i];
+      const se::DeviceAddressBase memory(stored_.constants[i], xla::ShapeUtil::ByteSizeOf(shape));
+      inputs.emplace_back(&shape).SetBuffer({}, xla::MaybeOwningDeviceAddress(memory));
+    }
 
+    // The client would lend one under a lock that all callers share.
+    thread_local std::unique_ptr<se::Stream> stream;
+    if (!stream) {
+      ABSL_ASSIGN_OR_RETURN(stream, client_->backend().default_stream_executor()->CreateStream());
+    }
     xla::ExecutableRunOptions options;
+    options.set_stream(stream.get());
     options.set_allocator(&allocator_);
     options.set_intra_op_thread_pool(pool_);
     // The floating-point mode in which JAX runs a program.
     const tsl::port::ScopedFlushDenormal flush;
     const tsl::port::ScopedSetRound round(FE_TONEAREST);
+    const xla::ServiceExecutableRunOptions service_options(options);
     ABSL_ASSIGN_OR_RETURN(xla::ExecutionOutput output,
-                          executable_->Run(std::move(inputs), options));
+                          executable_->ExecuteAsyncOnStream(&service_options, std::move(inputs)));
+    ABSL_RETURN_IF_ERROR(stream->BlockHostUntilDone());
 
     xla::ScopedShapedBuffer buffers = output.ConsumeResult();
     for (const auto& [index, shape] : results_) {
@@ -157,19 +175,19 @@ class XlaExecutable : public RjExecutable {
   }
 
   absl::StatusOr<std::string> Serialize() const override {
-    ABSL_ASSIGN_OR_RETURN(const auto exported,
-                          client_->backend().compiler()->Export(executable_->executable()));
-    return exported->SerializeAsString();
+    if (!constant_shapes_.empty()) return absl::FailedPreconditionError("it is already stored");
+    return StoredExecutable::Write(*client_, *stored_.executable);
   }
 
-  const xla::HloModule* module() const override { return &executable_->executable()->module(); }
+  const xla::HloModule* module() const override { return &executable_->module(); }
 
  private:
   xla::LocalClient* client_;
-  std::unique_ptr<xla::LocalExecutable> executable_;
+  StoredExecutable stored_;
+  xla::Executable* executable_;
   mutable MallocAllocator allocator_;
   const Eigen::ThreadPoolDevice* pool_;
-  std::vector<xla::Shape> parameters_;
+  std::vector<xla::Shape> parameters_, constant_shapes_;
   std::vector<bool> aliased_;
   std::vector<xla::ShapeUtil::IndexedShape> results_;
 };
@@ -179,8 +197,8 @@ absl::StatusOr<xla::LocalClient*> Client() {
   return xla::ClientLibrary::GetOrCreateLocalClient(host);
 }
 
-Compiled Wrap(xla::LocalClient* client, std::unique_ptr<xla::LocalExecutable> local, int threads) {
-  auto executable = std::make_unique<XlaExecutable>(client, std::move(local), threads);
+Compiled Wrap(xla::LocalClient* client, StoredExecutable stored, int threads) {
+  auto executable = std::make_unique<XlaExecutable>(client, std::move(stored), threads);
   ABSL_RETURN_IF_ERROR(executable->CheckSignature());
   return executable;
 }
@@ -197,7 +215,7 @@ Compiled CompileComputation(const xla::XlaComputation& computation, int threads)
   }
   ABSL_ASSIGN_OR_RETURN(auto compiled,
                         client->Compile(computation, signature.parameters(), options));
-  return Wrap(client, std::move(compiled.front()), threads);
+  return Wrap(client, {std::move(compiled.front())}, threads);
 }
 
 Compiled CompileWithXla(const RjSource& source) {
@@ -207,7 +225,7 @@ Compiled CompileWithXla(const RjSource& source) {
 
 Compiled Deserialize(RjBytes bytes, int threads) {
   ABSL_ASSIGN_OR_RETURN(xla::LocalClient * client, Client());
-  ABSL_ASSIGN_OR_RETURN(auto loaded, client->Load(std::string(View(bytes)), {}));
+  ABSL_ASSIGN_OR_RETURN(auto loaded, StoredExecutable::Read(*client, View(bytes)));
   return Wrap(client, std::move(loaded), threads);
 }
 

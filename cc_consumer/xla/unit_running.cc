@@ -4,4 +4,5 @@
 #include "cc_consumer/xla/local_client.cc"
 #include "cc_consumer/xla/rewrite_stablehlo.cc"
 #include "cc_consumer/xla/specialize.cc"
+#include "cc_consumer/xla/stored_executable.cc"
 #include "cc_consumer/xla/trace.cc"

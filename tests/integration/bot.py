@@ -4,7 +4,6 @@ It runs each action in a new directory that holds only the action's inputs.
 """
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -31,11 +30,12 @@ def stage(storage, digest, directory):
     listing = read(storage, digest, api.Directory)
     for file in listing.files:
         if file.digest.size_bytes:
-            with storage.get_blob(file.digest) as blob, (directory / file.name).open("wb") as copy:
-                shutil.copyfileobj(blob, copy)
+            with storage.get_blob(file.digest) as blob:
+                (directory / file.name).hardlink_to(blob.name)
         else:
             (directory / file.name).touch()
-        (directory / file.name).chmod(0o555 if file.is_executable else 0o444)
+        if file.is_executable:
+            (directory / file.name).chmod(0o555)
     for link in listing.symlinks:
         (directory / link.name).symlink_to(link.target)
     for child in listing.directories:

@@ -1,6 +1,5 @@
 """Runs every generating action through BuildGrid's scheduler. It has its own command."""
 
-import collections
 import subprocess
 import time
 
@@ -58,11 +57,8 @@ def test_the_same_bytes_as_locally(new_workspace, tmp_path):
 
     workspace = new_workspace("quickstart", "git")
     every_rule.add_to(workspace)
-    workspace.bazel("build", "//every")
-    expected = every_rule.outputs(workspace)
-    for name in expected:
-        (workspace.path / "bazel-bin/every" / name).parent.chmod(0o755)
-        (workspace.path / "bazel-bin/every" / name).unlink()
+    # The bot returns no directories, so the dumps of passes are left out.
+    names = ("library.h", "report", "stablehlo", "tf", "hlo_in_worker")
 
     with started(postgres, tmp_path / "postgres.log", port):
         while subprocess.call([f"{programs}/pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]):
@@ -78,18 +74,16 @@ def test_the_same_bytes_as_locally(new_workspace, tmp_path):
             buildgrid_server.serving(tmp_path, SCHEDULERS.format(database), SERVICES) as address,
             started([HERE / "bot", address, tmp_path / "storage"], tmp_path / "bot.log"),
         ):
-            # The bot returns no directories, so the dumps of passes are left out.
-            targets = [
-                f"//every:{name}"
-                for name in ("library.h", "report", "stablehlo", "tf", "hlo_in_worker")
-            ]
-            spawns = workspace.spawns(
-                *targets,
-                f"--remote_executor=grpc://{address}",
-                "--remote_download_all",
-                "--disk_cache=",
-                "--jobs=2",
-            )
-    assert {runner for _, runner in spawns} == {"remote"}
-    assert collections.Counter(name for name, _ in spawns).keys() >= every_rule.GENERATING.keys()
-    assert every_rule.outputs(workspace).items() <= expected.items()
+            arguments = [f"//every:{name}" for name in names]
+            arguments += [f"--remote_executor=grpc://{address}", "--remote_download_all"]
+            arguments += ["--disk_cache=", "--noremote_accept_cached", "--jobs=2"]
+            remote = workspace.spawns(*arguments)
+            outputs = every_rule.outputs(workspace)
+            for name in outputs:
+                (workspace.path / "bazel-bin/every" / name).unlink()
+            local = workspace.spawns(*arguments, "--spawn_strategy=worker,sandboxed")
+    assert {runner for _, runner in remote} == {"remote"}
+    assert not any(runner.startswith("remote") for _, runner in local)
+    for spawns in (remote, local):
+        assert {name for name, _ in spawns} >= every_rule.GENERATING.keys()
+    assert every_rule.outputs(workspace) == outputs

@@ -50,6 +50,16 @@ def test_constant_weights_are_packed(driver, x64, target):
     assert "384, true}" in source and "384, false}" in source
 
 
+@pytest.mark.parametrize("target", TARGETS, ids=str)
+def test_every_width_of_the_last_panel(driver, target):
+    w, bias = whole(400, 33), whole(33)
+
+    def fn(x):
+        return [jax.nn.relu(x @ w[:, :n] + bias[:n]) for n in range(16, 34)]
+
+    assert check(driver, fn, {"x": whole(13, 400)}, **target).count("Dot(") == 18
+
+
 def test_packing_does_not_keep_the_weights_twice(driver):
     w = whole(512, 512)
     built = driver.build(lambda x: x @ w @ w, {"x": "f32[64,512]"})
@@ -242,6 +252,17 @@ def test_extremes_keep_nans_and_the_sign_of_zero(driver):
     for values in (largest, -smallest):
         np.testing.assert_array_equal(values, [np.nan] * 67 + [0, 0, 0, -np.inf] + [-1] * 29)
         assert np.signbit(values[67:70]).tolist() == [True, False, False]
+
+
+def test_extremes_of_either_sign_and_nans_of_either_sign(driver):
+    x = RNG.normal(size=(90, 83)).astype("f4")
+    x[:20], x[20:40] = abs(x[:20]), -abs(x[20:40])
+    x[::7, 11], x[1::7, 40], x[2::7, 50], x[3::7, 60] = np.nan, -np.nan, np.inf, -np.inf
+
+    def fn(x):
+        return [extreme(axis) for extreme in (x.max, x.min) for axis in (0, 1)]
+
+    assert check(driver, fn, {"x": x}, fn(x)).count("Reduce(") == 4
 
 
 def test_a_long_sum_stays_accurate(driver):
