@@ -35,8 +35,8 @@ std::map<int64_t, xla::BufferAllocationProto*> ConstantAllocations(
 }
 
 // Returns the value of each new parameter. Kernels name buffers by allocation, and those stay.
-std::vector<const xla::Literal*> MakeParametersOfConstants(const xla::HloModule& module,
-                                                           xla::cpu::CompilationResultProto& proto) {
+std::vector<const xla::Literal*> MakeParametersOfConstants(
+    const xla::HloModule& module, xla::cpu::CompilationResultProto& proto) {
   std::map<std::string_view, const xla::Literal*> large;
   for (const xla::HloInstruction* instruction : module.entry_computation()->instructions()) {
     const xla::Shape& shape = instruction->shape();
