@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import sys
 import time
 from pathlib import Path
@@ -40,6 +41,14 @@ def _command(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
     (install_base,) = (path.parent for path in prefix.glob("share/bazel/install/*/A-server.jar"))
     user_cache.ensure("bazel_dates", str(install_base), lambda _: _postdate(install_base))
     startup = [f"--install_base={install_base}"]
+    if install_base.is_relative_to("/tmp"):
+        # The sandbox has its own /tmp, which would hide the files of @bazel_tools.
+        line = f"build {shlex.quote(f'--sandbox_add_mount_pair={install_base}')}\n"
+
+        def write(directory: Path) -> None:
+            (directory / "bazelrc").write_text(line)
+
+        startup.append(f"--bazelrc={user_cache.ensure('mount', line, write) / 'bazelrc'}")
     if not os.environ.get("RULES_JAX_USE_REGISTRY"):
         modules = user_cache.ensure(
             "stand_ins",

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -47,6 +48,20 @@ def test_killed_while_installing_then_started_twice(cache):
 
 def test_a_cache_that_cannot_be_written():
     assert "set RULES_JAX_CACHE" in start(Path("/dev/null/cache"), "--version").communicate()[0]
+
+
+def test_the_sandbox_sees_a_cache_under_tmp(cache):
+    with tempfile.TemporaryDirectory() as name:  # Bazel mounts the directory of its output base.
+        workspace = Path(name, "workspace")
+        workspace.mkdir()
+        (workspace / "MODULE.bazel").touch()
+        (workspace / "WORKSPACE.bzlmod").touch()
+        (workspace / "BUILD").write_text(
+            'genrule(name = "copy", outs = ["out"], cmd = "cp $< $@",'
+            ' srcs = ["@bazel_tools//tools/genrule:genrule-setup.sh"])'
+        )
+        build = start(cache, "--batch", f"--output_base={name}/out", "build", "copy", cwd=workspace)
+        assert "Build completed successfully" in build.communicate()[0]
 
 
 def test_with_a_registry(cache, tmp_path):
