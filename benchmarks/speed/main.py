@@ -92,22 +92,33 @@ def measure(work: Work, flops: int, flags: argparse.Namespace) -> Iterator[Resul
         )
 
 
+def peak_gflops(cores: int) -> float:
+    """Of that many cores at once."""
+    processes = [
+        subprocess.Popen(["taskset", "-c", str(core), HERE / "peak_flops"], stdout=subprocess.PIPE)
+        for core in sorted(os.sched_getaffinity(0))[:cores]
+    ]
+    return sum(float(process.communicate()[0]) for process in processes)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--only", action="append", help="a row to run; then the page is not written"
     )
     parser.add_argument("--without", action="append", default=[], choices=list(contenders.MAKERS))
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=0.3)
     flags = parser.parse_args()
-    results = []
+    results, peaks_of_two = [], []
     for name, fn in json.loads((HERE / "work.json").read_text()):
         if flags.only and name not in flags.only:
             continue
         with tempfile.TemporaryDirectory() as directory:
             work, flops = prepare(name, fn, Path(directory))
             for cores in (1, 2) if (HERE / f"{name}_2_run").exists() else (1,):
+                if cores == 2:
+                    peaks_of_two.append(peak_gflops(2))
                 results += (
                     row := list(measure(dataclasses.replace(work, cores=cores), flops, flags))
                 )
@@ -117,8 +128,8 @@ def main() -> None:
                     flush=True,
                 )
     if not flags.only and not flags.without:
-        peak = float(subprocess.check_output([HERE / "peak_flops"]))
-        page.write(results, peak, Path(os.environ["BUILD_WORKSPACE_DIRECTORY"], "docs"))
+        docs = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"], "docs")
+        page.write(results, peak_gflops(1), peaks_of_two, docs)
 
 
 if __name__ == "__main__":

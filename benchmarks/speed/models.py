@@ -76,7 +76,6 @@ def byte_product(x: jax.Array) -> jax.Array:
     return jnp.dot(x, BYTES, preferred_element_type=jnp.int32)
 
 
-# The defaults were not chosen on these two.
 SEPARABLE = [
     (_weights(3, 3, 1, i), _weights(1, 1, i, o)) for i, o in ((24, 72), (72, 100), (100, 200))
 ]
@@ -100,3 +99,33 @@ def separable(x: jax.Array) -> jax.Array:
 def mixer(x: jax.Array) -> jax.Array:
     x += (jax.nn.gelu(jax.nn.standardize(x).mT @ MIXER[0]) @ MIXER[1]).mT
     return jnp.add(x, jax.nn.gelu(jax.nn.standardize(x) @ MIXER[2]) @ MIXER[3])
+
+
+# The defaults were not chosen on those that follow.
+HEADS, STEPS, STEP, SOFTENING = 4, 10, np.float32(0.01), np.float32(0.1)
+ATTENTION = [_weights(256, 256) for _ in range(4)]
+GATED = [_weights(*shape) for shape in ((256, 704), (256, 704), (704, 256))]
+
+
+def decoder(x: jax.Array) -> jax.Array:
+    """A block of a language model."""
+
+    def normal(x: jax.Array) -> jax.Array:
+        return x * jax.lax.rsqrt((x**2).mean(-1, keepdims=True) + 1e-5)
+
+    q, k, v = ((normal(x) @ w).reshape(*x.shape[:2], HEADS, -1) for w in ATTENTION[:3])
+    x += jax.nn.dot_product_attention(q, k, v, is_causal=True).reshape(x.shape) @ ATTENTION[3]
+    return jnp.add(x, (jax.nn.silu(normal(x) @ GATED[0]) * (normal(x) @ GATED[1])) @ GATED[2])
+
+
+def particles(x: jax.Array) -> jax.Array:
+    """Where equal masses that start at rest are after a few steps of gravity."""
+
+    def step(_: int, state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        apart = state[0][None] - state[0][:, None]
+        squared = (apart**2).sum(-1, keepdims=True) + SOFTENING
+        velocity = state[1] + STEP * (apart / (squared * jnp.sqrt(squared))).sum(1)
+        return state[0] + STEP * velocity, velocity
+
+    positions: jax.Array = jax.lax.fori_loop(0, STEPS, step, (x, jnp.zeros_like(x)))[0]
+    return positions

@@ -84,6 +84,32 @@ def _mixer(op: _Graph) -> str:
     return op("Add", x, perceptron(normal(x), *models.MIXER[2:]))
 
 
+def _decoder(op: _Graph) -> str:
+    def normal(x: str) -> str:
+        return op("RMSNormalization", x, np.ones(256, "f"), epsilon=1e-5)
+
+    y, heads = normal("x"), {"q_num_heads": models.HEADS, "kv_num_heads": models.HEADS}
+    y = op("Attention", *(op("MatMul", y, w) for w in models.ATTENTION[:3]), is_causal=1, **heads)
+    x = op("Add", "x", op("MatMul", y, models.ATTENTION[3]))
+    y = normal(x)
+    gate, value = (op("MatMul", y, w) for w in models.GATED[:2])
+    y = op("Mul", op("Mul", gate, op("Sigmoid", gate)), value)
+    return op("Add", x, op("MatMul", y, models.GATED[2]))
+
+
+def _particles(op: _Graph) -> str:
+    x, velocity = "x", op("Identity", np.float32(0))
+    for _ in range(models.STEPS):
+        apart = op("Sub", op("Unsqueeze", x, [0]), op("Unsqueeze", x, [1]))
+        squared = op("Add", op("ReduceSumSquare", apart, [-1]), models.SOFTENING)
+        pull = op("Div", apart, op("Mul", squared, op("Sqrt", squared)))
+        velocity = op(
+            "Add", velocity, op("Mul", op("ReduceSum", pull, [1], keepdims=0), models.STEP)
+        )
+        x = op("Add", x, op("Mul", velocity, models.STEP))
+    return x
+
+
 def _minilm(op: _Graph, checkpoint: Path, tokens: int) -> str:
     """The published export, with fixed sizes and with the pooling that ours has."""
     ids, mask = (op("Cast", name, to=onnx.TensorProto.INT64) for name in ("ids", "mask"))
@@ -103,6 +129,7 @@ def _minilm(op: _Graph, checkpoint: Path, tokens: int) -> str:
 _BUILDERS = {
     "byte_product": lambda op: op("MatMulInteger", "x", models.BYTES),
     "convnet": _convnet,
+    "decoder": _decoder,
     "gru": _gru,
     "layer_norm": lambda op: op(
         "LayerNormalization", "x", models.SCALE, models.SHIFT, epsilon=1e-5
@@ -110,6 +137,7 @@ _BUILDERS = {
     "mixer": _mixer,
     "mlp_1": _mlp,
     "mlp_64": _mlp,
+    "particles": _particles,
     "separable": _separable,
     "softmax": lambda op: op("Softmax", "x"),
 }
@@ -117,7 +145,7 @@ _BUILDERS = {
 
 def write(name: str, inputs: dict[str, Array], result: Array, checkpoint: Path, path: Path) -> bool:
     """False for a function that ONNX has no operators for."""
-    op, opset = _Graph(), 20
+    op, opset = _Graph(), 23
     if name.startswith("minilm"):
         last, opset = _minilm(op, checkpoint, inputs["ids"].shape[1]), 11
     elif name in _BUILDERS:
@@ -133,7 +161,7 @@ def write(name: str, inputs: dict[str, Array], result: Array, checkpoint: Path, 
     ]
     graph = helper.make_graph(op.nodes, name, ports[:-1], ports[-1:], op.constants)
     onnx.save(
-        helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10),
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=11),
         path,
     )
     return True

@@ -36,7 +36,9 @@ class Result:
         return self.work + (f", {self.cores} cores" if self.cores > 1 else "")
 
 
-def write(results: Sequence[Result], peak_gflops: float, docs: Path) -> None:
+def write(
+    results: Sequence[Result], peak_gflops: float, peaks_of_two: Sequence[float], docs: Path
+) -> None:
     rows = {
         row: {r.contender: r for r in group}
         for row, group in itertools.groupby(results, lambda r: r.row)
@@ -47,7 +49,8 @@ def write(results: Sequence[Result], peak_gflops: float, docs: Path) -> None:
         "",
         "## In full",
         "",
-        f"One core peaks at {peak_gflops:.0f} GFLOP/s.",
+        f"One core peaks at {peak_gflops:.0f} GFLOP/s. Two together peaked at "
+        f"{min(peaks_of_two):.0f} to {max(peaks_of_two):.0f}, just before their rows.",
         "",
         *_details(results, peak_gflops),
     ]

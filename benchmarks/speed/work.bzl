@@ -23,6 +23,8 @@ _WORK = {
     "byte_product": (_OWN + "byte_product", {"x": "s8[64,512]"}, False),
     "separable": (_OWN + "separable", {"x": "f32[1,28,28,24]"}, False),
     "mixer": (_OWN + "mixer", {"x": "f32[2,49,160]"}, False),
+    "decoder": (_OWN + "decoder", {"x": "f32[1,48,256]"}, False),
+    "particles": (_OWN + "particles", {"x": "f32[96,3]"}, False),
 }
 
 def work(name):
