@@ -29,9 +29,9 @@ inline Epilogue Shifted(const Epilogue& epilogue, int64_t columns) {
   return {epilogue.bias ? epilogue.bias + columns : nullptr, epilogue.rectify};
 }
 
-// Computes `rows` by `panels` of C. `Left` has `data` and `step`, and writes where its rows start
-// with Rows(first, count, offsets), and its runs with Pieces(k, depth, product), which may take
-// less.
+// Computes `rows` by `panels` of C. `Left` has `data`, `step` and `is_vector`, and writes where its
+// rows start with Rows(first, count, offsets), and its runs with Pieces(k, depth, product), which
+// may take less.
 template <typename Left>
 void MultiplyBlocks(const Loops& loops, Type type, const Tiling& tiling, const Epilogue& epilogue,
                     const Left& a, const Matrix& b, const Matrix& c, int64_t n, int64_t k,
@@ -45,7 +45,7 @@ void MultiplyBlocks(const Loops& loops, Type type, const Tiling& tiling, const E
   int64_t offsets[kMaxBlockRows];
   Piece pieces[kMaxPieces];
   PanelProduct p{a.data,  offsets, 0,        pieces, 0,     a.step, packed, 0,
-                 nullptr, c.row,   c.column, 0,      false, packed, {}};
+                 nullptr, c.row,   c.column, 0,      false, packed, {},     a.is_vector};
   for (int64_t m0 = rows.begin; m0 < rows.end; m0 += block_rows) {
     p.num_rows = std::min(block_rows, rows.end - m0);
     a.Rows(m0, p.num_rows, offsets);

@@ -84,6 +84,7 @@ struct Patches {
   }
 
   static constexpr int64_t step = sizeof(float);
+  static constexpr bool is_vector = false;
   const char* data;
   const Window* w;
   int64_t channels, run;

@@ -25,6 +25,9 @@ struct PanelProduct {
   bool add;
   const char* next_panel;  // To prefetch.
   Epilogue epilogue;
+  // The whole product has one row, in one piece. That sums in another order, so `num_rows`, which
+  // depends on the threads, cannot stand in for it.
+  bool is_vector;
 };
 
 struct Loops {

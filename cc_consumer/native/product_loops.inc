@@ -59,10 +59,32 @@ template <typename T>
   }
 }
 
+template <typename T, int kRows, int kHalves>
+[[gnu::always_inline]] RJ_TARGET inline void StoreTile(const PanelProduct& p, const Vector<T> (&sums)[kRows][kHalves], char* c) {
+  constexpr int64_t kLanes = kVectorBytes / sizeof(T);
+  const int64_t c_row = p.c_row;
+  if (p.columns == kHalves * kLanes && p.c_column == sizeof(T)) {
+    const bool add = p.add;
+    const Epilogue epilogue = p.epilogue;
+#pragma GCC unroll 6
+    for (int i = 0; i < kRows; ++i, c += c_row) {
+#pragma GCC unroll 2
+      for (int half = 0; half < kHalves; ++half) StoreSums<T>(sums[i][half], add, epilogue, half * kLanes, c + half * kVectorBytes);
+    }
+    return;
+  }
+  T spilled[kRows][2 * kLanes];
+#pragma GCC unroll 6
+  for (int i = 0; i < kRows; ++i) {
+    Store<T>(spilled[i], sums[i][0]);
+    if constexpr (kHalves == 2) Store<T>(spilled[i] + kLanes, sums[i][1]);
+  }
+  StoreRagged(p, spilled[0], kRows, c);
+}
+
 // `kRows` rows from `first` on, by one half of a panel or both. Their sums fill the vector registers.
 template <typename T, bool kPairs, int kRows, int kHalves>
 RJ_TARGET void Tile(const PanelProduct& p, int64_t first, const char* ahead, int64_t ahead_step) {
-  constexpr int64_t kLanes = kVectorBytes / sizeof(T);
   Vector<T> sums[kRows][kHalves] = {};
   const char* rows[kRows];
   char* c = p.c + first * p.c_row;
@@ -87,25 +109,31 @@ RJ_TARGET void Tile(const PanelProduct& p, int64_t first, const char* ahead, int
       }
     }
   }
+  StoreTile<T>(p, sums, c);
+}
 
-  const int64_t c_row = p.c_row;
-  if (p.columns == kHalves * kLanes && p.c_column == sizeof(T)) {
-    const bool add = p.add;
-    const Epilogue epilogue = p.epilogue;
-#pragma GCC unroll 6
-    for (int i = 0; i < kRows; ++i, c += c_row) {
-#pragma GCC unroll 2
-      for (int half = 0; half < kHalves; ++half) StoreSums<T>(sums[i][half], add, epilogue, half * kLanes, c + half * kVectorBytes);
+// A vector's one tile would wait for each sum before its next step, so several take turns.
+template <typename T, bool kPairs>
+RJ_TARGET void VectorTile(const PanelProduct& p) {
+  constexpr int kTurns = 4;
+  Vector<T> parts[kTurns][2] = {};
+  const int64_t a_step = p.a_step;
+  const char* a = p.a + p.rows[0] + p.pieces->offset;
+  const auto* b = reinterpret_cast<const Vector<T>*>(p.panel);
+  int64_t left = p.depth;
+  for (; left >= kTurns; left -= kTurns) {
+#pragma GCC unroll 4
+    for (int i = 0; i < kTurns; ++i, a += a_step, b += 2) {
+      parts[i][0] += Times<T, kPairs>(Read<T>(a), b[0]);
+      parts[i][1] += Times<T, kPairs>(Read<T>(a), b[1]);
     }
-    return;
   }
-  T spilled[kRows][2 * kLanes];
-#pragma GCC unroll 6
-  for (int i = 0; i < kRows; ++i) {
-    Store<T>(spilled[i], sums[i][0]);
-    if constexpr (kHalves == 2) Store<T>(spilled[i] + kLanes, sums[i][1]);
+  Vector<T> sums[1][2] = {{(parts[0][0] + parts[1][0]) + (parts[2][0] + parts[3][0]), (parts[0][1] + parts[1][1]) + (parts[2][1] + parts[3][1])}};
+  for (; left; --left, a += a_step, b += 2) {
+    sums[0][0] += Times<T, kPairs>(Read<T>(a), b[0]);
+    sums[0][1] += Times<T, kPairs>(Read<T>(a), b[1]);
   }
-  StoreRagged(p, spilled[0], kRows, c);
+  StoreTile<T>(p, sums, p.c);
 }
 
 template <typename T, bool kPairs, int kHalves>
@@ -116,6 +144,7 @@ constexpr decltype(&Tile<T, kPairs, 1, kHalves>) kTiles[kTileRows] = {
 template <typename T, bool kPairs = false>
 RJ_TARGET void MultiplyPanel(const PanelProduct& p) {
   constexpr int64_t kLanes = kVectorBytes / sizeof(T);
+  if (p.is_vector) return VectorTile<T, kPairs>(p);
   const auto* by_rows = p.columns > kLanes ? kTiles<T, kPairs, 2> : kTiles<T, kPairs, 1>;
   // Rows are shared out evenly, since a tile of few rows cannot keep the multipliers busy.
   const int tiles = (p.num_rows + kTileRows - 1) / kTileRows;

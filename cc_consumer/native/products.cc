@@ -19,6 +19,7 @@ struct DenseLeft {
   }
   const char* data;
   int64_t row, step;
+  bool is_vector;
 };
 
 template <typename T>
@@ -57,8 +58,9 @@ void Dot(const Threads& threads, const Loops& loops, Type type, const Product& p
       const Matrix left = matrix(a, p.a, i);
       const Matrix right = matrix(
           b, tiling.is_packed ? Strides{panels * p.k * loops.panel_bytes / width, 0, 0} : p.b, i);
-      MultiplyBlocks(loops, type, tiling, epilogue, DenseLeft{left.data, left.row, left.column},
-                     right, matrix(c, p.c, i), p.n, p.k, rows, columns);
+      MultiplyBlocks(loops, type, tiling, epilogue,
+                     DenseLeft{left.data, left.row, left.column, p.m == 1}, right,
+                     matrix(c, p.c, i), p.n, p.k, rows, columns);
     }
   };
   const bool by_columns = panels >= threads.count &&

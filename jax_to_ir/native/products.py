@@ -72,9 +72,8 @@ class Products:
             g, element = _geometry(instruction, lhs, rhs, out), runtime_type(out, "a product")
         except UnsupportedError:
             return None
-        # The runtime's tiles need a few rows and most of a panel to be worth their set-up.
-        is_large = out.dtype in ("F32", "F64") and g.m >= 4 and g.n >= 8 and g.m * g.n * g.k >= 8192
-        choice = self._choose(instruction, out.dtype, g, "runtime" if is_large else "xla")
+        is_faster = out.dtype in ("F32", "F64") and _suits_tiles(g, self._can_pack(rhs, g))
+        choice = self._choose(instruction, out.dtype, g, "runtime" if is_faster else "xla")
         return (
             None
             if choice.routine == "xla"
@@ -278,9 +277,14 @@ class Products:
             *arrays,
         )
 
+    def _can_pack(self, buffer: Buffer, g: _Geometry) -> bool:
+        # Filling a narrow one up to a panel multiplies its size, so it has to be small.
+        panel = _PANEL_BYTES[self._target.cpu]
+        is_wide = 2 * g.n * buffer.width >= panel
+        return bool(buffer.content) and (is_wide or g.batch * g.k * panel <= 32 << 10)
+
     def _pack_constant(self, buffer: Buffer, g: _Geometry) -> str | None:
-        # Filling a narrow one up to a panel would multiply its size.
-        if not buffer.content or 2 * g.n * buffer.width < _PANEL_BYTES[self._target.cpu]:
+        if not self._can_pack(buffer, g):
             return None
         strides = [stride * buffer.width for stride in g.b]
         return self._pack(
@@ -292,6 +296,13 @@ class Products:
         batch, k, n = matrices.shape
         filled = np.pad(matrices, [(0, 0), (0, 0), (0, -n % lanes)])
         return self._memory.constant(filled.reshape(batch, k, -1, lanes).swapaxes(1, 2).tobytes())
+
+
+def _suits_tiles(g: _Geometry, is_packed: bool) -> bool:
+    """Whether the runtime's tiles beat XLA's kernel, after their set-up."""
+    if g.m == 1:  # XLA's is slow with few columns, above all when they do not fill its vectors.
+        return is_packed and 2 <= g.n <= 32 and g.k >= (128 if g.n % 8 else 256)
+    return g.m >= 4 and g.n >= 8 and g.m * g.n * g.k >= 8192
 
 
 def _tiling(choice: ProductChoice, packed: str | None) -> str:

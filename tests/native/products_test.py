@@ -60,6 +60,18 @@ def test_every_width_of_the_last_panel(driver, target):
     assert check(driver, fn, {"x": whole(13, 400)}, **target).count("Dot(") == 18
 
 
+@pytest.mark.parametrize("target", TARGETS, ids=str)
+def test_a_vector_times_a_narrow_matrix(driver, x64, target):
+    w, bias = whole(803, 32), whole(32)
+    sizes = [(128, 2), (129, 7), (130, 10), (259, 16), (402, 3), (803, 17), (803, 32)]
+
+    def fn(x):
+        rectified = [jax.nn.relu(x[:k] @ w[:k, :n] + bias[:n]) for k, n in sizes]
+        return rectified, x.astype("f8")[None] @ w[:, :9].astype("f8"), w[:, :12].T.copy() @ x
+
+    assert check(driver, fn, {"x": whole(803)}, **target).count("Dot(") >= len(sizes) + 1
+
+
 def test_packing_does_not_keep_the_weights_twice(driver):
     w = whole(512, 512)
     built = driver.build(lambda x: x @ w @ w, {"x": "f32[64,512]"})
