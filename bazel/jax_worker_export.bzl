@@ -4,8 +4,8 @@ load(":common_attributes.bzl", "NO_NETWORK")
 load(":packages.bzl", "package_directories")
 load(":providers.bzl", "PACKAGES_STAMP", "PyWorkerInfo")
 
-# The pinned Python's library, and installed packages. A stamp beside each stands for it.
-_DIRECTORIES = ["lib", "site-packages"]
+# The pinned Python, and installed packages. A stamp beside each stands for it.
+_DIRECTORIES = ["prefix", "site-packages"]
 
 def _jax_worker_export_impl(ctx):
     tool = ctx.attr.tool[PyWorkerInfo]

@@ -15,7 +15,7 @@ def _launcher(ctx, in_execroot):
         return file.path if in_execroot else runfile_path(ctx, file)
 
     repository = ctx.label.workspace_root if in_execroot else ctx.label.workspace_name or ctx.workspace_name
-    roots = [repository or "."] + package_directories(runfiles.files.to_list(), path_of)
+    packages = package_directories(runfiles.files.to_list(), path_of)
     launcher = ctx.actions.declare_file(ctx.label.name)
     ctx.actions.expand_template(
         template = ctx.file._template,
@@ -24,10 +24,11 @@ def _launcher(ctx, in_execroot):
         substitutions = {
             "%{arguments}": " ".join([quote(argument) for argument in ctx.attr.arguments]),
             "%{hermetic}": "true" if ctx.attr.hermetic else "false",
-            "%{import_roots}": " ".join([quote(root) for root in roots]),
             "%{in_execroot}": "true" if in_execroot else "false",
             "%{module}": quote(ctx.attr.module),
+            "%{packages}": " ".join([quote(directory) for directory in packages]),
             "%{python}": quote(path_of(ctx.file._python)),
+            "%{repository}": quote(repository or "."),
         },
     )
     return launcher, runfiles

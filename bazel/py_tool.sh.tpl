@@ -10,9 +10,13 @@ else
   [[ $runfiles == /* ]] || runfiles=$PWD/$runfiles
 fi
 
-python_path=
-for root in %{import_roots}; do
-  python_path+=${python_path:+:}$runfiles/$root
+# On a remote machine, Bazel 7 leaves the directories among the runfiles in the execution root.
+installed=$runfiles
+[[ -e $installed/%{python} ]] || installed=${runfiles%/bazel-out/*}/external
+
+python_path=$runfiles/%{repository}
+for directory in %{packages}; do
+  python_path+=:$installed/$directory
 done
 
 environment=()
@@ -30,4 +34,4 @@ if %{hermetic}; then
 fi
 
 exec env "${environment[@]}" JAX_PLATFORMS=cpu PYTHONPATH="$python_path" RUNFILES_DIR="$runfiles" \
-  "$runfiles"/%{python} -B -P -S -m %{module} %{arguments} "$@"
+  "$installed"/%{python} -B -P -S -m %{module} %{arguments} "$@"

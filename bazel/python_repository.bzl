@@ -1,11 +1,12 @@
 """A repository that holds the pinned Python and uv."""
 
+# The interpreter is inside the directory, so that it stays beside its library wherever Bazel puts that.
 _BUILD = """\
 exports_files(["version", "prefix/bin/python3"])
 
 filegroup(
     name = "runtime",
-    srcs = ["version", "prefix/bin/python3", "prefix/lib"],
+    srcs = ["version", "prefix"],
     visibility = ["//visibility:public"],
 )
 """

@@ -29,8 +29,8 @@ _IDENTITY = """\
 def _install(repository_ctx, lock):
     """Adds to site-packages, and returns the interpreter and the text of the lock."""
     repository_ctx.read(Label(repository_ctx.attr.python))
-    programs = repository_ctx.path(Label(repository_ctx.attr.python)).dirname.get_child("prefix/bin")
-    python = programs.get_child("python3")
+    programs = repository_ctx.path(Label(repository_ctx.attr.python)).dirname
+    python = programs.get_child("prefix/bin/python3")
     repository_ctx.report_progress("Installing the packages of %s" % lock)
     run(
         repository_ctx,

@@ -1,6 +1,6 @@
 """Makes an installation the same bytes on every machine, so that machines can share a cache.
 
-normalize.py python PREFIX DESTINATION: copies what the interpreter needs.
+normalize.py python PREFIX DESTINATION: copies what the interpreter needs, and uv beside it.
 normalize.py packages DIRECTORY: tidies what uv installed. Both compile bytecode.
 """
 
@@ -27,8 +27,8 @@ def copy_python(prefix: Path, destination: Path) -> None:
     for soname in {path.resolve(): path for path in by_length}.values():
         shutil.copy(soname, destination / "lib")
     (destination / "bin").mkdir()
-    for program in ("python3", "uv"):
-        shutil.copy(prefix / "bin" / program, destination / "bin")
+    shutil.copy(prefix / "bin/python3", destination / "bin")
+    shutil.copy(prefix / "bin/uv", destination.parent)  # No action needs it.
     compile_bytecode(destination / library)
 
 

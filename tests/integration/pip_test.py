@@ -8,7 +8,7 @@ import pytest
 from tests.integration.outsider import RUNFILES, run
 
 (UV,) = (
-    path.resolve().with_name("uv")
+    path.resolve().parents[2] / "uv"
     for path in RUNFILES.parent.glob("*rules_jax_python/prefix/bin/python3")
 )
 

@@ -77,6 +77,8 @@ def test_the_same_bytes_as_locally(new_workspace, tmp_path):
             arguments = [f"//every:{name}" for name in names]
             arguments += [f"--remote_executor=grpc://{address}", "--remote_download_all"]
             arguments += ["--disk_cache=", "--noremote_accept_cached", "--jobs=2"]
+            # gRPC's server cancels uploads once a thousand are waiting.
+            arguments += ["--remote_max_connections=1"]
             remote = workspace.spawns(*arguments)
             outputs = every_rule.outputs(workspace)
             for name in outputs:
