@@ -27,6 +27,11 @@ def _package(name: str) -> Path:
     return Path(next(iter(spec.submodule_search_locations)))
 
 
+def pinned_cores(count: int) -> list[str]:
+    """The cores that measurements run on."""
+    return [str(core) for core in sorted(os.sched_getaffinity(0))[-count:]]
+
+
 @dataclasses.dataclass(frozen=True)
 class Work:
     name: str
@@ -84,9 +89,8 @@ class Contender:
         self._run([*under, *self.command, *self.work.assignments, f"--output_dir={directory}"])
 
     def _run(self, command: Sequence[Any]) -> str:
-        cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[-self.work.cores :]))
         result = subprocess.run(
-            ["taskset", "-c", cores, *command],
+            ["taskset", "-c", ",".join(pinned_cores(self.work.cores)), *command],
             capture_output=True,
             text=True,
             env=os.environ | self.environment,

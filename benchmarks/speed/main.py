@@ -95,8 +95,8 @@ def measure(work: Work, flops: int, flags: argparse.Namespace) -> Iterator[Resul
 def peak_gflops(cores: int) -> float:
     """Of that many cores at once."""
     processes = [
-        subprocess.Popen(["taskset", "-c", str(core), HERE / "peak_flops"], stdout=subprocess.PIPE)
-        for core in sorted(os.sched_getaffinity(0))[:cores]
+        subprocess.Popen(["taskset", "-c", core, HERE / "peak_flops"], stdout=subprocess.PIPE)
+        for core in contenders.pinned_cores(cores)
     ]
     return sum(float(process.communicate()[0]) for process in processes)
 
