@@ -42,7 +42,7 @@ _jax_parity_test = rule(
         "literals": attr.string_dict(),
         "rtol": attr.string(),
         "target": attr.label(providers = [[JaxProgramInfo], [JaxLibraryInfo]], mandatory = True),
-        "_parity": attr.label(default = "//jax_to_ir:parity", executable = True, cfg = "target"),
+        "_parity": attr.label(default = "//jax_to_ir:parity_tool", executable = True, cfg = "target"),
         "_runner": attr.label(default = "//cc_consumer:hlo_runner", executable = True, cfg = "target"),
     },
 )

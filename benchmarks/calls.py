@@ -14,7 +14,8 @@ import jax
 import numpy as np
 
 from benchmarks import measure
-from jax_to_ir import npy_files, pytrees, resolve
+from jax_to_ir.parity import npy_files
+from jax_to_ir.signature import pytrees, resolve
 
 ROUNDS = 3
 

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from benchmarks import measure
+from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import compilation
-from jax_to_ir.xla_tool import XlaTool
 
 XLA_TOOL = str(measure.ROOT / "cc_consumer/xla_tool")
 

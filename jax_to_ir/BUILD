@@ -22,7 +22,7 @@ py_tool(
 )
 
 py_tool(
-    name = "parity",
+    name = "parity_tool",
     module = "jax_to_ir.parity",
 )
 

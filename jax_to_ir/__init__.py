@@ -4,7 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jax_to_ir.api import (
+    from jax_to_ir.command.cli import main, set_up_flags
+    from jax_to_ir.export.api import (
         jax_to_hlo,
         jax_to_ir,
         jax_to_stablehlo,
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
         parse_shape_str,
         tf_wrap_with_input_names,
     )
-    from jax_to_ir.cli import main, set_up_flags
 
 __all__ = [
     "jax_to_hlo",
@@ -30,5 +30,5 @@ def __getattr__(name: str) -> Any:
     # Lazy, so that the command can start XLA and choose its packages before it imports jax.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "cli" if name in ("main", "set_up_flags") else "api"
+    module = "command.cli" if name in ("main", "set_up_flags") else "export.api"
     return getattr(importlib.import_module(f"{__name__}.{module}"), name)

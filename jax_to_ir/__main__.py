@@ -1,3 +1,3 @@
-from jax_to_ir import cli
+from jax_to_ir.command import cli
 
 cli.run()

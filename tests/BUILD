@@ -62,7 +62,7 @@ pytest_test(
 
 pytest_test(
     name = "parity_test",
-    data = ["//jax_to_ir:parity"],
+    data = ["//jax_to_ir:parity_tool"],
 )
 
 pytest_test(

@@ -1,6 +1,6 @@
 """What is stated in two places agrees."""
 
-from jax_to_ir import versions
+from jax_to_ir.export import versions
 from tests.driver import ROOT
 from tools import reference
 

@@ -10,11 +10,13 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from jax_to_ir import convert, npy_files, pytrees
+from jax_to_ir.export import convert
+from jax_to_ir.export.spec import Spec, as_pairs
+from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import library
 from jax_to_ir.native.compilation import Target, compile_program
-from jax_to_ir.spec import Spec, as_pairs
-from jax_to_ir.xla_tool import XlaTool
+from jax_to_ir.parity import npy_files
+from jax_to_ir.signature import pytrees
 
 ROOT = Path(__file__).absolute().parent.parent
 XLA_TOOL = ROOT / "cc_consumer/xla_tool"

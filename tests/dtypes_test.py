@@ -5,9 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jax_to_ir import dtypes, npy_files, reference
 from jax_to_ir.errors import UserError
-from jax_to_ir.shapes import ArraySpec
+from jax_to_ir.parity import npy_files, reference
+from jax_to_ir.signature import dtypes
+from jax_to_ir.signature.shapes import ArraySpec
 from tests.driver import assert_same
 
 NOT_IN_TENSORFLOW = {"s2", "s4", "u2", "u4", "f4e2m1fn", "f8e3m4", "f8e4m3", "f8e8m0fnu"}

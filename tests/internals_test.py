@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import pytest
 
-from jax_to_ir import jax_internals
+from jax_to_ir.export import jax_internals
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def parity(driver, tmp_path):
     def run(shipped, name, *flags):
         built = driver.build(shipped, {"x": "f32[3]"})
         command = [
-            ROOT / "jax_to_ir/parity",
+            ROOT / "jax_to_ir/parity_tool",
             f"--fn=model.{name}",
             '--input_shapes={"x": "f32[3]"}',
         ]

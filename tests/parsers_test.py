@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jax_to_ir import dtypes, literals, shapes
+from jax_to_ir.command import literals
 from jax_to_ir.errors import UserError
-from jax_to_ir.shapes import ArraySpec
+from jax_to_ir.signature import dtypes, shapes
+from jax_to_ir.signature.shapes import ArraySpec
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from jax_to_ir import weight_files
 from jax_to_ir.errors import UserError
+from jax_to_ir.export import weight_files
 from tests.driver import assert_same
 
 X = np.array([1, -2, 3], np.float32)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from jax_to_ir import versions
+from jax_to_ir.export import versions
 from tests.driver import XLA_TOOL
 
 COMMAND = [sys.executable, "-B", "-P", "-m", "jax_to_ir", f"--xla_tool={XLA_TOOL}"]

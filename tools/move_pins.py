@@ -8,7 +8,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from jax_to_ir import versions
+from jax_to_ir.export import versions
 
 LOCKS = Path("bazel/locks")
 EARLIER_XLAS = Path("cc_consumer/loader/earlier_xlas.inc")
@@ -45,7 +45,7 @@ def main() -> None:
     os.chdir(os.environ["BUILD_WORKSPACE_DIRECTORY"])
     xla = store_artifacts(built)
 
-    edited = [*LOCKS.iterdir(), EARLIER_XLAS, Path("jax_to_ir/versions.py")]
+    edited = [*LOCKS.iterdir(), EARLIER_XLAS, Path("jax_to_ir/export/versions.py")]
     before = {path: path.read_bytes() for path in edited}
     if flags.jax:
         pin(LOCKS / "jax.in", "jax|jaxlib", flags.jax)

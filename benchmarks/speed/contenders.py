@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.speed import onnx_models
-from jax_to_ir import npy_files
+from jax_to_ir.parity import npy_files
 
 HERE = Path(__file__).absolute().parent
 RUNFILES = HERE.parents[2]

@@ -12,7 +12,9 @@ sys.path.sort(key=lambda root: "jax_newest" not in root)
 import jax  # noqa: E402
 import numpy as np  # noqa: E402
 
-from jax_to_ir import npy_files, pytrees, resolve, weight_files  # noqa: E402
+from jax_to_ir.export import weight_files  # noqa: E402
+from jax_to_ir.parity import npy_files  # noqa: E402
+from jax_to_ir.signature import pytrees, resolve  # noqa: E402
 
 
 def load_weights(path: str) -> dict[str, object]:

@@ -17,7 +17,8 @@ import numpy as np
 from benchmarks.speed import contenders, page
 from benchmarks.speed.contenders import HERE, Work
 from benchmarks.speed.page import Result
-from jax_to_ir import dtypes, npy_files
+from jax_to_ir.parity import npy_files
+from jax_to_ir.signature import dtypes
 
 
 def prepare(name: str, fn: str, directory: Path) -> tuple[Work, int]:

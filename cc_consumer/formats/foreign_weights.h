@@ -1,4 +1,4 @@
-// Names the files that people mistake for weights. jax_to_ir/foreign_weights.py says the same.
+// Names the files that people mistake for weights, as jax_to_ir/export/foreign_weights.py does.
 #pragma once
 
 #include <string>

@@ -7,12 +7,12 @@ import json
 import sys
 from pathlib import Path
 
-from jax_to_ir import command
-from jax_to_ir.destinations import Destinations
+from jax_to_ir.command import lifecycle
+from jax_to_ir.command.destinations import Destinations
 from jax_to_ir.errors import UserError
+from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import profile
 from jax_to_ir.native.compilation import Compilation, Target, compile_program
-from jax_to_ir.xla_tool import XlaTool
 
 _OUTPUTS = ("header", "source", "main", "kernels", "data")
 
@@ -71,5 +71,5 @@ def _compile(flags: argparse.Namespace, target: Target, xla: XlaTool) -> tuple[T
     return target, compile_program(flags.program, target, flags.custom_call_library, xla)
 
 
-with command.running("jax_cc_library"):
+with lifecycle.running("jax_cc_library"):
     main()

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jax_to_ir import stamp
 from jax_to_ir.errors import UserError
+from jax_to_ir.export.xla_tool import XlaError, XlaTool
 from jax_to_ir.hlo import parser
 from jax_to_ir.hlo.module import Module
 from jax_to_ir.native.settings import Settings
-from jax_to_ir.xla_tool import XlaError, XlaTool
+from jax_to_ir.signature import stamp
 
 Json = dict[str, Any]
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import jinja2
 
-from jax_to_ir import stamp
 from jax_to_ir.native import elf, names, ports
 from jax_to_ir.native.compilation import Compilation, Target
 from jax_to_ir.native.memory import Memory
 from jax_to_ir.native.ports import Port
 from jax_to_ir.native.products import Products, Site
 from jax_to_ir.native.steps import Steps, traced
+from jax_to_ir.signature import stamp
 
 # Routines that LLVM calls and older toolchains lack, which cc_consumer/native defines.
 _OWN_ROUTINES = {"__truncsfbf2": "rules_jax_truncsfbf2", "__truncdfbf2": "rules_jax_truncdfbf2"}

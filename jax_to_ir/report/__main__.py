@@ -9,10 +9,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from jax_to_ir.command import running
-from jax_to_ir.destinations import Destinations
+from jax_to_ir.command.destinations import Destinations
+from jax_to_ir.command.lifecycle import running
+from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import compilation
-from jax_to_ir.xla_tool import XlaTool
 
 
 def write(flags: argparse.Namespace) -> None:

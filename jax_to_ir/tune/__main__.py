@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from jax_to_ir import command, npy_files, reference
-from jax_to_ir.destinations import Destinations
+from jax_to_ir.command import lifecycle
+from jax_to_ir.command.destinations import Destinations
+from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import library, profile
 from jax_to_ir.native.compilation import Target
-from jax_to_ir.shapes import ArraySpec
+from jax_to_ir.parity import npy_files, reference
+from jax_to_ir.signature.shapes import ArraySpec
 from jax_to_ir.tune.candidates import Builder
 from jax_to_ir.tune.search import Search, say
-from jax_to_ir.xla_tool import XlaTool
 
 
 def _parse_flags() -> argparse.Namespace:
@@ -89,5 +90,5 @@ def main() -> None:
     say(f"Wrote {output}. {'' if flags.output else flags.advice}")
 
 
-with command.running("jax_tune"):
+with lifecycle.running("jax_tune"):
     main()

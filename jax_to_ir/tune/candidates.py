@@ -11,11 +11,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from jax_to_ir.errors import UserError, WriteError
+from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import library
 from jax_to_ir.native.compilation import Compilation, compile_program
 from jax_to_ir.native.products import Site
 from jax_to_ir.native.settings import Settings
-from jax_to_ir.xla_tool import XlaTool
 
 
 class CandidateError(UserError):

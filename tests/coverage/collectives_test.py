@@ -11,7 +11,7 @@ from jax._src import config
 from jax.sharding import AbstractMesh, AxisType
 from jax.sharding import PartitionSpec as P
 
-from jax_to_ir import one_device
+from jax_to_ir.export import one_device
 from tests.coverage.support import X, all_of, check, jitted, refusal
 from tests.driver import FORMATS, assert_same
 

@@ -9,8 +9,8 @@ import pytest
 from jax import lax
 from jax.experimental.scheduling_groups import xla_metadata_call
 
-from jax_to_ir import one_device
 from jax_to_ir.errors import UserError
+from jax_to_ir.export import one_device
 from jax_to_ir.hlo import parser
 from jax_to_ir.native import compilation
 from tests.coverage.support import X, all_of, check, from_stablehlo, jitted, refusal

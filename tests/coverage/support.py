@@ -11,8 +11,8 @@ import pytest
 from jax._src.interpreters import mlir
 from jaxlib.mlir import ir, passmanager
 
-from jax_to_ir import jax_internals
 from jax_to_ir.errors import UserError
+from jax_to_ir.export import jax_internals
 from tests.driver import assert_same
 
 # Distinct values from 0.1 to 0.9, which is inside the domain of most functions.

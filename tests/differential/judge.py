@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jax_to_ir import npy_files
+from jax_to_ir.parity import npy_files
 from tests.differential import reach
 
 MOST_TIMES_JIT = 4

@@ -10,9 +10,10 @@ import atheris
 import jax  # noqa: F401  Before the instrumentation, which would take minutes on it.
 
 with atheris.instrument_imports(include=["jax_to_ir"]):
-    from jax_to_ir import literals, shapes
+    from jax_to_ir.command import literals
     from jax_to_ir.errors import UserError
     from jax_to_ir.report import files
+    from jax_to_ir.signature import shapes
 
 SCRATCH = tempfile.NamedTemporaryFile(dir="/dev/shm")  # noqa: SIM115
 

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from jax import lax
 
-from jax_to_ir import dtypes, reference
-from jax_to_ir.shapes import ArraySpec
+from jax_to_ir.parity import reference
+from jax_to_ir.signature import dtypes
+from jax_to_ir.signature.shapes import ArraySpec
 from tests import linalg_test
 from tests.driver import ROOT, assert_same
 

@@ -1,0 +1,96 @@
+"""The jax_to_ir command."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from absl import app
+from absl import flags as absl_flags
+
+from jax_to_ir.command import flag_files, flags, lifecycle, session
+from jax_to_ir.command.destinations import Destinations
+from jax_to_ir.export.xla_tool import XlaTool
+
+_USAGE = """\
+usage: jax_to_ir --fn=prog.fn --input_shapes='[("x", "f32[3]")]' --ir_dest=fn.pb [FLAG]...
+"""
+
+
+def set_up_flags() -> None:
+    """Defines this tool's flags among absl's global ones, for `app.run(main)`."""
+    if "manifest_dest" not in absl_flags.FLAGS:
+        flags.define(absl_flags.FLAGS)
+
+
+def main(argv: Sequence[str]) -> None:
+    """Converts the function that absl's global flags describe."""
+    _convert(absl_flags.FLAGS, argv, None)
+
+
+def run() -> NoReturn:
+    """The command."""
+    if "--persistent_worker" in sys.argv:
+        from jax_to_ir.command import worker
+
+        worker.serve(sys.argv[1:])
+    run_with(sys.argv[1:], None)
+
+
+def run_with(arguments: Sequence[str], running_xla: XlaTool | None) -> NoReturn:
+    """Its flags are its own, so the user's code may define ones of the same name."""
+    values = absl_flags.FlagValues()
+    flags.define(values)
+    absl_flags.FLAGS.mark_as_parsed()
+    sys.argv[1:] = []  # They hold paths of this machine.
+    status = 0
+    try:
+        if {"-h", "--help", "--helpshort", "--helpfull"} & set(arguments):
+            print(_USAGE + values.get_help(include_special_flags=False).partition(":")[2])
+        else:
+            _convert(values, values(["jax_to_ir", *flag_files.expand(arguments)]), running_xla)
+    except absl_flags.CantOpenFlagFileError as error:
+        sys.stderr.write(f"jax_to_ir: {error}\n")
+        status = 2
+    except (absl_flags.Error, app.UsageError) as error:
+        sys.stderr.write(f"jax_to_ir: {error}\n{_USAGE}")
+        status = 2
+    except SystemExit:
+        status = 1
+    except KeyboardInterrupt:
+        status = 130
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # Everything is on disk, and tearing down jax would add a fifth to the time of a small build.
+    os._exit(status)
+
+
+def _convert(values: absl_flags.FlagValues, argv: Sequence[str], xla: XlaTool | None) -> None:
+    if len(argv) != 1:
+        raise app.UsageError(f"No positional arguments are accepted, but got {argv[1]!r}.")
+    if not values.ir_dest and not values.ir_human_dest:
+        raise app.UsageError("At least one of --ir_dest and --ir_human_dest is required.")
+    paths = {flag: path for flag in flags.DESTINATIONS if (path := values[flag].value)}
+
+    with lifecycle.running("jax_to_ir") as lasting, contextlib.ExitStack() as stack:
+        # Before the session changes directory, since these paths are relative.
+        destinations = stack.enter_context(Destinations(paths))
+        refused = Path(values.refused_dest).absolute() if values.refused_dest else None
+        # A handler stays registered, so a program that has one gets an XLA of its own.
+        if values.xla_tool and (not xla or values.custom_call_library):
+            xla = stack.enter_context(contextlib.closing(XlaTool(values.xla_tool)))
+
+        current = stack.enter_context(session.reporting_errors(values))
+        spec = current.load_spec()
+        from jax_to_ir.export import convert
+
+        try:
+            files = convert.convert(spec, current.scratch, xla, current.workspace.roots)
+        except convert.RefusedError as error:
+            raise error.with_evidence(refused, values.refused_dest, lasting) from None
+        if refused:
+            refused.write_bytes(b"")
+        written = (files.binary, files.text, files.manifest)
+        destinations.publish(dict(zip(flags.DESTINATIONS, written, strict=True)))

@@ -1,0 +1,25 @@
+"""What each of our commands runs inside."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+
+from jax_to_ir import errors
+from jax_to_ir.command import termination
+
+
+@contextlib.contextmanager
+def running(name: str) -> Iterator[str]:
+    """Leaves nothing behind, and makes one line and status 1 of a UserError or a full disk.
+
+    Yields the usual temporary directory, for a file that should outlast the command.
+    """
+    try:
+        with termination.handled(), termination.own_temporary_directory() as lasting:
+            yield lasting
+    except (errors.UserError, OSError) as error:
+        reported = errors.for_full_disk(error)
+        if not isinstance(reported, errors.UserError):
+            raise
+        sys.stderr.write(f"{name}: {reported}\n")
+        raise SystemExit(1) from None

@@ -1,0 +1,1 @@
+"""From a Python function to HLO, StableHLO or a GraphDef."""

@@ -1,0 +1,96 @@
+"""The whole conversion: export, write, and have XLA compile what was written."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import jaxlib.version
+
+from jax_to_ir.errors import UserError
+from jax_to_ir.export import binding, jax_internals, lowering
+from jax_to_ir.export.spec import Spec
+from jax_to_ir.export.writers import Files, graphdef, hlo, stablehlo
+from jax_to_ir.export.xla_tool import XlaError, XlaTool
+from jax_to_ir.signature import manifest, stamp
+
+# What each open size is when XLA checks a program.
+_SAMPLE_SIZE = 3
+
+
+class RefusedError(UserError):
+    """XLA cannot run the StableHLO in `module`."""
+
+    def __init__(self, message: str, module: Path) -> None:
+        super().__init__(message)
+        self._module = module
+
+    def with_evidence(self, path: Path | None, shown_as: str | None, directory: str) -> UserError:
+        """Leaves the module as text at `path`, or else in a new file in `directory`."""
+        if not path:
+            descriptor, shown_as = tempfile.mkstemp(".refused.mlir", "jax_to_ir.", directory)
+            os.close(descriptor)
+            path = Path(shown_as)
+        try:
+            stablehlo.write_text_of(self._module, path)
+        except OSError as error:
+            if path.is_file():
+                path.unlink()
+            return UserError(
+                f"{self}\nIts StableHLO cannot be left in {shown_as}: {error.strerror}"
+            )
+        return UserError(f"{self}\nThe StableHLO that it was given is in {shown_as}")
+
+
+def convert(spec: Spec, directory: Path, xla: XlaTool | None, roots: Sequence[str]) -> Files:
+    """Writes into `directory`. Source locations are relative to the nearest of `roots`."""
+    files = Files.inside(directory)
+    module = files.binary if spec.format == "STABLEHLO" else directory / "stablehlo"
+    with jax_internals.relative_locations(roots):
+        program = lowering.export(spec, for_other_runtimes=spec.format == "TF" or not xla)
+        identity = xla.identity if xla else f"jaxlib {jaxlib.version.__version__}"
+        fields = manifest.build(program, identity)
+        try:
+            _write(program, fields, module, files, xla)
+        except XlaError as error:
+            raise RefusedError(
+                f"{binding.location_of(spec.fn)}: the XLA of {identity} cannot run this "
+                f"function: {error}",
+                module,
+            ) from None
+    files.manifest.write_text(manifest.to_text(fields))
+    return files
+
+
+def _write(
+    program: lowering.Program,
+    fields: manifest.Manifest,
+    module: Path,
+    files: Files,
+    xla: XlaTool | None,
+) -> None:
+    ir_format = program.spec.format
+    if ir_format == "TF":
+        graphdef.check(program)
+    text = files.text if ir_format == "STABLEHLO" else None
+    stablehlo.write(program, fields, module, text, xla.stablehlo_version if xla else None)
+    if ir_format == "HLO":
+        hlo.write(module, files, xla)
+    elif ir_format == "TF":
+        # TensorFlow compiles only when it runs, so XLA checks the module that the graph wraps.
+        stamp.seal(module)
+        _check(program, module, xla)
+        graphdef.write(program, fields, module, files)
+    stamp.seal(files.binary)
+    stamp.seal(files.text)
+    _check(program, files.binary, xla)
+
+
+def _check(program: lowering.Program, path: Path, xla: XlaTool | None) -> None:
+    if not xla or "cpu" not in program.spec.platforms:
+        return
+    shapes = [
+        leaf.spec.with_sizes(dict.fromkeys(leaf.spec.symbols, _SAMPLE_SIZE)).physical.shape
+        for leaf in program.inputs
+    ]
+    xla.check(path, shapes, program.spec.custom_call_libraries)

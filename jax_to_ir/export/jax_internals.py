@@ -1,0 +1,192 @@
+"""Every use of a private interface of jax or jaxlib. tests/internals_test.py names what moved."""
+
+import contextlib
+import dataclasses
+import importlib
+import io
+import re
+import sysconfig
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import absl
+import jax
+from jax._src import config, source_info_util
+from jax._src.interpreters import mlir
+from jax._src.lax import linalg
+from jaxlib import _jax
+from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import stablehlo
+
+__all__ = ["ir", "stablehlo"]
+
+# Their generic lowerings need no LAPACK and, up to rounding, give LAPACK's answer.
+_SAME_WITHOUT_LAPACK = ("cholesky", "geqrf", "householder_product", "lu", "triangular_solve")
+# These differ in the signs of their vectors, or do not pivot.
+_OTHER_WITHOUT_LAPACK = ("eigh", "ormqr", "svd", "tridiagonal_solve")
+
+
+@contextlib.contextmanager
+def relative_locations(roots: Sequence[str]) -> Iterator[None]:
+    """Source locations hold every frame of the user's, none of ours, and no absolute path."""
+    for package in (Path(__file__).parents[1], Path(absl.__file__).parent):
+        source_info_util.register_exclusion(f"{package}/")
+    # How Python was started: `python -m`, or a console script.
+    source_info_util.register_exclusion("<frozen ")
+    source_info_util.register_exclusion(str(Path(sysconfig.get_path("scripts"), "jax_to_ir")))
+    prefixes = [re.escape(root.rstrip("/") + "/") for root in sorted(roots, key=len, reverse=True)]
+    pattern = "|".join([".*/(?=site-packages/)", *prefixes, "/.*/"])
+    with (
+        config.hlo_source_file_canonicalization_regex(f"^(?:{pattern})"),
+        config.traceback_in_locations_limit(-1),
+    ):
+        yield
+
+
+def donated_inputs(closed_jaxpr: Any) -> tuple[int, ...]:
+    """The inputs that the function hands straight to a jit that donates them."""
+    donated = {
+        id(variable)
+        for equation in closed_jaxpr.jaxpr.eqns
+        for variable, is_donated in zip(
+            equation.invars, equation.params.get("donated_invars", ()), strict=False
+        )
+        if is_donated
+    }
+    return tuple(i for i, v in enumerate(closed_jaxpr.jaxpr.invars) if id(v) in donated)
+
+
+def is_pmap_over_too_many(error: BaseException) -> bool:
+    """Whether pmap was given an axis longer than the list of devices, which JAX does not say."""
+    calls = [(Path(f.filename).name, f.name) for f in traceback.extract_tb(error.__traceback__)]
+    return ("pmap.py", "<lambda>") in calls and "axis to squeeze" in str(error)
+
+
+def export(
+    jitted: Any,
+    arguments: Sequence[Any],
+    platforms: Sequence[str],
+    rules: Sequence[tuple[Any, Any]],
+) -> jax.export.Exported:
+    """Custom calls pass here, because custom_calls.py refuses them with a better message."""
+    return jax.export.export(
+        jitted,
+        platforms=platforms,
+        disabled_checks=[any_custom_call()],
+        _override_lowering_rules=tuple(rules) or None,
+    )(*arguments)
+
+
+def with_module(exported: jax.export.Exported, portable: bytes) -> jax.export.Exported:
+    """It also drops the means to differentiate `exported`, which hold the weights."""
+    return dataclasses.replace(exported, mlir_module_serialized=portable, _get_vjp=None)
+
+
+def any_custom_call() -> jax.export.DisabledSafetyCheck:
+    return jax.export.DisabledSafetyCheck.custom_call("ALL")
+
+
+def rules_without_lapack(applies: Callable[[Sequence[Any]], bool] | None) -> list[tuple[Any, Any]]:
+    """Lowerings that call no LAPACK: all of them, or the faithful ones where `applies(avals)`."""
+
+    def choose(primitive: Any, condition: Callable[[Sequence[Any]], bool]) -> Any:
+        def rule(ctx: Any, *operands: Any, **parameters: Any) -> Any:
+            on_cpu = mlir._platform_specific_lowerings["cpu"]
+            table = mlir._lowerings if condition(ctx.avals_in) else on_cpu
+            return table[primitive].rule(ctx, *operands, **parameters)
+
+        return rule
+
+    if applies:
+        primitives = [getattr(linalg, f"{name}_p") for name in _SAME_WITHOUT_LAPACK]
+        return [(primitive, choose(primitive, applies)) for primitive in primitives]
+
+    for name in ("eigh", "svd"):
+        importlib.import_module(f"jax._src.tpu.linalg.{name}")  # Registers their lowerings.
+    rules = {**mlir._platform_specific_lowerings["tpu"], **mlir._lowerings}
+    names = (*_SAME_WITHOUT_LAPACK, *_OTHER_WITHOUT_LAPACK)
+    primitives = [getattr(linalg, f"{name}_p", None) for name in names]
+    return [(primitive, rules[primitive].rule) for primitive in primitives if primitive]
+
+
+def rules_for_sparse(solve: Callable[..., Any]) -> list[tuple[Any, Any]]:
+    """BCSR products get the lowering that has no kernel of jaxlib's, and spsolve gets `solve`."""
+    from jax.experimental import sparse
+
+    return [
+        (sparse.bcsr_dot_general_p, mlir._lowerings[sparse.bcsr_dot_general_p].rule),
+        (sparse.linalg.spsolve_p, mlir.lower_fun(solve, multiple_results=False)),
+    ]
+
+
+def calls_an_export(module: ir.Module) -> bool:
+    symbols = (operation.attributes["sym_name"] for operation in module.body.operations)
+    return any(ir.StringAttr(symbol).value.startswith("call_exported_") for symbol in symbols)
+
+
+def refine_shapes(module: ir.Module) -> ir.Module:
+    """Carries the sizes of `main`'s parameters into every function, as jax.jit does."""
+    bytecode = io.BytesIO()
+    module.operation.write_bytecode(bytecode)
+    refined = _jax.mlir.refine_polymorphic_shapes(bytecode.getvalue())
+    # Refinement brings back CHLO's operations, and this serializer expands them again.
+    return parse_module(
+        _jax.mlir.serialize_portable_artifact(refined, stablehlo.get_current_version())
+    )
+
+
+def parse_module(portable: bytes) -> ir.Module:
+    module: ir.Module = stablehlo.deserialize_portable_artifact(mlir.make_ir_context(), portable)
+    return module
+
+
+def stablehlo_versions() -> tuple[str, str, str]:
+    """The oldest that jaxlib can write, the one that jax.export chooses, and the newest."""
+    usual = stablehlo.get_version_from_compatibility_requirement(
+        stablehlo.StablehloCompatibilityRequirement.WEEK_4
+    )
+    return stablehlo.get_minimum_version(), usual, stablehlo.get_current_version()
+
+
+def serialize_module(module: ir.Module, version: str) -> bytes:
+    """Portable StableHLO. It consumes `module`, and raises ValueError with MLIR's reasons."""
+    reasons = []
+
+    def keep(diagnostic: ir.Diagnostic) -> bool:
+        reasons.append(diagnostic.message[:300])
+        return True
+
+    handler: Any = module.context.attach_diagnostic_handler(keep)
+    with handler:
+        try:
+            portable: bytes = stablehlo.serialize_portable_artifact(module, version)
+        except ValueError as error:
+            raise ValueError("; ".join(reasons[:3]) or str(error)) from None
+    return portable
+
+
+def hlo_module_from_text(text: str) -> Any:
+    home = _jax if hasattr(_jax, "hlo_module_from_text") else importlib.import_module("jaxlib._hlo")
+    return home.hlo_module_from_text(text)
+
+
+def jaxlib_hlo(portable: bytes) -> tuple[bytes, str]:
+    """The HloModuleProto and complete text that jaxlib's own XLA makes of portable StableHLO."""
+    computation = _jax.mlir.mlir_module_to_xla_computation(
+        portable, use_tuple_args=False, return_tuple=False
+    )
+    text = computation.as_hlo_text(True)
+    # The converter leaves a transposed result column-major, and only the text can be edited here.
+    row_major = re.sub(r"(?<=\)->).*?(?=\}, \w+=|\}\n)", _with_row_major_layouts, text, count=1)
+    if row_major != text:
+        computation = hlo_module_from_text(row_major)
+    return computation.as_serialized_hlo_module_proto(), row_major
+
+
+def _with_row_major_layouts(shapes: re.Match[str]) -> str:
+    def descending(axes: re.Match[str]) -> str:
+        return ",".join(sorted(axes[0].split(","), key=int, reverse=True))
+
+    return re.sub(r"(?<=\]\{)[0-9,]+", descending, shapes[0])

@@ -1,0 +1,127 @@
+"""Lowers the traced function to StableHLO that C++ can run, and reads off its signature."""
+
+import dataclasses
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+
+from jax_to_ir import errors
+from jax_to_ir.errors import UserError
+from jax_to_ir.export import (
+    binding,
+    custom_calls,
+    jax_internals,
+    module_edits,
+    one_device,
+    sparse,
+    tracing,
+)
+from jax_to_ir.export.flat_function import Leaf
+from jax_to_ir.export.jax_internals import ir
+from jax_to_ir.export.spec import Spec
+from jax_to_ir.signature import pytrees
+
+# Up to this many rows and columns, a factorization in plain XLA operations keeps up with LAPACK.
+SMALL_MATRIX = 16
+
+
+@dataclasses.dataclass
+class Program:
+    spec: Spec
+    inputs: list[Leaf]
+    outputs: list[Leaf]
+    # The donated inputs, each with the output that reuses its memory if that is settled.
+    donated: dict[str, str | None]
+    needs: custom_calls.Needs
+    # Without its serialized module, which `module` replaces.
+    exported: jax.export.Exported
+    module: ir.Module | None
+
+
+def export(spec: Spec, for_other_runtimes: bool) -> Program:
+    """Other runtimes have no LAPACK, so for them `lapack = "auto"` avoids it where it can."""
+    traced = tracing.trace(spec)
+    exported = _lower(spec, traced, for_other_runtimes)
+    if exported.ordered_effects:
+        raise UserError(
+            f"{binding.location_of(spec.fn)}: the function has ordered effects, but a program "
+            "has no effects"
+        )
+    inputs, outputs = traced.function.inputs, traced.function.outputs
+    _check_signature(exported, inputs, outputs)
+
+    # The caches hold the weights twice more.
+    del traced
+    if spec.weights and spec.embed_weights:
+        jax.clear_caches()
+
+    module = jax_internals.parse_module(exported.mlir_module_serialized)
+    exported = jax_internals.with_module(exported, b"")
+    one_device.remove_collectives(module, spec.fn)
+    if exported.nr_devices != 1:
+        raise UserError(f"{binding.location_of(spec.fn)}: {one_device.SEVERAL_DEVICES}")
+    module_edits.make_portable(module)
+    # With open sizes of its own, a program is refined for each call, nested exports included.
+    is_static = not any(leaf.spec.symbols for leaf in inputs)
+    if is_static and exported.uses_global_constants and jax_internals.calls_an_export(module):
+        module = _fix_nested_sizes(module, spec)
+    needs = custom_calls.check(module, spec)
+    donated = module_edits.name_parameters(module, inputs, outputs)
+    return Program(spec, inputs, outputs, donated, needs, exported, module)
+
+
+def _lower(spec: Spec, traced: tracing.Traced, for_other_runtimes: bool) -> jax.export.Exported:
+    rules = []
+    if spec.lapack == "never":
+        rules = jax_internals.rules_without_lapack(None)
+    elif spec.lapack == "auto" and for_other_runtimes and list(spec.platforms) == ["cpu"]:
+        rules = jax_internals.rules_without_lapack(_are_small)
+    if "cpu" in spec.platforms:
+        rules += sparse.lowering_rules()
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Some donated buffers were not usable")
+            return jax_internals.export(traced.jitted, traced.arguments, spec.platforms, rules)
+    except Exception as error:
+        # JAX attaches the traceback of the operation that it could not lower.
+        if error.__cause__ and (frames := errors.user_frames(error.__cause__)):
+            frame = next((f for f in frames[::-1] if not errors.is_library(f.filename)), frames[-1])
+            raise UserError(f"{frame.filename}:{frame.lineno}: {error}") from error
+        if "callback" in str(error):
+            # jax.export does not say where the callback is, but an ordinary lowering keeps it.
+            lowered = traced.jitted.trace(*traced.arguments).lower(lowering_platforms=("cpu",))
+            custom_calls.refuse_callbacks(lowered.compiler_ir("stablehlo"), spec)
+        raise
+
+
+def _fix_nested_sizes(module: ir.Module, spec: Spec) -> ir.Module:
+    try:
+        return jax_internals.refine_shapes(module)
+    except jax.errors.JaxRuntimeError as error:
+        # MLIR's first line has the place and the cause. A dump of the operation follows it.
+        cause = str(error).partition("\n")[0]
+        located = re.search(r"UNKNOWN: (.+?:\d+):\d+: error: (.*)", cause)
+        place, cause = located.groups() if located else (binding.location_of(spec.fn), cause)
+        raise UserError(f"{place}: the export that this calls does not fit: {cause}") from None
+
+
+def _are_small(avals: Sequence[Any]) -> bool:
+    return all(
+        all(isinstance(size, int) for size in aval.shape) and max(aval.shape[-2:]) <= SMALL_MATRIX
+        for aval in avals
+    )
+
+
+def _check_signature(
+    exported: jax.export.Exported, inputs: list[Leaf], outputs: list[Leaf]
+) -> None:
+    """The lowered program has the last word: it must keep every leaf, with its type."""
+    kept = [exported.in_avals[index] for index in exported.module_kept_var_idx]
+    for leaves, avals in ((inputs, kept), (outputs, exported.out_avals)):
+        for leaf, aval in zip(leaves, avals, strict=True):
+            lowered = pytrees.spec_of(aval, leaf.name)
+            if lowered.dtype != leaf.spec.physical.dtype:
+                raise UserError(f"JAX lowered {leaf.name}, which is {leaf.spec}, as {lowered}")

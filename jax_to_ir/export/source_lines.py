@@ -1,0 +1,65 @@
+"""Traces the operations of a module back to the user's lines, so that a refusal can name them."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from jax_to_ir import errors
+from jax_to_ir.errors import UserError
+from jax_to_ir.export import binding, module_edits
+from jax_to_ir.export.jax_internals import ir
+
+_FRAME = re.compile(r'"((?:[^"\\]|\\.)+)":(\d+):\d+')
+
+
+@dataclasses.dataclass(frozen=True)
+class Located:
+    operation: ir.Operation
+    # The locations of the calls that lead to the operation's function.
+    callers: tuple[ir.Location, ...]
+
+    @property
+    def primitive(self) -> str:
+        """The name of the JAX primitive that the operation was lowered from."""
+        path = re.search(r'"([^"]*)"', str(self.operation.location))
+        return path[1].rpartition("/")[2].rstrip(":") if path else ""
+
+    def refusal(self, problem: str, fn: Callable[..., Any]) -> UserError:
+        """Starts with the user's line, or with that of `fn` if the operation has none."""
+        locations = (self.operation.location, *self.callers)
+        found = [frame for location in locations for frame in _FRAME.findall(str(location))]
+        frames = list(dict.fromkeys(f"{_unescape(path)}:{line}" for path, line in found))
+        if not frames:
+            return UserError(f"{binding.location_of(fn)}: {problem}")
+        first = next((frame for frame in frames if not errors.is_library(frame)), frames[0])
+        inside = f" (inside {frames[0]})" if first != frames[0] else ""
+        callers = [f for f in frames[frames.index(first) + 1 :] if not errors.is_library(f)]
+        outside = f" (called from {', '.join(callers)})" if callers else ""
+        return UserError(f"{first}: {problem}{inside}{outside}")
+
+
+def find(module: ir.Module, *names: str) -> Iterator[Located]:
+    """The operations with these names that `main` can reach."""
+    functions = ir.SymbolTable(module.operation)
+    # JAX shares one function among the calls of a jit, so only its callers have the user's frames.
+    pending: list[tuple[str, tuple[ir.Location, ...]]] = [("main", ())]
+    seen = {"main"}
+    while pending:
+        function, callers = pending.pop()
+        for operation in module_edits.operations(functions[function].operation):
+            name = operation.name
+            if name in names:
+                yield Located(operation, callers)
+            elif name in ("func.call", "stablehlo.composite"):
+                attribute = "callee" if name == "func.call" else "decomposition"
+                callee = ir.FlatSymbolRefAttr(operation.attributes[attribute]).value
+                if callee not in seen:
+                    seen.add(callee)
+                    pending.append((callee, (operation.location, *callers)))
+
+
+def _unescape(text: str) -> str:
+    """MLIR prints each byte beyond ASCII as a backslash and two hex digits."""
+    raw = re.sub(rb"\\([0-9A-F]{2})", lambda match: bytes([int(match[1], 16)]), text.encode())
+    return raw.decode(errors="replace")

@@ -1,0 +1,118 @@
+"""Traces the function abstractly, and finds which of its inputs it donates."""
+
+import contextlib
+import dataclasses
+import inspect
+import re
+import traceback
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import jax
+
+from jax_to_ir import errors
+from jax_to_ir.errors import UserError
+from jax_to_ir.export import binding, flat_function, jax_internals
+from jax_to_ir.export.flat_function import FlatFunction, Leaf
+from jax_to_ir.export.spec import Spec
+from jax_to_ir.signature import dtypes
+
+
+@dataclasses.dataclass(frozen=True)
+class Traced:
+    function: FlatFunction
+    jitted: Any
+    arguments: list[jax.ShapeDtypeStruct]
+
+
+def trace(spec: Spec) -> Traced:
+    function = FlatFunction(spec)
+    try:
+        return _trace(spec, function)
+    except KeyError as error:
+        # It asks for params["a.w"] rather than params["a"]["w"], so give it the file's own names.
+        keys = [leaf.weight.stored.key for leaf in function.leaves if leaf.weight]
+        if not error.args or error.args[0] not in keys:
+            if keys:
+                error.add_note(f"The weights are: {', '.join(keys[:50])}")
+            raise
+    except ValueError as error:
+        if not jax_internals.is_pmap_over_too_many(error):
+            raise
+        frames = errors.user_frames(error)
+        own = [frame for frame in frames if not errors.is_library(frame.filename)] or frames
+        place = f"{own[-1].filename}:{own[-1].lineno}" if own else binding.location_of(spec.fn)
+        raise UserError(
+            f"{place}: this pmap needs several devices, but a program runs on one. Use jax.vmap, "
+            "which takes an axis_name too"
+        ) from None
+    return _trace(spec, FlatFunction(spec, nest_weights=False))
+
+
+def abstract_values(leaves: Sequence[Leaf]) -> list[jax.ShapeDtypeStruct]:
+    scope = jax.export.SymbolicScope()
+
+    def size(dim: int | str) -> Any:
+        return dim if isinstance(dim, int) else jax.export.symbolic_shape(dim, scope=scope)[0]
+
+    specs = [leaf.spec.physical for leaf in leaves]
+    return [
+        jax.ShapeDtypeStruct(tuple(map(size, s.shape)), dtypes.to_numpy(s.dtype)) for s in specs
+    ]
+
+
+@contextlib.contextmanager
+def refusing_narrowed_types() -> Iterator[None]:
+    """Makes an error of JAX's warning that the user's code asked for 64 bits and got 32."""
+    show: Callable[..., None] = warnings.showwarning
+
+    def check(message: Any, *details: Any) -> None:
+        match = re.match(
+            r"Explicitly requested dtype (.*?) (requested in \S+ )?is not", str(message)
+        )
+        frames = [f for f in traceback.extract_stack() if not errors.is_machinery(f.filename)]
+        if not match or not frames or errors.is_library(frames[-1].filename):
+            return show(message, *details)
+        raise UserError(
+            f"{frames[-1].filename}:{frames[-1].lineno}: this asks for {match[1].strip()}, which "
+            "JAX would narrow to 32 bits. Set x64 = True (--x64), or use a 32-bit type"
+        )
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("always", "Explicitly requested dtype", append=True)
+        warnings.showwarning = check  # type: ignore[assignment]
+        yield
+
+
+def _trace(spec: Spec, function: FlatFunction) -> Traced:
+    def call(*arrays: Any) -> list[Any]:
+        return function(*arrays)
+
+    _disguise(call, spec.fn, function.inputs)
+    arguments = abstract_values(function.inputs)
+    jitted = jax.jit(call, keep_unused=True)
+    with refusing_narrowed_types():
+        jaxpr = jitted.trace(*arguments).jaxpr
+    if any(isinstance(value, getattr(jax, "Ref", ())) for value in jaxpr.consts):
+        raise UserError(
+            f"{binding.location_of(spec.fn)}: the function closes over a jax.Ref, but a program "
+            "keeps nothing between calls. Take the state as an argument and return its new value"
+        )
+    flat_function.check_embedded_size(sum(getattr(value, "nbytes", 0) for value in jaxpr.consts))
+    # JAX ignores the donation of a jit inside a jit, so it moves to the outer one.
+    if donated := jax_internals.donated_inputs(jaxpr):
+        jitted = jax.jit(call, keep_unused=True, donate_argnums=donated)
+    return Traced(function, jitted, arguments)
+
+
+def _disguise(call: Any, fn: Callable[..., Any], inputs: Sequence[Leaf]) -> None:
+    """Makes JAX's messages name the user's function and arguments, not this wrapper's."""
+    call.__name__ = call.__qualname__ = re.sub(r"\W", "", binding.name_of(fn), flags=re.ASCII)
+    call.__wrapped__ = fn
+    names = [re.sub(r"\W", "_", leaf.name, flags=re.ASCII) for leaf in inputs]
+    call.__signature__ = inspect.signature(lambda *arguments: None)
+    with contextlib.suppress(ValueError):  # Not every name can be a parameter's.
+        call.__signature__ = inspect.Signature(
+            [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names]
+        )

@@ -1,0 +1,235 @@
+"""Reads .safetensors and .npz files and their indexes: types at once, values only when asked."""
+
+import codecs
+import contextlib
+import dataclasses
+import functools
+import json
+import math
+import os
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from jax_to_ir.errors import UserError
+from jax_to_ir.export import foreign_weights
+from jax_to_ir.export.spec import repeated
+from jax_to_ir.signature import dtypes
+from jax_to_ir.signature.shapes import ArraySpec
+
+_MAX_HEADER_BYTES = 100_000_000  # The format's own limit, and ours for an index.
+
+_SAFETENSORS_DTYPES = {
+    "BOOL": "pred",
+    **{f"I{bits}": f"s{bits}" for bits in (8, 16, 32, 64)},
+    **{name: name.lower() for name in ("U8", "U16", "U32", "U64")},
+    **{name: name.lower() for name in ("BF16", "F16", "F32", "F64", "C64")},
+    "F8_E4M3": "f8e4m3fn",
+    "F8_E4M3FNUZ": "f8e4m3fnuz",
+    "F8_E5M2": "f8e5m2",
+    "F8_E5M2FNUZ": "f8e5m2fnuz",
+    "F8_E8M0": "f8e8m0fnu",
+}
+_DAMAGE = (
+    *(KeyError, TypeError, EOFError, RuntimeError),
+    *(tokenize.TokenError, zipfile.BadZipFile, zlib.error),
+)
+_WHITE_SPACE = b" \t\r\n"
+
+
+@dataclasses.dataclass(frozen=True)
+class StoredArray:
+    key: str
+    spec: ArraySpec
+    load: Callable[[], np.ndarray]
+
+
+def read(*paths: str) -> list[StoredArray]:
+    """The arrays of one argument: those of the files, and of the shards that an index names."""
+    checkpoint = _Checkpoint()
+    for path in paths:
+        checkpoint.add(path, may_be_index=True)
+    return [array for _, array in checkpoint.arrays.values()]
+
+
+class _Source:
+    """A file that is opened again for each array, and must stay as it first was.
+
+    It is never mapped: saving it again truncates it, and reading a mapping then raises SIGBUS.
+    """
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._version: tuple[int, ...] | None = None
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[BinaryIO]:
+        try:
+            if os.path.isdir(self.path):
+                raise foreign_weights.refusal("a directory")
+            with open(self.path, "rb") as file:
+                self._check_unchanged(file)
+                try:
+                    yield file
+                finally:  # A file that is being saved looks damaged.
+                    self._check_unchanged(file)
+        except OSError as error:
+            raise UserError(
+                f"cannot read the weights {self.path}: {error.strerror or error}"
+            ) from None
+        except ValueError as error:
+            raise UserError(f"{self.path}: {error}") from None
+        except _DAMAGE as error:
+            raise UserError(f"{self.path}: it is cut short or damaged: {error}") from None
+
+    def _check_unchanged(self, file: BinaryIO) -> None:
+        status = os.fstat(file.fileno())
+        version = (status.st_ino, status.st_size, status.st_mtime_ns)
+        self._version = self._version or version
+        if version != self._version:
+            raise ValueError("it changed while it was being read; build again once it is saved")
+
+
+class _Checkpoint:
+    def __init__(self) -> None:
+        self.arrays: dict[str, tuple[_Source, StoredArray]] = {}
+        self._sources: dict[str, _Source] = {}
+
+    def add(self, path: str, may_be_index: bool) -> _Source:
+        source = _Source(path)
+        # A shard may be named by the caller and by the index.
+        if (first := self._sources.setdefault(os.path.realpath(path), source)) is not source:
+            return first
+        with source.opened() as file:
+            start = file.read(64)
+            file.seek(0)
+            if _starts_like_safetensors(start):
+                self._insert(source, _read_safetensors(source, file))
+            elif start.startswith((b"PK\3\4", b"PK\5\6")):
+                self._insert(source, _read_npz(source, file))
+            elif not start.removeprefix(codecs.BOM_UTF8).lstrip(_WHITE_SPACE).startswith(b"{"):
+                raise foreign_weights.refusal(foreign_weights.describe(path, start))
+            elif may_be_index:
+                self._add_shards(path, _read_index(file))
+            else:
+                raise ValueError("it is JSON, not a shard")
+        return source
+
+    def _insert(self, source: _Source, arrays: list[StoredArray]) -> None:
+        if twice := repeated([array.key for array in arrays]):
+            raise ValueError(f"{twice[0]} appears twice")
+        for array in arrays:
+            if array.key in self.arrays:
+                raise ValueError(f"{array.key} is also in {self.arrays[array.key][0].path}")
+            self.arrays[array.key] = (source, array)
+
+    def _add_shards(self, index: str, weight_map: dict[str, Any]) -> None:
+        for key, name in weight_map.items():
+            if not isinstance(name, str) or name[:1] in ("", "/") or ".." in name.split("/"):
+                raise ValueError(f"the shard of {key} must be a file in the index's directory")
+            # Not the directory behind a link: Bazel and Hugging Face's cache link each file.
+            path = os.path.join(os.path.dirname(index), name)
+            if not os.path.exists(path):
+                raise ValueError(
+                    f"its shard {path} is missing. Under Bazel, give `weights` a filegroup of the "
+                    "index and its shards"
+                )
+            shard = self.add(path, may_be_index=False)
+            if key not in self.arrays or self.arrays[key][0] is not shard:
+                raise ValueError(f"it lists {key} in {name}, which lacks it")
+
+
+def _read_index(file: BinaryIO) -> dict[str, Any]:
+    if os.fstat(file.fileno()).st_size > _MAX_HEADER_BYTES:
+        raise ValueError("it is an index of more than 100 MB")
+    try:
+        weight_map = json.loads(file.read().decode("utf-8-sig")).get("weight_map")
+    except ValueError as error:
+        raise ValueError(f"bad index: {error}") from None
+    if not isinstance(weight_map, dict):
+        raise foreign_weights.refusal("JSON without a weight_map")
+    return weight_map
+
+
+def _starts_like_safetensors(start: bytes) -> bool:
+    # Some writers align the data by padding the header at its start.
+    is_json = len(start) > 8 and start[8] in b"{" + _WHITE_SPACE
+    return is_json and int.from_bytes(start[:8], "little") <= _MAX_HEADER_BYTES
+
+
+def _read_safetensors(source: _Source, file: BinaryIO) -> list[StoredArray]:
+    length = int.from_bytes(file.read(8), "little")
+    room = os.fstat(file.fileno()).st_size - 8 - length
+    if room < 0:
+        raise ValueError("it is cut short inside its header")
+    try:
+        # An object becomes a tuple of pairs, which keeps a key that appears twice.
+        header = json.loads(file.read(length), object_pairs_hook=tuple)
+    except ValueError as error:
+        raise ValueError(f"bad header: {error}") from None
+    if not isinstance(header, tuple):
+        raise ValueError("its header is not a JSON object")
+
+    arrays = []
+    for key, fields in header:
+        if key == "__metadata__":
+            continue
+        entry = dict(fields)
+        if entry["dtype"] not in _SAFETENSORS_DTYPES:
+            raise ValueError(f"{key} has the unknown dtype {entry['dtype']}")
+        shape, (begin, end) = tuple(entry["shape"]), entry["data_offsets"]
+        if not all(type(number) is int and number >= 0 for number in (*shape, begin, end)):
+            raise ValueError(f"{key} has an invalid shape or offset")
+        spec = ArraySpec(_SAFETENSORS_DTYPES[entry["dtype"]], shape)
+        dtype = dtypes.to_numpy(spec.dtype)
+        if end - begin != math.prod(shape) * dtype.itemsize:
+            raise ValueError(f"the offsets of {key} do not match its shape")
+        if end > room:
+            raise ValueError(f"it is cut short inside {key}")
+        load = functools.partial(_load_raw, source, 8 + length + begin, dtype, shape)
+        arrays.append(StoredArray(key, spec, load))
+    return arrays
+
+
+def _load_raw(
+    source: _Source, offset: int, dtype: np.dtype[Any], shape: tuple[int, ...]
+) -> np.ndarray:
+    with source.opened() as file:
+        size = math.prod(shape) * dtype.itemsize
+        return np.fromfile(file, np.uint8, size, offset=offset).view(dtype).reshape(shape)
+
+
+def _read_npz(source: _Source, file: BinaryIO) -> list[StoredArray]:
+    arrays = []
+    with zipfile.ZipFile(file) as archive:
+        foreign_weights.refuse_foreign_archive(archive.namelist())
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                if member.read(6) != np.lib.format.MAGIC_PREFIX:
+                    raise foreign_weights.refusal(f"a zip archive whose {name} is not an array")
+                member.seek(0)
+                is_first_version = np.lib.format.read_magic(member) == (1, 0)
+                shape, _, dtype = (
+                    np.lib.format.read_array_header_1_0(member)
+                    if is_first_version
+                    else np.lib.format.read_array_header_2_0(member)
+                )
+            key, dtype_name = name.removesuffix(".npy"), dtypes.name_of(dtype)
+            if dtype_name is None:
+                raise ValueError(
+                    f"{key} has the dtype {dtype}; save each array under its own name, and types "
+                    "that NumPy lacks in a .safetensors file"
+                )
+            load = functools.partial(_load_member, source, name)
+            arrays.append(StoredArray(key, ArraySpec(dtype_name, shape), load))
+    return arrays
+
+
+def _load_member(source: _Source, name: str) -> np.ndarray:
+    with source.opened() as file, zipfile.ZipFile(file) as archive, archive.open(name) as member:
+        array: np.ndarray = np.lib.format.read_array(member, allow_pickle=False)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)

@@ -1,0 +1,61 @@
+"""Portable StableHLO, from which the other formats are made too."""
+
+from pathlib import Path
+
+import jax
+
+from jax_to_ir.errors import UserError
+from jax_to_ir.export import jax_internals, versions
+from jax_to_ir.export.jax_internals import ir
+from jax_to_ir.export.lowering import Program
+from jax_to_ir.signature import manifest, stamp
+
+
+def write(
+    program: Program,
+    fields: manifest.Manifest,
+    binary: Path,
+    text: Path | None,
+    newest_readable: str | None,
+) -> None:
+    """Takes the module out of `program`, so that its memory is free while XLA works."""
+    version = _version(program.spec.stablehlo_version, newest_readable)
+    module, program.module = program.module, None
+    assert module is not None
+    attributes = module.operation.attributes
+    with module.context:
+        value = ir.StringAttr.get(stamp.encode(fields))
+        attributes["mhlo.frontend_attributes"] = ir.DictAttr.get({stamp.NAME: value})
+    if text:
+        _print(module, text)
+    try:
+        binary.write_bytes(jax_internals.serialize_module(module, version))
+    except ValueError as error:
+        way_out = (
+            "Raise `stablehlo_version`"
+            if program.spec.stablehlo_version
+            else f"That is the newest that the XLA reads; try an older jax ({versions.RANGE})"
+        )
+        raise UserError(
+            f"what jax {jax.__version__} made of this function cannot be written as StableHLO "
+            f"{version}: {error}. {way_out}"
+        ) from None
+
+
+def write_text_of(binary: Path, text: Path) -> None:
+    _print(jax_internals.parse_module(binary.read_bytes()), text)
+
+
+def _print(module: ir.Module, path: Path) -> None:
+    with path.open("wb") as file:
+        module.operation.print(file=file, binary=True, enable_debug_info=True)
+
+
+def _version(asked: str | None, newest_readable: str | None) -> str:
+    oldest, usual, newest = jax_internals.stablehlo_versions()
+    if not asked:
+        return min(usual, newest_readable or usual, key=versions.numbers)
+    newest = min(newest, newest_readable or newest, key=versions.numbers)
+    if not versions.numbers(oldest) <= versions.numbers(asked) <= versions.numbers(newest):
+        raise UserError(f"`stablehlo_version` can be {oldest} to {newest} here, not {asked}")
+    return asked

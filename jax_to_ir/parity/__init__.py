@@ -1,0 +1,1 @@
+"""Compares a built program with jax.jit."""

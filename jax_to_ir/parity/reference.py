@@ -1,0 +1,104 @@
+"""Seeded inputs for a function, and what jax.jit makes of them."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jax_to_ir.command import literals
+from jax_to_ir.errors import UserError
+from jax_to_ir.export.flat_function import FlatFunction, Leaf
+from jax_to_ir.parity import npy_files
+from jax_to_ir.signature import dtypes
+from jax_to_ir.signature.shapes import ArraySpec
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    inputs: dict[str, np.ndarray]
+    outputs: dict[str, np.ndarray]
+
+
+def cases(function: FlatFunction, given: Mapping[str, Any]) -> Iterator[Case]:
+    """Two cases, with other values and other open sizes. `given` fixes some of the inputs."""
+    fixed = {
+        leaf.name: leaf.weight.load() if leaf.weight else _given_value(leaf, given[leaf.name])
+        for leaf in function.inputs
+        if leaf.weight or leaf.name in given
+    }
+    symbols = sorted({symbol for leaf in function.inputs for symbol in leaf.spec.symbols})
+    known = {
+        dim: size
+        for leaf in function.inputs
+        if leaf.name in fixed
+        for dim, size in zip(leaf.spec.shape, fixed[leaf.name].shape, strict=False)
+        if isinstance(dim, str)
+    }
+    jitted = jax.jit(function)
+    for seed in (0, 1):
+        sizes = {symbol: 3 + 2 * seed + i for i, symbol in enumerate(symbols)} | known
+        # NaN equals NaN here, so it would prove nothing. Positive inputs suit log and sqrt.
+        for signed in (True, False):
+            rng = np.random.default_rng(seed)
+            inputs = {
+                leaf.name: fixed[leaf.name]
+                if leaf.name in fixed
+                else random_array(rng, leaf.spec.with_sizes(sizes), signed)
+                for leaf in function.inputs
+            }
+            results = jitted(*inputs.values())
+            names = [leaf.name for leaf in function.outputs]
+            outputs = dict(zip(names, map(npy_files.widen, results), strict=True))
+            if not any(np.isnan(value).any() for value in outputs.values()):
+                break
+        for name, value in outputs.items():
+            if value.size and np.isnan(value).all() and len(fixed) < len(inputs):
+                raise UserError(
+                    f"jax.jit gives only NaN for {name} on seeded inputs, so the test would prove "
+                    "nothing. Give it suitable values in `inputs`"
+                )
+        yield Case(inputs, outputs)
+
+
+def random_array(rng: np.random.Generator, spec: ArraySpec, signed: bool = True) -> np.ndarray:
+    """Never zero: floats have magnitudes from 0.5 to 1.5, and integers are 1 to 3."""
+    dtype = dtypes.to_numpy(spec.physical.dtype)
+    shape = tuple(map(int, spec.physical.shape))
+
+    def floats() -> Any:
+        return rng.uniform(0.5, 1.5, shape) * (rng.choice([-1, 1], shape) if signed else 1)
+
+    if spec.dtype in dtypes.KEYS:
+        values = rng.integers(1, 2**32, shape)
+    elif spec.dtype == "pred":
+        values = np.array(rng.random(shape) < 0.5)
+        values.flat[:1] = True
+    elif jnp.issubdtype(dtype, jnp.integer):
+        highest = min(3, int(jnp.iinfo(dtype).max))
+        values = rng.integers(1, highest + 1, shape) if highest else np.full(shape, -1)
+    elif jnp.issubdtype(dtype, jnp.complexfloating):
+        values = floats() + 1j * floats()
+    else:
+        values = np.abs(floats()) if spec.dtype == "f8e8m0fnu" else floats()
+    return np.asarray(values).astype(dtype)
+
+
+def _given_value(leaf: Leaf, value: Any) -> np.ndarray:
+    spec = leaf.spec.physical
+    if isinstance(value, str) and value.endswith(".npy"):
+        array = npy_files.load_as(Path(value), spec.dtype)
+    else:
+        literal = (
+            literals.parse(value, f"the input {leaf.name}") if isinstance(value, str) else value
+        )
+        array = np.asarray(literal).astype(dtypes.to_numpy(spec.dtype))
+    if len(array.shape) != len(spec.shape) or any(
+        isinstance(dim, int) and dim != size
+        for dim, size in zip(spec.shape, array.shape, strict=True)
+    ):
+        raise UserError(f"`inputs` gives {leaf.name} the shape {list(array.shape)}, not {spec}")
+    return array

@@ -1,0 +1,1 @@
+"""The types and names of a function's inputs and outputs."""

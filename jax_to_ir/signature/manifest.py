@@ -1,0 +1,50 @@
+"""The manifest, which describes a program. docs/formats.md defines it."""
+
+import dataclasses
+import json
+from typing import Any
+
+import jax
+
+from jax_to_ir.export.flat_function import Leaf
+from jax_to_ir.export.lowering import Program
+from jax_to_ir.signature import dtypes
+
+FORMAT_VERSION = 1
+
+Manifest = dict[str, Any]
+
+
+def build(program: Program, xla: str) -> Manifest:
+    inputs = [_entry(leaf) for leaf in program.inputs]
+    for entry, leaf in zip(inputs, program.inputs, strict=True):
+        if leaf.name in program.donated:
+            entry["donated"] = True
+            if output := program.donated[leaf.name]:
+                entry["aliases"] = output
+        if leaf.weight:
+            entry["weight"] = {"argument": leaf.weight.argument, "key": leaf.weight.stored.key}
+    return {
+        "format_version": FORMAT_VERSION,
+        "format": program.spec.format,
+        "xla": xla,
+        "jax": jax.__version__,
+        "x64": bool(jax.config.values["jax_enable_x64"]),
+        "platforms": list(program.spec.platforms),
+        "inputs": inputs,
+        "outputs": [_entry(leaf) for leaf in program.outputs],
+        "needs": dataclasses.asdict(program.needs),
+        "digest": "sha256",
+    }
+
+
+def to_text(manifest: Manifest) -> str:
+    return json.dumps(manifest, indent=2) + "\n"
+
+
+def _entry(leaf: Leaf) -> dict[str, Any]:
+    physical = leaf.spec.physical
+    entry = {"name": leaf.name, "dtype": physical.dtype, "shape": list(physical.shape)}
+    if leaf.spec.dtype in dtypes.KEYS:
+        entry["prng_key"] = dtypes.KEYS[leaf.spec.dtype][0]
+    return entry
