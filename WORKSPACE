@@ -4,6 +4,6 @@ load("//bazel:repositories.bzl", "rules_jax_repositories")
 
 rules_jax_repositories()
 
-load("//bazel:development.bzl", "development_repositories")
+load("//bazel/private/repositories:development.bzl", "development_repositories")
 
 development_repositories()

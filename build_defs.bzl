@@ -1,18 +1,18 @@
 """The public rules of rules_jax. docs/reference.md is their reference."""
 
-load("//bazel:jax_binary_folder.bzl", _jax_binary_folder = "jax_binary_folder")
-load("//bazel:jax_cc_library.bzl", _jax_cc_library = "jax_cc_library")
-load("//bazel:jax_parity_test.bzl", _jax_parity_test = "jax_parity_test")
-load("//bazel:jax_report.bzl", _jax_budget_test = "jax_budget_test", _jax_report = "jax_report")
+load("//bazel/private/rules:jax_binary_folder.bzl", _jax_binary_folder = "jax_binary_folder")
+load("//bazel/private/rules:jax_cc_library.bzl", _jax_cc_library = "jax_cc_library")
+load("//bazel/private/rules:jax_parity_test.bzl", _jax_parity_test = "jax_parity_test")
+load("//bazel/private/rules:jax_report.bzl", _jax_budget_test = "jax_budget_test", _jax_report = "jax_report")
 load(
-    "//bazel:jax_to_ir.bzl",
+    "//bazel/private/rules:jax_to_ir.bzl",
     _jax_to_hlo = "jax_to_hlo",
     _jax_to_ir = "jax_to_ir",
     _jax_to_stablehlo = "jax_to_stablehlo",
     _jax_to_tf = "jax_to_tf",
 )
-load("//bazel:jax_tune.bzl", _jax_tune = "jax_tune")
-load("//bazel:providers.bzl", _JaxProgramInfo = "JaxProgramInfo")
+load("//bazel/private/rules:jax_tune.bzl", _jax_tune = "jax_tune")
+load("//bazel/private:providers.bzl", _JaxProgramInfo = "JaxProgramInfo")
 
 JaxProgramInfo = _JaxProgramInfo
 jax_binary_folder = _jax_binary_folder

@@ -1,10 +1,5 @@
-exports_files(["py_tool.sh.tpl"])
-
 filegroup(
-    name = "sources",
-    srcs = glob([
-        "*.bzl",
-        "locks/jax_*.in",
-    ]),
-    visibility = ["//tests:__pkg__"],
+    name = "oldest_and_newest_jax",
+    srcs = glob(["locks/jax_*.in"]),
+    visibility = ["//tests:__subpackages__"],
 )

@@ -1,7 +1,7 @@
 """The repositories behind rules_jax, defined once for MODULE.bazel and WORKSPACE."""
 
-load(":python_repository.bzl", "python_repository")
-load(":wheel_repositories.bzl", "packages_repository", "xla_repository")
+load("//bazel/private/repositories:python_repository.bzl", "python_repository")
+load("//bazel/private/repositories:wheel_repositories.bzl", "packages_repository", "xla_repository")
 
 def rules_jax_repositories(name = None):  # buildifier: disable=unused-variable
     """Declares the pinned Python, JAX and XLA. Each is fetched when a build first needs it.

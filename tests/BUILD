@@ -127,7 +127,9 @@ pytest_test(
     data = [
         "//:build_defs.bzl",
         "//:docs/reference.md",
-        "//bazel:sources",
+        "//bazel:oldest_and_newest_jax",
+        "//bazel/private:providers.bzl",
+        "//bazel/private/rules:sources",
         "//tools:reference.py",
     ],
 )

@@ -1,6 +1,6 @@
 """Compiler flags for the runtime, which its build under the sanitizers shares."""
 
-load("//bazel:copts.bzl", "COPTS")
+load("//bazel/private:copts.bzl", "COPTS")
 
 RUNTIME_COPTS = COPTS + [
     "-O2",

@@ -1,6 +1,6 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load("//:build_defs.bzl", "jax_to_ir")
-load("//bazel:copts.bzl", "COPTS")
+load("//bazel/private:copts.bzl", "COPTS")
 
 [
     jax_to_ir(

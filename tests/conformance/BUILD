@@ -1,4 +1,4 @@
-load("//bazel:py_tool.bzl", "py_tool")
+load("//bazel/private:py_tool.bzl", "py_tool")
 load("//tests:pytest.bzl", "pytest_test")
 
 py_tool(

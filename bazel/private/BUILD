@@ -1,3 +1,8 @@
+exports_files([
+    "providers.bzl",
+    "py_tool.sh.tpl",
+])
+
 config_setting(
     name = "gcc",
     flag_values = {"@bazel_tools//tools/cpp:compiler": "gcc"},

@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_library")
 load(":common_attributes.bzl", "CPUS", "NO_NETWORK", "for_helpers", "for_private_helpers")
-load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
+load("//bazel/private:providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
 load(":static_library.bzl", "static_library")
 
 _RUNTIMES = {

@@ -1,7 +1,7 @@
 """Gathers a function's files, and writes its arguments to a flag file that no shell ever reads."""
 
-load(":packages.bzl", "package_directories")
-load(":providers.bzl", "JaxSpecInfo", "PACKAGES_STAMP")
+load("//bazel/private:packages.bzl", "package_directories")
+load("//bazel/private:providers.bzl", "JaxSpecInfo", "PACKAGES_STAMP")
 
 _ImportsInfo = provider(
     doc = "The `imports` of a py_library and of those that it depends on.",

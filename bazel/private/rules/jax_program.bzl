@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "CcInfo")
 load(":jax_spec.bzl", "files_of")
-load(":providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxSpecInfo")
+load("//bazel/private:providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxSpecInfo")
 
 def _jax_program_impl(ctx):
     binary = ctx.file.binary

@@ -2,8 +2,8 @@
 
 load(":common_attributes.bzl", "NO_NETWORK")
 load(":jax_spec.bzl", "files_of")
-load(":packages.bzl", "package_directories")
-load(":providers.bzl", "PACKAGES_STAMP", "PyWorkerInfo")
+load("//bazel/private:packages.bzl", "package_directories")
+load("//bazel/private:providers.bzl", "PACKAGES_STAMP", "PyWorkerInfo")
 
 # The pinned Python, and installed packages. A stamp beside each stands for it.
 _DIRECTORIES = ["prefix", "site-packages"]

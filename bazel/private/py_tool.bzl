@@ -50,7 +50,7 @@ _ATTRS = {
         default = ["//jax_to_ir:sources", "@rules_jax_jax", "@rules_jax_python//:runtime"],
     ),
     "_python": attr.label(default = "@rules_jax_python//:prefix/bin/python3", allow_single_file = True),
-    "_template": attr.label(default = "//bazel:py_tool.sh.tpl", allow_single_file = True),
+    "_template": attr.label(default = "//bazel/private:py_tool.sh.tpl", allow_single_file = True),
 }
 
 py_tool = rule(implementation = _py_tool_impl, attrs = _ATTRS, executable = True)

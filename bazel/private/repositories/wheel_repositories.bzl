@@ -1,6 +1,6 @@
 """Repositories that install wheels from a lock with hashes."""
 
-load(":providers.bzl", "PACKAGES_STAMP")
+load("//bazel/private:providers.bzl", "PACKAGES_STAMP")
 load(":python_repository.bzl", "normalize", "run")
 
 _ATTRS = {
@@ -46,7 +46,7 @@ def _packages_repository_impl(repository_ctx):
     normalize(repository_ctx, python, ["packages", "site-packages"])
     repository_ctx.file(PACKAGES_STAMP, lock, executable = False)
     repository_ctx.file("BUILD", _PACKAGES_BUILD.format(
-        packages_bzl = Label("//bazel:packages.bzl"),
+        packages_bzl = Label("//bazel/private:packages.bzl"),
         stamp = PACKAGES_STAMP,
         target = repository_ctx.attr.target,
     ))
@@ -78,7 +78,7 @@ def _xla_repository_impl(repository_ctx):
     # Users' handlers get these headers alone, not TensorFlow's absl and protobuf.
     for header in repository_ctx.path("site-packages/tensorflow/include/xla/ffi/api").readdir():
         repository_ctx.symlink(header, "ffi/xla/ffi/api/" + header.basename)
-    repository_ctx.template("BUILD", Label("//bazel:xla.BUILD"), executable = False)
+    repository_ctx.template("BUILD", Label("//bazel/private/repositories:xla.BUILD"), executable = False)
 
 xla_repository = repository_rule(
     implementation = _xla_repository_impl,

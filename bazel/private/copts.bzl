@@ -3,7 +3,7 @@
 # dlclose never unloads a shared library that defines one of GCC's unique symbols, and the standard
 # library's templates bring some. Clang makes none, and refuses the flag.
 UNLOADABLE = select({
-    Label("//bazel/compilers:gcc"): ["-fno-gnu-unique"],
+    Label("//bazel/private:gcc"): ["-fno-gnu-unique"],
     "//conditions:default": [],
 })
 

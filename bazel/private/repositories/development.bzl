@@ -1,8 +1,8 @@
 """Packages and programs that only this repository's tests, linters and examples need."""
 
 load(":python_repository.bzl", "install_from_conda", "run")
-load(":repositories.bzl", "jax_packages")
-load(":shell.bzl", "quote")
+load("//bazel:repositories.bzl", "jax_packages")
+load("//bazel/private:shell.bzl", "quote")
 
 _LOCKS = [
     "browser",

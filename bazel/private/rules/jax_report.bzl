@@ -1,8 +1,8 @@
 """A page about a program, and a test of its costs. docs/inspecting.md explains both."""
 
 load(":common_attributes.bzl", "CPUS", "NO_NETWORK")
-load(":providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxReportInfo", "JaxSpecInfo")
-load(":shell.bzl", "script_with_runfiles")
+load("//bazel/private:providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxReportInfo", "JaxSpecInfo")
+load("//bazel/private:shell.bzl", "script_with_runfiles")
 
 def _compile(ctx, command, arguments, inputs, outputs):
     program, custom_calls = ctx.attr.program[JaxProgramInfo], ctx.attr.program[JaxCustomCallsInfo]

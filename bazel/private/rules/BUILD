@@ -1,0 +1,5 @@
+filegroup(
+    name = "sources",
+    srcs = glob(["*.bzl"]),
+    visibility = ["//tests:__subpackages__"],
+)
