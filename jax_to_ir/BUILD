@@ -6,8 +6,11 @@ filegroup(
     name = "sources",
     srcs = glob([
         "**/*.py",
-        "*/templates/*",
-    ]),
+        "**/templates/*",
+    ]) + [
+        "//bazel/private:targets.bzl",
+        "//cc_consumer/native:shared_constants.h",
+    ],
 )
 
 py_tool(

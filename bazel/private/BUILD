@@ -1,6 +1,7 @@
 exports_files([
     "providers.bzl",
     "py_tool.sh.tpl",
+    "targets.bzl",
 ])
 
 config_setting(

@@ -9,6 +9,7 @@ exports_files([
     "packing.cc",
     "pool.cc",
     "pool.h",
+    "shared_constants.h",
 ])
 
 filegroup(

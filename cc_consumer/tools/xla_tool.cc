@@ -3,8 +3,8 @@
 //
 //   {"do": "write_hlo", "stablehlo": PATH, "proto": PATH, "text": PATH}
 //   {"do": "check", "program": PATH, "shapes": [[SIZE...]...], "custom_calls": [PATH...]}
-//   {"do": "compile", "program": PATH, "cpu": CPU, "directory": PATH, "custom_calls": [PATH...],
-//    "options": TEXT}
+//   {"do": "compile", "program": PATH, "triple": TRIPLE, "cpu": CPU, "directory": PATH,
+//    "custom_calls": [PATH...], "options": TEXT}
 //
 // The first line out is {"xla": IDENTITY, "stablehlo": VERSION}. A reply is {} or
 // {"error": MESSAGE}.
@@ -45,8 +45,8 @@ Result<> CompileAheadOfTime(const RjXlaApi& xla, const Json& request) {
   RJ_RETURN_IF_ERROR(CheckWriter(artifact, xla.identity));
   RJ_RETURN_IF_ERROR(ProvideCustomCalls(artifact.manifest));
   const XlaSource source({artifact, file.bytes(), {}}, /*platform_index=*/-1);
-  return ToResult(xla.compile_ahead_of_time(source.get(), request["cpu"].string.c_str(),
-                                            request["options"].string.c_str(),
+  const RjTarget target{request["triple"].string.c_str(), request["cpu"].string.c_str()};
+  return ToResult(xla.compile_ahead_of_time(source.get(), target, request["options"].string.c_str(),
                                             request["directory"].string.c_str()));
 }
 

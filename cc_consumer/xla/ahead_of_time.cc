@@ -11,6 +11,7 @@ class ThunkSequence;
 #include "cc_consumer/xla/executable.h"
 #include "cc_consumer/xla/hlo.h"
 #include "cc_consumer/xla/kernel_hooks.h"
+#include "cc_consumer/xla/operations_json.h"
 #include "cc_consumer/xla/rewrites.h"
 #include "google/protobuf/json/json.h"
 #include "google/protobuf/text_format.h"
@@ -53,11 +54,12 @@ absl::StatusOr<xla::XlaComputation> Prepare(const RjSource& source,
 }
 
 absl::StatusOr<std::unique_ptr<xla::CompiledModule>> Compile(const RjSource& source,
-                                                             const char* cpu, const char* more,
+                                                             const RjTarget& target,
+                                                             const char* more,
                                                              const std::string& original_path,
                                                              RewriteCounts& counts) {
   using Options = xla::cpu::CpuAotCompilationOptions;
-  Options options("x86_64-unknown-linux-gnu", cpu, "", "entry", Options::RelocationModel::BigPic);
+  Options options(target.triple, target.cpu, "", "entry", Options::RelocationModel::BigPic);
   ABSL_RETURN_IF_ERROR(Configure(*options.mutable_debug_options(), more));
   ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation,
                         Prepare(source, options.debug_options(), original_path, counts));
@@ -119,26 +121,14 @@ absl::StatusOr<std::string> ResultOrigins(const xla::HloModule& module) {
   return "[" + absl::StrJoin(origins, ",") + "]";
 }
 
-// The buffer assignment knows instructions by number, and the text by name.
-std::string InstructionNames(const xla::HloModule& module) {
-  std::vector<std::string> entries;
-  for (const xla::HloComputation* computation : module.MakeNonfusionComputations()) {
-    for (const xla::HloInstruction* instruction : computation->instructions()) {
-      entries.push_back(
-          absl::StrCat("\"", instruction->unique_id(), "\":\"", instruction->name(), "\""));
-    }
-  }
-  return "{" + absl::StrJoin(entries, ",") + "}";
-}
-
 }  // namespace
 
-absl::Status CompileAheadOfTime(const RjSource& source, const char* cpu, const char* options,
+absl::Status CompileAheadOfTime(const RjSource& source, const RjTarget& target, const char* options,
                                 const char* directory) {
   RewriteCounts counts;
   ABSL_ASSIGN_OR_RETURN(
       const auto compiled,
-      Compile(source, cpu, options, std::string(directory) + "/original.txt", counts));
+      Compile(source, target, options, std::string(directory) + "/original.txt", counts));
   counts["unhoist_loop"] = CountUnhoistedLoops(*compiled->optimized_module());
   const auto& result = static_cast<const xla::cpu::CpuAotCompilationResult&>(*compiled).proto();
   if (result.object_files_size() > 1) return absl::InternalError("XLA made several objects");
@@ -154,8 +144,9 @@ absl::Status CompileAheadOfTime(const RjSource& source, const char* cpu, const c
   ABSL_ASSIGN_OR_RETURN(const std::string thunks, ToJson(result.thunk_sequence()));
   ABSL_ASSIGN_OR_RETURN(const std::string buffers, ToJson(result.buffer_assignment()));
   ABSL_ASSIGN_OR_RETURN(const std::string results, ResultOrigins(module));
+  ABSL_ASSIGN_OR_RETURN(const std::string computations, ComputationsAsJson(module));
   plan << "{\"results\":" << results << ",\"constants\":" << index << ",\"sequence\":" << thunks
-       << ",\"buffers\":" << buffers << ",\"names\":" << InstructionNames(module)
+       << ",\"buffers\":" << buffers << ",\"computations\":" << computations
        << ",\"rewrites\":" << ToJson(counts) << "}";
   if (object.flush() && constants.flush() && plan.flush()) return absl::OkStatus();
   return absl::ErrnoToStatus(errno, std::string("cannot write into ") + directory);

@@ -100,9 +100,9 @@ RjError Inflate(RjBytes compressed, char* destination, size_t size) {
   return whole ? nullptr : strdup("the compressed data is damaged");
 }
 
-RjError CompileObject(const RjSource* source, const char* cpu, const char* options,
+RjError CompileObject(const RjSource* source, RjTarget target, const char* options,
                       const char* directory) {
-  return Guard([&] { return CompileAheadOfTime(*source, cpu, options, directory); });
+  return Guard([&] { return CompileAheadOfTime(*source, target, options, directory); });
 }
 
 RjError SerializeExecutable(const RjExecutable* executable, RjOnBytes on_bytes, void* context) {

@@ -83,6 +83,12 @@ typedef struct {
 // Returns whether to go on.
 typedef bool (*RjOnValue)(void* context, const RjValue* value);
 
+// In LLVM's names.
+typedef struct {
+  const char* triple;
+  const char* cpu;
+} RjTarget;
+
 typedef struct {
   const char* identity;
   const char* stablehlo_version;  // The newest that it reads.
@@ -101,9 +107,10 @@ typedef struct {
   RjError (*register_lapack)(const char* path);
   // Decompresses a raw deflate stream of exactly `size` bytes.
   RjError (*inflate)(RjBytes compressed, char* destination, size_t size);
-  // Compiles HLO for `cpu`. `options` is a DebugOptions in protobuf's text format. Into `directory`
-  // go kernels.o, constants.bin, plan.json, and the HLO as original.txt and optimized.txt.
-  RjError (*compile_ahead_of_time)(const RjSource* source, const char* cpu, const char* options,
+  // Compiles HLO for `target`. `options` is a DebugOptions in protobuf's text format. Into
+  // `directory` go kernels.o, constants.bin, plan.json, and the HLO as original.txt and
+  // optimized.txt.
+  RjError (*compile_ahead_of_time)(const RjSource* source, RjTarget target, const char* options,
                                    const char* directory);
   // `deserialize` stands in for `compile` on what `serialize` gave. Neither takes a GraphDef.
   RjError (*serialize)(const RjExecutable* executable, RjOnBytes on_bytes, void* context);

@@ -61,6 +61,7 @@ class XlaTool:
     def compile(
         self,
         program: Path,
+        triple: str,
         cpu: str,
         directory: Path,
         libraries: Sequence[str],
@@ -68,7 +69,9 @@ class XlaTool:
     ) -> None:
         """Writes into `directory`. cc_consumer/xla/c_api.h explains the files and `options`."""
         paths = {"program": str(program), "directory": str(directory)}
-        self._ask(do="compile", cpu=cpu, custom_calls=libraries, options=options, **paths)
+        self._ask(
+            do="compile", triple=triple, cpu=cpu, custom_calls=libraries, options=options, **paths
+        )
 
     def close(self) -> None:
         self._process.kill()

@@ -13,6 +13,7 @@ from jax_to_ir.export.xla_tool import XlaError, XlaTool
 from jax_to_ir.hlo import parser
 from jax_to_ir.hlo.module import Module
 from jax_to_ir.native.settings import Settings
+from jax_to_ir.native.targets import TARGETS
 from jax_to_ir.signature import stamp
 
 Json = dict[str, Any]
@@ -47,7 +48,9 @@ def compile_program(
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         try:
-            xla.compile(program, target.cpu, directory, libraries, options)
+            xla.compile(
+                program, TARGETS[target.cpu].triple, target.cpu, directory, libraries, options
+            )
         except XlaError as error:
             if not _loads_at_run_time(program, libraries, xla):
                 raise UserError(f"{program}: {error}") from None

@@ -61,7 +61,9 @@ def _largest_at_peak(compiled: Compilation) -> list[Json]:
 
 def _buffer(compiled: Compilation, buffer: Json) -> Json:
     module, place = compiled.optimized, buffer["defined_at"]
-    instruction = module.instructions[compiled.plan["names"][str(place["instruction_id"])]]
+    instructions = (i for c in compiled.plan["computations"] for i in c["instructions"])
+    name = next(i["name"] for i in instructions if i["id"] == place["instruction_id"])
+    instruction = module.instructions[name]
     arrays = [array for array in instruction.arrays if array.size == buffer["size"]]
     return {
         "name": instruction.name,

@@ -2,8 +2,6 @@
 
 _SHARED = ["compatible_with", "restricted_to", "tags", "target_compatible_with", "testonly", "visibility"]
 
-CPUS = ["x86-64-v2", "x86-64-v3", "x86-64-v4"]
-
 NO_NETWORK = {"block-network": "1"}
 
 def for_helpers(kwargs):

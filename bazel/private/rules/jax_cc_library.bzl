@@ -1,7 +1,8 @@
 """A JAX function as a C++ library. docs/library.md is its reference."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_library")
-load(":common_attributes.bzl", "CPUS", "NO_NETWORK", "for_helpers", "for_private_helpers")
+load("//bazel/private:targets.bzl", "TARGETS")
+load(":common_attributes.bzl", "NO_NETWORK", "for_helpers", "for_private_helpers")
 load("//bazel/private:providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
 load(":static_library.bzl", "static_library")
 
@@ -52,7 +53,7 @@ _generate = rule(
     attrs = {name: attr.output(mandatory = True) for name in _OUTPUTS} | {
         "backend": attr.string(),
         "class_name": attr.string(),
-        "cpu": attr.string(values = CPUS),
+        "cpu": attr.string(values = list(TARGETS)),
         "profile": attr.label(allow_single_file = True),
         "program": attr.label(providers = [JaxProgramInfo], mandatory = True),
         "threads": attr.int(),

@@ -1,6 +1,7 @@
 """A page about a program, and a test of its costs. docs/inspecting.md explains both."""
 
-load(":common_attributes.bzl", "CPUS", "NO_NETWORK")
+load("//bazel/private:targets.bzl", "TARGETS")
+load(":common_attributes.bzl", "NO_NETWORK")
 load("//bazel/private:providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxReportInfo", "JaxSpecInfo")
 load("//bazel/private:shell.bzl", "script_with_runfiles")
 
@@ -55,7 +56,7 @@ _jax_report = rule(
     implementation = _jax_report_impl,
     attrs = {
         "baseline": attr.label(providers = [JaxReportInfo]),
-        "cpu": attr.string(values = CPUS),
+        "cpu": attr.string(values = list(TARGETS)),
         "html": attr.output(),
         "json": attr.output(),
         "program": attr.label(providers = [JaxProgramInfo], mandatory = True),

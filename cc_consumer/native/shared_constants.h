@@ -1,0 +1,32 @@
+// The sizes and thresholds that the runtime and the compiler must agree on.
+// jax_to_ir/native/shared_constants.py reads them from here, so each is one line with one integer.
+#pragma once
+
+#include <stdint.h>
+
+namespace rules_jax::native {
+
+// Of every buffer, constant and region of the scratch memory, in bytes.
+constexpr int64_t kAlignment = 64;
+
+// The width of a packed panel of a matmul's right side.
+constexpr int64_t kVectorsPerPanel = 2;
+
+// How many terms of a matmul are added one after another. jax.jit spreads the terms of a narrow one
+// over the lanes of a vector, which makes it more accurate than a wide one.
+constexpr int64_t kMaxNarrowColumns = 16;
+constexpr int64_t kNarrowRunLength = 32;
+constexpr int64_t kWideRunLength = 128;
+
+// The workspace of a sort, in bytes: for each operand, and for each element of the sorted axis.
+constexpr int64_t kSortBytesPerOperand = 16;
+constexpr int64_t kSortBytesPerElement = 32;
+
+// The workspace of an FFT, in bytes: for each element of one transform, and of its longest axis.
+constexpr int64_t kFftBytesPerElement = 16;
+constexpr int64_t kFftBytesPerAxisElement = 48;
+
+// The arguments and results of one FFI call together.
+constexpr int64_t kMaxFfiBuffers = 256;
+
+}  // namespace rules_jax::native

@@ -1,0 +1,21 @@
+"""The sizes and thresholds of cc_consumer/native/shared_constants.h, which explains them."""
+
+import re
+from pathlib import Path
+
+_HEADER = Path(__file__).parents[2] / "cc_consumer/native/shared_constants.h"
+_VALUES = {
+    name: int(value)
+    for name, value in re.findall(r"constexpr int64_t (\w+) = (\d+);", _HEADER.read_text())
+}
+
+ALIGNMENT = _VALUES["kAlignment"]
+VECTORS_PER_PANEL = _VALUES["kVectorsPerPanel"]
+MAX_NARROW_COLUMNS = _VALUES["kMaxNarrowColumns"]
+NARROW_RUN_LENGTH = _VALUES["kNarrowRunLength"]
+WIDE_RUN_LENGTH = _VALUES["kWideRunLength"]
+SORT_BYTES_PER_OPERAND = _VALUES["kSortBytesPerOperand"]
+SORT_BYTES_PER_ELEMENT = _VALUES["kSortBytesPerElement"]
+FFT_BYTES_PER_ELEMENT = _VALUES["kFftBytesPerElement"]
+FFT_BYTES_PER_AXIS_ELEMENT = _VALUES["kFftBytesPerAxisElement"]
+MAX_FFI_BUFFERS = _VALUES["kMaxFfiBuffers"]
