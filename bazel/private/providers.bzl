@@ -4,11 +4,11 @@
 PACKAGES_STAMP = "rules_jax_packages.stamp"
 
 JaxProgramInfo = provider(
-    doc = "The files of one exported JAX function.",
+    doc = "Provides the files of one exported JAX function, for use in your own rules.",
     fields = {
-        "binary": "File: the HloModuleProto, GraphDef or StableHLO bytecode.",
+        "binary": "File: the program as an HloModuleProto, a GraphDef or StableHLO bytecode.",
         "format": "string: `HLO`, `TF` or `STABLEHLO`.",
-        "manifest": "File: the signature, as JSON.",
+        "manifest": "File: a JSON description of the program's inputs and outputs.",
         "text": "File: the same program as text.",
     },
 )

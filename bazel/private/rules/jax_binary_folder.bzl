@@ -21,12 +21,13 @@ def _jax_binary_folder_impl(ctx):
     return [DefaultInfo(files = depset([folder]))]
 
 jax_binary_folder = rule(
-    doc = """A folder with a binary and the XLA libraries, which runs without Bazel or Python.
+    doc = """Copies a binary and the XLA shared libraries that it loads into one folder.
 
-    The binary's own `data` is not in it.
+    The folder runs on a machine without Bazel or Python. The files in the binary's own `data`
+    are not copied.
     """,
     implementation = _jax_binary_folder_impl,
     attrs = {
-        "binary": attr.label(doc = "A cc_binary that uses `Program`.", mandatory = True, executable = True, cfg = "target"),
+        "binary": attr.label(doc = "The `cc_binary` to copy, which uses `rules_jax::Program`.", mandatory = True, executable = True, cfg = "target"),
     },
 )

@@ -99,17 +99,24 @@ _jax_cc_library = rule(
 )
 
 def jax_cc_library(name, program, class_name = None, backend = "native", cpu = "x86-64-v3", threads = 1, profile = None, **kwargs):
-    """Makes a C++ library with the header `name.h`, and the binary `name_run`.
+    """Compiles an exported function into a C++ library.
+
+    The header `name.h` declares a class that calls the function. The macro also defines the binary
+    `name_run`, which calls it from the command line.
 
     Args:
-      name: The library.
-      program: A jax_to_hlo target.
-      class_name: Such as `robot::Policy`. The default is `name` in CamelCase.
-      backend: `native` compiles at build time; `xla` embeds the HLO and compiles at start-up.
-      cpu: What `native` compiles for: `x86-64-v2`, `x86-64-v3` or `x86-64-v4`.
-      threads: How many threads share the large steps of a call, 1 to 1024.
-      profile: A file that jax_tune wrote, for `native`. An empty one changes nothing.
-      **kwargs: Bazel's common attributes.
+      name: The name of the library.
+      program: The `jax_to_hlo` target to compile.
+      class_name: The name of the class with its namespaces, such as `robot::Policy`. The default is
+        `name` in CamelCase.
+      backend: `"native"` compiles the function to machine code at build time. `"xla"` embeds the HLO,
+        and compiles it when the first instance of the class is created.
+      cpu: The instruction set that the native backend compiles for: `"x86-64-v2"`, `"x86-64-v3"` or
+        `"x86-64-v4"`.
+      threads: The number of threads that work on the large operations of one call, from 1 to 1024.
+      profile: A file of settings that `jax_tune` wrote, for the native backend only. An empty file
+        has no effect.
+      **kwargs: Bazel's common attributes, such as `visibility` and `tags`.
     """
     if backend not in _RUNTIMES:
         fail('%s: `backend` must be "native" or "xla", not %r' % (name, backend))

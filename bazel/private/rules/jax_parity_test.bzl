@@ -48,15 +48,18 @@ _jax_parity_test = rule(
 )
 
 def jax_parity_test(name, target, rtol = None, atol = None, inputs = None, **kwargs):
-    """Runs `target` from C++ on seeded, non-zero inputs, and compares it with jax.jit.
+    """Tests that a program or library, called from C++, gives the same results as `jax.jit`.
+
+    The inputs are non-zero random values from fixed seeds, unless `inputs` gives them.
 
     Args:
-      name: The test.
-      target: A jax_to_hlo, jax_to_tf, jax_to_stablehlo or jax_cc_library target.
+      name: The name of the test.
+      target: The `jax_to_hlo`, `jax_to_tf`, `jax_to_stablehlo` or `jax_cc_library` target to test.
       rtol: The relative tolerance. The default depends on each output's type.
-      atol: The absolute tolerance.
-      inputs: Values in place of seeded ones, by name: a literal, or the label of a .npy file.
-      **kwargs: Bazel's common attributes for tests.
+      atol: The absolute tolerance. The default depends on each output's type and magnitude.
+      inputs: A dict from an input's name to the value to use instead of a random one. A value is a
+        literal, or the label of a `.npy` file.
+      **kwargs: Bazel's common attributes for tests, such as `size` and `tags`.
     """
     if type(inputs or {}) != "dict":
         fail('%s: `inputs` must be a dict, such as {"x": "[1, 2]", "image": ":cat.npy"}' % name)

@@ -66,16 +66,17 @@ _jax_report = rule(
 )
 
 def jax_report(name, program, cpu = "x86-64-v3", baseline = None, **kwargs):
-    """Writes `name.html` and `name.json`: a program's parameters, costs, kernels and memory.
+    """Writes a report of a program's parameters, costs, kernels and memory.
 
-    The output group `optimized_hlo` has the HLO as compiled, and `passes` has it after each pass.
+    The report is `name.html`, and `name.json` holds the same data. The output group `optimized_hlo`
+    holds the HLO after XLA's optimizations, and `passes` holds the HLO after each compiler pass.
 
     Args:
-      name: The report.
-      program: A jax_to_hlo target.
-      cpu: What to compile for, as in jax_cc_library.
-      baseline: Another jax_report, to compare with.
-      **kwargs: Bazel's common attributes.
+      name: The name of the report.
+      program: The `jax_to_hlo` target to describe.
+      cpu: The instruction set to compile for, as in `jax_cc_library`.
+      baseline: Another `jax_report` target. The report then shows what differs from that one.
+      **kwargs: Bazel's common attributes, such as `visibility` and `tags`.
     """
     _jax_report(name = name, program = program, cpu = cpu, baseline = baseline, html = name + ".html", json = name + ".json", **kwargs)
 
@@ -95,15 +96,16 @@ _jax_budget_test = rule(
 )
 
 def jax_budget_test(name, report, max_flops = None, max_memory_bytes = None, max_scratch_bytes = None, **kwargs):
-    """Fails when a program's FLOPs or memory pass a limit.
+    """Tests that a program's FLOPs and memory stay within limits. Give at least one limit.
 
     Args:
-      name: The test.
-      report: A jax_report target.
-      max_flops: For one call. A program with an open loop or a custom call cannot meet it.
-      max_memory_bytes: For the parameters, results, constants and scratch together.
-      max_scratch_bytes: For the scratch alone.
-      **kwargs: Bazel's common attributes for tests.
+      name: The name of the test.
+      report: The program's `jax_report` target.
+      max_flops: The most floating-point operations that one call may perform. A program with a custom
+        call, or with a loop whose trip count is unknown, has no upper bound and always fails this limit.
+      max_memory_bytes: The limit on the parameters, results, constants and scratch memory together.
+      max_scratch_bytes: The limit on the scratch memory, which holds a call's intermediate values.
+      **kwargs: Bazel's common attributes for tests, such as `size` and `tags`.
     """
     limits = {"max_flops": max_flops, "max_memory_bytes": max_memory_bytes, "max_scratch_bytes": max_scratch_bytes}
     limits = {key: limit for key, limit in limits.items() if limit != None}

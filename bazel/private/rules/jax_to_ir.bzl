@@ -31,32 +31,41 @@ def jax_to_ir(
         check_with_xla = True,
         stablehlo_version = None,
         **kwargs):
-    """Exports a JAX function as a binary file, a text and a manifest.
+    """Exports a JAX function as a program, in the format that `format` names.
+
+    It writes the program as a binary file and as text, and a JSON manifest of its inputs and outputs.
 
     Args:
-      name: The target, which stands for the binary file.
-      deps: py_library targets, and repositories of installed packages.
-      fn: The function, such as `models.prog.fn`.
-      input_shapes: `(name, shape)` pairs or a dict, in parameter order.
-      constants: Values for other arguments. A string is a Python literal.
-      format: `HLO`, `TF` or `STABLEHLO`.
-      srcs: Python files.
-      data: Files that the code reads while it is traced.
-      imports: More import roots, relative to the package.
-      x64: Turns on JAX's 64-bit types.
-      dims: Values for open sizes, such as `{"b": 8}`.
-      weights: For each argument, the .safetensors or .npz file that fills it, or a filegroup of
-        its shards and their index.
-      embed_weights: False leaves `weights` as parameters, to be read at run time.
-      platforms: What StableHLO is lowered for. The default is `["cpu"]`.
-      lapack: When linear algebra calls LAPACK: `auto`, `always` or `never`.
-      custom_calls: For each jax.ffi target, the C symbol of its handler.
-      cc_deps: The cc_library targets that define those symbols.
-      worker: Exports in a persistent worker rather than a genrule: faster, with the same bytes.
-      check_with_xla: StableHLO only. False skips the build's trial compilation, so that no
-        TensorFlow is fetched and no C++ is compiled.
-      stablehlo_version: StableHLO only. The version to write, such as `1.13.0`, for an older reader.
-      **kwargs: Bazel's common attributes.
+      name: The name of the target. As a label, it refers to the binary file.
+      deps: The `py_library` targets and the repositories of Python packages that the code imports.
+      fn: The function's import path, such as `models.prog.fn`.
+      input_shapes: The name and shape of each input, as `(name, shape)` pairs or a dict. Their order
+        is the order of the program's parameters.
+      constants: Values for the function's other arguments, which are compiled into the program. A
+        string is parsed as a Python or JSON literal.
+      format: `"HLO"`, `"TF"` (a TensorFlow GraphDef) or `"STABLEHLO"`.
+      srcs: The Python source files.
+      data: The files that the code reads while it is imported and traced.
+      imports: Directories to add to Python's import path, relative to the package. The workspace
+        root is always on that path.
+      x64: Whether to enable JAX's 64-bit types.
+      dims: Values for the open (symbolic) sizes in `input_shapes`, such as `{"b": 8}`.
+      weights: A dict from an argument's name to the label of its weights: a `.safetensors` or `.npz`
+        file, or a filegroup of a checkpoint's shards, with or without their index.
+      embed_weights: Whether to compile `weights` into the program. With `False`, they remain
+        parameters, and you load them at run time.
+      platforms: StableHLO only. The platforms to lower for: any of `"cpu"`, `"cuda"`, `"rocm"` and
+        `"tpu"`. The default is `["cpu"]`. The build checks only the code for the CPU.
+      lapack: When linear algebra calls LAPACK: `"auto"`, `"always"` or `"never"`.
+      custom_calls: A dict from the name of each `jax.ffi` target to the C symbol of its handler.
+      cc_deps: The `cc_library` targets that define the handlers in `custom_calls`.
+      worker: Whether to export in a persistent worker instead of a genrule. A worker is faster, and
+        writes the same bytes.
+      check_with_xla: StableHLO only. With `False`, the build does not check that XLA can compile the
+        program, so it fetches no TensorFlow and compiles no C++.
+      stablehlo_version: StableHLO only. The version to write, such as `"1.13.0"`, if the runtime that
+        will load the program is older.
+      **kwargs: Bazel's common attributes, such as `visibility` and `tags`.
     """
     if not check_with_xla and format != "STABLEHLO":
         fail("%s: XLA writes or runs %s, so only jax_to_stablehlo takes `check_with_xla = False`" % (name, format))
@@ -170,13 +179,25 @@ def _handler_library(name, symbols, deps, attributes):
     )
 
 def jax_to_hlo(name, deps = None, fn = None, input_shapes = None, constants = None, **kwargs):
-    """`jax_to_ir` for HLO: `name.pb`, `name.txt` and `name.json`."""
+    """Exports a JAX function as HLO.
+
+    It writes `name.pb`, `name.txt` and `name.json`, and takes the attributes of `jax_to_ir`
+    except `format`.
+    """
     jax_to_ir(name, deps, fn, input_shapes, constants, "HLO", **kwargs)
 
 def jax_to_tf(name, deps = None, fn = None, input_shapes = None, constants = None, **kwargs):
-    """`jax_to_ir` for a GraphDef: `name.pb`, `name.txt` and `name.json`."""
+    """Exports a JAX function as a TensorFlow GraphDef.
+
+    It writes `name.pb`, `name.txt` and `name.json`, and takes the attributes of `jax_to_ir`
+    except `format`.
+    """
     jax_to_ir(name, deps, fn, input_shapes, constants, "TF", **kwargs)
 
 def jax_to_stablehlo(name, deps = None, fn = None, input_shapes = None, constants = None, **kwargs):
-    """`jax_to_ir` for portable StableHLO: `name.mlirbc`, `name.mlir` and `name.json`."""
+    """Exports a JAX function as portable StableHLO.
+
+    It writes `name.mlirbc`, `name.mlir` and `name.json`, and takes the attributes of `jax_to_ir`
+    except `format`.
+    """
     jax_to_ir(name, deps, fn, input_shapes, constants, "STABLEHLO", **kwargs)

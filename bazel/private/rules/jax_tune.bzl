@@ -56,13 +56,15 @@ _jax_tune = rule(
 )
 
 def jax_tune(name, target, **kwargs):
-    """`bazel run` profiles a library, tries other choices, and writes the file for its `profile`.
+    """Defines a command that searches for faster settings for a library.
 
-    After `--` come `--runs=N`, `--output=FILE`, and `NAME=VALUE` for inputs that must be real.
+    `bazel run` on this target profiles the library, times other settings, and writes the file for the
+    library's `profile` attribute. After `--`, it takes `--runs=N`, `--output=FILE`, and `NAME=VALUE`
+    for each input that needs a realistic value.
 
     Args:
-      name: The command.
-      target: A native jax_cc_library.
-      **kwargs: Bazel's common attributes.
+      name: The name of the command.
+      target: The `jax_cc_library` to tune. It must use the native backend.
+      **kwargs: Bazel's common attributes, such as `visibility` and `tags`.
     """
     _jax_tune(name = name, target = target, **kwargs)
