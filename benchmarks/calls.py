@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks import measure
 from jax_to_ir.parity import npy_files
-from jax_to_ir.signature import pytrees, resolve
+from jax_to_ir.signature import dotted_names, pytrees
 
 ROUNDS = 3
 
@@ -31,7 +31,7 @@ def jit_microseconds(call: Callable[[], Any]) -> float:
 
 
 def compare(label: str, name: str, inputs: dict[str, np.ndarray], **constants: float) -> None:
-    jitted = jax.jit(functools.partial(resolve.resolve(name), **constants))
+    jitted = jax.jit(functools.partial(dotted_names.import_object(name), **constants))
     call = functools.partial(jitted, *map(jax.device_put, inputs.values()))
     shapes = {key: f"f32{list(value.shape)}" for key, value in inputs.items()}
     with tempfile.TemporaryDirectory() as scratch:

@@ -37,7 +37,7 @@ def for_full_disk(error: BaseException) -> BaseException:
     """A UserError in place of the OSError of a full disk, and any other error as it is."""
     if not isinstance(error, OSError) or error.errno not in _NO_ROOM:
         return error
-    # A failed write() names no file. Destinations reports all that is not temporary.
+    # A failed write() names no file. OutputFiles reports all that is not temporary.
     place = error.filename or f"into {tempfile.gettempdir()}"
     return cannot_write(f"cannot write {place}: {os.strerror(error.errno)}")
 

@@ -15,7 +15,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import weight_files
+from jax_to_ir.export.weights import checkpoints
 from tests.driver import assert_same
 
 X = np.array([1, -2, 3], np.float32)
@@ -350,7 +350,7 @@ def retrained(path):
 def test_a_file_that_is_saved_again_while_the_build_reads_it(path, change):
     save(path, arrays())
     os.utime(path, (1, 1))
-    first, *_, last = weight_files.read(str(path))
+    first, *_, last = checkpoints.read(str(path))
     np.testing.assert_array_equal(held := first.load(), arrays()[first.key])
     change(path)
     with pytest.raises(UserError, match=f"{path.name}: it changed while it was being read"):

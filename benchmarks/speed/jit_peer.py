@@ -12,14 +12,14 @@ sys.path.sort(key=lambda root: "jax_newest" not in root)
 import jax  # noqa: E402
 import numpy as np  # noqa: E402
 
-from jax_to_ir.export import weight_files  # noqa: E402
+from jax_to_ir.export.weights import checkpoints  # noqa: E402
 from jax_to_ir.parity import npy_files  # noqa: E402
-from jax_to_ir.signature import pytrees, resolve  # noqa: E402
+from jax_to_ir.signature import dotted_names, pytrees  # noqa: E402
 
 
 def load_weights(path: str) -> dict[str, object]:
     tree: dict = {}  # type: ignore[type-arg]
-    for stored in weight_files.read(path):
+    for stored in checkpoints.read(path):
         *parents, leaf = stored.key.split(".")
         functools.reduce(lambda node, key: node.setdefault(key, {}), parents, tree)[leaf] = (
             stored.load()
@@ -40,7 +40,7 @@ def main() -> None:
     jax.config.update("jax_cpu_enable_async_dispatch", False)
 
     fn, arguments = (
-        resolve.resolve(flags.fn),
+        dotted_names.import_object(flags.fn),
         [np.load(word.partition("=@")[2]) for word in flags.inputs],
     )
     if flags.weights:

@@ -1,4 +1,4 @@
-// Names the files that people mistake for weights, as jax_to_ir/export/foreign_weights.py does.
+// Names the files that people mistake for weights, as the exporter's foreign_formats.py does.
 #pragma once
 
 #include <string>

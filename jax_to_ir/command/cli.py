@@ -10,8 +10,8 @@ from typing import NoReturn
 from absl import app
 from absl import flags as absl_flags
 
-from jax_to_ir.command import flag_files, flags, lifecycle, session
-from jax_to_ir.command.destinations import Destinations
+from jax_to_ir.command import exits, flag_files, flags, spec_loader
+from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.export.xla_tool import XlaTool
 
 _USAGE = """\
@@ -74,15 +74,15 @@ def _convert(values: absl_flags.FlagValues, argv: Sequence[str], xla: XlaTool | 
         raise app.UsageError("At least one of --ir_dest and --ir_human_dest is required.")
     paths = {flag: path for flag in flags.DESTINATIONS if (path := values[flag].value)}
 
-    with lifecycle.running("jax_to_ir") as lasting, contextlib.ExitStack() as stack:
+    with exits.clean_exit("jax_to_ir") as lasting, contextlib.ExitStack() as stack:
         # Before the session changes directory, since these paths are relative.
-        destinations = stack.enter_context(Destinations(paths))
+        destinations = stack.enter_context(OutputFiles(paths))
         refused = Path(values.refused_dest).absolute() if values.refused_dest else None
         # A handler stays registered, so a program that has one gets an XLA of its own.
         if values.xla_tool and (not xla or values.custom_call_library):
             xla = stack.enter_context(contextlib.closing(XlaTool(values.xla_tool)))
 
-        current = stack.enter_context(session.reporting_errors(values))
+        current = stack.enter_context(spec_loader.reporting_errors(values))
         spec = current.load_spec()
         from jax_to_ir.export import convert
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from jax_to_ir.command import declared_inputs
+from jax_to_ir.command import hermeticity
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,6 +57,6 @@ def enter_staged(
     libraries = list(dict.fromkeys([*map(os.path.abspath, packages), *own]))
     sys.path[:] = [*roots, *libraries]
     declared = [os.path.abspath(path) for path in sources.values() if not path.endswith(".py")]
-    declared_inputs.enforce(str(tree), [*libraries, *declared])
+    hermeticity.enforce(str(tree), [*libraries, *declared])
     os.chdir(main)
     return Workspace([str(main), str(tree)])

@@ -8,11 +8,11 @@ from pathlib import Path
 import jaxlib.version
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import binding, jax_internals, lowering
+from jax_to_ir.export import jax_internals, lowering, user_function
 from jax_to_ir.export.spec import Spec
-from jax_to_ir.export.writers import Files, graphdef, hlo, stablehlo
+from jax_to_ir.export.writers import Files, graphdef, hlo, manifest, stablehlo
 from jax_to_ir.export.xla_tool import XlaError, XlaTool
-from jax_to_ir.signature import manifest, stamp
+from jax_to_ir.signature import stamp
 
 # What each open size is when XLA checks a program.
 _SAMPLE_SIZE = 3
@@ -54,7 +54,7 @@ def convert(spec: Spec, directory: Path, xla: XlaTool | None, roots: Sequence[st
             _write(program, fields, module, files, xla)
         except XlaError as error:
             raise RefusedError(
-                f"{binding.location_of(spec.fn)}: the XLA of {identity} cannot run this "
+                f"{user_function.location_of(spec.fn)}: the XLA of {identity} cannot run this "
                 f"function: {error}",
                 module,
             ) from None

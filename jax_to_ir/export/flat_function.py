@@ -9,9 +9,10 @@ import jax
 import jax.numpy as jnp
 
 from jax_to_ir.errors import UserError, suggest
-from jax_to_ir.export import binding, weight_files, weights
+from jax_to_ir.export import user_function
 from jax_to_ir.export.spec import Spec, repeated
-from jax_to_ir.export.weights import Weight
+from jax_to_ir.export.weights import checkpoints, matching
+from jax_to_ir.export.weights.matching import Weight
 from jax_to_ir.signature import dtypes, pytrees
 from jax_to_ir.signature.shapes import ArraySpec
 
@@ -34,7 +35,7 @@ class FlatFunction:
         self._annotations = pytrees.annotations_of(spec.fn)
         descriptions = dict(spec.input_shapes)
         names = [*descriptions, *(name for name in spec.weights if name not in descriptions)]
-        self._call = binding.bind(spec.fn, [*names, *spec.constants])
+        self._call = user_function.bind(spec.fn, [*names, *spec.constants])
         self._symbols: set[str] = set()
         self._arguments = {name: self._flatten(name, descriptions, nest_weights) for name in names}
 
@@ -71,10 +72,10 @@ class FlatFunction:
         self, name: str, descriptions: dict[str, Any], nest_weights: bool
     ) -> tuple[list[Any], Any]:
         paths = self._spec.weight_paths(name)
-        stored = weight_files.read(*paths)
+        stored = checkpoints.read(*paths)
         if name not in descriptions:
             named, structure = pytrees.named_leaves(
-                weights.as_tree(name, stored, nest_weights), name
+                matching.as_tree(name, stored, nest_weights), name
             )
             return [Leaf(leaf_name, w.spec, w) for leaf_name, w in named], structure
 
@@ -85,7 +86,7 @@ class FlatFunction:
         sized = {n: leaf.with_sizes(self._spec.dims) for n, leaf in declared.items()}
         matched = {}
         if paths:
-            matched = weights.match(name, paths, stored, sized, pytrees.boxed_leaves(tree, name))
+            matched = matching.match(name, paths, stored, sized, pytrees.boxed_leaves(tree, name))
         return [
             Leaf(n, sized[n], matched.get(n)) if n in sized else leaf for n, leaf in named
         ], structure

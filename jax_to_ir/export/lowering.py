@@ -10,17 +10,10 @@ import jax
 
 from jax_to_ir import errors
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import (
-    binding,
-    custom_calls,
-    jax_internals,
-    module_edits,
-    one_device,
-    sparse,
-    tracing,
-)
+from jax_to_ir.export import jax_internals, sparse_lowering, tracing, user_function
 from jax_to_ir.export.flat_function import Leaf
 from jax_to_ir.export.jax_internals import ir
+from jax_to_ir.export.mlir import custom_calls, edits, single_device
 from jax_to_ir.export.spec import Spec
 from jax_to_ir.signature import pytrees
 
@@ -47,8 +40,8 @@ def export(spec: Spec, for_other_runtimes: bool) -> Program:
     exported = _lower(spec, traced, for_other_runtimes)
     if exported.ordered_effects:
         raise UserError(
-            f"{binding.location_of(spec.fn)}: the function has ordered effects, but a program "
-            "has no effects"
+            f"{user_function.location_of(spec.fn)}: the function has ordered effects, but a "
+            "program has no effects"
         )
     inputs, outputs = traced.function.inputs, traced.function.outputs
     _check_signature(exported, inputs, outputs)
@@ -60,16 +53,16 @@ def export(spec: Spec, for_other_runtimes: bool) -> Program:
 
     module = jax_internals.parse_module(exported.mlir_module_serialized)
     exported = jax_internals.with_module(exported, b"")
-    one_device.remove_collectives(module, spec.fn)
+    single_device.remove_collectives(module, spec.fn)
     if exported.nr_devices != 1:
-        raise UserError(f"{binding.location_of(spec.fn)}: {one_device.SEVERAL_DEVICES}")
-    module_edits.make_portable(module)
+        raise UserError(f"{user_function.location_of(spec.fn)}: {single_device.SEVERAL_DEVICES}")
+    edits.make_portable(module)
     # With open sizes of its own, a program is refined for each call, nested exports included.
     is_static = not any(leaf.spec.symbols for leaf in inputs)
     if is_static and exported.uses_global_constants and jax_internals.calls_an_export(module):
         module = _fix_nested_sizes(module, spec)
     needs = custom_calls.check(module, spec)
-    donated = module_edits.name_parameters(module, inputs, outputs)
+    donated = edits.name_parameters(module, inputs, outputs)
     return Program(spec, inputs, outputs, donated, needs, exported, module)
 
 
@@ -80,7 +73,7 @@ def _lower(spec: Spec, traced: tracing.Traced, for_other_runtimes: bool) -> jax.
     elif spec.lapack == "auto" and for_other_runtimes and list(spec.platforms) == ["cpu"]:
         rules = jax_internals.rules_without_lapack(_are_small)
     if "cpu" in spec.platforms:
-        rules += sparse.lowering_rules()
+        rules += sparse_lowering.lowering_rules()
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Some donated buffers were not usable")
@@ -104,7 +97,7 @@ def _fix_nested_sizes(module: ir.Module, spec: Spec) -> ir.Module:
         # MLIR's first line has the place and the cause. A dump of the operation follows it.
         cause = str(error).partition("\n")[0]
         located = re.search(r"UNKNOWN: (.+?:\d+):\d+: error: (.*)", cause)
-        place, cause = located.groups() if located else (binding.location_of(spec.fn), cause)
+        place, cause = located.groups() if located else (user_function.location_of(spec.fn), cause)
         raise UserError(f"{place}: the export that this calls does not fit: {cause}") from None
 
 

@@ -13,7 +13,7 @@ import jax
 
 from jax_to_ir import errors
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import binding, flat_function, jax_internals
+from jax_to_ir.export import flat_function, jax_internals, user_function
 from jax_to_ir.export.flat_function import FlatFunction, Leaf
 from jax_to_ir.export.spec import Spec
 from jax_to_ir.signature import dtypes
@@ -42,7 +42,9 @@ def trace(spec: Spec) -> Traced:
             raise
         frames = errors.user_frames(error)
         own = [frame for frame in frames if not errors.is_library(frame.filename)] or frames
-        place = f"{own[-1].filename}:{own[-1].lineno}" if own else binding.location_of(spec.fn)
+        place = (
+            f"{own[-1].filename}:{own[-1].lineno}" if own else user_function.location_of(spec.fn)
+        )
         raise UserError(
             f"{place}: this pmap needs several devices, but a program runs on one. Use jax.vmap, "
             "which takes an axis_name too"
@@ -96,8 +98,9 @@ def _trace(spec: Spec, function: FlatFunction) -> Traced:
         jaxpr = jitted.trace(*arguments).jaxpr
     if any(isinstance(value, getattr(jax, "Ref", ())) for value in jaxpr.consts):
         raise UserError(
-            f"{binding.location_of(spec.fn)}: the function closes over a jax.Ref, but a program "
-            "keeps nothing between calls. Take the state as an argument and return its new value"
+            f"{user_function.location_of(spec.fn)}: the function closes over a jax.Ref, but a "
+            "program keeps nothing between calls. Take the state as an argument and return its "
+            "new value"
         )
     flat_function.check_embedded_size(sum(getattr(value, "nbytes", 0) for value in jaxpr.consts))
     # JAX ignores the donation of a jit inside a jit, so it moves to the outer one.
@@ -108,7 +111,7 @@ def _trace(spec: Spec, function: FlatFunction) -> Traced:
 
 def _disguise(call: Any, fn: Callable[..., Any], inputs: Sequence[Leaf]) -> None:
     """Makes JAX's messages name the user's function and arguments, not this wrapper's."""
-    call.__name__ = call.__qualname__ = re.sub(r"\W", "", binding.name_of(fn), flags=re.ASCII)
+    call.__name__ = call.__qualname__ = re.sub(r"\W", "", user_function.name_of(fn), flags=re.ASCII)
     call.__wrapped__ = fn
     names = [re.sub(r"\W", "_", leaf.name, flags=re.ASCII) for leaf in inputs]
     call.__signature__ = inspect.signature(lambda *arguments: None)

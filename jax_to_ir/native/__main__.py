@@ -7,8 +7,8 @@ import json
 import sys
 from pathlib import Path
 
-from jax_to_ir.command import lifecycle
-from jax_to_ir.command.destinations import Destinations
+from jax_to_ir.command import exits
+from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.errors import UserError
 from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import profile
@@ -42,7 +42,7 @@ def main() -> None:
     generated = library.generate(
         library.Request(flags.program, manifest, flags.class_name, flags.backend, target), compiled
     )
-    with Destinations({name: str(getattr(flags, name)) for name in _OUTPUTS}) as destinations:
+    with OutputFiles({name: str(getattr(flags, name)) for name in _OUTPUTS}) as destinations:
         destinations.publish({name: getattr(generated, name) for name in _OUTPUTS})
 
 
@@ -71,5 +71,5 @@ def _compile(flags: argparse.Namespace, target: Target, xla: XlaTool) -> tuple[T
     return target, compile_program(flags.program, target, flags.custom_call_library, xla)
 
 
-with lifecycle.running("jax_cc_library"):
+with exits.clean_exit("jax_cc_library"):
     main()

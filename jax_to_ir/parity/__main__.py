@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags as absl_flags
 
-from jax_to_ir.command import flag_files, flags, lifecycle, literals, session
+from jax_to_ir.command import exits, flag_files, flags, literals, spec_loader
 from jax_to_ir.errors import UserError, suggest
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def main(argv: Sequence[str]) -> None:
     runner = [os.path.abspath(path) for path in (values.runner, values.program) if path]
     runner += [f"--{name}={values[name].value}" for name in ("rtol", "atol") if values[name].value]
 
-    with lifecycle.running("jax_parity_test"), session.reporting_errors(values) as current:
+    with exits.clean_exit("jax_parity_test"), spec_loader.reporting_errors(values) as current:
         spec = current.load_spec()
         _register_custom_calls(spec)
         if values.program:

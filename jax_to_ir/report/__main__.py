@@ -9,8 +9,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from jax_to_ir.command.destinations import Destinations
-from jax_to_ir.command.lifecycle import running
+from jax_to_ir.command.exits import clean_exit
+from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import compilation
 
@@ -31,7 +31,7 @@ def write(flags: argparse.Namespace) -> None:
         "html": files.to_html(report),
         "optimized_hlo": compiled.optimized_text,
     }
-    with Destinations({flag: str(getattr(flags, flag)) for flag in texts}) as destinations:
+    with OutputFiles({flag: str(getattr(flags, flag)) for flag in texts}) as destinations:
         destinations.publish({flag: text.encode() for flag, text in texts.items()})
 
 
@@ -63,7 +63,7 @@ def compare(flags: argparse.Namespace) -> None:
     report["comparison"] = comparison.compare(baseline, report)
     writers = {"html": files.to_html, "json": files.to_json}
     paths = {flag: path for flag in writers if (path := getattr(flags, flag))}
-    with Destinations(paths) as destinations, tempfile.TemporaryDirectory() as scratch:
+    with OutputFiles(paths) as destinations, tempfile.TemporaryDirectory() as scratch:
         for flag in paths:
             Path(scratch, flag).write_text(writers[flag](report))
         destinations.publish({flag: Path(scratch, flag) for flag in paths})
@@ -115,5 +115,5 @@ def _parser() -> argparse.ArgumentParser:
 
 
 parsed = _parser().parse_args()
-with running("jax_report"):
+with clean_exit("jax_report"):
     parsed.function(parsed)

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.signature import dtypes, resolve, shapes
+from jax_to_ir.signature import dotted_names, dtypes, shapes
 from jax_to_ir.signature.shapes import ArraySpec
 
 LIKE = "like:"
@@ -50,7 +50,7 @@ def from_description(description: Any, name: str, annotation: Any = None) -> Any
     """A pytree whose arrays are ArraySpecs. Any other leaf is passed to the function as it is."""
     if isinstance(description, str):
         if description.strip().startswith(LIKE):
-            return _like(resolve.resolve(description.strip().removeprefix(LIKE)), name)
+            return _like(dotted_names.import_object(description.strip().removeprefix(LIKE)), name)
         try:
             return shapes.parse(description)
         except UserError as error:

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from jax_to_ir.command import lifecycle
-from jax_to_ir.command.destinations import Destinations
+from jax_to_ir.command import exits
+from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import library, profile
 from jax_to_ir.native.compilation import Target
@@ -67,7 +67,7 @@ def main() -> None:
         Target(flags.cpu, int(flags.threads)),
     )
     with (
-        Destinations({"output": str(output)}) as destinations,
+        OutputFiles({"output": str(output)}) as destinations,
         contextlib.closing(XlaTool(flags.xla_tool)) as xla,
         tempfile.TemporaryDirectory(prefix="jax_tune.") as name,
     ):
@@ -90,5 +90,5 @@ def main() -> None:
     say(f"Wrote {output}. {'' if flags.output else flags.advice}")
 
 
-with lifecycle.running("jax_tune"):
+with exits.clean_exit("jax_tune"):
     main()

@@ -11,7 +11,7 @@ from jax._src import config
 from jax.sharding import AbstractMesh, AxisType
 from jax.sharding import PartitionSpec as P
 
-from jax_to_ir.export import one_device
+from jax_to_ir.export.mlir import single_device
 from tests.coverage.support import X, all_of, check, jitted, refusal
 from tests.driver import FORMATS, assert_same
 
@@ -80,7 +80,7 @@ def test_inside_an_export(driver):
 @pytest.fixture
 def stored(monkeypatch):
     """Exports as earlier releases did, which left the collectives in."""
-    monkeypatch.setattr(one_device, "remove_collectives", lambda module, fn: None)
+    monkeypatch.setattr(single_device, "remove_collectives", lambda module, fn: None)
 
 
 def test_a_stored_program_runs(driver, stored):

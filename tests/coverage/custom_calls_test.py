@@ -18,7 +18,7 @@ from jax.sharding import PartitionSpec as P
 from jaxlib import xla_client
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import custom_calls
+from jax_to_ir.export.mlir import custom_calls
 from tests import linalg_test
 from tests.coverage.support import X, all_of, check, from_stablehlo, jitted, refusal
 from tests.driver import FORMATS, ROOT, assert_same

@@ -10,7 +10,7 @@ from jax import lax
 from jax.experimental.scheduling_groups import xla_metadata_call
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import one_device
+from jax_to_ir.export.mlir import single_device
 from jax_to_ir.hlo import parser
 from jax_to_ir.native import compilation
 from tests.coverage.support import X, all_of, check, from_stablehlo, jitted, refusal
@@ -385,7 +385,7 @@ def test_collectives_are_removed(driver):
 
 
 def test_stored_collectives_run(driver, monkeypatch, compilations):
-    monkeypatch.setattr(one_device, "remove_collectives", lambda module, fn: None)
+    monkeypatch.setattr(single_device, "remove_collectives", lambda module, fn: None)
     fn = all_of({name: from_stablehlo(body) for name, body in COLLECTIVES.items()})
     built = check(driver, fn, dict.fromkeys(COLLECTIVES, X), tolerance=0)
     assert opcodes_in(built.text.read_text()) >= set(COLLECTIVES)

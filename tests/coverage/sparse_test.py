@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from jax.experimental import sparse
 
-from jax_to_ir.export.sparse import MAX_UNKNOWNS
+from jax_to_ir.export.sparse_lowering import MAX_UNKNOWNS
 from tests.coverage.support import X, check, jitted, refusal
 from tests.driver import FORMATS, assert_same
 

@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from jax_to_ir.export.writers import manifest
 from jax_to_ir.native import profile
 from jax_to_ir.native.settings import ProductChoice
 from jax_to_ir.report import build, comparison, files
-from jax_to_ir.signature import manifest, stamp
+from jax_to_ir.signature import stamp
 from tests.driver import Built, assert_same
 from tests.stored import model
 

@@ -9,8 +9,8 @@ from typing import Any
 from jax_to_ir.errors import UserError
 from jax_to_ir.export import jax_internals
 from jax_to_ir.export.lowering import Program
-from jax_to_ir.export.writers import Files
-from jax_to_ir.signature import dtypes, manifest, stamp
+from jax_to_ir.export.writers import Files, manifest
+from jax_to_ir.signature import dtypes, stamp
 
 # The types that TensorFlow can feed to, and fetch from, its XLA operation on the CPU.
 _DTYPES = (

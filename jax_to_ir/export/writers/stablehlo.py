@@ -8,7 +8,8 @@ from jax_to_ir.errors import UserError
 from jax_to_ir.export import jax_internals, versions
 from jax_to_ir.export.jax_internals import ir
 from jax_to_ir.export.lowering import Program
-from jax_to_ir.signature import manifest, stamp
+from jax_to_ir.export.writers import manifest
+from jax_to_ir.signature import stamp
 
 
 def write(

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.export.weight_files import StoredArray
+from jax_to_ir.export.weights.checkpoints import StoredArray
 from jax_to_ir.signature import dtypes
 from jax_to_ir.signature.shapes import ArraySpec
 

@@ -11,7 +11,7 @@ from jax_to_ir.command import termination
 from jax_to_ir.errors import UserError
 
 
-class Destinations:
+class OutputFiles:
     """Claims its paths when entered, so that a bad one fails before the slow work."""
 
     def __init__(self, paths: Mapping[str, str]) -> None:
@@ -21,7 +21,7 @@ class Destinations:
         self._staged: dict[str, Path] = {}
         self._stack = contextlib.ExitStack()
 
-    def __enter__(self) -> "Destinations":
+    def __enter__(self) -> "OutputFiles":
         with contextlib.ExitStack() as stack:
             stack.enter_context(termination.cleaning_up(self._remove_staged))
             for flag in self._paths:

@@ -16,8 +16,8 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import foreign_weights
 from jax_to_ir.export.spec import repeated
+from jax_to_ir.export.weights import foreign_formats
 from jax_to_ir.signature import dtypes
 from jax_to_ir.signature.shapes import ArraySpec
 
@@ -70,7 +70,7 @@ class _Source:
     def opened(self) -> Iterator[BinaryIO]:
         try:
             if os.path.isdir(self.path):
-                raise foreign_weights.refusal("a directory")
+                raise foreign_formats.refusal("a directory")
             with open(self.path, "rb") as file:
                 self._check_unchanged(file)
                 try:
@@ -112,7 +112,7 @@ class _Checkpoint:
             elif start.startswith((b"PK\3\4", b"PK\5\6")):
                 self._insert(source, _read_npz(source, file))
             elif not start.removeprefix(codecs.BOM_UTF8).lstrip(_WHITE_SPACE).startswith(b"{"):
-                raise foreign_weights.refusal(foreign_weights.describe(path, start))
+                raise foreign_formats.refusal(foreign_formats.describe(path, start))
             elif may_be_index:
                 self._add_shards(path, _read_index(file))
             else:
@@ -151,7 +151,7 @@ def _read_index(file: BinaryIO) -> dict[str, Any]:
     except ValueError as error:
         raise ValueError(f"bad index: {error}") from None
     if not isinstance(weight_map, dict):
-        raise foreign_weights.refusal("JSON without a weight_map")
+        raise foreign_formats.refusal("JSON without a weight_map")
     return weight_map
 
 
@@ -206,11 +206,11 @@ def _load_raw(
 def _read_npz(source: _Source, file: BinaryIO) -> list[StoredArray]:
     arrays = []
     with zipfile.ZipFile(file) as archive:
-        foreign_weights.refuse_foreign_archive(archive.namelist())
+        foreign_formats.refuse_foreign_archive(archive.namelist())
         for name in archive.namelist():
             with archive.open(name) as member:
                 if member.read(6) != np.lib.format.MAGIC_PREFIX:
-                    raise foreign_weights.refusal(f"a zip archive whose {name} is not an array")
+                    raise foreign_formats.refusal(f"a zip archive whose {name} is not an array")
                 member.seek(0)
                 is_first_version = np.lib.format.read_magic(member) == (1, 0)
                 shape, _, dtype = (

@@ -7,8 +7,9 @@ from typing import Any
 
 from jax_to_ir import errors
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import binding, module_edits
+from jax_to_ir.export import user_function
 from jax_to_ir.export.jax_internals import ir
+from jax_to_ir.export.mlir import edits
 
 _FRAME = re.compile(r'"((?:[^"\\]|\\.)+)":(\d+):\d+')
 
@@ -31,7 +32,7 @@ class Located:
         found = [frame for location in locations for frame in _FRAME.findall(str(location))]
         frames = list(dict.fromkeys(f"{_unescape(path)}:{line}" for path, line in found))
         if not frames:
-            return UserError(f"{binding.location_of(fn)}: {problem}")
+            return UserError(f"{user_function.location_of(fn)}: {problem}")
         first = next((frame for frame in frames if not errors.is_library(frame)), frames[0])
         inside = f" (inside {frames[0]})" if first != frames[0] else ""
         callers = [f for f in frames[frames.index(first) + 1 :] if not errors.is_library(f)]
@@ -47,7 +48,7 @@ def find(module: ir.Module, *names: str) -> Iterator[Located]:
     seen = {"main"}
     while pending:
         function, callers = pending.pop()
-        for operation in module_edits.operations(functions[function].operation):
+        for operation in edits.operations(functions[function].operation):
             name = operation.name
             if name in names:
                 yield Located(operation, callers)

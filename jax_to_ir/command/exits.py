@@ -1,4 +1,4 @@
-"""What each of our commands runs inside."""
+"""How each of our commands ends: with no temporary file left, and one line for an error."""
 
 import contextlib
 import sys
@@ -9,7 +9,7 @@ from jax_to_ir.command import termination
 
 
 @contextlib.contextmanager
-def running(name: str) -> Iterator[str]:
+def clean_exit(name: str) -> Iterator[str]:
     """Leaves nothing behind, and makes one line and status 1 of a UserError or a full disk.
 
     Yields the usual temporary directory, for a file that should outlast the command.

@@ -4,9 +4,9 @@ import dataclasses
 import re
 
 from jax_to_ir import errors
-from jax_to_ir.export import module_edits, one_device, source_lines
 from jax_to_ir.export.jax_internals import ir
-from jax_to_ir.export.source_lines import Located
+from jax_to_ir.export.mlir import edits, single_device, source_locations
+from jax_to_ir.export.mlir.source_locations import Located
 from jax_to_ir.export.spec import Spec
 
 # XLA expands or removes these itself.
@@ -34,7 +34,7 @@ _NOT_ON_CPU = "XLA cannot run {} on the CPU"
 _UNSUPPORTED = {
     "CreateBuffer|Pin|Unpin": _NOT_ON_CPU.format("pinned buffers") + ". Use an ordinary array",
     "ragged_all_to_all": _NOT_ON_CPU.format("ragged_all_to_all") + ". On one device, use slices",
-    "CustomSPMDPartitioning|InspectSharding": one_device.SEVERAL_DEVICES,
+    "CustomSPMDPartitioning|InspectSharding": single_device.SEVERAL_DEVICES,
     "tridiagonal_solve_perturbed_ffi": (
         "only jaxlib has the kernel for tridiagonal_solve(perturb_singular=True), which the "
         "eigenvectors of eigh_tridiagonal need too. Leave perturb_singular off, or use eigh"
@@ -71,7 +71,7 @@ def check(module: ir.Module, spec: Spec) -> Needs:
     """It also removes the calls that are only hints."""
     lapack, own = set(), {}
     for call in _find(module):
-        target = module_edits.target_of(call.operation)
+        target = edits.target_of(call.operation)
         is_declared = target in spec.custom_calls
         if not is_declared and _HINTS.get(target) == call.primitive and not call.operation.results:
             call.operation.erase()
@@ -93,17 +93,17 @@ def check(module: ir.Module, spec: Spec) -> Needs:
 def refuse_callbacks(module: ir.Module, spec: Spec) -> None:
     """`module` has JAX's usual lowerings, so its spsolve is a callback, which ours is not."""
     for call in _find(module):
-        target = module_edits.target_of(call.operation)
+        target = edits.target_of(call.operation)
         if _is_callback(target) and call.primitive != "spsolve":
             raise call.refusal(_problem(call, target, spec), spec.fn)
 
 
 def _find(module: ir.Module) -> list[Located]:
-    return list(source_lines.find(module, "stablehlo.custom_call"))
+    return list(source_locations.find(module, "stablehlo.custom_call"))
 
 
 def _is_reserved(target: str) -> bool:
-    patterns = (_BUILT_IN, _LAPACK, _RESERVED, one_device.ASYNCHRONOUS)
+    patterns = (_BUILT_IN, _LAPACK, _RESERVED, single_device.ASYNCHRONOUS)
     return target in _HINTS or any(pattern.fullmatch(target) for pattern in patterns)
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from absl import flags
 
 from jax_to_ir import errors
-from jax_to_ir.command import declared_inputs, literals, workspace
+from jax_to_ir.command import hermeticity, literals, workspace
 from jax_to_ir.export import versions
 from jax_to_ir.export.spec import Spec, as_pairs
-from jax_to_ir.signature import resolve
+from jax_to_ir.signature import dotted_names
 
 
 class Session:
@@ -52,7 +52,7 @@ class Session:
             tracing.refusing_narrowed_types(),
             jax_internals.relative_locations(self.workspace.roots),
         ):
-            fn = resolve.resolve(values.fn)
+            fn = dotted_names.import_object(values.fn)
         self._list_hint = constants.list_hint(given)
         return Spec(
             fn=fn,
@@ -75,7 +75,7 @@ class Session:
         if error and not isinstance(error, errors.UserError):
             hints.append(self._list_hint)
             if self._values.sources is not None and errors.user_frames(error):
-                hints.append(declared_inputs.advice(error))
+                hints.append(hermeticity.advice(error))
         return "".join(f"{hint}\n" for hint in hints if hint)
 
 

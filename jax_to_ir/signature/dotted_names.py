@@ -10,7 +10,7 @@ from typing import Any
 from jax_to_ir.errors import UserError, suggest
 
 
-def resolve(name: str) -> Any:
+def import_object(name: str) -> Any:
     parts = name.strip().replace(":", ".").split(".")
     if len(parts) < 2 or not all(parts) or "/" in name:
         dotted = ".".join(filter(None, parts)).replace(".py.", ".").replace("/", ".")

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from jax_to_ir.export import module_edits, source_lines
 from jax_to_ir.export.jax_internals import ir
+from jax_to_ir.export.mlir import edits, source_locations
 
 SEVERAL_DEVICES = (
     "this needs a mesh of several devices, but a program runs on one. Give each axis of the mesh "
@@ -29,7 +29,7 @@ ASYNCHRONOUS = re.compile(
 def remove_collectives(module: ir.Module, fn: Callable[..., Any]) -> None:
     """XLA runs them only with a device assignment, which TensorFlow and others do not give it."""
     names = ["sdy.manual_computation", *(f"stablehlo.{name}" for name in _OPERATIONS)]
-    found = [(site, _kind(site)) for site in source_lines.find(module, *names)]
+    found = [(site, _kind(site)) for site in source_locations.find(module, *names)]
     # JAX splits arrays among devices only for a mesh axis longer than 1. Where it does not, every
     # collective has one participant.
     for site, kind in found:
@@ -41,17 +41,17 @@ def remove_collectives(module: ir.Module, fn: Callable[..., Any]) -> None:
     for site, kind in found:
         operation = site.operation
         if kind in _DEVICE_IDS or (kind == "collective_permute" and _sends_nothing(operation)):
-            module_edits.replace(operation, [module_edits.zeros_for(operation)])
+            edits.replace(operation, [edits.zeros_for(operation)])
         elif kind != "custom_call":
-            module_edits.replace(operation, list(operation.operands))
+            edits.replace(operation, list(operation.operands))
 
 
-def _kind(site: source_lines.Located) -> str:
+def _kind(site: source_locations.Located) -> str:
     """The operation's name, or that of the operation which a custom call stands for."""
     kind: str = site.operation.name.partition(".")[2]
     if kind != "custom_call" or site.primitive == "ffi_call":
         return kind
-    target = module_edits.target_of(site.operation)
+    target = edits.target_of(site.operation)
     if target in ("SPMDFullToShardShape", "SPMDShardToFullShape"):
         return "manual_computation"
     if halves := ASYNCHRONOUS.fullmatch(target):

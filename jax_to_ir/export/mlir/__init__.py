@@ -1,0 +1,1 @@
+"""Checks and edits of the StableHLO module that JAX exports."""

@@ -1,0 +1,1 @@
+"""Reads checkpoints, and matches their arrays with the arguments of a function."""
