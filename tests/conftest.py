@@ -2,7 +2,7 @@ import hypothesis
 import jax
 import pytest
 
-from tests.driver import FORMATS, Driver
+from tests.support.driver import FORMATS, Driver
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")

@@ -1,4 +1,4 @@
-"""Every use of a private interface of jax or jaxlib. tests/internals_test.py names what moved."""
+"""Every use of a private interface of jax or jaxlib. //tests:internals_test names what moved."""
 
 import contextlib
 import dataclasses

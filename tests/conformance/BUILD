@@ -1,12 +1,12 @@
 load("//bazel/private:py_tool.bzl", "py_tool")
-load("//tests:pytest.bzl", "pytest_test")
+load("//tests/support:pytest.bzl", "pytest_test")
 
 py_tool(
     name = "conformance",
     data = [
         "harnesses.py",
         "sweep.py",
-        "//tests:driver",
+        "//tests/support:driver",
         "//tests/native:sanitized_runner",
         "@test_packages",
     ],
@@ -22,3 +22,23 @@ pytest_test(
 )
 
 pytest_test(name = "random_programs_test")
+
+OTHER_FILES = [
+    "collectives_test.py",
+    "custom_calls_test.py",
+    "nested_exports_test.py",
+    "sparse_test.py",
+]
+
+# One process, because each would take seconds to load JAX, TensorFlow and XLA.
+pytest_test(
+    name = "coverage_test",
+    args = ["$(rootpath %s)" % file for file in OTHER_FILES],
+    data = OTHER_FILES + [
+        "coverage.py",
+        "//models/custom_call:normalize_hlo.custom_calls.so",
+        "//tests/program:linalg_test.py",
+    ],
+    source = "opcodes_test.py",
+    visibility = ["//tests/coverage:__pkg__"],
+)

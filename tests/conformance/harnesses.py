@@ -14,7 +14,7 @@ from jax._src import public_test_util
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.parity import npy_files
-from tests.driver import RunnerCrashError, leaves_by_name, physical
+from tests.support.driver import RunnerCrashError, leaves_by_name, physical
 
 NOT_RUN = "not run by jax.jit"
 ROUNDING = "rounds differently"

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from jax import lax
 
-from tests.driver import FORMATS
+from tests.support.driver import FORMATS
 
 SIZE = 6
 

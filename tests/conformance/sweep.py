@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from tests.conformance import harnesses
-from tests.driver import FORMATS, NATIVE, Driver
+from tests.support.driver import FORMATS, NATIVE, Driver
 
 # A fresh process for each batch keeps memory flat and contains a crash.
 BATCH = 200

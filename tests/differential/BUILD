@@ -1,5 +1,5 @@
 load("//bazel/private:py_tool.bzl", "py_tool")
-load("//tests:pytest.bzl", "pytest_test")
+load("//tests/support:pytest.bzl", "pytest_test")
 
 filegroup(
     name = "fuzzer",
@@ -16,7 +16,7 @@ filegroup(
         name = name,
         data = [
             ":fuzzer",
-            "//tests:driver",
+            "//tests/support:driver",
         ],
         module = "tests.differential." + module,
     )

@@ -14,7 +14,7 @@ import jax
 
 from tests.differential import judge, operations, reach
 from tests.differential.programs import Program
-from tests.driver import Driver
+from tests.support.driver import Driver
 
 
 @dataclasses.dataclass

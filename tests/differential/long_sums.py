@@ -8,7 +8,7 @@ import numpy as np
 from jax import lax
 
 from tests.differential import judge, programs
-from tests.driver import Driver
+from tests.support.driver import Driver
 
 LENGTHS = [10, 40, 300, 5000, 100_000, 2_000_000, 20_000_000]
 

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.driver import ROOT
+from tests.support.driver import ROOT
 
 # Paths inside a routine, and the generator's own choices, by what they leave in the source.
 _PATHS = {

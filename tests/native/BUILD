@@ -3,7 +3,7 @@ load("//:build_defs.bzl", "jax_cc_library", "jax_parity_test", "jax_to_hlo", "ja
 load("//bazel/private:copts.bzl", "COPTS")
 load("//bazel/private:py_tool.bzl", "py_tool")
 load("//cc_consumer/native:copts.bzl", "RUNTIME_COPTS")
-load("//tests:pytest.bzl", "pytest_test")
+load("//tests/support:pytest.bzl", "pytest_test")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
@@ -179,13 +179,13 @@ cc_test(
     ],
     copts = ["-fsanitize=thread"],
     linkopts = ["-fsanitize=thread"],
-    deps = ["//tests/cc:check"],
+    deps = ["//tests/support:check"],
 )
 
 pytest_test(name = "accuracy_test")
 
 pytest_test(
-    name = "products_test",
+    name = "matmul_test",
     data = [":sanitized_runner"],
 )
 
@@ -210,7 +210,7 @@ cc_test(
         ":everything_threaded",
         ":normalize",
         "//cc_consumer:runfiles",
-        "//tests/cc:check",
+        "//tests/support:check",
     ],
 )
 
@@ -219,7 +219,7 @@ pytest_test(
     data = [
         ":sanitized_runner",
         "//models:rollout_run",
-        "//tests:linalg_test.py",
+        "//tests/program:linalg_test.py",
     ],
 )
 

@@ -6,7 +6,7 @@ import pytest
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.native import names
-from tests.driver import CXX_FLAGS, ROOT
+from tests.support.driver import CXX_FLAGS, ROOT
 
 AWKWARD = [
     "class",

@@ -15,7 +15,6 @@
 #include <vector>
 
 #include "cc_consumer/runfiles.h"
-#include "tests/cc/check.h"
 #include "tests/native/accumulate.h"
 #include "tests/native/accumulate_v2.h"
 #include "tests/native/accumulate_v4.h"
@@ -24,6 +23,7 @@
 #include "tests/native/everything.h"
 #include "tests/native/everything_threaded.h"
 #include "tests/native/normalize.h"
+#include "tests/support/check.h"
 
 // These replace the C library's, to count.
 static std::atomic<int> allocations_and_locks = 0;

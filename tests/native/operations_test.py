@@ -11,8 +11,8 @@ from jax import lax
 from jax_to_ir.parity import reference
 from jax_to_ir.signature import dtypes
 from jax_to_ir.signature.shapes import ArraySpec
-from tests import linalg_test
-from tests.driver import ROOT, assert_same
+from tests.program import linalg_test
+from tests.support.driver import ROOT, assert_same
 
 RNG = np.random.default_rng(0)
 

@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "tests/cc/check.h"
+#include "tests/support/check.h"
 
 namespace {
 

@@ -18,7 +18,7 @@ from jax_to_ir.native.compilation import Target, compile_program
 from jax_to_ir.native.settings import CHOICES, ProductChoice, Settings
 from jax_to_ir.tune import search
 from jax_to_ir.tune.candidates import CandidateError
-from tests.driver import ROOT, XLA_TOOL, assert_same
+from tests.support.driver import ROOT, XLA_TOOL, assert_same
 
 SETTINGS = Settings(
     {"vector_bits": 128}, {"f32 1*[70,70]x[70,70]": ProductChoice("runtime", 48, 32)}

@@ -1,4 +1,4 @@
-load("//tests:pytest.bzl", "pytest_test")
+load("//tests/support:pytest.bzl", "pytest_test")
 
 pytest_test(
     name = "costs_test",
@@ -34,4 +34,12 @@ pytest_test(
         "@browser_packages",
     ],
     tags = ["manual"],
+)
+
+pytest_test(
+    name = "intermediates_test",
+    data = [
+        "//tests/native:accumulate_run",
+        "//tests/native:accumulate_xla_run",
+    ],
 )

@@ -10,8 +10,8 @@ import pytest
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.report import budget, comparison
-from tests.driver import ROOT
 from tests.report.reports import report_of
+from tests.support.driver import ROOT
 
 SHAPES = {"a": "f32[200,200]"}
 ROLLOUT = ROOT / "models/rollout_report.json"

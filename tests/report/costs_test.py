@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo import costs, parser
 from jax_to_ir.report import files
-from tests.driver import ROOT
 from tests.report.reports import report_of
+from tests.support.driver import ROOT
 
 SQUARE = {"a": "f32[64,64]"}
 PRODUCT = 2 * 64**3

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo import costs, opcodes, parser
 from jax_to_ir.report import build, files
-from tests.driver import ROOT
+from tests.support.driver import ROOT
 
 DUMP = """HloModule m, is_scheduled=true
 

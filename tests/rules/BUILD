@@ -1,6 +1,6 @@
 load("@rules_python//python:defs.bzl", "py_library")
 load("//:build_defs.bzl", "jax_parity_test", "jax_to_hlo", "jax_to_ir", "jax_to_stablehlo")
-load("//tests:pytest.bzl", "pytest_test")
+load("//tests/support:pytest.bzl", "pytest_test")
 
 genrule(
     name = "generate",
@@ -123,5 +123,22 @@ pytest_test(
         ":libraries",
         ":libraries.json",
         ":libraries.txt",
+    ],
+)
+
+pytest_test(
+    name = "parity_test",
+    data = ["//jax_to_ir:parity_tool"],
+)
+
+pytest_test(
+    name = "docs_test",
+    data = [
+        "//:build_defs.bzl",
+        "//:docs/reference.md",
+        "//bazel:oldest_and_newest_jax",
+        "//bazel/private:providers.bzl",
+        "//bazel/private/rules:sources",
+        "//tools:reference.py",
     ],
 )

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.driver import ROOT
+from tests.support.driver import ROOT
 
 HERE = ROOT / "tests/rules"
 

@@ -1,5 +1,5 @@
 load("//:build_defs.bzl", "jax_report", "jax_to_ir")
-load("//tests:pytest.bzl", "pytest_test")
+load("//tests/support:pytest.bzl", "pytest_test")
 
 # What //tools:move_pins copies into a new folder here.
 [

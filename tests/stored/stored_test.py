@@ -15,8 +15,8 @@ from jax_to_ir.native import profile
 from jax_to_ir.native.settings import ProductChoice
 from jax_to_ir.report import build, comparison, files
 from jax_to_ir.signature import stamp
-from tests.driver import Built, assert_same
 from tests.stored import model
+from tests.support.driver import Built, assert_same
 
 HERE = Path(__file__).parent
 FOLDERS = sorted(HERE.glob("format*"))

@@ -1,0 +1,24 @@
+load("//tests/support:pytest.bzl", "pytest_test")
+
+package(default_visibility = ["//tests:__subpackages__"])
+
+[
+    pytest_test(name = name + "_test")
+    for name in [
+        "api",
+        "full_disk",
+        "internals",
+        "open_sizes",
+        "parsers",
+        "pytrees",
+        "refusals",
+        "signals",
+        "weights",
+        "worker",
+    ]
+]
+
+pytest_test(
+    name = "cli_test",
+    data = ["//jax_to_ir:tool_with_tensorflow"],
+)

@@ -1,0 +1,206 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+load("//:build_defs.bzl", "jax_to_ir")
+load("//bazel/private:copts.bzl", "COPTS")
+load("//tests/support:pytest.bzl", "pytest_test")
+
+package(default_visibility = ["//tests:__subpackages__"])
+
+exports_files(["linalg_test.py"])
+
+[
+    jax_to_ir(
+        name = "accumulate_" + format.lower(),
+        srcs = ["functions.py"],
+        fn = "tests.program.functions.accumulate",
+        format = format,
+        input_shapes = {
+            "step": "f32[3]",
+            "state": "f32[3]",
+        },
+    )
+    for format in [
+        "HLO",
+        "STABLEHLO",
+        "TF",
+    ]
+]
+
+[
+    jax_to_ir(
+        name = "scale_rows_" + format.lower(),
+        srcs = ["functions.py"],
+        fn = "tests.program.functions.scale_rows",
+        format = format,
+        input_shapes = {"x": "f32[n]"},
+    )
+    for format in [
+        "STABLEHLO",
+        "TF",
+    ]
+]
+
+cc_test(
+    name = "program_test",
+    size = "small",
+    srcs = ["program_test.cc"],
+    copts = COPTS + ["-Werror"],
+    data = [
+        ":accumulate_hlo",
+        ":accumulate_hlo.txt",
+        ":accumulate_stablehlo",
+        ":accumulate_tf",
+        ":scale_rows_stablehlo",
+        ":scale_rows_tf",
+        "//models:fn_hlo",
+        "//models:fn_stablehlo",
+        "//models:fn_tf",
+        "//models/custom_call:normalize_hlo",
+        "//models/custom_call:normalize_stablehlo",
+        "//models/custom_call:normalize_tf",
+    ],
+    deps = [
+        "//tests/support:check",
+        "//cc_consumer:program",
+        "//models/custom_call:rms_norm",
+    ],
+)
+
+cc_test(
+    name = "cache_logic_test",
+    size = "small",
+    srcs = ["cache_logic_test.cc"],
+    copts = COPTS + ["-Werror"],
+    deps = [
+        "//tests/support:check",
+        "//cc_consumer:program",
+        "//cc_consumer/formats",
+    ],
+)
+
+SERVING_DATA = [
+    ":accumulate_hlo",
+    ":accumulate_stablehlo",
+    ":scale_rows_stablehlo",
+    "//cc_consumer:openblas",
+    "//cc_consumer/xla:runtime",
+    "//models/custom_call:normalize_hlo",
+    "@plugin_packages",
+]
+
+PLUGIN = "plugin_packages/site-packages/xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"
+
+[
+    cc_test(
+        name = "serving_%s_test" % name,
+        size = "medium",
+        srcs = [
+            "sanitizer_options.cc",
+            "serving_test.cc",
+            "//cc_consumer:sources",
+        ],
+        args = [PLUGIN],
+        copts = COPTS + [
+            "-O0",
+            "-fsanitize=" + sanitizer,
+        ],
+        data = SERVING_DATA,
+        linkopts = [
+            "-fsanitize=" + sanitizer,
+            "-ldl",
+            "-pthread",
+        ],
+        linkstatic = True,
+        deps = [
+            "//tests/support:check",
+            "//cc_consumer:ffi",
+            "//cc_consumer/xla:c_api",
+            "@bazel_tools//tools/cpp/runfiles",
+            "@rules_jax_xla//:pjrt",
+        ],
+    )
+    for name, sanitizer in {
+        "asan": "address",
+        "tsan": "thread",
+    }.items()
+]
+
+cc_binary(
+    name = "soak",
+    srcs = ["serving_test.cc"],
+    args = [
+        PLUGIN,
+        "1000000",
+        "1000",
+    ],
+    data = SERVING_DATA,
+    tags = ["manual"],
+    deps = [
+        "//tests/support:check",
+        "//cc_consumer:ffi",
+        "//cc_consumer:program",
+    ],
+)
+
+[
+    pytest_test(name = name + "_test")
+    for name in [
+        "cache",
+        "damage",
+        "dtypes",
+        "linalg",
+    ]
+]
+
+pytest_test(
+    name = "foreign_programs_test",
+    data = ["@plugin_packages"],
+)
+
+pytest_test(
+    name = "runner_test",
+    data = [
+        "//cc_consumer:example",
+        "//models:prog.py",
+    ],
+)
+
+pytest_test(
+    name = "networks_test",
+    data = [
+        "//models/networks:flax_hlo",
+        "//models/networks:flax_model.py",
+        "//models/networks:train",
+        "//models/networks:training.py",
+        "@networks_packages",
+    ],
+)
+
+cc_binary(
+    name = "old_plugin.so",
+    srcs = ["old_plugin.cc"],
+    linkshared = True,
+    deps = ["@rules_jax_xla//:pjrt"],
+)
+
+pytest_test(
+    name = "plugin_test",
+    data = [
+        ":old_plugin.so",
+        "@plugin_packages",
+    ],
+)
+
+# Needs an NVIDIA GPU, its driver and the CUDA 13 libraries.
+pytest_test(
+    name = "gpu_test",
+    data = [
+        ":old_plugin.so",
+        "@cuda_plugin_packages",
+    ],
+    hermetic = False,
+    source = "plugin_test.py",
+    tags = [
+        "local",
+        "manual",
+    ],
+)

@@ -1,0 +1,157 @@
+// The cache's own logic, over a backend whose executables are strings. cache_test.py has XLA.
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <random>
+
+#include "cc_consumer/formats/sha256.h"
+#include "cc_consumer/loader/cached_compiler.h"
+#include "tests/support/check.h"
+
+namespace {
+
+using namespace rules_jax;
+namespace fs = std::filesystem;
+
+constexpr size_t kCodeBytes = 100000;
+
+std::string CodeFor(std::string_view content) {
+  return std::string(content) + std::string(kCodeBytes, content[0]);
+}
+
+struct FakeExecutable : Executable {
+  explicit FakeExecutable(std::string_view code) : code(code) {}
+  const Signature& signature() const override { return none; }
+  Result<std::vector<DeviceTensor>> Run(std::vector<DeviceTensor> inputs) const override {
+    return inputs;
+  }
+  Result<std::string> Serialize() const override { return code; }
+  std::string code;
+  Signature none;
+};
+
+struct FakeBackend : Backend {
+  Result<> Admit(const Artifact&) const override { return {}; }
+  Compiled Compile(const Source& source) const override {
+    return Deserialize(source, CodeFor(source.content));
+  }
+  Result<DeviceTensor> Upload(Tensor tensor) const override { return DeviceTensor(tensor); }
+  bool CanSerialize(const Artifact&) const override { return true; }
+  Compiled Deserialize(const Source&, std::string_view bytes) const override {
+    return {std::make_shared<const FakeExecutable>(bytes)};
+  }
+  Fingerprint fingerprint() const override { return parts; }
+  Fingerprint parts{"compiler", "options", "hardware"};
+};
+
+CacheOptions InNewDirectory() {
+  static int count = 0;
+  CacheOptions options;
+  options.directory = std::getenv("TEST_TMPDIR") + ("/cache" + std::to_string(count++));
+  return options;
+}
+
+// Whatever the cache does, the executable must be the right one.
+CacheStats Ask(const CacheOptions& options, const std::string& content,
+               const FakeBackend& backend = {}, std::vector<Shape> shapes = {}) {
+  const auto cache = std::make_shared<CompilationCache>(options);
+  Artifact artifact;
+  artifact.digest = Digest::Of(content, false);
+  const CachedCompiler compiler(std::make_shared<FakeBackend>(backend), cache);
+  CHECK(Value(Value(compiler.Compile({artifact, content, shapes}))->Serialize()) ==
+        CodeFor(content));
+  return cache->stats();
+}
+
+size_t FileCount(const CacheOptions& options) {
+  return std::distance(fs::directory_iterator(options.directory), {});
+}
+
+void Sha256MatchesTheStandard() {
+  CHECK(Sha256().Add("abc").Finish() ==
+        "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+  // Without the SHA instructions, the comparison below has the same code on both sides.
+  CHECK(Sha256(/*portable=*/true).Add(std::string(1000000, 'a')).Finish() ==
+        "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+  std::string text;
+  for (size_t size = 0; size < 300; text += static_cast<char>(37 * size++)) {
+    CHECK(Sha256(/*portable=*/true).Add(text).Finish() ==
+          Sha256().Add(text.substr(0, size / 3)).Add(text.substr(size / 3)).Finish());
+  }
+}
+
+void EachPartChangesTheKey() {
+  const CacheOptions options = InNewDirectory();
+  for (const uint64_t hits : {0, 1}) {
+    CHECK(Ask(options, "a").cache_hits == hits);
+    CHECK(Ask(options, "b").cache_hits == hits);
+    CHECK(Ask(options, "a", {}, {{1, 2}}).cache_hits == hits);
+    CHECK(Ask(options, "a", {}, {{1}, {2}}).cache_hits == hits);
+    for (const Backend::Fingerprint& parts : {Backend::Fingerprint{"other", "options", "hardware"},
+                                              {"compiler", "other", "hardware"},
+                                              {"compiler", "options", "other"},
+                                              {"compilero", "ptions", "hardware"}}) {
+      FakeBackend backend;
+      backend.parts = parts;
+      CHECK(Ask(options, "a", backend).cache_hits == hits);
+    }
+  }
+  CHECK(FileCount(options) == 8);
+}
+
+void EvictsTheLeastRecentlyUsed() {
+  CacheOptions options = InNewDirectory();
+  options.max_bytes = 3.5 * kCodeBytes;
+  for (const char* content : {"a", "b", "c", "a"}) Ask(options, content);
+  std::ofstream(options.directory + "/not ours") << std::string(10 * kCodeBytes, 'x');
+  Ask(options, "d");
+  CHECK(FileCount(options) == 4);
+  for (const char* content : {"a", "c", "d"}) CHECK(Ask(options, content).cache_hits == 1);
+  CHECK(Ask(options, "b").cache_misses == 1);
+}
+
+void KilledWritersCostACompilation() {
+  const CacheOptions options = InNewDirectory();
+  std::mt19937 random(1);
+  for (int i = 0; i < 100; ++i) {
+    const std::string content = std::to_string(i);
+    // The kernel kills the writer as its file passes this size.
+    const rlim_t size = 1 + random() % kCodeBytes;
+    if (fork() == 0) {
+      const rlimit limit{size, size}, no_core{0, 0};
+      setrlimit(RLIMIT_FSIZE, &limit);
+      setrlimit(RLIMIT_CORE, &no_core);
+      _exit(Ask(options, content).cache_hits);
+    }
+    int status = 0;
+    CHECK(wait(&status) > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ);
+    CHECK(FileCount(options) == i + 1u);
+    CHECK(Ask(options, content).cache_misses == 1 && Ask(options, content).cache_hits == 1);
+    CHECK(FileCount(options) == i + 1u);
+  }
+}
+
+void RacingProcessesGetTheRightCode() {
+  CacheOptions options = InNewDirectory();
+  options.max_bytes = 2.5 * kCodeBytes;
+  for (int process = 0; process < 4; ++process) {
+    if (fork()) continue;
+    for (int i = 0; i < 200; ++i) Ask(options, std::to_string(i * (process + 1) % 5));
+    _exit(0);
+  }
+  for (int process = 0, status; process < 4; ++process) CHECK(wait(&status) > 0 && status == 0);
+}
+
+}  // namespace
+
+int main() {
+  Sha256MatchesTheStandard();
+  EachPartChangesTheKey();
+  EvictsTheLeastRecentlyUsed();
+  KilledWritersCostACompilation();
+  RacingProcessesGetTheRightCode();
+}

@@ -1,0 +1,32 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
+package(default_visibility = ["//tests:__subpackages__"])
+
+cc_binary(
+    name = "batch_runner",
+    srcs = ["batch_runner.cc"],
+    deps = [
+        "//cc_consumer/formats",
+        "//cc_consumer/runner:program_tool",
+    ],
+)
+
+filegroup(
+    name = "driver",
+    srcs = ["driver.py"],
+    data = [
+        ":batch_runner",
+        "//cc_consumer:hlo_runner",
+        "//cc_consumer:xla_tool",
+        "//cc_consumer/native:array.h",
+        "//cc_consumer/native:headers",
+        "//tests/native:library_runner",
+        "@rules_jax_tensorflow",
+        "@rules_jax_xla//:ffi_headers",
+    ],
+)
+
+cc_library(
+    name = "check",
+    hdrs = ["check.h"],
+)

@@ -1,0 +1,196 @@
+"""Builds programs with the real XLA and runs them through the real C++ runner, quickly."""
+
+import dataclasses
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from jax_to_ir.export import convert
+from jax_to_ir.export.spec import Spec, as_pairs
+from jax_to_ir.export.xla_tool import XlaTool
+from jax_to_ir.native import library
+from jax_to_ir.native.compilation import Target, compile_program
+from jax_to_ir.parity import npy_files
+from jax_to_ir.signature import pytrees
+
+ROOT = Path(__file__).absolute().parents[2]
+XLA_TOOL = ROOT / "cc_consumer/xla_tool"
+HLO_RUNNER = ROOT / "cc_consumer/hlo_runner"
+FORMATS = ["HLO", "STABLEHLO", "TF"]
+# To the driver these are formats too: HLO as a native library, plain or under the sanitizers.
+NATIVE = {"NATIVE": [], "SANITIZED": ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]}
+CXX_FLAGS = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-fno-exceptions", f"-I{ROOT}"]
+CXX_FLAGS += [f"-isystem{path}" for path in ROOT.parent.glob("*rules_jax_xla/ffi")]
+
+
+class RunnerCrashError(Exception):
+    pass
+
+
+@dataclasses.dataclass
+class Reply:
+    status: int
+    out: str
+    error: str
+
+
+@dataclasses.dataclass
+class Built:
+    binary: Path
+    text: Path
+    manifest: dict
+
+    def names(self, side):
+        return [entry["name"] for entry in self.manifest[side]]
+
+
+class Driver:
+    def __init__(self, directory):
+        self.directory = Path(directory)
+        self._xla = None
+        self._runner = None
+        self._library_runners = {}
+
+    @property
+    def xla(self):
+        if not self._xla or not self._xla.is_running:
+            self._xla = XlaTool(str(XLA_TOOL))
+        return self._xla
+
+    def new_directory(self):
+        return Path(tempfile.mkdtemp(dir=self.directory))
+
+    def build(self, fn, input_shapes, format="HLO", **options):
+        if format in NATIVE:
+            return self.build_library(self.build(fn, input_shapes, **options), format)
+        spec = Spec(fn, as_pairs(input_shapes), format=format, **options)
+        files = convert.convert(spec, self.new_directory(), self.xla, [str(ROOT), os.getcwd()])
+        return Built(files.binary, files.text, json.loads(files.manifest.read_text()))
+
+    def generate(self, built, class_name="Tested", backend="native", **target):
+        """The directory with the files that jax_cc_library would generate for `built`."""
+        request = library.Request(
+            built.binary, built.manifest, class_name, backend, Target(**target)
+        )
+        compiled = (
+            compile_program(built.binary, request.target, [], self.xla)
+            if backend == "native"
+            else None
+        )
+        generated, directory = library.generate(request, compiled), self.new_directory()
+        files = {"header": "f.h", "source": "f.cc", "kernels": "kernels.o", "data": "data.o"}
+        for field, name in files.items():
+            (directory / name).write_bytes(getattr(generated, field))
+        if compiled:
+            (directory / "rewrites.json").write_text(json.dumps(compiled.plan["rewrites"]))
+        return directory
+
+    def build_library(self, built, format="NATIVE", **options):
+        directory = self.generate(built, **options)
+        command = [
+            "g++",
+            *CXX_FLAGS,
+            *NATIVE[format],
+            "-shared",
+            "-fPIC",
+            "-nostdlib",
+            "-o",
+            "f.so",
+        ]
+        subprocess.run(
+            [*command, "f.cc", "kernels.o", "data.o", "-lgcc"], cwd=directory, check=True
+        )
+        runner = (
+            ROOT / "tests/native" / ("library_runner" if format == "NATIVE" else "sanitized_runner")
+        )
+        self._library_runners[directory / "f.so"] = runner
+        return Built(directory / "f.so", directory / "f.so", built.manifest)
+
+    def command(self, *arguments):
+        """What `hlo_runner ARGUMENTS...` answers, or a library's own binary."""
+        if runner := self._library_runners.get(arguments[0]):
+            result = subprocess.run(
+                [runner, *arguments], capture_output=True, text=True, check=False
+            )
+            return Reply(result.returncode, result.stdout, result.stderr)
+        if not self._runner or self._runner.poll() is not None:
+            self._runner = subprocess.Popen(
+                [ROOT / "tests/support/batch_runner"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                encoding="utf-8",
+                errors="replace",
+            )
+        print(json.dumps(list(map(str, arguments))), file=self._runner.stdin, flush=True)
+        line = self._runner.stdout.readline()
+        if not line:
+            raise RunnerCrashError(f"status {self._runner.wait()}")
+        return Reply(*json.loads(line))
+
+    def assignments(self, inputs):
+        directory = self.new_directory()
+        return [
+            f"{name}=@{npy_files.save(directory, name, physical(value))}"
+            for name, value in leaves_by_name(inputs).items()
+        ]
+
+    def run(self, built, inputs, *flags, text=False):
+        """The outputs by name. `inputs` holds a pytree for each argument."""
+        directory = self.new_directory()
+        program = built.text if text else built.binary
+        reply = self.command(
+            program, *self.assignments(inputs), f"--output_dir={directory}", *flags
+        )
+        assert reply.status == 0, reply.error
+        return {
+            name: np.load(npy_files.path_of(directory, name)) for name in built.names("outputs")
+        }
+
+    def check(self, fn, inputs, format="HLO", tolerance=1e-6, texts=(False, True), **options):
+        """Builds `fn` for the types of `inputs`; its binary and text must agree with jax.jit."""
+        shapes = {name: jax.tree.map(jax.typeof, tree) for name, tree in inputs.items()}
+        built = self.build(fn, shapes, format, **options)
+        expected = jax.jit(lambda arguments: fn(**arguments))(inputs)
+        for text in texts:
+            assert_same(self.run(built, inputs, text=text), expected, tolerance)
+        return built
+
+    def close(self):
+        if self._xla:
+            self._xla.close()
+        if self._runner:
+            self._runner.communicate()
+
+
+def physical(value):
+    is_key = hasattr(value, "dtype") and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
+    return jax.random.key_data(value) if is_key else value
+
+
+def leaves_by_name(arguments):
+    return {
+        name: leaf
+        for root, tree in arguments.items()
+        for name, leaf in pytrees.named_leaves(tree, root)[0]
+    }
+
+
+def assert_same(outputs, expected, tolerance=1e-6):
+    """`outputs`, by name, are the leaves of the pytree `expected`."""
+    leaves = leaves_by_name({"out": expected})
+    assert list(outputs) == list(leaves)
+    for name, leaf in leaves.items():
+        wanted = npy_files.widen(physical(leaf))
+        if np.issubdtype(wanted.dtype, np.inexact):
+            # A fixed absolute tolerance would accept anything in place of an array of small values.
+            scale = min(1, np.abs(wanted[np.isfinite(wanted)]).max(initial=0))
+            np.testing.assert_allclose(
+                outputs[name], wanted, tolerance, tolerance * scale, err_msg=name, strict=True
+            )
+        else:
+            np.testing.assert_array_equal(outputs[name], wanted, err_msg=name, strict=True)

@@ -1,0 +1,14 @@
+"""Runs one file of tests with pytest."""
+
+load("//bazel/private:py_tool.bzl", "py_tool_test")
+
+def pytest_test(name, source = None, data = [], **kwargs):
+    source = source or name + ".py"
+    py_tool_test(
+        name = name,
+        module = "pytest",
+        arguments = ["-q", "--tb=short", "--import-mode=importlib", "-p", "no:cacheprovider", native.package_name() + "/" + source],
+        data = data + [source, "//tests:conftest.py", "//tests/support:driver", "@test_packages"],
+        size = "large",
+        **kwargs
+    )
