@@ -12,7 +12,7 @@ load(
     _jax_to_tf = "jax_to_tf",
 )
 load("//bazel/private/rules:jax_tune.bzl", _jax_tune = "jax_tune")
-load("//bazel/private:providers.bzl", _JaxProgramInfo = "JaxProgramInfo")
+load("//bazel/private/rules:providers.bzl", _JaxProgramInfo = "JaxProgramInfo")
 
 JaxProgramInfo = _JaxProgramInfo
 jax_binary_folder = _jax_binary_folder

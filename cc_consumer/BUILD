@@ -1,7 +1,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
-load("//bazel/private:copts.bzl", "COPTS")
+load("//bazel/private/cc:copts.bzl", "COPTS")
+load("//bazel/private/cc:runtime_libraries.bzl", "runtime_libraries")
 load("//bazel/private/rules:jax_binary_folder.bzl", "jax_binary_folder")
-load("//bazel/private:runtime_libraries.bzl", "runtime_libraries")
 
 package(default_visibility = ["//visibility:public"])
 

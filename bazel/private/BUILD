@@ -1,11 +1,4 @@
-exports_files([
-    "providers.bzl",
-    "py_tool.sh.tpl",
-    "targets.bzl",
-])
-
-config_setting(
-    name = "gcc",
-    flag_values = {"@bazel_tools//tools/cpp:compiler": "gcc"},
+exports_files(
+    ["targets.bzl"],
     visibility = ["//:__subpackages__"],
 )

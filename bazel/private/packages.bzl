@@ -1,16 +1,10 @@
-"""The target that stands for a directory of installed packages."""
+"""How rules find the packages that a repository installed."""
 
-load(":providers.bzl", "PACKAGES_STAMP")
+visibility("//bazel/...")
+
+# A file of this name marks the site-packages directory beside it.
+PACKAGES_STAMP = "rules_jax_packages.stamp"
 
 def package_directories(files, path_of):
     """The site-packages directories among `files`, spelled by the function `path_of`."""
     return [path_of(file).rpartition("/")[0] + "/site-packages" for file in files if file.basename == PACKAGES_STAMP]
-
-def _packages_impl(ctx):
-    return [DefaultInfo(runfiles = ctx.runfiles(ctx.files.srcs))]
-
-packages = rule(
-    implementation = _packages_impl,
-    doc = "Puts installed packages in the runfiles of whatever depends on it.",
-    attrs = {"srcs": attr.label_list(allow_files = True)},
-)

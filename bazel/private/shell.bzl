@@ -1,5 +1,7 @@
 """Paths and quoting for generated scripts."""
 
+visibility("//...")
+
 def quote(word):
     return "'" + word.replace("'", "'\\''") + "'"
 

@@ -1,5 +1,7 @@
 """What a native library can be compiled for. The rules, the compiler and the runtime read this."""
 
+visibility("//...")
+
 # jax_to_ir/native/targets.py reads this without Bazel, so it must stay a literal. Its `Target`
 # explains the fields.
 TARGETS = {

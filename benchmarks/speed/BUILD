@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary")
-load("//bazel/private:py_tool.bzl", "py_tool")
+load("//bazel/private/python:py_tool.bzl", "py_tool")
 load(":work.bzl", "work")
 
 package(default_visibility = ["//benchmarks:__pkg__"])

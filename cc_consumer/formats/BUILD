@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//bazel/private:copts.bzl", "COPTS")
+load("//bazel/private/cc:copts.bzl", "COPTS")
 
 cc_library(
     name = "formats",

@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//bazel/private:copts.bzl", "UNLOADABLE")
+load("//bazel/private/cc:copts.bzl", "UNLOADABLE")
 
 cc_library(
     name = "lapack",

@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//bazel/private:copts.bzl", "COPTS")
+load("//bazel/private/cc:copts.bzl", "COPTS")
 load(":copts.bzl", "RUNTIME_COPTS")
 
 package(default_visibility = ["//visibility:public"])

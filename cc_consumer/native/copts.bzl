@@ -1,6 +1,6 @@
 """Compiler flags for the runtime, which its build under the sanitizers shares."""
 
-load("//bazel/private:copts.bzl", "COPTS")
+load("//bazel/private/cc:copts.bzl", "COPTS")
 
 RUNTIME_COPTS = COPTS + [
     "-O2",

@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
-load("//bazel/private:runtime_libraries.bzl", "runtime_libraries")
+load("//bazel/private/cc:runtime_libraries.bzl", "runtime_libraries")
 
 package(default_visibility = ["//:__subpackages__"])
 

@@ -1,5 +1,5 @@
 load("//:build_defs.bzl", "jax_parity_test", "jax_report", "jax_to_ir")
-load("//bazel/private:py_tool.bzl", "py_tool")
+load("//bazel/private/python:py_tool.bzl", "py_tool")
 
 package(default_visibility = ["//:__subpackages__"])
 

@@ -1,6 +1,6 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary")
 load("//:build_defs.bzl", "jax_parity_test", "jax_to_hlo", "jax_to_ir")
-load("//bazel/private:py_tool.bzl", "py_tool")
+load("//bazel/private/python:py_tool.bzl", "py_tool")
 
 package(default_visibility = ["//:__subpackages__"])
 

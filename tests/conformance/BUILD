@@ -1,4 +1,4 @@
-load("//bazel/private:py_tool.bzl", "py_tool")
+load("//bazel/private/python:py_tool.bzl", "py_tool")
 load("//tests/support:pytest.bzl", "pytest_test")
 
 py_tool(
@@ -6,8 +6,8 @@ py_tool(
     data = [
         "harnesses.py",
         "sweep.py",
-        "//tests/support:driver",
         "//tests/native:sanitized_runner",
+        "//tests/support:driver",
         "@test_packages",
     ],
     module = "tests.conformance.sweep",

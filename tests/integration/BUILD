@@ -1,4 +1,4 @@
-load("//bazel/private:py_tool.bzl", "py_tool")
+load("//bazel/private/python:py_tool.bzl", "py_tool")
 
 [
     py_tool(

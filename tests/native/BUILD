@@ -1,7 +1,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_import", "cc_test")
 load("//:build_defs.bzl", "jax_cc_library", "jax_parity_test", "jax_to_hlo", "jax_tune")
-load("//bazel/private:copts.bzl", "COPTS")
-load("//bazel/private:py_tool.bzl", "py_tool")
+load("//bazel/private/cc:copts.bzl", "COPTS")
+load("//bazel/private/python:py_tool.bzl", "py_tool")
 load("//cc_consumer/native:copts.bzl", "RUNTIME_COPTS")
 load("//tests/support:pytest.bzl", "pytest_test")
 

@@ -1,6 +1,6 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
 load("//:build_defs.bzl", "jax_to_ir")
-load("//bazel/private:copts.bzl", "COPTS")
+load("//bazel/private/cc:copts.bzl", "COPTS")
 load("//tests/support:pytest.bzl", "pytest_test")
 
 package(default_visibility = ["//tests:__subpackages__"])
@@ -59,9 +59,9 @@ cc_test(
         "//models/custom_call:normalize_tf",
     ],
     deps = [
-        "//tests/support:check",
         "//cc_consumer:program",
         "//models/custom_call:rms_norm",
+        "//tests/support:check",
     ],
 )
 
@@ -71,9 +71,9 @@ cc_test(
     srcs = ["cache_logic_test.cc"],
     copts = COPTS + ["-Werror"],
     deps = [
-        "//tests/support:check",
         "//cc_consumer:program",
         "//cc_consumer/formats",
+        "//tests/support:check",
     ],
 )
 
@@ -111,9 +111,9 @@ PLUGIN = "plugin_packages/site-packages/xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so
         ],
         linkstatic = True,
         deps = [
-            "//tests/support:check",
             "//cc_consumer:ffi",
             "//cc_consumer/xla:c_api",
+            "//tests/support:check",
             "@bazel_tools//tools/cpp/runfiles",
             "@rules_jax_xla//:pjrt",
         ],
@@ -135,9 +135,9 @@ cc_binary(
     data = SERVING_DATA,
     tags = ["manual"],
     deps = [
-        "//tests/support:check",
         "//cc_consumer:ffi",
         "//cc_consumer:program",
+        "//tests/support:check",
     ],
 )
 

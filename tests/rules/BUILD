@@ -137,7 +137,6 @@ pytest_test(
         "//:build_defs.bzl",
         "//:docs/reference.md",
         "//bazel:oldest_and_newest_jax",
-        "//bazel/private:providers.bzl",
         "//bazel/private/rules:sources",
         "//tools:reference.py",
     ],

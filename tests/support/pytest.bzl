@@ -1,6 +1,6 @@
 """Runs one file of tests with pytest."""
 
-load("//bazel/private:py_tool.bzl", "py_tool_test")
+load("//bazel/private/python:py_tool.bzl", "py_tool_test")
 
 def pytest_test(name, source = None, data = [], **kwargs):
     source = source or name + ".py"

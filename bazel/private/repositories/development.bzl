@@ -1,8 +1,10 @@
 """Packages and programs that only this repository's tests, linters and examples need."""
 
-load(":python_repository.bzl", "install_from_conda", "run")
 load("//bazel:repositories.bzl", "jax_packages")
 load("//bazel/private:shell.bzl", "quote")
+load(":commands.bzl", "install_from_conda", "run")
+
+visibility("//")
 
 _LOCKS = [
     "browser",

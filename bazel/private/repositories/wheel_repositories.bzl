@@ -1,7 +1,9 @@
 """Repositories that install wheels from a lock with hashes."""
 
-load("//bazel/private:providers.bzl", "PACKAGES_STAMP")
-load(":python_repository.bzl", "normalize", "run")
+load("//bazel/private:packages.bzl", "PACKAGES_STAMP")
+load(":commands.bzl", "normalize", "run")
+
+visibility("//bazel")
 
 _ATTRS = {
     "lock": attr.label(mandatory = True),
@@ -11,11 +13,9 @@ _ATTRS = {
 # One directory costs an action far less than its thousands of files. Bazel does not look inside
 # it, so the stamp, a copy of the lock, is what tells one installation from another.
 _PACKAGES_BUILD = """\
-load("{packages_bzl}", "packages")
-
-packages(
+filegroup(
     name = "{target}",
-    srcs = ["site-packages", "{stamp}"],
+    data = ["site-packages", "{stamp}"],
     visibility = ["//visibility:public"],
 )
 """
@@ -46,7 +46,6 @@ def _packages_repository_impl(repository_ctx):
     normalize(repository_ctx, python, ["packages", "site-packages"])
     repository_ctx.file(PACKAGES_STAMP, lock, executable = False)
     repository_ctx.file("BUILD", _PACKAGES_BUILD.format(
-        packages_bzl = Label("//bazel/private:packages.bzl"),
         stamp = PACKAGES_STAMP,
         target = repository_ctx.attr.target,
     ))

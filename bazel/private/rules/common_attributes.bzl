@@ -1,5 +1,7 @@
 """Which of a macro's common attributes its helper targets get, and what every action gets."""
 
+visibility("//...")
+
 _SHARED = ["compatible_with", "restricted_to", "tags", "target_compatible_with", "testonly", "visibility"]
 
 NO_NETWORK = {"block-network": "1"}

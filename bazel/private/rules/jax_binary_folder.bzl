@@ -1,5 +1,7 @@
 """Packs a binary with the libraries that it loads."""
 
+visibility("//...")
+
 def _jax_binary_folder_impl(ctx):
     runfiles = ctx.attr.binary[DefaultInfo].default_runfiles
     copies = {ctx.executable.binary.basename: ctx.executable.binary}

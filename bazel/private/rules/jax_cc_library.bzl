@@ -3,8 +3,10 @@
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_library")
 load("//bazel/private:targets.bzl", "TARGETS")
 load(":common_attributes.bzl", "NO_NETWORK", "for_helpers", "for_private_helpers")
-load("//bazel/private:providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
+load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
 load(":static_library.bzl", "static_library")
+
+visibility("//...")
 
 _RUNTIMES = {
     "native": Label("//cc_consumer/native:runtime"),

@@ -1,8 +1,10 @@
 """A test that runs a program from C++ and compares it with jax.jit."""
 
-load(":jax_spec.bzl", "location_flags", "single_file")
-load("//bazel/private:providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
 load("//bazel/private:shell.bzl", "script_with_runfiles")
+load(":jax_spec.bzl", "location_flags", "single_file")
+load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
+
+visibility("//...")
 
 def _jax_parity_test_impl(ctx):
     spec = ctx.attr.target[JaxSpecInfo]

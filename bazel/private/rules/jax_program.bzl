@@ -2,7 +2,9 @@
 
 load("@rules_cc//cc:defs.bzl", "CcInfo")
 load(":jax_spec.bzl", "files_of")
-load("//bazel/private:providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxSpecInfo")
+load(":providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxSpecInfo")
+
+visibility("//...")
 
 def _jax_program_impl(ctx):
     binary = ctx.file.binary

@@ -1,9 +1,11 @@
 """A page about a program, and a test of its costs. docs/inspecting.md explains both."""
 
+load("//bazel/private:shell.bzl", "script_with_runfiles")
 load("//bazel/private:targets.bzl", "TARGETS")
 load(":common_attributes.bzl", "NO_NETWORK")
-load("//bazel/private:providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxReportInfo", "JaxSpecInfo")
-load("//bazel/private:shell.bzl", "script_with_runfiles")
+load(":providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxReportInfo", "JaxSpecInfo")
+
+visibility("//...")
 
 def _compile(ctx, command, arguments, inputs, outputs):
     program, custom_calls = ctx.attr.program[JaxProgramInfo], ctx.attr.program[JaxCustomCallsInfo]

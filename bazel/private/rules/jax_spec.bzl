@@ -1,7 +1,9 @@
 """Gathers a function's files, and writes its arguments to a flag file that no shell ever reads."""
 
-load("//bazel/private:packages.bzl", "package_directories")
-load("//bazel/private:providers.bzl", "JaxSpecInfo", "PACKAGES_STAMP")
+load("//bazel/private:packages.bzl", "PACKAGES_STAMP", "package_directories")
+load(":providers.bzl", "JaxSpecInfo")
+
+visibility("//...")
 
 _ImportsInfo = provider(
     doc = "The `imports` of a py_library and of those that it depends on.",

@@ -6,6 +6,8 @@ load(":jax_program.bzl", "jax_program")
 load(":jax_spec.bzl", "jax_spec")
 load(":jax_worker_export.bzl", "jax_worker_export")
 
+visibility("//...")
+
 _EXTENSIONS = {"HLO": ("pb", "txt"), "STABLEHLO": ("mlirbc", "mlir"), "TF": ("pb", "txt")}
 
 def jax_to_ir(

@@ -1,8 +1,10 @@
 """Finds faster settings for a library. docs/speed.md explains it."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo")
-load("//bazel/private:providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo")
 load("//bazel/private:shell.bzl", "script_with_runfiles")
+load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo")
+
+visibility("//...")
 
 def _link_inputs(infos):
     """The archives and flags that a binary needs for these CcInfos."""

@@ -1,9 +1,11 @@
 """What stands in for the genrule under `worker = True`: the same tool, on the same flag file."""
 
+load("//bazel/private:packages.bzl", "PACKAGES_STAMP", "package_directories")
+load("//bazel/private/python:py_tool.bzl", "PyWorkerInfo")
 load(":common_attributes.bzl", "NO_NETWORK")
 load(":jax_spec.bzl", "files_of")
-load("//bazel/private:packages.bzl", "package_directories")
-load("//bazel/private:providers.bzl", "PACKAGES_STAMP", "PyWorkerInfo")
+
+visibility("//...")
 
 # The pinned Python, and installed packages. A stamp beside each stands for it.
 _DIRECTORIES = ["prefix", "site-packages"]

@@ -1,5 +1,7 @@
 """A jax_cc_library for build systems other than Bazel: one archive, beside its headers."""
 
+visibility("//...")
+
 # ar's script language is the only way to copy members, and it cannot spell every path.
 _ARCHIVE = """\
 set -eu

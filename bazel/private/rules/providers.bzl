@@ -1,7 +1,6 @@
-"""Providers, and the names that rules agree on."""
+"""What the rules tell each other. Only JaxProgramInfo is public."""
 
-# A file of this name marks the site-packages directory beside it.
-PACKAGES_STAMP = "rules_jax_packages.stamp"
+visibility("//...")
 
 JaxProgramInfo = provider(
     doc = "Provides the files of one exported JAX function, for use in your own rules.",
@@ -40,11 +39,6 @@ JaxLibraryInfo = provider(
         "runner": "Target: its NAME_run binary.",
         "threads": "int: the attribute.",
     },
-)
-
-PyWorkerInfo = provider(
-    doc = "Private. A Python program that runs from the execution root, without runfiles.",
-    fields = {"files": "depset of File: all that it reads.", "launcher": "File: the script."},
 )
 
 JaxReportInfo = provider(doc = "Private. A jax_report.", fields = {"json": "File: its data."})

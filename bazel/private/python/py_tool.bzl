@@ -1,8 +1,14 @@
 """Runs this repository's Python with the pinned interpreter, without rules_python."""
 
-load(":packages.bzl", "package_directories")
-load(":providers.bzl", "PyWorkerInfo")
-load(":shell.bzl", "quote", "runfile_path")
+load("//bazel/private:packages.bzl", "package_directories")
+load("//bazel/private:shell.bzl", "quote", "runfile_path")
+
+visibility("//...")
+
+PyWorkerInfo = provider(
+    doc = "A Python program that runs from the execution root, without runfiles.",
+    fields = {"files": "depset of File: all that it reads.", "launcher": "File: the script."},
+)
 
 def _launcher(ctx, in_execroot):
     """The script, and the runfiles that it needs."""
@@ -50,7 +56,7 @@ _ATTRS = {
         default = ["//jax_to_ir:sources", "@rules_jax_jax", "@rules_jax_python//:runtime"],
     ),
     "_python": attr.label(default = "@rules_jax_python//:prefix/bin/python3", allow_single_file = True),
-    "_template": attr.label(default = "//bazel/private:py_tool.sh.tpl", allow_single_file = True),
+    "_template": attr.label(default = "//bazel/private/python:py_tool.sh.tpl", allow_single_file = True),
 }
 
 py_tool = rule(implementation = _py_tool_impl, attrs = _ATTRS, executable = True)

@@ -1,5 +1,7 @@
 """Places the shared libraries that rules_jax loads at a fixed path in the runfiles."""
 
+visibility("//...")
+
 def _runtime_libraries_impl(ctx):
     files = list(ctx.files.libraries)
     if ctx.attr.name_main_repository:

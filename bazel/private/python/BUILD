@@ -1,0 +1,4 @@
+exports_files(
+    ["py_tool.sh.tpl"],
+    visibility = ["//:__subpackages__"],
+)
