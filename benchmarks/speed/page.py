@@ -47,10 +47,11 @@ def write(
     lines = [
         *_summary(rows),
         "",
-        "## In full",
+        "## All results",
         "",
-        f"One core peaks at {peak_gflops:.0f} GFLOP/s. Two together peaked at "
-        f"{min(peaks_of_two):.0f} to {max(peaks_of_two):.0f}, just before their rows.",
+        f"The peak throughput of one core is {peak_gflops:.0f} GFLOP/s. "
+        "The peak of two cores together, measured just before each",
+        f"two-core row, was {min(peaks_of_two):.0f} to {max(peaks_of_two):.0f} GFLOP/s.",
         "",
         *_details(results, peak_gflops),
     ]
@@ -63,7 +64,7 @@ def _number(value: float) -> str:
 
 
 def _summary(rows: dict[str, dict[str, Result]]) -> Iterator[str]:
-    yield f"| work | ours, µs | {' | '.join(_COLORS)} | tuned |"
+    yield f"| workload | ours, µs | {' | '.join(_COLORS)} | tuned |"
     yield "|---|" + "---:|" * (len(_COLORS) + 2)
     for row, results in rows.items():
         ours = results[OURS].median_us
@@ -85,8 +86,8 @@ def _summary(rows: dict[str, dict[str, Result]]) -> Iterator[str]:
 
 
 def _details(results: Sequence[Result], peak_gflops: float) -> Iterator[str]:
-    units = "median, µs | p99, µs | of peak | start-up, ms | memory, MB | size, MB"
-    yield f"| work | contender | {units} |"
+    units = "median, µs | p99, µs | share of peak | start-up, ms | memory, MB | size, MB"
+    yield f"| workload | implementation | {units} |"
     yield "|---|---|" + "---:|" * 6
     for r in results:
         cells = [r.failure, *[""] * 5]
@@ -117,7 +118,7 @@ def _chart(rows: dict[str, dict[str, Result]]) -> str:
         at, label = x(2**power), "≤" * (power == -6) + str(Fraction(2) ** power)
         parts.append(_tag("path", d=f"M{at} {top}v{height}", stroke="#ddd" if power else "#444"))
         parts.append(_tag("text", label, x=at, y=top + height + 18, text_anchor="middle"))
-    caption = "our time over the peer’s: left is better for us, and the shaded part is a loss"
+    caption = "Our time divided by the other implementation’s. In the shaded area, ours is slower."
     parts.append(
         _tag("text", caption, x=left + width / 2, y=top + height + 42, text_anchor="middle")
     )
