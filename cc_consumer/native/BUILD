@@ -6,7 +6,7 @@ package(default_visibility = ["//visibility:public"])
 
 exports_files([
     "array.h",
-    "packing.cc",
+    "kernels/bit_packing.cc",
     "pool.cc",
     "pool.h",
     "shared_constants.h",
@@ -42,7 +42,7 @@ filegroup(
     srcs = [
         "ffi.h",
         "library.h",
-        "packing.h",
+        "kernels/bit_packing.h",
         "pool.h",
         "runtime.h",
     ],
@@ -68,13 +68,13 @@ cc_library(
 
 cc_library(
     name = "summation",
-    hdrs = ["summation.h"],
+    hdrs = ["kernels/summation.h"],
 )
 
 cc_library(
-    name = "packing",
-    srcs = ["packing.cc"],
-    hdrs = ["packing.h"],
+    name = "bit_packing",
+    srcs = ["kernels/bit_packing.cc"],
+    hdrs = ["kernels/bit_packing.h"],
     copts = COPTS + ["-O2"],
     linkstatic = True,
 )
@@ -91,7 +91,7 @@ cc_library(
     linkstatic = True,
     deps = [
         ":library",
-        ":packing",
+        ":bit_packing",
         ":summation",
         "//cc_consumer:ffi",
         "//cc_consumer:runfiles",

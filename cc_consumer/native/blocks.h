@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "cc_consumer/native/kernels/summation.h"
 #include "cc_consumer/native/loops.h"
-#include "cc_consumer/native/summation.h"
 
 namespace rules_jax::native {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cc_consumer/native/summation.h"
+#include "cc_consumer/native/kernels/summation.h"
 #include "cc_consumer/native/types.h"
 
 namespace rules_jax::native {

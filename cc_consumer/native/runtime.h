@@ -5,8 +5,8 @@
 
 #include <string.h>
 
+#include "cc_consumer/native/kernels/bit_packing.h"
 #include "cc_consumer/native/library.h"
-#include "cc_consumer/native/packing.h"
 
 namespace rules_jax::native {
 

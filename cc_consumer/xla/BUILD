@@ -44,7 +44,7 @@ cc_binary(
         ":parts",
         "//cc_consumer:huge_pages",
         "//cc_consumer/lapack",
-        "//cc_consumer/native:packing",
+        "//cc_consumer/native:bit_packing",
         "//cc_consumer/native:summation",
         "@rules_jax_xla//:xla",
     ],

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/status_macros.h"
-#include "cc_consumer/native/summation.h"
+#include "cc_consumer/native/kernels/summation.h"
 #include "cc_consumer/xla/reduction_shape.h"
 #include "xla/literal_util.h"
 #include "xla/permutation_util.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "cc_consumer/native/summation.h"
+#include "cc_consumer/native/kernels/summation.h"
 #include "xla/hlo/ir/hlo_module.h"
 #include "xla/service/buffer_assignment.h"
 #include "xla/service/call_inliner.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cc_consumer/native/packing.h"
+#include "cc_consumer/native/kernels/bit_packing.h"
 #include "cc_consumer/xla/executable.h"
 #include "cc_consumer/xla/hlo.h"
 #include "cc_consumer/xla/one_device.h"

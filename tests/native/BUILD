@@ -40,7 +40,7 @@ RUNNER_DEPS = [
         ),
     )
     for name in [
-        "packing",
+        "bit_packing",
         "runtime",
     ]
 ]
@@ -50,7 +50,7 @@ cc_binary(
     srcs = ["library_runner.cc"],
     linkopts = RUNNER_LINKOPTS,
     deps = [
-        ":whole_packing",
+        ":whole_bit_packing",
         ":whole_runtime",
     ] + RUNNER_DEPS,
 )
@@ -65,7 +65,7 @@ cc_binary(
     srcs = [
         "library_runner.cc",
         "//cc_consumer/native:headers",
-        "//cc_consumer/native:packing.cc",
+        "//cc_consumer/native:kernels/bit_packing.cc",
         "//cc_consumer/native:runtime_sources",
     ],
     copts = RUNTIME_COPTS + SANITIZERS,

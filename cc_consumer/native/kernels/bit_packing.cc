@@ -1,4 +1,4 @@
-#include "cc_consumer/native/packing.h"
+#include "cc_consumer/native/kernels/bit_packing.h"
 
 #include <string.h>
 
