@@ -43,6 +43,7 @@ filegroup(
         "ffi.h",
         "library.h",
         "kernels/bit_packing.h",
+        "kernels/xla_abi.h",
         "pool.h",
         "runtime.h",
     ],
@@ -69,6 +70,17 @@ cc_library(
 cc_library(
     name = "summation",
     hdrs = ["kernels/summation.h"],
+    deps = [":shared_constants"],
+)
+
+cc_library(
+    name = "shared_constants",
+    hdrs = ["shared_constants.h"],
+)
+
+cc_library(
+    name = "xla_abi",
+    hdrs = ["kernels/xla_abi.h"],
 )
 
 cc_library(
@@ -90,9 +102,11 @@ cc_library(
     copts = RUNTIME_COPTS,
     linkstatic = True,
     deps = [
-        ":library",
         ":bit_packing",
+        ":library",
+        ":shared_constants",
         ":summation",
+        ":xla_abi",
         "//cc_consumer:ffi",
         "//cc_consumer:runfiles",
         "//cc_consumer/lapack",

@@ -23,6 +23,4 @@ const char* CallHandler(XLA_FFI_Handler* handler, void** buffers, int64_t num_ar
 // Loads OpenBLAS, and finds the handler of a LAPACK custom call. Returns a message, or null.
 const char* FindLapackHandler(const char* target, XLA_FFI_Handler** handler);
 
-constexpr int64_t kMaxFfiBuffers = 256;
-
 }  // namespace rules_jax::native

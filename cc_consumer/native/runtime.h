@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cc_consumer/native/kernels/bit_packing.h"
+#include "cc_consumer/native/kernels/xla_abi.h"
 #include "cc_consumer/native/library.h"
 
 namespace rules_jax::native {
@@ -25,22 +26,6 @@ struct Threads {
 
 // kS16Pairs sums the products of both halves of 32-bit elements, into an s32.
 enum class Type { kS32, kS16Pairs, kF32, kF64, kC64, kC128 };
-
-// XLA's kernel_c_api.h.
-struct KernelArgument {
-  const void* data;
-  size_t size;
-};
-struct Workgroup {
-  uint64_t x, y, z;
-};
-struct KernelFrame {
-  const Workgroup* count;
-  const Workgroup* index;
-  size_t num_arguments;
-  const KernelArgument* arguments;
-};
-using Kernel = void*(const KernelFrame*);
 
 // As statics of an inline function these would be unique symbols, which dlclose cannot unload.
 constexpr Workgroup kOneWorkgroup{1, 1, 1}, kFirstWorkgroup{0, 0, 0};
@@ -132,9 +117,6 @@ void ReduceWindows(const Threads& threads, const Loops& loops, Reduction reducti
                    const Convolution& windows, const float* input, float* output, void* padded,
                    void* totals);
 
-// XLA's function_library.h.
-using Comparator = void(bool* less, const void* options, const void** values, const void* buffers,
-                        const void* status, const void* counters);
 struct SortOperand {
   char* data;
   size_t width;

@@ -3,12 +3,14 @@
 
 #include <stdint.h>
 
+#include "cc_consumer/native/shared_constants.h"
+
 namespace rules_jax::native {
 
-// How many terms of a matmul with that many columns are added one after another. jax.jit spreads
-// the terms of a narrow one over the lanes of a vector, which makes it more accurate than a wide
-// one. jax_to_ir/native/products.py has the same numbers.
-constexpr int64_t RunLength(int64_t columns) { return columns <= 16 ? 32 : 128; }
+// How many terms of a matmul with that many columns are added one after another.
+constexpr int64_t RunLength(int64_t columns) {
+  return columns <= kMaxNarrowColumns ? kNarrowRunLength : kWideRunLength;
+}
 
 // The sum of term(i), which is called for each i from `begin` to `end` in turn.
 template <typename Term>
