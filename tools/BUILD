@@ -22,7 +22,10 @@ py_tool(
     tags = ["manual"],
 )
 
-exports_files(["reference.py"])
+exports_files([
+    "check_links.py",
+    "reference.py",
+])
 
 py_tool(
     name = "reference",

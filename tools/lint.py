@@ -1,4 +1,7 @@
-"""Runs ruff, mypy, buildifier, clang-format and actionlint. --fix rewrites what they can."""
+"""Runs ruff, mypy, buildifier, clang-format and actionlint, and checks the docs' links.
+
+--fix rewrites what the formatters and linters can.
+"""
 
 import importlib.util
 import os
@@ -47,6 +50,7 @@ def main() -> None:
             *files("*.c", "*.cc", "*.h"),
         ],
         [from_conda("actionlint"), *files(".github/workflows/*.yml")],
+        [sys.executable, "-B", "tools/check_links.py"],
         [sys.executable, "-B", "-m", "mypy", *SOURCE_DIRECTORIES],
     ]
     # mypy must see the checkout alone, not its copy in the runfiles.

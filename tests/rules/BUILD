@@ -138,6 +138,7 @@ pytest_test(
         "//:docs/reference.md",
         "//bazel:oldest_and_newest_jax",
         "//bazel/private/rules:sources",
+        "//tools:check_links.py",
         "//tools:reference.py",
     ],
 )
