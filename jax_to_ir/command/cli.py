@@ -1,4 +1,4 @@
-"""The jax_to_ir command."""
+"""Converts the function that a command line describes."""
 
 import contextlib
 import os
@@ -30,17 +30,8 @@ def main(argv: Sequence[str]) -> None:
     _convert(absl_flags.FLAGS, argv, None)
 
 
-def run() -> NoReturn:
-    """The command."""
-    if "--persistent_worker" in sys.argv:
-        from jax_to_ir.command import worker
-
-        worker.serve(sys.argv[1:])
-    run_with(sys.argv[1:], None)
-
-
-def run_with(arguments: Sequence[str], running_xla: XlaTool | None) -> NoReturn:
-    """Its flags are its own, so the user's code may define ones of the same name."""
+def run(arguments: Sequence[str], running_xla: XlaTool | None) -> NoReturn:
+    """Converts and exits. Its flags are not global, so the user's code may reuse their names."""
     values = absl_flags.FlagValues()
     flags.define(values)
     absl_flags.FLAGS.mark_as_parsed()

@@ -98,7 +98,7 @@ def _run_in_child(
         if not is_loaded or _shadows_a_loaded_module(arguments):
             start = sys.orig_argv[: sys.orig_argv.index("-m") + 2]
             os.execv(sys.executable, [*start, *arguments])
-        cli.run_with(arguments, xla)
+        cli.run(arguments, xla)
     except BaseException:
         traceback.print_exc()
     os._exit(1)
