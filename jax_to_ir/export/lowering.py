@@ -13,7 +13,7 @@ from jax_to_ir.errors import UserError
 from jax_to_ir.export import jax_internals, sparse_lowering, tracing, user_function
 from jax_to_ir.export.flat_function import Leaf
 from jax_to_ir.export.jax_internals import ir
-from jax_to_ir.export.mlir import custom_calls, edits, single_device
+from jax_to_ir.export.mlir import custom_calls, parameters, shardings, single_device
 from jax_to_ir.export.spec import Spec
 from jax_to_ir.signature import pytrees
 
@@ -56,13 +56,13 @@ def export(spec: Spec, for_other_runtimes: bool) -> Program:
     single_device.remove_collectives(module, spec.fn)
     if exported.nr_devices != 1:
         raise UserError(f"{user_function.location_of(spec.fn)}: {single_device.SEVERAL_DEVICES}")
-    edits.make_portable(module)
+    shardings.remove(module)
     # With open sizes of its own, a program is refined for each call, nested exports included.
     is_static = not any(leaf.spec.symbols for leaf in inputs)
     if is_static and exported.uses_global_constants and jax_internals.calls_an_export(module):
         module = _fix_nested_sizes(module, spec)
     needs = custom_calls.check(module, spec)
-    donated = edits.name_parameters(module, inputs, outputs)
+    donated = parameters.name_parameters(module, inputs, outputs)
     return Program(spec, inputs, outputs, donated, needs, exported, module)
 
 

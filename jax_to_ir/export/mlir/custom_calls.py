@@ -5,8 +5,8 @@ import re
 
 from jax_to_ir import errors
 from jax_to_ir.export.jax_internals import ir
-from jax_to_ir.export.mlir import edits, single_device, source_locations
-from jax_to_ir.export.mlir.source_locations import Located
+from jax_to_ir.export.mlir import operations, single_device, source_locations
+from jax_to_ir.export.mlir.source_locations import LocatedOperation
 from jax_to_ir.export.spec import Spec
 
 # XLA expands or removes these itself.
@@ -71,7 +71,7 @@ def check(module: ir.Module, spec: Spec) -> Needs:
     """It also removes the calls that are only hints."""
     lapack, own = set(), {}
     for call in _find(module):
-        target = edits.target_of(call.operation)
+        target = operations.target_of(call.operation)
         is_declared = target in spec.custom_calls
         if not is_declared and _HINTS.get(target) == call.primitive and not call.operation.results:
             call.operation.erase()
@@ -93,12 +93,12 @@ def check(module: ir.Module, spec: Spec) -> Needs:
 def refuse_callbacks(module: ir.Module, spec: Spec) -> None:
     """`module` has JAX's usual lowerings, so its spsolve is a callback, which ours is not."""
     for call in _find(module):
-        target = edits.target_of(call.operation)
+        target = operations.target_of(call.operation)
         if _is_callback(target) and call.primitive != "spsolve":
             raise call.refusal(_problem(call, target, spec), spec.fn)
 
 
-def _find(module: ir.Module) -> list[Located]:
+def _find(module: ir.Module) -> list[LocatedOperation]:
     return list(source_locations.find(module, "stablehlo.custom_call"))
 
 
@@ -107,7 +107,7 @@ def _is_reserved(target: str) -> bool:
     return target in _HINTS or any(pattern.fullmatch(target) for pattern in patterns)
 
 
-def _runs_without_us(call: Located, target: str, spec: Spec) -> bool:
+def _runs_without_us(call: LocatedOperation, target: str, spec: Spec) -> bool:
     """Whether XLA or an accelerator's plugin provides it, with full accuracy."""
     if target == "Eigh" and spec.lapack == "never":
         return not any("f64" in str(operand.type) for operand in call.operation.operands)
@@ -119,7 +119,7 @@ def _is_callback(target: str) -> bool:
     return "python" in target and "callback" in target
 
 
-def _problem(call: Located, target: str, spec: Spec) -> str:
+def _problem(call: LocatedOperation, target: str, spec: Spec) -> str:
     if _is_callback(target):
         return (
             "a callback into Python (jax.debug.print, pure_callback, io_callback or the like) "

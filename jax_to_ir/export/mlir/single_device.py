@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from jax_to_ir.export.jax_internals import ir
-from jax_to_ir.export.mlir import edits, source_locations
+from jax_to_ir.export.mlir import operations, source_locations
 
 SEVERAL_DEVICES = (
     "this needs a mesh of several devices, but a program runs on one. Give each axis of the mesh "
@@ -41,17 +41,17 @@ def remove_collectives(module: ir.Module, fn: Callable[..., Any]) -> None:
     for site, kind in found:
         operation = site.operation
         if kind in _DEVICE_IDS or (kind == "collective_permute" and _sends_nothing(operation)):
-            edits.replace(operation, [edits.zeros_for(operation)])
+            operations.replace(operation, [operations.zeros_for(operation)])
         elif kind != "custom_call":
-            edits.replace(operation, list(operation.operands))
+            operations.replace(operation, list(operation.operands))
 
 
-def _kind(site: source_locations.Located) -> str:
+def _kind(site: source_locations.LocatedOperation) -> str:
     """The operation's name, or that of the operation which a custom call stands for."""
     kind: str = site.operation.name.partition(".")[2]
     if kind != "custom_call" or site.primitive == "ffi_call":
         return kind
-    target = edits.target_of(site.operation)
+    target = operations.target_of(site.operation)
     if target in ("SPMDFullToShardShape", "SPMDShardToFullShape"):
         return "manual_computation"
     if halves := ASYNCHRONOUS.fullmatch(target):

@@ -9,13 +9,13 @@ from jax_to_ir import errors
 from jax_to_ir.errors import UserError
 from jax_to_ir.export import user_function
 from jax_to_ir.export.jax_internals import ir
-from jax_to_ir.export.mlir import edits
+from jax_to_ir.export.mlir import operations
 
 _FRAME = re.compile(r'"((?:[^"\\]|\\.)+)":(\d+):\d+')
 
 
 @dataclasses.dataclass(frozen=True)
-class Located:
+class LocatedOperation:
     operation: ir.Operation
     # The locations of the calls that lead to the operation's function.
     callers: tuple[ir.Location, ...]
@@ -40,7 +40,7 @@ class Located:
         return UserError(f"{first}: {problem}{inside}{outside}")
 
 
-def find(module: ir.Module, *names: str) -> Iterator[Located]:
+def find(module: ir.Module, *names: str) -> Iterator[LocatedOperation]:
     """The operations with these names that `main` can reach."""
     functions = ir.SymbolTable(module.operation)
     # JAX shares one function among the calls of a jit, so only its callers have the user's frames.
@@ -48,10 +48,10 @@ def find(module: ir.Module, *names: str) -> Iterator[Located]:
     seen = {"main"}
     while pending:
         function, callers = pending.pop()
-        for operation in edits.operations(functions[function].operation):
+        for operation in operations.walk(functions[function].operation):
             name = operation.name
             if name in names:
-                yield Located(operation, callers)
+                yield LocatedOperation(operation, callers)
             elif name in ("func.call", "stablehlo.composite"):
                 attribute = "callee" if name == "func.call" else "decomposition"
                 callee = ir.FlatSymbolRefAttr(operation.attributes[attribute]).value
