@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 _OWN_DIRECTORY = str(Path(__file__).parent) + os.sep
-_MACHINERY = ("/site-packages/jax/", "/site-packages/jaxlib/", "/site-packages/absl/")
+_INTERNAL_PACKAGES = ("/site-packages/jax/", "/site-packages/jaxlib/", "/site-packages/absl/")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -42,9 +42,9 @@ def for_full_disk(error: BaseException) -> BaseException:
     return cannot_write(f"cannot write {place}: {os.strerror(error.errno)}")
 
 
-def is_machinery(path: str) -> bool:
+def is_internal(path: str) -> bool:
     """Whether a file is part of this tool, of JAX or of Python."""
-    if path.startswith((_OWN_DIRECTORY, "<")) or any(part in path for part in _MACHINERY):
+    if path.startswith((_OWN_DIRECTORY, "<")) or any(part in path for part in _INTERNAL_PACKAGES):
         return True
     return path.startswith(sysconfig.get_paths()["stdlib"] + os.sep) and not is_library(path)
 
@@ -54,7 +54,7 @@ def is_library(path: str) -> bool:
 
 
 def user_frames(error: BaseException) -> list[traceback.FrameSummary]:
-    return [f for f in traceback.extract_tb(error.__traceback__) if not is_machinery(f.filename)]
+    return [f for f in traceback.extract_tb(error.__traceback__) if not is_internal(f.filename)]
 
 
 def describe(error: BaseException) -> str:

@@ -63,25 +63,25 @@ def _convert(values: absl_flags.FlagValues, argv: Sequence[str], xla: XlaTool | 
         raise app.UsageError(f"No positional arguments are accepted, but got {argv[1]!r}.")
     if not values.ir_dest and not values.ir_human_dest:
         raise app.UsageError("At least one of --ir_dest and --ir_human_dest is required.")
-    paths = {flag: path for flag in flags.DESTINATIONS if (path := values[flag].value)}
+    paths = {flag: path for flag in flags.OUTPUT_FLAGS if (path := values[flag].value)}
 
-    with exits.clean_exit("jax_to_ir") as lasting, contextlib.ExitStack() as stack:
-        # Before the session changes directory, since these paths are relative.
-        destinations = stack.enter_context(OutputFiles(paths))
+    with exits.clean_exit("jax_to_ir") as outer_tmpdir, contextlib.ExitStack() as stack:
+        # Before the loader changes directory, since these paths are relative.
+        outputs = stack.enter_context(OutputFiles(paths))
         refused = Path(values.refused_dest).absolute() if values.refused_dest else None
         # A handler stays registered, so a program that has one gets an XLA of its own.
         if values.xla_tool and (not xla or values.custom_call_library):
             xla = stack.enter_context(contextlib.closing(XlaTool(values.xla_tool)))
 
-        current = stack.enter_context(spec_loader.reporting_errors(values))
-        spec = current.load_spec()
+        loader = stack.enter_context(spec_loader.reporting_errors(values))
+        spec = loader.load_spec()
         from jax_to_ir.export import convert
 
         try:
-            files = convert.convert(spec, current.scratch, xla, current.workspace.roots)
+            files = convert.convert(spec, loader.scratch, xla, loader.workspace.roots)
         except convert.RefusedError as error:
-            raise error.with_evidence(refused, values.refused_dest, lasting) from None
+            raise error.with_saved_module(refused, values.refused_dest, outer_tmpdir) from None
         if refused:
             refused.write_bytes(b"")
         written = (files.binary, files.text, files.manifest)
-        destinations.publish(dict(zip(flags.DESTINATIONS, written, strict=True)))
+        outputs.publish(dict(zip(flags.OUTPUT_FLAGS, written, strict=True)))

@@ -15,8 +15,8 @@ def clean_exit(name: str) -> Iterator[str]:
     Yields the usual temporary directory, for a file that should outlast the command.
     """
     try:
-        with termination.handled(), termination.own_temporary_directory() as lasting:
-            yield lasting
+        with termination.handled(), termination.own_temporary_directory() as outer_tmpdir:
+            yield outer_tmpdir
     except (errors.UserError, OSError) as error:
         reported = errors.for_full_disk(error)
         if not isinstance(reported, errors.UserError):

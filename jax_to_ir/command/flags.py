@@ -4,7 +4,7 @@ from absl import flags
 
 from jax_to_ir.export import spec
 
-DESTINATIONS = ("ir_dest", "ir_human_dest", "manifest_dest")
+OUTPUT_FLAGS = ("ir_dest", "ir_human_dest", "manifest_dest")
 
 _STRINGS = {
     "fn": (None, "The function: models.prog.fn, prog:fn or prog.model.apply."),

@@ -17,13 +17,15 @@ from jax_to_ir.export.spec import Spec, as_pairs
 from jax_to_ir.signature import dotted_names
 
 
-class Session:
+class SpecLoader:
+    """Makes the user's code importable at once, and imports it and jax only in `load_spec`."""
+
     def __init__(self, values: flags.FlagValues, scratch: Path) -> None:
         self.scratch = scratch
         self._values = values
         self._libraries = [os.path.abspath(path) for path in values.custom_call_library]
         self._list_hint: str | None = None
-        self._too_new: str | None = None
+        self._version_warning: str | None = None
         if values.sources is None:
             self.workspace = workspace.enter_current_directory(values.imports)
         else:
@@ -36,7 +38,7 @@ class Session:
         # Only now is the import path settled: the user's packages may bring their own jax.
         import jax
 
-        self._too_new = versions.check_jax(jax.__version__)
+        self._version_warning = versions.check_jax(jax.__version__)
 
         from jax_to_ir.command import constants
         from jax_to_ir.export import jax_internals, tracing
@@ -71,7 +73,7 @@ class Session:
 
     def hints(self, error: BaseException | None) -> str:
         """The lines to print after `error`, or after success."""
-        hints = [self._too_new and f"jax_to_ir: {self._too_new}"]
+        hints = [self._version_warning and f"jax_to_ir: {self._version_warning}"]
         if error and not isinstance(error, errors.UserError):
             hints.append(self._list_hint)
             if self._values.sources is not None and errors.user_frames(error):
@@ -80,21 +82,21 @@ class Session:
 
 
 @contextlib.contextmanager
-def reporting_errors(values: flags.FlagValues) -> Iterator[Session]:
+def reporting_errors(values: flags.FlagValues) -> Iterator[SpecLoader]:
     """Turns any failure inside into one message and exit status 1."""
-    session = None
+    loader = None
     with tempfile.TemporaryDirectory(prefix="jax_to_ir.") as scratch:
         try:
-            session = Session(values, Path(scratch))
-            yield session
+            loader = SpecLoader(values, Path(scratch))
+            yield loader
         except (Exception, SystemExit) as error:  # User code that exits must not pass for success.
             full = "".join(traceback.format_exception(error))
             # A file that the user's own code cannot write keeps its traceback.
             is_users = not all(errors.is_library(f.filename) for f in errors.user_frames(error))
             shown = error if is_users else errors.for_full_disk(error)
             message = full if values.full_traceback else errors.describe(shown)
-            if session:
-                message = session.workspace.shorten(message + session.hints(shown))
+            if loader:
+                message = loader.workspace.shorten(message + loader.hints(shown))
             sys.stderr.write(message)
             raise SystemExit(1) from None
-        sys.stderr.write(session.hints(None))
+        sys.stderr.write(loader.hints(None))

@@ -25,7 +25,9 @@ class RefusedError(UserError):
         super().__init__(message)
         self._module = module
 
-    def with_evidence(self, path: Path | None, shown_as: str | None, directory: str) -> UserError:
+    def with_saved_module(
+        self, path: Path | None, shown_as: str | None, directory: str
+    ) -> UserError:
         """Leaves the module as text at `path`, or else in a new file in `directory`."""
         if not path:
             descriptor, shown_as = tempfile.mkstemp(".refused.mlir", "jax_to_ir.", directory)

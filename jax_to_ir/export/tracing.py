@@ -73,7 +73,7 @@ def refusing_narrowed_types() -> Iterator[None]:
         match = re.match(
             r"Explicitly requested dtype (.*?) (requested in \S+ )?is not", str(message)
         )
-        frames = [f for f in traceback.extract_stack() if not errors.is_machinery(f.filename)]
+        frames = [f for f in traceback.extract_stack() if not errors.is_internal(f.filename)]
         if not match or not frames or errors.is_library(frames[-1].filename):
             return show(message, *details)
         raise UserError(
@@ -91,7 +91,7 @@ def _trace(spec: Spec, function: FlatFunction) -> Traced:
     def call(*arrays: Any) -> list[Any]:
         return function(*arrays)
 
-    _disguise(call, spec.fn, function.inputs)
+    _name_after(call, spec.fn, function.inputs)
     arguments = abstract_values(function.inputs)
     jitted = jax.jit(call, keep_unused=True)
     with refusing_narrowed_types():
@@ -109,7 +109,7 @@ def _trace(spec: Spec, function: FlatFunction) -> Traced:
     return Traced(function, jitted, arguments)
 
 
-def _disguise(call: Any, fn: Callable[..., Any], inputs: Sequence[Leaf]) -> None:
+def _name_after(call: Any, fn: Callable[..., Any], inputs: Sequence[Leaf]) -> None:
     """Makes JAX's messages name the user's function and arguments, not this wrapper's."""
     call.__name__ = call.__qualname__ = re.sub(r"\W", "", user_function.name_of(fn), flags=re.ASCII)
     call.__wrapped__ = fn

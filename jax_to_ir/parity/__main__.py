@@ -29,8 +29,8 @@ def main(argv: Sequence[str]) -> None:
     runner = [os.path.abspath(path) for path in (values.runner, values.program) if path]
     runner += [f"--{name}={values[name].value}" for name in ("rtol", "atol") if values[name].value]
 
-    with exits.clean_exit("jax_parity_test"), spec_loader.reporting_errors(values) as current:
-        spec = current.load_spec()
+    with exits.clean_exit("jax_parity_test"), spec_loader.reporting_errors(values) as loader:
+        spec = loader.load_spec()
         _register_custom_calls(spec)
         if values.program:
             runner += [f"--custom_calls={library}" for library in spec.custom_call_libraries]
@@ -38,7 +38,7 @@ def main(argv: Sequence[str]) -> None:
             runner += [
                 f"--weights={n}={path}" for n in spec.weights for path in spec.weight_paths(n)
             ]
-        _compare(spec, literals.parse(values.inputs, "`inputs`"), runner, current.scratch)
+        _compare(spec, literals.parse(values.inputs, "`inputs`"), runner, loader.scratch)
 
 
 def _compare(spec: "Spec", given: Mapping[str, Any], runner: list[str], scratch: Path) -> None:
