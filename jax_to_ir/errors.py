@@ -57,6 +57,13 @@ def user_frames(error: BaseException) -> list[traceback.FrameSummary]:
     return [f for f in traceback.extract_tb(error.__traceback__) if not is_internal(f.filename)]
 
 
+def innermost_user_line(error: BaseException) -> str | None:
+    """As `path:line`. A line of an installed library serves only if the user's code has none."""
+    frames = user_frames(error)
+    frames = [frame for frame in frames if not is_library(frame.filename)] or frames
+    return f"{frames[-1].filename}:{frames[-1].lineno}" if frames else None
+
+
 def describe(error: BaseException) -> str:
     """What the command prints for `error`."""
     if isinstance(error, UserError):

@@ -80,9 +80,8 @@ def _lower(spec: Spec, traced: tracing.Traced, for_other_runtimes: bool) -> jax.
             return jax_internals.export(traced.jitted, traced.arguments, spec.platforms, rules)
     except Exception as error:
         # JAX attaches the traceback of the operation that it could not lower.
-        if error.__cause__ and (frames := errors.user_frames(error.__cause__)):
-            frame = next((f for f in frames[::-1] if not errors.is_library(f.filename)), frames[-1])
-            raise UserError(f"{frame.filename}:{frame.lineno}: {error}") from error
+        if error.__cause__ and (place := errors.innermost_user_line(error.__cause__)):
+            raise UserError(f"{place}: {error}") from error
         if "callback" in str(error):
             # jax.export does not say where the callback is, but an ordinary lowering keeps it.
             lowered = traced.jitted.trace(*traced.arguments).lower(lowering_platforms=("cpu",))

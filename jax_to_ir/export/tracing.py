@@ -40,11 +40,7 @@ def trace(spec: Spec) -> Traced:
     except ValueError as error:
         if not jax_internals.is_pmap_over_too_many(error):
             raise
-        frames = errors.user_frames(error)
-        own = [frame for frame in frames if not errors.is_library(frame.filename)] or frames
-        place = (
-            f"{own[-1].filename}:{own[-1].lineno}" if own else user_function.location_of(spec.fn)
-        )
+        place = errors.innermost_user_line(error) or user_function.location_of(spec.fn)
         raise UserError(
             f"{place}: this pmap needs several devices, but a program runs on one. Use jax.vmap, "
             "which takes an axis_name too"
