@@ -1,4 +1,6 @@
-"""Every use of a private interface of jax or jaxlib. //tests:internals_test names what moved."""
+"""Every use of a private interface of jax or jaxlib, and every match of their messages' text.
+
+//tests:internals_test names what moved."""
 
 import contextlib
 import dataclasses
@@ -7,6 +9,7 @@ import io
 import re
 import sysconfig
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -26,6 +29,9 @@ __all__ = ["ir", "stablehlo"]
 _SAME_WITHOUT_LAPACK = ("cholesky", "geqrf", "householder_product", "lu", "triangular_solve")
 # These differ in the signs of their vectors, or do not pivot.
 _OTHER_WITHOUT_LAPACK = ("eigh", "ormqr", "svd", "tridiagonal_solve")
+
+# How JAX's warning starts when code asks for a 64-bit type and gets a 32-bit one.
+NARROWING_WARNING = "Explicitly requested dtype"
 
 
 @contextlib.contextmanager
@@ -64,6 +70,25 @@ def is_pmap_over_too_many(error: BaseException) -> bool:
     return ("pmap.py", "<lambda>") in calls and "axis to squeeze" in str(error)
 
 
+def narrowed_type(warning: str) -> str | None:
+    """The type that was asked for, if this is a NARROWING_WARNING."""
+    match = re.match(rf"{NARROWING_WARNING} (.*?) (requested in \S+ )?is not", warning)
+    return match[1].strip() if match else None
+
+
+def is_about_a_callback(error: BaseException) -> bool:
+    """Whether jax.export refused a callback into Python. It has no exception type for that."""
+    return "callback" in str(error)
+
+
+def refinement_failure(error: jax.errors.JaxRuntimeError) -> tuple[str | None, str]:
+    """The `path:line`, if it is known, and the cause of a failure of `refine_shapes`."""
+    # MLIR's first line has both. A dump of the operation follows it.
+    line = str(error).partition("\n")[0]
+    located = re.search(r"UNKNOWN: (.+?:\d+):\d+: error: (.*)", line)
+    return (located[1], located[2]) if located else (None, line)
+
+
 def export(
     jitted: Any,
     arguments: Sequence[Any],
@@ -71,12 +96,15 @@ def export(
     rules: Sequence[tuple[Any, Any]],
 ) -> jax.export.Exported:
     """Custom calls pass here, because custom_calls.py refuses them with a better message."""
-    return jax.export.export(
-        jitted,
-        platforms=platforms,
-        disabled_checks=[any_custom_call()],
-        _override_lowering_rules=tuple(rules) or None,
-    )(*arguments)
+    with warnings.catch_warnings():
+        # We move an inner jit's donation to the whole function, whose results may not fit it.
+        warnings.filterwarnings("ignore", "Some donated buffers were not usable")
+        return jax.export.export(
+            jitted,
+            platforms=platforms,
+            disabled_checks=[any_custom_call()],
+            _override_lowering_rules=tuple(rules) or None,
+        )(*arguments)
 
 
 def with_module(exported: jax.export.Exported, portable: bytes) -> jax.export.Exported:

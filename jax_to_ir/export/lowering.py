@@ -1,8 +1,6 @@
 """Lowers the traced function to StableHLO that C++ can run, and reads off its signature."""
 
 import dataclasses
-import re
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -75,14 +73,12 @@ def _lower(spec: Spec, traced: tracing.Traced, for_other_runtimes: bool) -> jax.
     if "cpu" in spec.platforms:
         rules += sparse_lowering.lowering_rules()
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Some donated buffers were not usable")
-            return jax_internals.export(traced.jitted, traced.arguments, spec.platforms, rules)
+        return jax_internals.export(traced.jitted, traced.arguments, spec.platforms, rules)
     except Exception as error:
         # JAX attaches the traceback of the operation that it could not lower.
         if error.__cause__ and (place := errors.innermost_user_line(error.__cause__)):
             raise UserError(f"{place}: {error}") from error
-        if "callback" in str(error):
+        if jax_internals.is_about_a_callback(error):
             # jax.export does not say where the callback is, but an ordinary lowering keeps it.
             lowered = traced.jitted.trace(*traced.arguments).lower(lowering_platforms=("cpu",))
             custom_calls.refuse_callbacks(lowered.compiler_ir("stablehlo"), spec)
@@ -93,10 +89,8 @@ def _fix_nested_sizes(module: ir.Module, spec: Spec) -> ir.Module:
     try:
         return jax_internals.refine_shapes(module)
     except jax.errors.JaxRuntimeError as error:
-        # MLIR's first line has the place and the cause. A dump of the operation follows it.
-        cause = str(error).partition("\n")[0]
-        located = re.search(r"UNKNOWN: (.+?:\d+):\d+: error: (.*)", cause)
-        place, cause = located.groups() if located else (user_function.location_of(spec.fn), cause)
+        place, cause = jax_internals.refinement_failure(error)
+        place = place or user_function.location_of(spec.fn)
         raise UserError(f"{place}: the export that this calls does not fit: {cause}") from None
 
 

@@ -66,19 +66,17 @@ def refusing_narrowed_types() -> Iterator[None]:
     show: Callable[..., None] = warnings.showwarning
 
     def check(message: Any, *details: Any) -> None:
-        match = re.match(
-            r"Explicitly requested dtype (.*?) (requested in \S+ )?is not", str(message)
-        )
+        dtype = jax_internals.narrowed_type(str(message))
         frames = [f for f in traceback.extract_stack() if not errors.is_internal(f.filename)]
-        if not match or not frames or errors.is_library(frames[-1].filename):
+        if not dtype or not frames or errors.is_library(frames[-1].filename):
             return show(message, *details)
         raise UserError(
-            f"{frames[-1].filename}:{frames[-1].lineno}: this asks for {match[1].strip()}, which "
+            f"{frames[-1].filename}:{frames[-1].lineno}: this asks for {dtype}, which "
             "JAX would narrow to 32 bits. Set x64 = True (--x64), or use a 32-bit type"
         )
 
     with warnings.catch_warnings():
-        warnings.filterwarnings("always", "Explicitly requested dtype", append=True)
+        warnings.filterwarnings("always", jax_internals.NARROWING_WARNING, append=True)
         warnings.showwarning = check  # type: ignore[assignment]
         yield
 

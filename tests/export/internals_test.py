@@ -1,13 +1,16 @@
-"""Each private interface that jax_to_ir relies on, so that moving a pin names what broke."""
+"""Each private interface and message of JAX that we rely on, so that a new pin names what broke."""
 
 import inspect
 import pkgutil
+import warnings
 
 import jax
 import jax.numpy as jnp
 import pytest
+from jax._src import config
 
 from jax_to_ir.export import jax_internals
+from jax_to_ir.export.mlir import source_locations
 
 
 @pytest.mark.parametrize(
@@ -61,3 +64,63 @@ def test_a_nested_export_is_known_by_its_functions_name():
     outer = jax.export.export(jax.jit(inner.call))(1.0)
     modules = [jax_internals.parse_module(e.mlir_module_serialized) for e in (inner, outer)]
     assert list(map(jax_internals.calls_an_export, modules)) == [False, True]
+
+
+def test_text_of_the_warning_about_narrowed_types():
+    with jax.enable_x64(False), pytest.warns(UserWarning) as caught:
+        jnp.ones(2, "float64")
+    assert jax_internals.narrowed_type(str(caught[0].message)) == "float64"
+
+
+def test_text_of_the_warning_about_unused_donations():
+    def donates_in_vain():
+        return jax.jit(lambda x: x.sum(), donate_argnums=0)
+
+    with pytest.warns(UserWarning):
+        jax.export.export(donates_in_vain())(jnp.ones(3))
+    with warnings.catch_warnings(action="error"):
+        jax_internals.export(donates_in_vain(), [jnp.ones(3)], ["cpu"], [])
+
+
+def test_text_of_the_error_about_a_pmap_over_too_many_devices():
+    with config.traceback_filtering("off"), pytest.raises(ValueError) as caught:
+        jax.jit(jax.pmap(jnp.sin)).trace(jnp.ones(jax.device_count() + 1))
+    assert jax_internals.is_pmap_over_too_many(caught.value)
+
+
+def test_text_of_the_error_about_a_callback():
+    jitted = jax.jit(lambda x: jax.pure_callback(abs, x, x))
+    with pytest.raises(NotImplementedError) as caught:
+        jax_internals.export(jitted, [jnp.ones(3)], ["cpu"], [])
+    assert jax_internals.is_about_a_callback(caught.value)
+
+
+def test_text_of_the_error_about_a_nested_export_that_does_not_fit():
+    def exported(fn, *constraints):
+        shape = jax.export.symbolic_shape("n", constraints=constraints)
+        return jax.export.export(jax.jit(fn))(jax.ShapeDtypeStruct(shape, jnp.float32))
+
+    # A stored module may check more than its signature says. Tracing cannot see that.
+    strict = exported(lambda x: jnp.sin(x), "n >= 5")
+    inner = jax_internals.with_module(exported(jnp.sin), strict.mlir_module_serialized)
+    module = module_of(lambda x: inner.call(x), jnp.ones(3))
+    with pytest.raises(jax.errors.JaxRuntimeError) as caught:
+        jax_internals.refine_shapes(module)
+    place, cause = jax_internals.refinement_failure(caught.value)
+    assert "internals_test.py:" in place and "n >= 5" in cause
+
+
+def test_text_of_a_location_has_the_primitive_and_the_line():
+    def fn(x):
+        return jax.lax.sin(x)
+
+    module = module_of(fn, jnp.ones(3))
+    (sine,) = source_locations.find(module, "stablehlo.sine")
+    assert sine.primitive == "sin"
+    assert f"internals_test.py:{fn.__code__.co_firstlineno + 1}: " in str(sine.refusal("no", fn))
+
+
+def module_of(fn, argument):
+    with jax_internals.relative_locations([]):
+        exported = jax.export.export(jax.jit(fn))(argument)
+    return jax_internals.parse_module(exported.mlir_module_serialized)
