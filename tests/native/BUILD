@@ -179,7 +179,7 @@ cc_test(
     ],
     copts = ["-fsanitize=thread"],
     linkopts = ["-fsanitize=thread"],
-    deps = ["//tests/support:check"],
+    deps = ["@googletest//:gtest_main"],
 )
 
 pytest_test(name = "accuracy_test")
@@ -210,7 +210,8 @@ cc_test(
         ":everything_threaded",
         ":normalize",
         "//cc_consumer:runfiles",
-        "//tests/support:check",
+        "//tests/support:results",
+        "@googletest//:gtest_main",
     ],
 )
 

@@ -23,7 +23,7 @@
 #include "tests/native/everything.h"
 #include "tests/native/everything_threaded.h"
 #include "tests/native/normalize.h"
-#include "tests/support/check.h"
+#include "tests/support/results.h"
 
 // These replace the C library's, to count.
 static std::atomic<int> allocations_and_locks = 0;
@@ -64,8 +64,6 @@ bool Equals(const Everything::Outputs& a, const Everything::Outputs& b) {
          Equals(a.out_spectrum, b.out_spectrum) && Equals(a.out_top, b.out_top);
 }
 
-bool Says(rules_jax::Status status, const char* text) { return std::strstr(status.error(), text); }
-
 std::unique_ptr<Everything::Inputs> EverythingInputs() {
   auto inputs = std::make_unique<Everything::Inputs>();
   for (size_t i = 0; i < inputs->a.size(); ++i) inputs->a[i] = std::sin(1.0 + i * i);
@@ -74,13 +72,13 @@ std::unique_ptr<Everything::Inputs> EverythingInputs() {
 }
 
 // In strict mode the kernel kills a process that makes any system call but read, write and exit.
-void TestACallIsFitForAControlLoop() {
+TEST(Library, ACallIsFitForAControlLoop) {
   const auto inputs = EverythingInputs();
   auto& outputs = *new (mmap(nullptr, sizeof(Everything::Outputs), PROT_READ | PROT_WRITE,
                              MAP_SHARED | MAP_ANONYMOUS, -1, 0)) Everything::Outputs{};
   const int before_construction = allocations_and_locks;
   Everything everything;
-  CHECK(allocations_and_locks > before_construction);
+  EXPECT_GT(allocations_and_locks.load(), before_construction);
   const pid_t child = fork();
   if (!child) {
     const int before = allocations_and_locks;
@@ -89,21 +87,24 @@ void TestACallIsFitForAControlLoop() {
     syscall(SYS_exit, !ran ? 1 : allocations_and_locks != before ? 2 : 0);
   }
   int status = -1;
-  CHECK(waitpid(child, &status, 0) == child && status == 0);
+  EXPECT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0) << "9: a system call; 256: the call failed; 512: an allocation or a lock";
   // Only now, so that the child's call was the first.
   Everything::Outputs expected;
-  CHECK(everything.Run(*inputs, expected).ok() && Equals(outputs, expected));
+  EXPECT_TRUE(IsOk(everything.Run(*inputs, expected)));
+  EXPECT_TRUE(Equals(outputs, expected));
 }
 
-void TestInstancesRunInParallel() {
+TEST(Library, InstancesRunInParallel) {
   const auto inputs = EverythingInputs();
   Everything::Outputs expected;
-  CHECK(Everything().Run(*inputs, expected).ok());
+  EXPECT_TRUE(IsOk(Everything().Run(*inputs, expected)));
   const auto work = [&] {
     Everything everything;
     for (int call = 0; call < 10; ++call) {
       Everything::Outputs outputs = {};
-      CHECK(everything.Run(*inputs, outputs).ok() && Equals(outputs, expected));
+      EXPECT_TRUE(IsOk(everything.Run(*inputs, outputs)));
+      EXPECT_TRUE(Equals(outputs, expected));
     }
   };
   std::thread other(work);
@@ -113,14 +114,17 @@ void TestInstancesRunInParallel() {
 
 // The same C++ serves each backend and CPU, and all of them are in this one binary.
 template <typename Class>
-void TestAccumulate() {
+void CheckAccumulate() {
   alignas(64) static char scratch[Class::kScratchBytes + 1];
   Class accumulate(scratch);
   Vector step = {1, 2, 3}, state = {10, 20, 30}, out;
-  CHECK(accumulate.Run(step, state, out).ok() && Equals(out, {11, 24, 39}));
-  CHECK(Equals(state, {10, 20, 30}));
-  CHECK(accumulate.Run(step, state, state).ok() && Equals(state, {11, 24, 39}));
-  CHECK(Says(accumulate.Run(step, state, step), "overlaps an input") && Equals(step, {1, 2, 3}));
+  EXPECT_TRUE(IsOk(accumulate.Run(step, state, out)));
+  EXPECT_TRUE(Equals(out, {11, 24, 39}));
+  EXPECT_TRUE(Equals(state, {10, 20, 30}));
+  EXPECT_TRUE(IsOk(accumulate.Run(step, state, state)));
+  EXPECT_TRUE(Equals(state, {11, 24, 39}));
+  EXPECT_TRUE(FailsWith(accumulate.Run(step, state, step), "overlaps an input"));
+  EXPECT_TRUE(Equals(step, {1, 2, 3}));
 
   // JAX flushes denormals and rounds to nearest, whatever mode the caller is in.
   const unsigned usual = _mm_getcsr(), rounding_up = 0x5f80;
@@ -130,45 +134,54 @@ void TestAccumulate() {
   const bool ran = accumulate.Run(step, state, out).ok();
   const unsigned after = _mm_getcsr();
   _mm_setcsr(usual);
-  CHECK(ran && (after & ~0x3f) == rounding_up && Equals(out, {0, 1, 0}));
+  EXPECT_TRUE(ran);
+  EXPECT_EQ(after & ~0x3f, rounding_up);
+  EXPECT_TRUE(Equals(out, {0, 1, 0}));
 }
 
-void TestACpuThatIsLacking() {
-  if (__builtin_cpu_supports("avx512vl")) return TestAccumulate<v4::Accumulate>();
+TEST(Accumulate, Native) { CheckAccumulate<Accumulate>(); }
+TEST(Accumulate, ForAnOlderCpu) { CheckAccumulate<v2::Accumulate>(); }
+TEST(Accumulate, OnXla) { CheckAccumulate<xla_backend::Accumulate>(); }
+
+TEST(Accumulate, ForACpuThatMayBeLacking) {
+  if (__builtin_cpu_supports("avx512vl")) return CheckAccumulate<v4::Accumulate>();
   Vector x = {}, out;
-  CHECK(Says(v4::Accumulate::status(), "lacks x86-64-v4"));
-  CHECK(Says(v4::Accumulate().Run(x, x, out), "cpu = \"x86-64-v3\""));
+  EXPECT_TRUE(FailsWith(v4::Accumulate::status(), "lacks x86-64-v4"));
+  EXPECT_TRUE(FailsWith(v4::Accumulate().Run(x, x, out), "cpu = \"x86-64-v3\""));
 }
 
-void TestTheCEntryPointChecksItsBuffers() {
+TEST(Library, TheCEntryPointChecksItsBuffers) {
   Array<float, 20> memory = {};
   const void* misaligned[] = {memory.data() + 1, memory.data()};
   void* outputs[] = {memory.data() + 16};
-  CHECK(std::strstr(Accumulate_run(misaligned, outputs, nullptr), "aligned to 64"));
+  EXPECT_TRUE(std::strstr(Accumulate_run(misaligned, outputs, nullptr), "aligned to 64"));
 }
 
-void TestWeights() {
+TEST(Library, Weights) {
   Affine::Weights weights = {};
-  CHECK(Says(weights.Load({"absent.npz"}), "absent.npz") &&
-        Says(weights.Load({}), "no file fills"));
-  CHECK(weights.Load({rules_jax::FindRunfile("tests/native/affine.safetensors")->c_str()}).ok());
+  EXPECT_TRUE(FailsWith(weights.Load({"absent.npz"}), "absent.npz"));
+  EXPECT_TRUE(FailsWith(weights.Load({}), "no file fills"));
+  EXPECT_TRUE(
+      IsOk(weights.Load({rules_jax::FindRunfile("tests/native/affine.safetensors")->c_str()})));
   Vector out;
-  CHECK(Affine(&weights).Run({1, 2, 3}, out).ok() && Equals(out, {9, 11, 13}));
+  EXPECT_TRUE(IsOk(Affine(&weights).Run({1, 2, 3}, out)));
+  EXPECT_TRUE(Equals(out, {9, 11, 13}));
 }
 
-void TestACustomCallAndItsError() {
+TEST(Library, ACustomCallAndItsError) {
   Array<float, 2, 2> x = {1, 7, -3, 3}, out;
   Normalize normalize;
-  CHECK(normalize.Run(x, out).ok() && std::abs(out(0, 1) - 2.8) < 1e-6);
+  EXPECT_TRUE(IsOk(normalize.Run(x, out)));
+  EXPECT_NEAR(out(0, 1), 2.8, 1e-6);
   x(1, 0) = INFINITY;
-  CHECK(Says(normalize.Run(x, out), "a row is not finite"));
+  EXPECT_TRUE(FailsWith(normalize.Run(x, out), "a row is not finite"));
 }
 
 // The results are those of one thread.
-void ThreadsComeFromTheCallersPoolOrTheInstances() {
+TEST(Library, ThreadsComeFromTheCallersPoolOrTheInstances) {
   const auto inputs = EverythingInputs();
   Everything::Outputs expected;
-  CHECK(Everything().Run(*inputs, expected).ok());
+  EXPECT_TRUE(IsOk(Everything().Run(*inputs, expected)));
   int batches = 0;
   const RulesJaxPool backwards{
       &batches, [](void* batches, int count, void (*task)(void*, int), void* argument) {
@@ -179,27 +192,16 @@ void ThreadsComeFromTheCallersPoolOrTheInstances() {
     EverythingThreaded threaded(nullptr, pool);
     Everything::Outputs got = {};
     const int before = allocations_and_locks;
-    CHECK(threaded
-              .Run(inputs->a, inputs->key, got.out_draw, got.out_solved, got.out_spectrum,
-                   got.out_top)
-              .ok());
-    CHECK(pool || allocations_and_locks == before);
-    CHECK(Equals(got, expected));
+    const rules_jax::Status status = threaded.Run(inputs->a, inputs->key, got.out_draw,
+                                                  got.out_solved, got.out_spectrum, got.out_top);
+    const int after = allocations_and_locks;
+    EXPECT_TRUE(IsOk(status));
+    if (!pool) {
+      EXPECT_EQ(after, before);
+    }
+    EXPECT_TRUE(Equals(got, expected));
   }
-  CHECK(batches > 0);
+  EXPECT_GT(batches, 0);
 }
 
 }  // namespace
-
-int main() {
-  ThreadsComeFromTheCallersPoolOrTheInstances();
-  TestACallIsFitForAControlLoop();
-  TestInstancesRunInParallel();
-  TestAccumulate<Accumulate>();
-  TestAccumulate<v2::Accumulate>();
-  TestAccumulate<xla_backend::Accumulate>();
-  TestACpuThatIsLacking();
-  TestTheCEntryPointChecksItsBuffers();
-  TestWeights();
-  TestACustomCallAndItsError();
-}

@@ -1,11 +1,11 @@
 // Our pool, under ThreadSanitizer.
 #include "cc_consumer/native/pool.h"
 
+#include <gtest/gtest.h>
+
 #include <chrono>
 #include <thread>
 #include <vector>
-
-#include "tests/support/check.h"
 
 namespace {
 
@@ -17,12 +17,12 @@ void CountUp(RulesJaxPool* pool, int rounds) {
     if (round % 500 == 0)
       std::this_thread::sleep_for(std::chrono::milliseconds(5));  // The pool sleeps too.
   }
-  for (int i = 0; i < 7; ++i) CHECK(counts[i] == rounds / 8 * (7 - i));
+  for (int i = 0; i < 7; ++i) {
+    EXPECT_EQ(counts[i], rounds / 8 * (7 - i));
+  }
 }
 
-}  // namespace
-
-int main() {
+TEST(Pool, RunsEachTaskOnceForTwoCallers) {
   for (const int threads : {1, 2, 5}) {
     RulesJaxPool* pool = rules_jax_pool_create(threads);
     std::thread other(CountUp, pool, 8000);
@@ -31,3 +31,5 @@ int main() {
     rules_jax_pool_destroy(pool);
   }
 }
+
+}  // namespace

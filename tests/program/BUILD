@@ -61,7 +61,8 @@ cc_test(
     deps = [
         "//cc_consumer:program",
         "//models/custom_call:rms_norm",
-        "//tests/support:check",
+        "//tests/support:results",
+        "@googletest//:gtest_main",
     ],
 )
 
@@ -73,7 +74,8 @@ cc_test(
     deps = [
         "//cc_consumer:program",
         "//cc_consumer/formats",
-        "//tests/support:check",
+        "//tests/support:results",
+        "@googletest//:gtest_main",
     ],
 )
 
@@ -87,18 +89,16 @@ SERVING_DATA = [
     "@plugin_packages",
 ]
 
-PLUGIN = "plugin_packages/site-packages/xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"
-
 [
     cc_test(
         name = "serving_%s_test" % name,
         size = "medium",
         srcs = [
             "sanitizer_options.cc",
+            "serving.h",
             "serving_test.cc",
             "//cc_consumer:sources",
         ],
-        args = [PLUGIN],
         copts = COPTS + [
             "-O0",
             "-fsanitize=" + sanitizer,
@@ -113,8 +113,9 @@ PLUGIN = "plugin_packages/site-packages/xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so
         deps = [
             "//cc_consumer:ffi",
             "//cc_consumer/xla:c_api",
-            "//tests/support:check",
+            "//tests/support:results",
             "@bazel_tools//tools/cpp/runfiles",
+            "@googletest//:gtest_main",
             "@rules_jax_xla//:pjrt",
         ],
     )
@@ -126,18 +127,18 @@ PLUGIN = "plugin_packages/site-packages/xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so
 
 cc_binary(
     name = "soak",
-    srcs = ["serving_test.cc"],
-    args = [
-        PLUGIN,
-        "1000000",
-        "1000",
+    testonly = True,
+    srcs = [
+        "serving.h",
+        "soak.cc",
     ],
     data = SERVING_DATA,
     tags = ["manual"],
     deps = [
         "//cc_consumer:ffi",
         "//cc_consumer:program",
-        "//tests/support:check",
+        "//tests/support:results",
+        "@googletest//:gtest_main",
     ],
 )
 

@@ -10,7 +10,7 @@
 
 #include "cc_consumer/formats/sha256.h"
 #include "cc_consumer/loader/cached_compiler.h"
-#include "tests/support/check.h"
+#include "tests/support/results.h"
 
 namespace {
 
@@ -51,7 +51,7 @@ struct FakeBackend : Backend {
 CacheOptions InNewDirectory() {
   static int count = 0;
   CacheOptions options;
-  options.directory = std::getenv("TEST_TMPDIR") + ("/cache" + std::to_string(count++));
+  options.directory = testing::TempDir() + "cache" + std::to_string(count++);
   return options;
 }
 
@@ -62,8 +62,9 @@ CacheStats Ask(const CacheOptions& options, const std::string& content,
   Artifact artifact;
   artifact.digest = Digest::Of(content, false);
   const CachedCompiler compiler(std::make_shared<FakeBackend>(backend), cache);
-  CHECK(Value(Value(compiler.Compile({artifact, content, shapes}))->Serialize()) ==
-        CodeFor(content));
+  EXPECT_TRUE(Value(Value(compiler.Compile({artifact, content, shapes}))->Serialize()) ==
+              CodeFor(content))
+      << content;
   return cache->stats();
 }
 
@@ -71,50 +72,52 @@ size_t FileCount(const CacheOptions& options) {
   return std::distance(fs::directory_iterator(options.directory), {});
 }
 
-void Sha256MatchesTheStandard() {
-  CHECK(Sha256().Add("abc").Finish() ==
-        "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+TEST(Cache, Sha256MatchesTheStandard) {
+  EXPECT_EQ(Sha256().Add("abc").Finish(),
+            "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
   // Without the SHA instructions, the comparison below has the same code on both sides.
-  CHECK(Sha256(/*portable=*/true).Add(std::string(1000000, 'a')).Finish() ==
-        "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+  EXPECT_EQ(Sha256(/*portable=*/true).Add(std::string(1000000, 'a')).Finish(),
+            "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
   std::string text;
   for (size_t size = 0; size < 300; text += static_cast<char>(37 * size++)) {
-    CHECK(Sha256(/*portable=*/true).Add(text).Finish() ==
-          Sha256().Add(text.substr(0, size / 3)).Add(text.substr(size / 3)).Finish());
+    EXPECT_EQ(Sha256(/*portable=*/true).Add(text).Finish(),
+              Sha256().Add(text.substr(0, size / 3)).Add(text.substr(size / 3)).Finish());
   }
 }
 
-void EachPartChangesTheKey() {
+TEST(Cache, EachPartChangesTheKey) {
   const CacheOptions options = InNewDirectory();
   for (const uint64_t hits : {0, 1}) {
-    CHECK(Ask(options, "a").cache_hits == hits);
-    CHECK(Ask(options, "b").cache_hits == hits);
-    CHECK(Ask(options, "a", {}, {{1, 2}}).cache_hits == hits);
-    CHECK(Ask(options, "a", {}, {{1}, {2}}).cache_hits == hits);
+    EXPECT_EQ(Ask(options, "a").cache_hits, hits);
+    EXPECT_EQ(Ask(options, "b").cache_hits, hits);
+    EXPECT_EQ(Ask(options, "a", {}, {{1, 2}}).cache_hits, hits);
+    EXPECT_EQ(Ask(options, "a", {}, {{1}, {2}}).cache_hits, hits);
     for (const Backend::Fingerprint& parts : {Backend::Fingerprint{"other", "options", "hardware"},
                                               {"compiler", "other", "hardware"},
                                               {"compiler", "options", "other"},
                                               {"compilero", "ptions", "hardware"}}) {
       FakeBackend backend;
       backend.parts = parts;
-      CHECK(Ask(options, "a", backend).cache_hits == hits);
+      EXPECT_EQ(Ask(options, "a", backend).cache_hits, hits);
     }
   }
-  CHECK(FileCount(options) == 8);
+  EXPECT_EQ(FileCount(options), 8u);
 }
 
-void EvictsTheLeastRecentlyUsed() {
+TEST(Cache, EvictsTheLeastRecentlyUsed) {
   CacheOptions options = InNewDirectory();
   options.max_bytes = 3.5 * kCodeBytes;
   for (const char* content : {"a", "b", "c", "a"}) Ask(options, content);
   std::ofstream(options.directory + "/not ours") << std::string(10 * kCodeBytes, 'x');
   Ask(options, "d");
-  CHECK(FileCount(options) == 4);
-  for (const char* content : {"a", "c", "d"}) CHECK(Ask(options, content).cache_hits == 1);
-  CHECK(Ask(options, "b").cache_misses == 1);
+  EXPECT_EQ(FileCount(options), 4u);
+  for (const char* content : {"a", "c", "d"}) {
+    EXPECT_EQ(Ask(options, content).cache_hits, 1u);
+  }
+  EXPECT_EQ(Ask(options, "b").cache_misses, 1u);
 }
 
-void KilledWritersCostACompilation() {
+TEST(Cache, KilledWritersCostACompilation) {
   const CacheOptions options = InNewDirectory();
   std::mt19937 random(1);
   for (int i = 0; i < 100; ++i) {
@@ -128,30 +131,28 @@ void KilledWritersCostACompilation() {
       _exit(Ask(options, content).cache_hits);
     }
     int status = 0;
-    CHECK(wait(&status) > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ);
-    CHECK(FileCount(options) == i + 1u);
-    CHECK(Ask(options, content).cache_misses == 1 && Ask(options, content).cache_hits == 1);
-    CHECK(FileCount(options) == i + 1u);
+    ASSERT_GT(wait(&status), 0);
+    EXPECT_TRUE(WIFSIGNALED(status));
+    EXPECT_EQ(WTERMSIG(status), SIGXFSZ);
+    EXPECT_EQ(FileCount(options), i + 1u);
+    EXPECT_EQ(Ask(options, content).cache_misses, 1u);
+    EXPECT_EQ(Ask(options, content).cache_hits, 1u);
+    EXPECT_EQ(FileCount(options), i + 1u);
   }
 }
 
-void RacingProcessesGetTheRightCode() {
+TEST(Cache, RacingProcessesGetTheRightCode) {
   CacheOptions options = InNewDirectory();
   options.max_bytes = 2.5 * kCodeBytes;
   for (int process = 0; process < 4; ++process) {
     if (fork()) continue;
     for (int i = 0; i < 200; ++i) Ask(options, std::to_string(i * (process + 1) % 5));
-    _exit(0);
+    _exit(HasFailure());
   }
-  for (int process = 0, status; process < 4; ++process) CHECK(wait(&status) > 0 && status == 0);
+  for (int process = 0, status; process < 4; ++process) {
+    ASSERT_GT(wait(&status), 0);
+    EXPECT_EQ(status, 0);
+  }
 }
 
 }  // namespace
-
-int main() {
-  Sha256MatchesTheStandard();
-  EachPartChangesTheKey();
-  EvictsTheLeastRecentlyUsed();
-  KilledWritersCostACompilation();
-  RacingProcessesGetTheRightCode();
-}

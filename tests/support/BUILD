@@ -27,6 +27,8 @@ filegroup(
 )
 
 cc_library(
-    name = "check",
-    hdrs = ["check.h"],
+    name = "results",
+    testonly = True,
+    hdrs = ["results.h"],
+    deps = ["@googletest//:gtest"],
 )

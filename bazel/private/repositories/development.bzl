@@ -28,6 +28,27 @@ def _clang_repository_impl(repository_ctx):
 
 _clang_repository = repository_rule(implementation = _clang_repository_impl)
 
+_GOOGLETEST_BUILD = """\
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_testonly = True, default_visibility = ["//visibility:public"])
+
+cc_library(name = "gtest", srcs = ["libgtest.so.{version}"], hdrs = glob(["include/**/*.h"]), includes = ["include"], linkopts = ["-pthread"])
+
+cc_library(name = "gtest_main", srcs = ["libgtest_main.so.{version}"], deps = [":gtest"])
+"""
+
+def _googletest_impl(repository_ctx):
+    """Later builds on conda-forge need the libstdc++ of GCC 14. This one needs that of GCC 11."""
+    version, build = "1.17.0", "h84d6215_1"
+    prefix = install_from_conda(repository_ctx, "googletest", ["gtest ==%s %s" % (version, build)])
+    repository_ctx.symlink(prefix + "/include/gtest", "include/gtest")
+    for library in ["libgtest.so." + version, "libgtest_main.so." + version]:
+        repository_ctx.symlink(prefix + "/lib/" + library, library)
+    repository_ctx.file("BUILD", _GOOGLETEST_BUILD.format(version = version))
+
+_googletest = repository_rule(implementation = _googletest_impl)
+
 _HEADERS_BUILD = """\
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
@@ -72,6 +93,7 @@ def development_repositories(name = None):  # buildifier: disable=unused-variabl
       name: Unused.
     """
     _clang_repository(name = "clang")
+    _googletest(name = "googletest")
     _minilm(name = "minilm")
     _onnxruntime_headers(name = "onnxruntime_headers")
     for lock in _LOCKS:

@@ -57,13 +57,13 @@ cc_test(
     name = "reload_test",
     size = "small",
     srcs = ["reload_test.cc"],
-    args = ["$(rootpath %s)" % file for file in CHECKPOINT],
     copts = COPTS,
     data = CHECKPOINT,
     deps = [
         ":layer",
         "//cc_consumer/formats",
-        "//tests/support:check",
+        "//tests/support:results",
+        "@googletest//:gtest_main",
     ],
 )
 
@@ -78,13 +78,9 @@ cc_test(
     name = "unload_test",
     size = "small",
     srcs = ["unload_test.cc"],
-    args = [
-        "$(rootpath :plugin.so)",
-        "$(rootpath %s)" % CHECKPOINT[0],
-    ],
     data = CHECKPOINT + [":plugin.so"],
     linkopts = ["-ldl"],
-    deps = ["//tests/support:check"],
+    deps = ["@googletest//:gtest_main"],
 )
 
 # A static library whose handler has prebuilt dependencies.

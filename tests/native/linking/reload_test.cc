@@ -1,9 +1,9 @@
-// reload_test INDEX FIRST SECOND: loading while training saves the files again.
+// Loading while training saves the files again.
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <memory>
@@ -12,42 +12,47 @@
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/npy.h"
 #include "tests/native/linking/layer.h"
-#include "tests/support/check.h"
+#include "tests/support/results.h"
 
 namespace {
 
 using namespace rules_jax;
 
-std::string Temporary(const char* name) {
-  return std::getenv("TEST_TMPDIR") + ("/" + std::string(name));
-}
+constexpr char kIndex[] = "tests/native/linking/checkpoint/model.safetensors.index.json";
+constexpr char kFirstShard[] = "tests/native/linking/checkpoint/model-00001-of-00002.safetensors";
+constexpr char kSecondShard[] = "tests/native/linking/checkpoint/model-00002-of-00002.safetensors";
 
-void AFailedLoadKeepsTheOldWeights(char** files) {
+std::string Temporary(const char* name) { return testing::TempDir() + name; }
+
+TEST(Reload, AFailedLoadKeepsTheOldWeights) {
   const auto weights = std::make_unique<Layer::Weights>();
   for (const bool by_index : {true, false}) {
     *weights = {};
-    CHECK((by_index ? weights->Load({files[0]}) : weights->Load({files[1], files[2]})).ok());
-    CHECK(weights->params_w(255, 255) == 0.5 && weights->params_b[64] == 0.25);
+    EXPECT_TRUE(
+        IsOk((by_index ? weights->Load({kIndex}) : weights->Load({kFirstShard, kSecondShard}))));
+    EXPECT_EQ(weights->params_w(255, 255), 0.5);
+    EXPECT_EQ(weights->params_b[64], 0.25);
   }
 
   const std::string first = Temporary("first.safetensors"), pipe = Temporary("pipe");
-  std::ofstream(first) << std::ifstream(files[1]).rdbuf();
-  CHECK(!mkfifo(pipe.c_str(), 0600));
+  std::ofstream(first) << std::ifstream(kFirstShard).rdbuf();
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
   // Load has listed the first shard when it opens the second.
   std::thread training([&] {
     std::ofstream second(pipe);
     std::filesystem::resize_file(first, 4096);
-    second << std::ifstream(files[2]).rdbuf();
+    second << std::ifstream(kSecondShard).rdbuf();
   });
   weights->params_w[0] = weights->params_b[64] = 7;
   const Status status = weights->Load({first.c_str(), pipe.c_str()});
   training.join();
-  CHECK(std::strstr(status.error(), "first.safetensors: it changed while it was being read"));
-  CHECK(weights->params_w[0] == 7 && weights->params_b[64] == 7);
+  EXPECT_TRUE(FailsWith(status, "first.safetensors: it changed while it was being read"));
+  EXPECT_EQ(weights->params_w[0], 7);
+  EXPECT_EQ(weights->params_b[64], 7);
 }
 
 // Whichever moment the reader meets, it gets the whole of one version or an error with the path.
-void AnInputOrProgramIsWholeOrRefused() {
+TEST(Reload, AnInputOrProgramIsWholeOrRefused) {
   const std::string path = Temporary("x.npy");
   std::string versions[2];
   for (const int i : {0, 1}) {
@@ -65,21 +70,21 @@ void AnInputOrProgramIsWholeOrRefused() {
   });
   while (!is_done) {
     const Result<Tensor> array = ReadNpy(path);
-    CHECK(array.ok() ? std::count(versions, versions + 2, Value(SerializeNpy(*array)))
-                     : FailsWith(array, path.c_str()));
+    if (array.ok()) {
+      EXPECT_EQ(std::count(versions, versions + 2, Value(SerializeNpy(*array))), 1);
+    } else {
+      EXPECT_TRUE(FailsWith(array, path.c_str()));
+    }
     // A file that is still short does not change while it is read; its digest tells.
     const Result<FileContent> file = FileContent::Open(path);
-    CHECK(file.ok()
-              ? StartsWith(versions[0], file->bytes()) || StartsWith(versions[1], file->bytes())
-              : FailsWith(file, "x.npy: it changed while it was being read"));
+    if (file.ok()) {
+      EXPECT_TRUE(StartsWith(versions[0], file->bytes()) || StartsWith(versions[1], file->bytes()));
+    } else {
+      EXPECT_TRUE(FailsWith(file, "x.npy: it changed while it was being read"));
+    }
   }
   saving.join();
-  CHECK(Value(ReadNpy(path)).data<float>()[12345] == 2);
+  EXPECT_EQ(Value(ReadNpy(path)).data<float>()[12345], 2);
 }
 
 }  // namespace
-
-int main(int, char** argv) {
-  AFailedLoadKeepsTheOldWeights(argv + 1);
-  AnInputOrProgramIsWholeOrRefused();
-}
