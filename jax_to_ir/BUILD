@@ -1,6 +1,7 @@
 load("//bazel/private/python:py_tool.bzl", "py_tool", "py_worker")
 
-package(default_visibility = ["//visibility:public"])
+# The rules reach most of these through private attributes, which need no wider visibility.
+package(default_visibility = ["//:__subpackages__"])
 
 filegroup(
     name = "sources",
@@ -13,15 +14,18 @@ filegroup(
     ],
 )
 
+# This and the next are public because a genrule in the user's package names them.
 py_tool(
     name = "tool",
     module = "jax_to_ir",
+    visibility = ["//visibility:public"],
 )
 
 py_tool(
     name = "tool_with_tensorflow",
     data = ["@rules_jax_tensorflow"],
     module = "jax_to_ir",
+    visibility = ["//visibility:public"],
 )
 
 py_tool(
@@ -55,6 +59,7 @@ py_tool(
     arguments = ["compare"],
     hermetic = False,
     module = "jax_to_ir.report",
+    visibility = ["//visibility:public"],
 )
 
 # It needs the user's PATH, for the C++ compiler.

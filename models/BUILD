@@ -1,8 +1,12 @@
 load("//:build_defs.bzl", "jax_budget_test", "jax_cc_library", "jax_parity_test", "jax_report", "jax_to_hlo", "jax_to_stablehlo", "jax_to_tf")
 
-package(default_visibility = ["//visibility:public"])
+# Only what the docs name is public.
+package(default_visibility = ["//:__subpackages__"])
 
-exports_files(glob(["*.py"]))
+exports_files(
+    glob(["*.py"]),
+    visibility = ["//:__subpackages__"],
+)
 
 FN_INPUTS = [
     ("y", "f32[128,32]"),
@@ -15,6 +19,7 @@ jax_to_hlo(
     constants = {"z": "3.14159"},
     fn = "models.prog.fn",
     input_shapes = FN_INPUTS,
+    visibility = ["//visibility:public"],
 )
 
 jax_to_tf(
@@ -38,6 +43,7 @@ jax_to_hlo(
     srcs = ["mlp.py"],
     fn = "models.mlp.predict",
     input_shapes = {"x": "f32[1,64]"},
+    visibility = ["//visibility:public"],
 )
 
 CARTPOLE_INPUTS = {
@@ -57,6 +63,7 @@ jax_to_hlo(
     srcs = ["cartpole.py"],
     fn = "models.cartpole.cost_and_gradient",
     input_shapes = CARTPOLE_INPUTS,
+    visibility = ["//visibility:public"],
 )
 
 [
@@ -79,6 +86,7 @@ jax_to_hlo(
         name = name,
         class_name = "models::" + name.title().replace("_", ""),
         program = name + "_hlo",
+        visibility = ["//visibility:public" if name == "rollout" else "//:__subpackages__"],
     )
     for name in [
         "fn",

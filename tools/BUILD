@@ -22,10 +22,13 @@ py_tool(
     tags = ["manual"],
 )
 
-exports_files([
-    "check_links.py",
-    "reference.py",
-])
+exports_files(
+    [
+        "check_links.py",
+        "reference.py",
+    ],
+    visibility = ["//tests:__subpackages__"],
+)
 
 py_tool(
     name = "reference",

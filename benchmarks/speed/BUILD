@@ -4,7 +4,10 @@ load(":work.bzl", "work")
 
 package(default_visibility = ["//benchmarks:__pkg__"])
 
-exports_files(["jit_peer.py"])
+exports_files(
+    ["jit_peer.py"],
+    visibility = ["//benchmarks:__pkg__"],
+)
 
 work(name = "work")
 

@@ -2,6 +2,8 @@
 
 load("//:build_defs.bzl", "jax_cc_library", "jax_report", "jax_to_hlo", "jax_to_stablehlo", "jax_tune")
 
+visibility("private")
+
 _CARTPOLE = {"state": "f32[4]", "forces": "f32[100]"}  # buildifier: disable=unsorted-dict-items
 _OWN = "benchmarks.speed.models."
 _BERT = "models.bert.encoder.embed"

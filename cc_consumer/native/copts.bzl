@@ -2,6 +2,8 @@
 
 load("//bazel/private/cc:copts.bzl", "COPTS")
 
+visibility("//...")
+
 RUNTIME_COPTS = COPTS + [
     "-O2",
     "-ftree-vectorize",

@@ -3,7 +3,10 @@ load("//bazel/private/python:py_tool.bzl", "py_tool")
 
 package(default_visibility = ["//:__subpackages__"])
 
-exports_files(["encoder.py"])
+exports_files(
+    ["encoder.py"],
+    visibility = ["//:__subpackages__"],
+)
 
 py_tool(
     name = "seeded_weights",

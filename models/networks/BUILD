@@ -4,7 +4,10 @@ load("//bazel/private/python:py_tool.bzl", "py_tool")
 
 package(default_visibility = ["//:__subpackages__"])
 
-exports_files(glob(["*.py"]))
+exports_files(
+    glob(["*.py"]),
+    visibility = ["//:__subpackages__"],
+)
 
 FORMATS = [
     "hlo",

@@ -2,6 +2,8 @@
 
 load("//:build_defs.bzl", "jax_parity_test", "jax_to_ir")
 
+visibility("//tests/...")
+
 _JAXES = {
     "newest": ["@jax_newest_packages"],
     "oldest": ["@jax_oldest_packages"],

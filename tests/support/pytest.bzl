@@ -2,6 +2,8 @@
 
 load("//bazel/private/python:py_tool.bzl", "py_tool_test")
 
+visibility("//tests/...")
+
 def pytest_test(name, source = None, data = [], **kwargs):
     source = source or name + ".py"
     py_tool_test(

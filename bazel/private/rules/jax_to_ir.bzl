@@ -121,8 +121,8 @@ def jax_to_ir(
     binary, text, manifest = ["%s.%s" % (name, extension) for extension in _EXTENSIONS[format] + ("json",)]
     _export(
         name = name,
-        destinations = {"ir_dest": binary, "ir_human_dest": text, "manifest_dest": manifest, "refused_dest": name + ".refused.mlir"},
-        tool = Label("//jax_to_ir:%s%s" % ("worker" if worker else "tool", "_with_tensorflow" if format == "TF" else "")),
+        outputs = {"ir_dest": binary, "ir_human_dest": text, "manifest_dest": manifest, "refused_dest": name + ".refused.mlir"},
+        needs_tensorflow = format == "TF",
         xla_tool = Label("//cc_consumer:xla_tool") if check_with_xla else None,
         libraries = libraries,
         worker = worker,
@@ -141,28 +141,29 @@ def jax_to_ir(
         **kwargs
     )
 
-def _export(name, destinations, tool, xla_tool, libraries, worker, **attributes):
+def _export(name, outputs, needs_tensorflow, xla_tool, libraries, worker, **attributes):
     if worker:
         jax_worker_export(
             name = name + ".worker",
             spec = name + ".spec",
             flag_file = name + ".flags",
-            destination_flags = destinations.keys(),
-            outs = destinations.values(),
-            tool = tool,
+            output_flags = outputs.keys(),
+            outs = outputs.values(),
+            needs_tensorflow = needs_tensorflow,
             xla_tool = xla_tool,
             custom_call_libraries = libraries,
             **attributes
         )
         return
+    tool = Label("//jax_to_ir:tool_with_tensorflow" if needs_tensorflow else "//jax_to_ir:tool")
     checker = [xla_tool] if xla_tool else []
     paths = [("flagfile", ":%s.flags" % name)] + [("xla_tool", label) for label in checker]
-    paths += [(flag, ":" + file) for flag, file in destinations.items()]
+    paths += [(flag, ":" + file) for flag, file in outputs.items()]
     paths += [("custom_call_library", ":" + library) for library in libraries]
     native.genrule(
         name = name + ".genrule",
         srcs = [name + ".spec", name + ".flags"],
-        outs = destinations.values(),
+        outs = outputs.values(),
         tools = [tool] + checker + libraries,
         cmd = " ".join(["$(execpath %s)" % tool] + ["--%s=$(execpath %s)" % path for path in paths]),
         **(attributes | {"tags": (attributes.get("tags") or []) + NO_NETWORK.keys()})

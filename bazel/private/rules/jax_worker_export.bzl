@@ -11,7 +11,7 @@ visibility("//...")
 _DIRECTORIES = ["prefix", "site-packages"]
 
 def _jax_worker_export_impl(ctx):
-    tool = ctx.attr.tool[PyWorkerInfo]
+    tool = ctx.attr._tool[PyWorkerInfo]
     inputs = ctx.files.spec + ctx.files.flag_file + files_of(ctx.attr.custom_call_libraries).to_list()
     own = tool.files.to_list()
 
@@ -26,7 +26,7 @@ def _jax_worker_export_impl(ctx):
     request = ctx.actions.args().use_param_file("--flagfile=%s", use_always = True).set_param_file_format("multiline")
     request.add(ctx.file.flag_file, format = "--flagfile=%s")
     request.add_all(ctx.files.custom_call_libraries, format_each = "--custom_call_library=%s")
-    for flag, output in zip(ctx.attr.destination_flags, ctx.outputs.outs):
+    for flag, output in zip(ctx.attr.output_flags, ctx.outputs.outs):
         request.add(output, format = "--%s=%%s" % flag)
     ctx.actions.run(
         executable = tool.launcher,
@@ -40,16 +40,20 @@ def _jax_worker_export_impl(ctx):
         use_default_shell_env = True,
     )
 
+def _worker_for(needs_tensorflow):
+    return Label("//jax_to_ir:worker_with_tensorflow" if needs_tensorflow else "//jax_to_ir:worker")
+
 jax_worker_export = rule(
     implementation = _jax_worker_export_impl,
     attrs = {
         "custom_call_libraries": attr.label_list(cfg = "exec"),
-        "destination_flags": attr.string_list(doc = "The flag that names each of `outs`."),
+        "output_flags": attr.string_list(doc = "The flag that names each of `outs`."),
         "flag_file": attr.label(allow_single_file = True),
         "message": attr.string(),
+        "needs_tensorflow": attr.bool(),
         "outs": attr.output_list(),
         "spec": attr.label(),
-        "tool": attr.label(cfg = "exec", providers = [PyWorkerInfo]),
         "xla_tool": attr.label(cfg = "exec", executable = True),
+        "_tool": attr.label(default = _worker_for, cfg = "exec", providers = [PyWorkerInfo]),
     },
 )
