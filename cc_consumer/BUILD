@@ -7,7 +7,7 @@ package(default_visibility = ["//visibility:public"])
 
 cc_library(
     name = "huge_pages",
-    hdrs = ["huge_pages.h"],
+    hdrs = ["internal/huge_pages.h"],
     visibility = ["//:__subpackages__"],
 )
 
@@ -15,19 +15,19 @@ cc_library(
     name = "tensor",
     srcs = [
         "dtype.cc",
-        "dtype_table.h",
-        "element.cc",
+        "internal/dtype_table.h",
+        "internal/element.cc",
         "signature.cc",
         "tensor.cc",
     ],
     hdrs = [
         "dtype.h",
-        "element.h",
-        "errors.h",
+        "internal/element.h",
+        "internal/errors.h",
+        "internal/tensor_memory.h",
         "result.h",
         "signature.h",
         "tensor.h",
-        "tensor_memory.h",
     ],
     copts = COPTS,
     visibility = ["//:__subpackages__"],
@@ -61,6 +61,7 @@ filegroup(
         [
             "*.cc",
             "*.h",
+            "internal/*",
             "loader/*",
         ],
         exclude = ["example.cc"],

@@ -1,6 +1,6 @@
 #include "cc_consumer/device_tensor.h"
 
-#include "cc_consumer/errors.h"
+#include "cc_consumer/internal/errors.h"
 #include "cc_consumer/loader/backend.h"
 
 namespace rules_jax {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <iterator>
 
-#include "cc_consumer/dtype_table.h"
+#include "cc_consumer/internal/dtype_table.h"
 
 namespace rules_jax {
 namespace {

@@ -1,7 +1,7 @@
 #include "cc_consumer/program.h"
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/file.h"
+#include "cc_consumer/internal/errors.h"
 #include "cc_consumer/loader/loaded_program.h"
 #include "cc_consumer/loader/xla_library.h"
 

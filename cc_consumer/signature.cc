@@ -1,6 +1,6 @@
 #include "cc_consumer/signature.h"
 
-#include "cc_consumer/errors.h"
+#include "cc_consumer/internal/errors.h"
 
 namespace rules_jax {
 namespace {

@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "cc_consumer/element.h"
-#include "cc_consumer/errors.h"
-#include "cc_consumer/huge_pages.h"
-#include "cc_consumer/tensor_memory.h"
+#include "cc_consumer/internal/element.h"
+#include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/huge_pages.h"
+#include "cc_consumer/internal/tensor_memory.h"
 
 namespace rules_jax {
 namespace {

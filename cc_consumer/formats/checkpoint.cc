@@ -2,11 +2,11 @@
 
 #include <sys/stat.h>
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/foreign_weights.h"
 #include "cc_consumer/formats/json.h"
 #include "cc_consumer/formats/safetensors.h"
 #include "cc_consumer/formats/scanner.h"
+#include "cc_consumer/internal/errors.h"
 
 namespace rules_jax {
 namespace {

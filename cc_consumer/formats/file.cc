@@ -11,8 +11,8 @@
 #include <cstdio>
 #include <cstring>
 
-#include "cc_consumer/errors.h"
-#include "cc_consumer/huge_pages.h"
+#include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/huge_pages.h"
 
 namespace rules_jax {
 namespace {

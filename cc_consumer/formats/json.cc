@@ -2,8 +2,8 @@
 
 #include <cstdio>
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/scanner.h"
+#include "cc_consumer/internal/errors.h"
 
 namespace rules_jax {
 namespace {

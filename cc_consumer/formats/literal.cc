@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "cc_consumer/element.h"
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/scanner.h"
-#include "cc_consumer/tensor_memory.h"
+#include "cc_consumer/internal/element.h"
+#include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/tensor_memory.h"
 
 namespace rules_jax {
 namespace {

@@ -3,9 +3,9 @@
 #include <charconv>
 #include <cstring>
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/json.h"
-#include "cc_consumer/tensor_memory.h"
+#include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/tensor_memory.h"
 
 namespace rules_jax {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <cstring>
 
-#include "cc_consumer/element.h"
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/scanner.h"
 #include "cc_consumer/formats/stored_tensor.h"
-#include "cc_consumer/tensor_memory.h"
+#include "cc_consumer/internal/element.h"
+#include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/tensor_memory.h"
 
 namespace rules_jax {
 namespace {

@@ -1,10 +1,10 @@
 #include "cc_consumer/formats/npz.h"
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/foreign_weights.h"
 #include "cc_consumer/formats/npy.h"
 #include "cc_consumer/formats/stored_tensor.h"
 #include "cc_consumer/formats/zip.h"
+#include "cc_consumer/internal/errors.h"
 
 namespace rules_jax {
 namespace {

@@ -1,8 +1,8 @@
 #include "cc_consumer/formats/stored_tensor.h"
 
-#include "cc_consumer/errors.h"
-#include "cc_consumer/huge_pages.h"
-#include "cc_consumer/tensor_memory.h"
+#include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/huge_pages.h"
+#include "cc_consumer/internal/tensor_memory.h"
 
 namespace rules_jax {
 

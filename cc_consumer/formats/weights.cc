@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/checkpoint.h"
+#include "cc_consumer/internal/errors.h"
 
 namespace rules_jax {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cc_consumer/errors.h"
+#include "cc_consumer/internal/errors.h"
 
 namespace rules_jax {
 namespace {

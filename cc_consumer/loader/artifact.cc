@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/file.h"
+#include "cc_consumer/internal/errors.h"
 #include "cc_consumer/loader/jax_export.h"
 #include "cc_consumer/loader/program_text.h"
 

@@ -2,12 +2,12 @@
 
 #include <chrono>
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/cache_entry.h"
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/sha256.h"
+#include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/tensor_memory.h"
 #include "cc_consumer/loader/cache_directory.h"
-#include "cc_consumer/tensor_memory.h"
 
 namespace rules_jax {
 namespace {

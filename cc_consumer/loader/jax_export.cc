@@ -4,9 +4,9 @@
 #include <charconv>
 #include <set>
 
-#include "cc_consumer/errors.h"
+#include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/tensor_memory.h"
 #include "cc_consumer/loader/flatbuffer.h"
-#include "cc_consumer/tensor_memory.h"
 
 namespace rules_jax {
 namespace {

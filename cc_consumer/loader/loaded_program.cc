@@ -1,13 +1,13 @@
 #include "cc_consumer/loader/loaded_program.h"
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/weights.h"
+#include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/tensor_memory.h"
 #include "cc_consumer/loader/pjrt_backend.h"
 #include "cc_consumer/loader/stablehlo_signature.h"
 #include "cc_consumer/loader/xla_backend.h"
 #include "cc_consumer/loader/xla_library.h"
-#include "cc_consumer/tensor_memory.h"
 
 namespace rules_jax {
 namespace {

@@ -4,9 +4,9 @@
 #include <map>
 #include <mutex>
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/scanner.h"
+#include "cc_consumer/internal/errors.h"
 #include "cc_consumer/loader/pjrt_buffer.h"
 #include "cc_consumer/loader/xla_library.h"
 #include "cc_consumer/loader/xla_source.h"

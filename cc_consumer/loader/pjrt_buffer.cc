@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "cc_consumer/errors.h"
-#include "cc_consumer/tensor_memory.h"
+#include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/tensor_memory.h"
 
 namespace rules_jax {
 namespace {

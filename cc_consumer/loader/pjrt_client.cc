@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <sys/stat.h>
 
-#include "cc_consumer/errors.h"
+#include "cc_consumer/internal/errors.h"
 #include "cc_consumer/loader/host_cpu.h"
 #include "cc_consumer/loader/scoped_variable.h"
 

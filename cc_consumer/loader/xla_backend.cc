@@ -1,10 +1,10 @@
 #include "cc_consumer/loader/xla_backend.h"
 
-#include "cc_consumer/errors.h"
+#include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/tensor_memory.h"
 #include "cc_consumer/loader/host_cpu.h"
 #include "cc_consumer/loader/xla_library.h"
 #include "cc_consumer/loader/xla_source.h"
-#include "cc_consumer/tensor_memory.h"
 
 namespace rules_jax {
 namespace {

@@ -10,7 +10,7 @@
 #include <map>
 #include <mutex>
 
-#include "cc_consumer/errors.h"
+#include "cc_consumer/internal/errors.h"
 #include "cc_consumer/loader/scoped_variable.h"
 #include "cc_consumer/runfiles.h"
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "cc_consumer/errors.h"
+#include "cc_consumer/internal/errors.h"
 #include "cc_consumer/program.h"
 
 namespace rules_jax::native {

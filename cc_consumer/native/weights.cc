@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/manifest.h"
+#include "cc_consumer/internal/errors.h"
 #include "cc_consumer/native/library.h"
 
 namespace rules_jax::native {

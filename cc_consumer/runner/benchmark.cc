@@ -5,7 +5,7 @@
 #include <sstream>
 #include <vector>
 
-#include "cc_consumer/errors.h"
+#include "cc_consumer/internal/errors.h"
 
 namespace rules_jax::runner {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/manifest.h"
+#include "cc_consumer/internal/errors.h"
 #include "cc_consumer/program.h"
 
 namespace rules_jax::runner {

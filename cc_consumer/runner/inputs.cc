@@ -1,10 +1,10 @@
 #include "cc_consumer/runner/inputs.h"
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/literal.h"
 #include "cc_consumer/formats/npy.h"
-#include "cc_consumer/tensor_memory.h"
+#include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/tensor_memory.h"
 
 namespace rules_jax::runner {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <chrono>
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/manifest.h"
 #include "cc_consumer/formats/weights.h"
+#include "cc_consumer/internal/errors.h"
 #include "cc_consumer/native/pool.h"
 #include "cc_consumer/runner/library_trace.h"
 #include "cc_consumer/runner/runner.h"

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "cc_consumer/element.h"
-#include "cc_consumer/tensor_memory.h"
+#include "cc_consumer/internal/element.h"
+#include "cc_consumer/internal/tensor_memory.h"
 
 namespace rules_jax::runner {
 namespace {

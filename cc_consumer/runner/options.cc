@@ -4,9 +4,9 @@
 #include <map>
 #include <sstream>
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/scanner.h"
+#include "cc_consumer/internal/errors.h"
 
 namespace rules_jax::runner {
 

@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <sstream>
 
-#include "cc_consumer/element.h"
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/npy.h"
-#include "cc_consumer/tensor_memory.h"
+#include "cc_consumer/internal/element.h"
+#include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/tensor_memory.h"
 
 namespace rules_jax::runner {
 namespace {

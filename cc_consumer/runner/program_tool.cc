@@ -2,8 +2,8 @@
 
 #include <iostream>
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/file.h"
+#include "cc_consumer/internal/errors.h"
 #include "cc_consumer/loader/loaded_program.h"
 #include "cc_consumer/program.h"
 #include "cc_consumer/runner/custom_calls.h"

@@ -1,6 +1,6 @@
 #include "cc_consumer/runner/program_trace.h"
 
-#include "cc_consumer/errors.h"
+#include "cc_consumer/internal/errors.h"
 #include "cc_consumer/loader/loaded_program.h"
 #include "cc_consumer/loader/xla_backend.h"
 #include "cc_consumer/loader/xla_library.h"

@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <iostream>
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/file.h"
+#include "cc_consumer/internal/errors.h"
 #include "cc_consumer/runner/benchmark.h"
 #include "cc_consumer/runner/inputs.h"
 #include "cc_consumer/runner/outputs.h"

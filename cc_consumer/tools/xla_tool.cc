@@ -17,9 +17,9 @@
 #include <iostream>
 #include <thread>
 
-#include "cc_consumer/errors.h"
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/json.h"
+#include "cc_consumer/internal/errors.h"
 #include "cc_consumer/loader/artifact.h"
 #include "cc_consumer/loader/xla_library.h"
 #include "cc_consumer/loader/xla_source.h"

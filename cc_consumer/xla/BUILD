@@ -9,19 +9,19 @@ cc_library(
 )
 
 UNITS = [
+    "aot/unit.cc",
     "c_api.cc",
-    "graphdef.cc",
-    "thread_pools.cc",
-    "unit_ahead_of_time.cc",
-    "unit_running.cc",
+    "execute/graphdef.cc",
+    "execute/thread_pools.cc",
+    "execute/unit.cc",
 ]
 
 cc_library(
     name = "parts",
     textual_hdrs = glob(
         [
-            "*.cc",
-            "*.h",
+            "**/*.cc",
+            "**/*.h",
         ],
         exclude = UNITS + ["c_api.h"],
     ),

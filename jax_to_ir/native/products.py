@@ -82,7 +82,7 @@ class Products:
         )
 
     def runtime_call(self, instruction: Instruction, *buffers: Buffer) -> list[str]:
-        """For the custom calls of cc_consumer/xla/runtime_calls.cc."""
+        """For the custom calls of cc_consumer/xla/aot/runtime_calls.cc."""
         name = instruction.target.removeprefix("rules_jax.")
         if name.startswith("product:"):
             return self._batched_product(instruction, name.removeprefix("product:"), *buffers)

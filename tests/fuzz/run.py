@@ -51,7 +51,7 @@ def build(directory):
         ROOT / "tests/fuzz/parsers_fuzzer.cc",
         *(library / f"loader/{n}.cc" for n in ("artifact", "jax_export", "program_text")),
         *library.glob("formats/*.cc"),
-        *(library / f"{n}.cc" for n in ("dtype", "element", "signature", "tensor")),
+        *(library / f"{n}.cc" for n in ("dtype", "internal/element", "signature", "tensor")),
     ]
     flags = [
         "-std=c++17",

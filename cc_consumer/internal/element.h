@@ -1,4 +1,4 @@
-// Internal: reads, writes and prints single elements of any DType.
+// Reads, writes and prints single elements of any DType.
 #pragma once
 
 #include <string>

@@ -1,9 +1,9 @@
-#include "cc_consumer/xla/stored_executable.h"
+#include "cc_consumer/xla/execute/stored_executable.h"
 
 #include <cstring>
 #include <map>
 
-#include "cc_consumer/huge_pages.h"
+#include "cc_consumer/internal/huge_pages.h"
 #include "xla/service/cpu/executable.pb.h"
 
 namespace rules_jax::xla_library {

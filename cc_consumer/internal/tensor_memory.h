@@ -1,4 +1,4 @@
-// Internal: sizes of tensors, and passing their memory to and from XLA.
+// Sizes of tensors, and passing their memory to and from XLA.
 #pragma once
 
 #include "cc_consumer/tensor.h"

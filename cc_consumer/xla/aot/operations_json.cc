@@ -1,4 +1,4 @@
-#include "cc_consumer/xla/operations_json.h"
+#include "cc_consumer/xla/aot/operations_json.h"
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_join.h"

@@ -1,4 +1,3 @@
-// Internal.
 #pragma once
 
 #include <sys/mman.h>

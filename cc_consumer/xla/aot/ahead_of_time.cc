@@ -8,11 +8,11 @@ namespace xla::cpu {
 class ThunkSequence;
 }
 
+#include "cc_consumer/xla/aot/kernel_hooks.h"
+#include "cc_consumer/xla/aot/operations_json.h"
+#include "cc_consumer/xla/aot/rewrites.h"
 #include "cc_consumer/xla/executable.h"
 #include "cc_consumer/xla/hlo.h"
-#include "cc_consumer/xla/kernel_hooks.h"
-#include "cc_consumer/xla/operations_json.h"
-#include "cc_consumer/xla/rewrites.h"
 #include "google/protobuf/json/json.h"
 #include "google/protobuf/text_format.h"
 #include "xla/client/client_library.h"

@@ -1,8 +1,8 @@
-// Internal: how each DType lays out its bits.
+// How each DType lays out its bits.
 #pragma once
 
 #include "cc_consumer/dtype.h"
-#include "cc_consumer/element.h"
+#include "cc_consumer/internal/element.h"
 
 namespace rules_jax {
 

@@ -1,4 +1,4 @@
-// Internal helpers for building and passing on errors.
+// Helpers for building and passing on errors.
 #pragma once
 
 #include <string>

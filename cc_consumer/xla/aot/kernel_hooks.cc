@@ -1,5 +1,5 @@
 // What has to happen in the middle of XLA's ahead-of-time compilation.
-#include "cc_consumer/xla/kernel_hooks.h"
+#include "cc_consumer/xla/aot/kernel_hooks.h"
 
 #include <algorithm>
 #include <mutex>

@@ -1,12 +1,12 @@
-#include "cc_consumer/xla/runtime_calls.h"
+#include "cc_consumer/xla/aot/runtime_calls.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "absl/status/status_macros.h"
+#include "cc_consumer/xla/aot/reduction_shape.h"
 #include "cc_consumer/xla/c_api.h"
-#include "cc_consumer/xla/reduction_shape.h"
 #include "xla/ffi/api/c_api.h"
 #include "xla/primitive_util.h"
 

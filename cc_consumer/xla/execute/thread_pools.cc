@@ -1,4 +1,4 @@
-#include "cc_consumer/xla/thread_pools.h"
+#include "cc_consumer/xla/execute/thread_pools.h"
 
 #include <map>
 #include <mutex>

@@ -1,11 +1,11 @@
-#include "cc_consumer/element.h"
+#include "cc_consumer/internal/element.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstring>
 
-#include "cc_consumer/dtype_table.h"
+#include "cc_consumer/internal/dtype_table.h"
 
 namespace rules_jax {
 namespace {

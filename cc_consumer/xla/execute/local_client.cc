@@ -7,10 +7,10 @@
 
 #include "cc_consumer/native/kernels/bit_packing.h"
 #include "cc_consumer/xla/executable.h"
+#include "cc_consumer/xla/execute/one_device.h"
+#include "cc_consumer/xla/execute/stored_executable.h"
+#include "cc_consumer/xla/execute/thread_pools.h"
 #include "cc_consumer/xla/hlo.h"
-#include "cc_consumer/xla/one_device.h"
-#include "cc_consumer/xla/stored_executable.h"
-#include "cc_consumer/xla/thread_pools.h"
 #include "tsl/platform/denormal.h"
 #include "tsl/platform/setround.h"
 #include "xla/client/client_library.h"

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cc_consumer/xla/execute/origin.h"
 #include "cc_consumer/xla/hlo.h"
-#include "cc_consumer/xla/origin.h"
 #include "cc_consumer/xla/undeclared.h"
 #include "xla/hlo/ir/hlo_module.h"
 #include "xla/layout_util.h"

@@ -1,10 +1,10 @@
-#include "cc_consumer/xla/rewrites.h"
+#include "cc_consumer/xla/aot/rewrites.h"
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status_macros.h"
-#include "cc_consumer/xla/canonical_forms.h"
-#include "cc_consumer/xla/reduction_tiling.h"
-#include "cc_consumer/xla/runtime_calls.h"
+#include "cc_consumer/xla/aot/canonical_forms.h"
+#include "cc_consumer/xla/aot/reduction_tiling.h"
+#include "cc_consumer/xla/aot/runtime_calls.h"
 #include "xla/service/call_inliner.h"
 
 namespace rules_jax::xla_library {

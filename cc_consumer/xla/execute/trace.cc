@@ -6,7 +6,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/strip.h"
 #include "cc_consumer/xla/executable.h"
-#include "cc_consumer/xla/origin.h"
+#include "cc_consumer/xla/execute/origin.h"
 #include "xla/hlo/ir/hlo_module.h"
 #include "xla/tsl/profiler/backends/cpu/traceme_recorder.h"
 

@@ -1,4 +1,4 @@
-#include "cc_consumer/xla/one_device.h"
+#include "cc_consumer/xla/execute/one_device.h"
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
