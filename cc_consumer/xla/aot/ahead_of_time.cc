@@ -44,7 +44,7 @@ absl::StatusOr<xla::XlaComputation> Prepare(const RjSource& source,
   ABSL_RETURN_IF_ERROR(WriteText(*module, original_path, /*large_constants=*/false));
   const bool prefers_xla_reductions =
       options.xla_backend_extra_options().contains("xla_rules_jax_leave_reductions");
-  ABSL_ASSIGN_OR_RETURN(counts, RewriteForRuntime(*module, prefers_xla_reductions));
+  ABSL_ASSIGN_OR_RETURN(counts, RewriteToRuntimeCalls(*module, prefers_xla_reductions));
   if (absl::c_none_of(counts, [](const auto& entry) { return entry.second; })) return computation;
   const xla::ProgramShapeProto shape = computation.proto().host_program_shape();
   *computation.mutable_proto() = {};

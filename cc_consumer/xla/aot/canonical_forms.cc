@@ -20,7 +20,7 @@ using xla::HloOpcode;
 using xla::ShapeUtil;
 
 template <typename... Lists>
-std::vector<int64_t> Joined(const Lists&... lists) {
+std::vector<int64_t> Concatenated(const Lists&... lists) {
   std::vector<int64_t> all;
   (all.insert(all.end(), lists.begin(), lists.end()), ...);
   return all;
@@ -42,7 +42,7 @@ absl::StatusOr<HloInstruction*> Transposed(HloInstruction* array,
 template <typename List>
 absl::StatusOr<HloInstruction*> AsVectors(HloInstruction* side, const List& batch,
                                           const List& contracting, xla::PrimitiveType type) {
-  std::vector<int64_t> order = Joined(batch, contracting), sizes;
+  std::vector<int64_t> order = Concatenated(batch, contracting), sizes;
   for (const int64_t axis : order) sizes.push_back(side->shape().dimensions(axis));
   for (const int64_t axis : Axes(0, side->shape().dimensions().size())) {
     if (!absl::c_linear_search(order, axis)) order.push_back(axis);
@@ -85,7 +85,7 @@ absl::StatusOr<bool> SeparateInitialValue(HloInstruction* reduce) {
   // For the others, counting it twice changes nothing.
   const bool counts =
       reducer == HloOpcode::kAdd || reducer == HloOpcode::kMultiply || reducer == HloOpcode::kXor;
-  if (!counts || LengthOf(*reduce) < kLeastLength) return false;
+  if (!counts || ReductionLength(*reduce) < kMinReductionLength) return false;
   const xla::PrimitiveType type = reduce->shape().element_type();
   xla::Literal identity =
       reducer == HloOpcode::kMultiply ? xla::LiteralUtil::One(type) : xla::LiteralUtil::Zero(type);
@@ -97,7 +97,7 @@ absl::StatusOr<bool> SeparateInitialValue(HloInstruction* reduce) {
        reduce->AddInstruction(HloInstruction::CreateConstant(std::move(identity)))}));
   HloInstruction* spread = xla::MakeBroadcastHlo(initial, {}, reduce->shape());
   ABSL_RETURN_IF_ERROR(
-      reduce->parent()->ReplaceWithNewInstruction(reduce, Combination(*reduce, spread, plain)));
+      reduce->parent()->ReplaceWithNewInstruction(reduce, ApplyReducer(*reduce, spread, plain)));
   return true;
 }
 
@@ -107,7 +107,7 @@ absl::StatusOr<bool> InnerProductToSum(HloInstruction* dot) {
   const int64_t batch = numbers.lhs_batch_dimensions_size();
   const auto free_sizes = dot->shape().dimensions().subspan(batch);
   const int64_t count = ShapeUtil::ElementsIn(dot->operand(0)->shape());
-  if (absl::c_count(free_sizes, 1) != free_sizes.size() || count < kLeastReduced ||
+  if (absl::c_count(free_sizes, 1) != free_sizes.size() || count < kMinReducedElements ||
       count <= kXlaWindow * ShapeUtil::ElementsIn(dot->shape())) {
     return false;
   }
@@ -148,7 +148,7 @@ absl::StatusOr<bool> PoolingToSum(HloInstruction* pooling) {
     summed.push_back(2 * axis + 1);
     taps *= window.size();
   }
-  if (taps <= kXlaWindow || ShapeUtil::ElementsIn(array->shape()) < kLeastReduced ||
+  if (taps <= kXlaWindow || ShapeUtil::ElementsIn(array->shape()) < kMinReducedElements ||
       ShapeUtil::IsZeroElementArray(pooling->shape())) {
     return false;
   }
@@ -160,12 +160,12 @@ absl::StatusOr<bool> PoolingToSum(HloInstruction* pooling) {
 }
 
 absl::StatusOr<bool> SplitSumByAxes(HloInstruction* reduce) {
-  if (!IsFloatSum(*reduce) || LengthOf(*reduce) <= kXlaWindow) return false;
+  if (!IsFloatSum(*reduce) || ReductionLength(*reduce) <= kXlaWindow) return false;
   HloInstruction* array = reduce->mutable_operand(0);
   std::vector<AxisGroup> groups = GroupsOf(*reduce);
   const auto summed_size = [](const AxisGroup& group) { return group.is_summed ? group.size : 0; };
   int64_t stages = absl::c_count_if(groups, summed_size);
-  if (stages < 2 || ShapeUtil::ElementsIn(array->shape()) < kLeastReduced) return false;
+  if (stages < 2 || ShapeUtil::ElementsIn(array->shape()) < kMinReducedElements) return false;
   while (stages--) {
     // The longest goes first, and so leaves the least.
     const auto longest = absl::c_max_element(
@@ -182,7 +182,7 @@ absl::StatusOr<bool> SplitSumByAxes(HloInstruction* reduce) {
   return ReplaceByReshaped(reduce, array);
 }
 
-absl::StatusOr<bool> KeepSumsApart(HloInstruction* reduce) {
+absl::StatusOr<bool> PreventSumMerging(HloInstruction* reduce) {
   if (!IsFloatSum(*reduce)) return false;
   HloInstruction* operand = reduce->mutable_operand(0);
   const HloInstruction* terms = operand;
@@ -191,7 +191,7 @@ absl::StatusOr<bool> KeepSumsApart(HloInstruction* reduce) {
     terms = terms->operand(0);
   }
   const int64_t count = ShapeUtil::ElementsIn(terms->shape());
-  if (count == ShapeUtil::ElementsIn(operand->shape()) || count < kLeastReduced ||
+  if (count == ShapeUtil::ElementsIn(operand->shape()) || count < kMinReducedElements ||
       count <= kXlaWindow * ShapeUtil::ElementsIn(reduce->shape())) {
     return false;
   }
@@ -201,7 +201,7 @@ absl::StatusOr<bool> KeepSumsApart(HloInstruction* reduce) {
   return true;
 }
 
-absl::StatusOr<bool> ChannelsLast(HloInstruction* convolution) {
+absl::StatusOr<bool> ConvolutionToChannelsLast(HloInstruction* convolution) {
   if (convolution->opcode() != HloOpcode::kConvolution) return false;
   const xla::PrimitiveType type = convolution->shape().element_type();
   const xla::ConvolutionDimensionNumbers& old = convolution->convolution_dimension_numbers();
@@ -214,14 +214,14 @@ absl::StatusOr<bool> ChannelsLast(HloInstruction* convolution) {
     return false;
   }
   const std::vector<int64_t> input_order =
-      Joined(std::array{old.input_batch_dimension()}, old.input_spatial_dimensions(),
-             std::array{old.input_feature_dimension()});
-  const std::vector<int64_t> kernel_order = Joined(
+      Concatenated(std::array{old.input_batch_dimension()}, old.input_spatial_dimensions(),
+                   std::array{old.input_feature_dimension()});
+  const std::vector<int64_t> kernel_order = Concatenated(
       old.kernel_spatial_dimensions(),
       std::array{old.kernel_input_feature_dimension(), old.kernel_output_feature_dimension()});
   const std::vector<int64_t> output_order =
-      Joined(std::array{old.output_batch_dimension()}, old.output_spatial_dimensions(),
-             std::array{old.output_feature_dimension()});
+      Concatenated(std::array{old.output_batch_dimension()}, old.output_spatial_dimensions(),
+                   std::array{old.output_feature_dimension()});
   if (absl::c_is_sorted(input_order) && absl::c_is_sorted(kernel_order) &&
       absl::c_is_sorted(output_order)) {
     return false;

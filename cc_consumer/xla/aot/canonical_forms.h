@@ -22,9 +22,9 @@ absl::StatusOr<bool> PoolingToSum(xla::HloInstruction* pooling);
 absl::StatusOr<bool> SplitSumByAxes(xla::HloInstruction* reduce);
 
 // XLA would merge a sum of sums into one, whose kernel adds along all of its axes in one chain.
-absl::StatusOr<bool> KeepSumsApart(xla::HloInstruction* reduce);
+absl::StatusOr<bool> PreventSumMerging(xla::HloInstruction* reduce);
 
 // XLA transposes the operands of a convolution to channels last only in 32 bits.
-absl::StatusOr<bool> ChannelsLast(xla::HloInstruction* convolution);
+absl::StatusOr<bool> ConvolutionToChannelsLast(xla::HloInstruction* convolution);
 
 }  // namespace rules_jax::xla_library

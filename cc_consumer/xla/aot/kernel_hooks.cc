@@ -19,7 +19,7 @@ using xla::HloInstruction;
 using xla::HloOpcode;
 
 // In operations on elements, about 8 microseconds' worth.
-constexpr int64_t kLeastWork = 200000;
+constexpr int64_t kMinWorkToSplit = 200000;
 
 // The backend option that turns LoopUnhoister on, and the attribute of the loops that it changed.
 constexpr char kUnhoisted[] = "xla_rules_jax_unhoisted";
@@ -85,7 +85,7 @@ struct LoopUnhoister : xla::HloXlaTransform {
 };
 
 // Zero for a kernel that cannot be split.
-int64_t WorkOf(const HloInstruction& kernel) {
+int64_t EstimateWork(const HloInstruction& kernel) {
   if (!kernel.IsLoopFusion() || !kernel.shape().IsArray() || kernel.shape().dimensions().empty() ||
       xla::primitive_util::IsSubByteNonPredType(kernel.shape().element_type())) {
     return 0;
@@ -105,14 +105,14 @@ int64_t WorkOf(const HloInstruction& kernel) {
   return work * xla::ShapeUtil::ElementsIn(kernel.shape());
 }
 
-absl::Status Split(xla::HloComputation& computation, int threads) {
+absl::Status SplitLargeKernels(xla::HloComputation& computation, int threads) {
   for (HloInstruction* instruction : computation.instructions()) {
     const HloOpcode opcode = instruction->opcode();
     if (opcode == HloOpcode::kWhile || opcode == HloOpcode::kConditional ||
         (opcode == HloOpcode::kCall && !IsHoistedLoop(*instruction))) {
       for (xla::HloComputation* called : instruction->called_computations())
-        ABSL_RETURN_IF_ERROR(Split(*called, threads));
-    } else if (WorkOf(*instruction) >= kLeastWork) {
+        ABSL_RETURN_IF_ERROR(SplitLargeKernels(*called, threads));
+    } else if (EstimateWork(*instruction) >= kMinWorkToSplit) {
       ABSL_ASSIGN_OR_RETURN(auto config, instruction->backend_config<xla::cpu::BackendConfig>());
       const std::vector<int64_t> counts =
           xla::ShapePartitionAssigner(instruction->shape()).Run(threads);
@@ -130,7 +130,8 @@ struct KernelSplitter : xla::HloXlaTransform {
     const auto& options = module->config().debug_options().xla_backend_extra_options();
     const auto threads = options.find("xla_rules_jax_threads");
     if (threads == options.end()) return false;
-    ABSL_RETURN_IF_ERROR(Split(*module->entry_computation(), std::stoi(threads->second)));
+    ABSL_RETURN_IF_ERROR(
+        SplitLargeKernels(*module->entry_computation(), std::stoi(threads->second)));
     return true;
   }
 };

@@ -11,7 +11,7 @@ namespace rules_jax::xla_library {
 
 // Below these, a call of the runtime gains nothing, and would keep a small loop from becoming one
 // kernel. jax.jit, too, leaves fewer elements than this to XLA's kernels.
-constexpr int64_t kLeastReduced = 4096, kLeastLength = 16;
+constexpr int64_t kMinReducedElements = 4096, kMinReductionLength = 16;
 // XLA's kernels add this many elements along each axis one after another, and then those sums.
 constexpr int64_t kXlaWindow = 32;
 
@@ -34,16 +34,16 @@ inline std::optional<xla::HloOpcode> ReducerOf(const xla::HloInstruction& reduce
 
 // The reduction's operation on two arrays. It is cloned, because g++ can leave stray bits above an
 // HloOpcode that it passes, and clang, which built XLA, counts on zeros there.
-inline std::unique_ptr<xla::HloInstruction> Combination(const xla::HloInstruction& reduce,
-                                                        xla::HloInstruction* a,
-                                                        xla::HloInstruction* b) {
+inline std::unique_ptr<xla::HloInstruction> ApplyReducer(const xla::HloInstruction& reduce,
+                                                         xla::HloInstruction* a,
+                                                         xla::HloInstruction* b) {
   auto combined = reduce.to_apply()->root_instruction()->CloneWithNewOperands(a->shape(), {a, b});
   combined->set_metadata(reduce.metadata());
   return combined;
 }
 
 // How many elements go into each result.
-inline int64_t LengthOf(const xla::HloInstruction& reduce) {
+inline int64_t ReductionLength(const xla::HloInstruction& reduce) {
   int64_t length = 1;
   for (const int64_t axis : reduce.dimensions())
     length *= reduce.operand(0)->shape().dimensions(axis);

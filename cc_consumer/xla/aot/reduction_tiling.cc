@@ -21,11 +21,11 @@ using xla::HloOpcode;
 using xla::ShapeUtil;
 
 // In elements. A tile fits the second-level cache.
-constexpr int64_t kMostMaterialized = 1 << 20, kTileElements = 1 << 17;
+constexpr int64_t kMaxMaterializedElements = 1 << 20, kTileElements = 1 << 17;
 
-int64_t CountOf(const HloInstruction* array) { return ShapeUtil::ElementsIn(array->shape()); }
+int64_t ElementCount(const HloInstruction* array) { return ShapeUtil::ElementsIn(array->shape()); }
 
-HloInstruction* Unreshaped(HloInstruction* array) {
+HloInstruction* SkipReshapes(HloInstruction* array) {
   while (array->opcode() == HloOpcode::kReshape) array = array->mutable_operand(0);
   return array;
 }
@@ -42,7 +42,7 @@ class Transients {
 
  private:
   bool Decide(const HloInstruction* array) {
-    if (!array->shape().IsArray() || CountOf(array) <= kMostMaterialized) return false;
+    if (!array->shape().IsArray() || ElementCount(array) <= kMaxMaterializedElements) return false;
     const HloOpcode opcode = array->opcode();
     if (opcode == HloOpcode::kBroadcast || opcode == HloOpcode::kIota) return true;
     const bool has_tiles = opcode == HloOpcode::kReshape || opcode == HloOpcode::kTranspose ||
@@ -118,7 +118,7 @@ class TileBuilder {
 
   HloInstruction* Compute(HloInstruction* array, int64_t axis) {
     xla::Shape shape = array->shape();
-    widest_ = std::max(widest_, CountOf(array) / shape.dimensions(axis));
+    widest_ = std::max(widest_, ElementCount(array) / shape.dimensions(axis));
     shape.set_dimensions(axis, size_);
     const HloOpcode opcode = array->opcode();
     if (!transients_.Has(array) ||
@@ -229,7 +229,7 @@ class TiledReduction {
       return state;
     }
     HloInstruction* before = state[0];
-    HloInstruction* after = part->AddInstruction(Combination(*reduce_, before, part));
+    HloInstruction* after = part->AddInstruction(ApplyReducer(*reduce_, before, part));
     state[0] = after;
     if (is_compensated_) {
       const auto minus = [&](auto* a, auto* b) { return Apply(HloOpcode::kSubtract, a, b); };
@@ -256,19 +256,20 @@ class TiledReduction {
 }  // namespace
 
 bool IsLargeReduction(const HloInstruction& instruction) {
-  return ReducerOf(instruction) && CountOf(instruction.operand(0)) > kMostMaterialized &&
-         LengthOf(instruction) >= kLeastLength;
+  return ReducerOf(instruction) &&
+         ElementCount(instruction.operand(0)) > kMaxMaterializedElements &&
+         ReductionLength(instruction) >= kMinReductionLength;
 }
 
 absl::StatusOr<bool> TileReduction(HloInstruction* reduce) {
   if (!IsLargeReduction(*reduce)) return false;
   Transients transients;
-  HloInstruction *operand = reduce->mutable_operand(0), *computed = Unreshaped(operand);
+  HloInstruction *operand = reduce->mutable_operand(0), *computed = SkipReshapes(operand);
   // The runtime multiplies two arrays as it sums them.
   const bool is_sum_of_products =
       IsFloatSum(*reduce) && operand->opcode() == HloOpcode::kMultiply &&
-      operand->user_count() == 1 && !transients.Has(Unreshaped(operand->mutable_operand(0))) &&
-      !transients.Has(Unreshaped(operand->mutable_operand(1)));
+      operand->user_count() == 1 && !transients.Has(SkipReshapes(operand->mutable_operand(0))) &&
+      !transients.Has(SkipReshapes(operand->mutable_operand(1)));
   if (!transients.Has(operand) || !transients.Has(computed) || is_sum_of_products) return false;
 
   std::vector<int64_t> reduced(reduce->dimensions().begin(), reduce->dimensions().end());

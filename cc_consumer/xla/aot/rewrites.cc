@@ -43,8 +43,8 @@ absl::Status TileReductions(xla::HloModule& module, int& count) {
 
 }  // namespace
 
-absl::StatusOr<RewriteCounts> RewriteForRuntime(xla::HloModule& module,
-                                                bool prefers_xla_reductions) {
+absl::StatusOr<RewriteCounts> RewriteToRuntimeCalls(xla::HloModule& module,
+                                                    bool prefers_xla_reductions) {
   RewriteCounts counts;
   const auto apply = [&](const char* name, Rewrite rewrite) -> absl::Status {
     ABSL_ASSIGN_OR_RETURN(counts[name], ApplyEverywhere(module, rewrite));
@@ -53,15 +53,15 @@ absl::StatusOr<RewriteCounts> RewriteForRuntime(xla::HloModule& module,
   ABSL_RETURN_IF_ERROR(apply("separate_initial_value", SeparateInitialValue));
   ABSL_RETURN_IF_ERROR(apply("inner_product_to_sum", InnerProductToSum));
   ABSL_RETURN_IF_ERROR(apply("pooling_to_sum", PoolingToSum));
-  ABSL_RETURN_IF_ERROR(apply("channels_last", ChannelsLast));
+  ABSL_RETURN_IF_ERROR(apply("channels_last", ConvolutionToChannelsLast));
   ABSL_RETURN_IF_ERROR(TileReductions(module, counts["tile_reduction"]));
   ABSL_RETURN_IF_ERROR(apply("split_sum_by_axes", SplitSumByAxes));
   ABSL_RETURN_IF_ERROR(apply("replace_reduction", [&](xla::HloInstruction* reduce) {
     return ReplaceReduction(reduce, prefers_xla_reductions);
   }));
-  ABSL_RETURN_IF_ERROR(apply("keep_sums_apart", KeepSumsApart));
-  ABSL_RETURN_IF_ERROR(apply("replace_batched_matmul", ReplaceBatchedProduct));
-  ABSL_RETURN_IF_ERROR(apply("replace_int8_matmul", ReplaceByteProduct));
+  ABSL_RETURN_IF_ERROR(apply("keep_sums_apart", PreventSumMerging));
+  ABSL_RETURN_IF_ERROR(apply("replace_batched_matmul", ReplaceBatchedMatmul));
+  ABSL_RETURN_IF_ERROR(apply("replace_int8_matmul", ReplaceInt8Matmul));
   return counts;
 }
 

@@ -14,7 +14,7 @@ using RewriteCounts = std::map<std::string, int>;
 // Runs our HLO passes, which come before XLA's own in ahead-of-time compilation. With
 // `prefers_xla_reductions`, the runtime takes only the sums that XLA's kernels would get less
 // right.
-absl::StatusOr<RewriteCounts> RewriteForRuntime(xla::HloModule& module,
-                                                bool prefers_xla_reductions);
+absl::StatusOr<RewriteCounts> RewriteToRuntimeCalls(xla::HloModule& module,
+                                                    bool prefers_xla_reductions);
 
 }  // namespace rules_jax::xla_library

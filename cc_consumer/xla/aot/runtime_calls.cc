@@ -18,12 +18,12 @@ using xla::HloOpcode;
 using xla::ShapeUtil;
 
 // Below this, a call gains nothing, and would keep a small loop from becoming one kernel.
-constexpr int64_t kLeastMultiplied = 16384;
+constexpr int64_t kMinMatmulMultiplies = 16384;
 // Along one axis, XLA's kernels sum up to this many terms about as accurately as jax.jit does.
-constexpr int64_t kLongestXlaSum = 512;
+constexpr int64_t kMaxXlaSumLength = 512;
 
 // XLA wants a handler for each target, though only generated code ever runs these calls.
-XLA_FFI_Error* NeverRuns(XLA_FFI_CallFrame* frame) {
+XLA_FFI_Error* PlaceholderHandler(XLA_FFI_CallFrame* frame) {
   XLA_FFI_Api_Version& version =
       reinterpret_cast<XLA_FFI_Metadata_Extension*>(frame->extension_start)->metadata->api_version;
   version.major_version = XLA_FFI_API_MAJOR;
@@ -36,11 +36,12 @@ HloInstruction* Reshaped(HloInstruction* array, const std::vector<int64_t>& size
       ShapeUtil::MakeShape(array->shape().element_type(), sizes), array));
 }
 
-absl::Status Replace(HloInstruction* old, const std::string& name, const xla::Shape& shape,
-                     const std::vector<HloInstruction*>& operands) {
+absl::Status ReplaceWithRuntimeCall(HloInstruction* old, const std::string& name,
+                                    const xla::Shape& shape,
+                                    const std::vector<HloInstruction*>& operands) {
   const std::string target = "rules_jax." + name;
-  std::free(
-      RulesJaxXlaApi()->register_custom_call(target.c_str(), reinterpret_cast<void*>(NeverRuns)));
+  std::free(RulesJaxXlaApi()->register_custom_call(target.c_str(),
+                                                   reinterpret_cast<void*>(PlaceholderHandler)));
   std::vector<xla::Shape> layouts;
   for (const HloInstruction* operand : operands)
     layouts.push_back(
@@ -56,7 +57,7 @@ absl::Status Replace(HloInstruction* old, const std::string& name, const xla::Sh
 }
 
 // "sum", "max" or "min", if the runtime can do all that `reduce` does.
-std::string KindOf(const HloInstruction& reduce) {
+std::string RuntimeReductionName(const HloInstruction& reduce) {
   if (IsFloatSum(reduce)) return "sum";
   const std::optional<HloOpcode> reducer = ReducerOf(reduce);
   if (!reducer || reduce.shape().element_type() != xla::F32 || !reduce.operand(1)->IsConstant())
@@ -67,18 +68,18 @@ std::string KindOf(const HloInstruction& reduce) {
 }
 
 // The 8-bit integers that `operand` is, or widens.
-HloInstruction* BytesIn(HloInstruction* operand) {
+HloInstruction* Int8Source(HloInstruction* operand) {
   const xla::PrimitiveType type = operand->shape().element_type();
   if (operand->opcode() == HloOpcode::kConvert && type == xla::S32)
-    return BytesIn(operand->mutable_operand(0));
+    return Int8Source(operand->mutable_operand(0));
   return type == xla::S8 || type == xla::U8 ? operand : nullptr;
 }
 
 }  // namespace
 
 absl::StatusOr<bool> ReplaceReduction(HloInstruction* reduce, bool only_for_accuracy) {
-  std::string kind = KindOf(*reduce);
-  if (kind.empty() || LengthOf(*reduce) < kLeastLength) return false;
+  std::string kind = RuntimeReductionName(*reduce);
+  if (kind.empty() || ReductionLength(*reduce) < kMinReductionLength) return false;
   HloInstruction* operand = reduce->mutable_operand(0);
   const auto sizes = operand->shape().dimensions();
   std::vector<int64_t> axes;
@@ -92,14 +93,14 @@ absl::StatusOr<bool> ReplaceReduction(HloInstruction* reduce, bool only_for_accu
   };
   const int64_t outer = product(0, *first), length = product(*first, *last + 1),
                 inner = product(*last + 1, sizes.size());
-  if (length != LengthOf(*reduce) || outer * length * inner < kLeastReduced ||
+  if (length != ReductionLength(*reduce) || outer * length * inner < kMinReducedElements ||
       operand->IsConstant()) {
     return false;
   }
   const xla::PrimitiveType type = reduce->shape().element_type();
   const bool is_faster = type == xla::F32 && (inner == 1 || inner >= 8) && !only_for_accuracy;
   const bool is_more_accurate =
-      kind == "sum" && length > (axes.size() > 1 ? kXlaWindow : kLongestXlaSum);
+      kind == "sum" && length > (axes.size() > 1 ? kXlaWindow : kMaxXlaSumLength);
   if (!is_faster && !is_more_accurate) return false;
   std::vector<HloInstruction*> operands = {operand};
   if (kind == "sum" && operand->opcode() == HloOpcode::kMultiply && operand->user_count() == 1 &&
@@ -109,15 +110,16 @@ absl::StatusOr<bool> ReplaceReduction(HloInstruction* reduce, bool only_for_accu
     operands = {operand->mutable_operand(0), operand->mutable_operand(1)};
   }
   for (HloInstruction*& array : operands) array = Reshaped(array, {outer, length, inner});
-  ABSL_RETURN_IF_ERROR(Replace(reduce, kind, ShapeUtil::MakeShape(type, {outer, inner}), operands));
+  ABSL_RETURN_IF_ERROR(
+      ReplaceWithRuntimeCall(reduce, kind, ShapeUtil::MakeShape(type, {outer, inner}), operands));
   return true;
 }
 
-absl::StatusOr<bool> ReplaceByteProduct(HloInstruction* dot) {
+absl::StatusOr<bool> ReplaceInt8Matmul(HloInstruction* dot) {
   if (dot->opcode() != HloOpcode::kDot) return false;
   const xla::DotDimensionNumbers& numbers = dot->dot_dimension_numbers();
   const xla::PrimitiveType type = dot->shape().element_type();
-  HloInstruction *a = BytesIn(dot->mutable_operand(0)), *b = BytesIn(dot->mutable_operand(1));
+  HloInstruction *a = Int8Source(dot->mutable_operand(0)), *b = Int8Source(dot->mutable_operand(1));
   if (!a || !b || !xla::primitive_util::IsIntegralType(type) ||
       xla::primitive_util::BitWidth(type) > 32 || xla::primitive_util::BitWidth(type) < 8 ||
       numbers.lhs_batch_dimensions_size() || numbers.lhs_contracting_dimensions_size() != 1) {
@@ -128,21 +130,21 @@ absl::StatusOr<bool> ReplaceByteProduct(HloInstruction* dot) {
   const int64_t k = a->shape().dimensions(a_axis);
   const bool is_transposed = b_axis + 1 == b->shape().dimensions().size();
   if (a_axis + 1 != a->shape().dimensions().size() || (b_axis && !is_transposed) ||
-      ShapeUtil::ElementsIn(dot->shape()) * k < kLeastMultiplied) {
+      ShapeUtil::ElementsIn(dot->shape()) * k < kMinMatmulMultiplies) {
     return false;
   }
   const int64_t m = ShapeUtil::ElementsIn(a->shape()) / k,
                 n = ShapeUtil::ElementsIn(b->shape()) / k;
-  ABSL_RETURN_IF_ERROR(
-      Replace(dot, is_transposed ? "byte_product_transposed" : "byte_product",
-              ShapeUtil::MakeShape(xla::S32, {m, n}),
-              {Reshaped(a, {m, k}), is_transposed ? Reshaped(b, {n, k}) : Reshaped(b, {k, n})}));
+  ABSL_RETURN_IF_ERROR(ReplaceWithRuntimeCall(
+      dot, is_transposed ? "byte_product_transposed" : "byte_product",
+      ShapeUtil::MakeShape(xla::S32, {m, n}),
+      {Reshaped(a, {m, k}), is_transposed ? Reshaped(b, {n, k}) : Reshaped(b, {k, n})}));
   return true;
 }
 
-// XLA would copy the operands of a batched product into one order of axes. The runtime takes any,
+// XLA would copy the operands of a batched matmul into one order of axes. The runtime takes any,
 // and the target names them as einsum does: rules_jax.product:ambk,anbk for attention's scores.
-absl::StatusOr<bool> ReplaceBatchedProduct(HloInstruction* dot) {
+absl::StatusOr<bool> ReplaceBatchedMatmul(HloInstruction* dot) {
   if (dot->opcode() != HloOpcode::kDot) return false;
   const xla::DotDimensionNumbers& numbers = dot->dot_dimension_numbers();
   const size_t batch = numbers.lhs_batch_dimensions_size();
@@ -158,7 +160,7 @@ absl::StatusOr<bool> ReplaceBatchedProduct(HloInstruction* dot) {
   const int64_t m = dot->shape().dimensions(batch), n = dot->shape().dimensions(batch + 1);
   const int64_t k = a->shape().dimensions(numbers.lhs_contracting_dimensions(0));
   // With one term there is no sum, which would lose the sign of a zero.
-  if (m < 4 || n < 8 || k < 2 || m * n * k < kLeastMultiplied / 2 ||
+  if (m < 4 || n < 8 || k < 2 || m * n * k < kMinMatmulMultiplies / 2 ||
       ShapeUtil::IsZeroElementArray(dot->shape())) {
     return false;
   }
@@ -166,8 +168,9 @@ absl::StatusOr<bool> ReplaceBatchedProduct(HloInstruction* dot) {
   left[numbers.lhs_contracting_dimensions(0)] = right[numbers.rhs_contracting_dimensions(0)] = 'k';
   for (size_t i = 0; i < batch; ++i)
     left[numbers.lhs_batch_dimensions(i)] = right[numbers.rhs_batch_dimensions(i)] = 'a' + i;
-  ABSL_RETURN_IF_ERROR(Replace(dot, "product:" + left + "," + right,
-                               ShapeUtil::MakeShape(xla::F32, dot->shape().dimensions()), {a, b}));
+  ABSL_RETURN_IF_ERROR(
+      ReplaceWithRuntimeCall(dot, "product:" + left + "," + right,
+                             ShapeUtil::MakeShape(xla::F32, dot->shape().dimensions()), {a, b}));
   return true;
 }
 

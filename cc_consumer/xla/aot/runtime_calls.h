@@ -9,7 +9,7 @@ namespace rules_jax::xla_library {
 
 // With `only_for_accuracy`, it leaves those that the runtime would only make faster.
 absl::StatusOr<bool> ReplaceReduction(xla::HloInstruction* reduce, bool only_for_accuracy);
-absl::StatusOr<bool> ReplaceByteProduct(xla::HloInstruction* dot);
-absl::StatusOr<bool> ReplaceBatchedProduct(xla::HloInstruction* dot);
+absl::StatusOr<bool> ReplaceInt8Matmul(xla::HloInstruction* dot);
+absl::StatusOr<bool> ReplaceBatchedMatmul(xla::HloInstruction* dot);
 
 }  // namespace rules_jax::xla_library

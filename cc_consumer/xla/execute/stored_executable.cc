@@ -10,7 +10,7 @@ namespace rules_jax::xla_library {
 namespace {
 
 // A smaller one loads quickly, and would slow each call as a parameter.
-constexpr int64_t kLeastBytesApart = 256 << 10;
+constexpr int64_t kMinSeparateConstantBytes = 256 << 10;
 
 // Then come the proto, and the constants, each filled up to the alignment.
 struct StoredHeader {
@@ -43,7 +43,7 @@ std::vector<const xla::Literal*> MakeParametersOfConstants(
     if (instruction->IsConstant() && shape.IsArray() &&
         !xla::primitive_util::IsSubByteNonPredType(shape.element_type()) &&
         instruction->literal().shape() == shape &&
-        instruction->literal().size_bytes() >= kLeastBytesApart) {
+        instruction->literal().size_bytes() >= kMinSeparateConstantBytes) {
       large[instruction->name()] = &instruction->literal();
     }
   }
