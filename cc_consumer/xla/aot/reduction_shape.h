@@ -60,4 +60,11 @@ inline bool IsFloatSum(const xla::HloInstruction& reduce,
          reduce.operand(1)->IsConstant() && reduce.operand(1)->literal().IsAll(0);
 }
 
+// Whether it sums an elementwise product that nothing else reads. The runtime can then multiply the
+// two factors as it sums them.
+inline bool IsSumOfProducts(const xla::HloInstruction& reduce) {
+  return IsFloatSum(reduce) && reduce.operand(0)->opcode() == xla::HloOpcode::kMultiply &&
+         reduce.operand(0)->user_count() == 1;
+}
+
 }  // namespace rules_jax::xla_library

@@ -265,12 +265,10 @@ absl::StatusOr<bool> TileReduction(HloInstruction* reduce) {
   if (!IsLargeReduction(*reduce)) return false;
   Transients transients;
   HloInstruction *operand = reduce->mutable_operand(0), *computed = SkipReshapes(operand);
-  // The runtime multiplies two arrays as it sums them.
-  const bool is_sum_of_products =
-      IsFloatSum(*reduce) && operand->opcode() == HloOpcode::kMultiply &&
-      operand->user_count() == 1 && !transients.Has(SkipReshapes(operand->mutable_operand(0))) &&
-      !transients.Has(SkipReshapes(operand->mutable_operand(1)));
-  if (!transients.Has(operand) || !transients.Has(computed) || is_sum_of_products) return false;
+  const bool needs_no_scratch = IsSumOfProducts(*reduce) &&
+                                !transients.Has(SkipReshapes(operand->mutable_operand(0))) &&
+                                !transients.Has(SkipReshapes(operand->mutable_operand(1)));
+  if (!transients.Has(operand) || !transients.Has(computed) || needs_no_scratch) return false;
 
   std::vector<int64_t> reduced(reduce->dimensions().begin(), reduce->dimensions().end());
   if (reduce->shape().dimensions().empty()) {  // The shape then makes no difference.

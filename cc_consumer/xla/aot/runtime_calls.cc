@@ -103,8 +103,7 @@ absl::StatusOr<bool> ReplaceReduction(HloInstruction* reduce, bool only_for_accu
       kind == "sum" && length > (axes.size() > 1 ? kXlaWindow : kMaxXlaSumLength);
   if (!is_faster && !is_more_accurate) return false;
   std::vector<HloInstruction*> operands = {operand};
-  if (kind == "sum" && operand->opcode() == HloOpcode::kMultiply && operand->user_count() == 1 &&
-      operand->operand(0)->opcode() != HloOpcode::kBroadcast &&
+  if (IsSumOfProducts(*reduce) && operand->operand(0)->opcode() != HloOpcode::kBroadcast &&
       operand->operand(1)->opcode() != HloOpcode::kBroadcast) {
     kind = "sum_of_products";
     operands = {operand->mutable_operand(0), operand->mutable_operand(1)};
