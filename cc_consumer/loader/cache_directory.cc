@@ -87,8 +87,9 @@ void Trim(const std::string& directory, uint64_t max_bytes) {
     if (path.extension() == kPartial) {
       RemoveIfAbandoned(path);
     } else if (path.extension() == kEntry && stat(path.c_str(), &status) == 0) {
-      entries.push_back({{status.st_mtim.tv_sec, status.st_mtim.tv_nsec}, status.st_size, path});
-      total += status.st_size;
+      const auto size = static_cast<uint64_t>(status.st_size);
+      entries.push_back({{status.st_mtim.tv_sec, status.st_mtim.tv_nsec}, size, path});
+      total += size;
     }
   }
   std::sort(entries.begin(), entries.end());
