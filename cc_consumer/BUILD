@@ -3,12 +3,11 @@ load("//bazel/private/cc:copts.bzl", "COPTS")
 load("//bazel/private/cc:runtime_libraries.bzl", "runtime_libraries")
 load("//bazel/private/rules:jax_binary_folder.bzl", "jax_binary_folder")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//:__subpackages__"])
 
 cc_library(
     name = "huge_pages",
     hdrs = ["internal/huge_pages.h"],
-    visibility = ["//:__subpackages__"],
 )
 
 cc_library(
@@ -30,7 +29,6 @@ cc_library(
         "tensor.h",
     ],
     copts = COPTS,
-    visibility = ["//:__subpackages__"],
     deps = [":huge_pages"],
 )
 
@@ -47,7 +45,6 @@ cc_library(
     hdrs = ["runfiles.h"],
     copts = COPTS,
     data = [":openblas"],
-    visibility = ["//:__subpackages__"],
     deps = [
         ":tensor",
         "@bazel_tools//tools/cpp/runfiles",
@@ -92,6 +89,7 @@ cc_library(
         # XLA stays loaded, and keeps pointers to handlers, so dlclose must not unload this.
         "-Wl,-z,nodelete",
     ],
+    visibility = ["//visibility:public"],
     deps = [
         ":runfiles",
         ":tensor",
@@ -105,12 +103,14 @@ cc_library(
 alias(
     name = "ffi",
     actual = "@rules_jax_xla//:ffi",
+    visibility = ["//visibility:public"],
 )
 
 cc_binary(
     name = "hlo_runner",
     srcs = ["tools/hlo_runner.cc"],
     copts = COPTS,
+    visibility = ["//visibility:public"],
     deps = ["//cc_consumer/runner:program_tool"],
 )
 
@@ -118,6 +118,7 @@ jax_binary_folder(
     name = "hlo_runner_folder",
     binary = ":hlo_runner",
     tags = ["manual"],
+    visibility = ["//visibility:public"],
 )
 
 cc_binary(
@@ -128,6 +129,7 @@ cc_binary(
     ],
     copts = COPTS,
     linkopts = ["-rdynamic"],
+    visibility = ["//visibility:public"],
     deps = [
         ":program",
         ":runfiles",
@@ -141,5 +143,6 @@ cc_binary(
     srcs = ["example.cc"],
     copts = COPTS,
     data = ["//models:fn_hlo"],
+    visibility = ["//visibility:public"],
     deps = [":program"],
 )

@@ -60,6 +60,7 @@ cc_library(
     ],
 )
 
+# This and the next are public because jax_cc_library's NAME_run depends on them.
 cc_library(
     name = "library_tool",
     srcs = ["library_tool.cc"],
@@ -86,5 +87,3 @@ cc_library(
         "//cc_consumer:program",
     ],
 )
-
-exports_files(["library_tool.h"])

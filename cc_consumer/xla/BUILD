@@ -58,4 +58,7 @@ runtime_libraries(
     ],
 )
 
-exports_files(["c_api.h"])
+exports_files(
+    ["c_api.h"],
+    visibility = ["//tests:__subpackages__"],
+)
