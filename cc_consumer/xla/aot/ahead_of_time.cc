@@ -2,12 +2,7 @@
 #include <fstream>
 #include <string>
 
-// g++ 12 rejects a header that thunk.h pulls in, and only this name from it is needed.
-#define XLA_BACKENDS_CPU_RUNTIME_THUNK_H_
-namespace xla::cpu {
-class ThunkSequence;
-}
-
+#include "cc_consumer/xla/aot/compilation_result.h"
 #include "cc_consumer/xla/aot/kernel_hooks.h"
 #include "cc_consumer/xla/aot/operations_json.h"
 #include "cc_consumer/xla/aot/rewrites.h"
@@ -18,7 +13,6 @@ class ThunkSequence;
 #include "xla/client/client_library.h"
 #include "xla/client/compile_only_client.h"
 #include "xla/hlo/analysis/hlo_dataflow_analysis.h"
-#include "xla/service/cpu/cpu_aot_compilation_result.h"
 #include "xla/service/platform_util.h"
 
 namespace rules_jax::xla_library {

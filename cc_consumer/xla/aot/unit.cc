@@ -1,4 +1,4 @@
-// See execute/unit.cc. The first file must stay first, for what it defines before its includes.
+// See execute/unit.cc.
 #include "cc_consumer/xla/aot/ahead_of_time.cc"
 #include "cc_consumer/xla/aot/canonical_forms.cc"
 #include "cc_consumer/xla/aot/kernel_hooks.cc"

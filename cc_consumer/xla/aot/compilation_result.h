@@ -1,0 +1,28 @@
+// Includes XLA's cpu_aot_compilation_result.h without the thunk.h that it asks for.
+//
+// thunk.h pulls in xla/tsl/concurrency/future.h, which g++ 12 rejects. Only the name ThunkSequence
+// is needed from it, so defining its include guard here keeps it out.
+#pragma once
+
+#include <type_traits>
+
+#define XLA_BACKENDS_CPU_RUNTIME_THUNK_H_
+namespace xla::cpu {
+class ThunkSequence;
+}
+
+#include "xla/service/cpu/cpu_aot_compilation_result.h"
+
+namespace rules_jax::xla_library {
+
+template <typename T, typename = void>
+constexpr bool kIsDefined = false;
+template <typename T>
+constexpr bool kIsDefined<T, std::void_t<decltype(sizeof(T))>> = true;
+
+// A newer compiler accepts thunk.h, and would not notice that the build is broken for g++ 12.
+static_assert(!kIsDefined<xla::cpu::ThunkSequence>,
+              "XLA's thunk.h was included after all. Define its new include guard in "
+              "cc_consumer/xla/aot/compilation_result.h, or delete that file if g++ 12 accepts it");
+
+}  // namespace rules_jax::xla_library
