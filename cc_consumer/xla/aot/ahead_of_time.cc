@@ -4,10 +4,12 @@
 
 #include "cc_consumer/xla/aot/compilation_result.h"
 #include "cc_consumer/xla/aot/kernel_hooks.h"
+#include "cc_consumer/xla/aot/kernel_order.h"
 #include "cc_consumer/xla/aot/operations_json.h"
 #include "cc_consumer/xla/aot/rewrites.h"
 #include "cc_consumer/xla/executable.h"
 #include "cc_consumer/xla/hlo.h"
+#include "cc_consumer/xla/xla_names.h"
 #include "google/protobuf/json/json.h"
 #include "google/protobuf/text_format.h"
 #include "xla/client/client_library.h"
@@ -22,7 +24,7 @@ absl::Status Configure(xla::DebugOptions& options, const char* more) {
   // These fusions need a library at run time.
   options.clear_xla_cpu_experimental_ynn_fusion_type();
   // This pass would bake in the build host's number of cores.
-  options.add_xla_disable_hlo_passes("cpu-parallel-task-assigner");
+  options.add_xla_disable_hlo_passes(kParallelTaskAssigner);
   InstallKernelHooks(options);
   options.set_xla_cpu_parallel_codegen_split_count(1);
   if (google::protobuf::TextFormat::MergeFromString(more, &options)) return absl::OkStatus();
@@ -63,7 +65,9 @@ absl::StatusOr<std::unique_ptr<xla::CompiledModule>> Compile(const RjSource& sou
   ABSL_ASSIGN_OR_RETURN(const auto signature, RowMajorSignature::Of(computation));
   const xla::CompileOnlyClient::AotXlaComputationInstance instance{
       &computation, signature.parameters(), &signature.shape.result()};
+  const KernelOrderCheck kernel_order;
   ABSL_ASSIGN_OR_RETURN(auto compiled, client->CompileAheadOfTime(instance, options));
+  ABSL_RETURN_IF_ERROR(kernel_order.Verify(*compiled.front()->optimized_module()));
   return std::move(compiled.front());
 }
 

@@ -1,12 +1,11 @@
 // What has to happen in the middle of XLA's ahead-of-time compilation.
 #include "cc_consumer/xla/aot/kernel_hooks.h"
 
-#include <algorithm>
 #include <mutex>
 
 #include "cc_consumer/native/kernels/summation.h"
+#include "cc_consumer/xla/xla_names.h"
 #include "xla/hlo/ir/hlo_module.h"
-#include "xla/service/buffer_assignment.h"
 #include "xla/service/call_inliner.h"
 #include "xla/service/cpu/backend_config.pb.h"
 #include "xla/service/xla_transform.h"
@@ -23,12 +22,6 @@ constexpr int64_t kMinWorkToSplit = 200000;
 
 // The backend option that turns LoopUnhoister on, and the attribute of the loops that it changed.
 constexpr char kUnhoisted[] = "xla_rules_jax_unhoisted";
-
-// XLA hoists a small loop into a call, all of which becomes one kernel.
-bool IsHoistedLoop(const HloInstruction& instruction) {
-  return instruction.opcode() == HloOpcode::kCall &&
-         instruction.frontend_attributes().map().contains("xla_cpu_small_call");
-}
 
 // Whether XLA's kernel would add more terms in a row than the runtime does. jax.jit uses that same
 // kernel for a real matrix times a vector.
@@ -107,9 +100,7 @@ int64_t EstimateWork(const HloInstruction& kernel) {
 
 absl::Status SplitLargeKernels(xla::HloComputation& computation, int threads) {
   for (HloInstruction* instruction : computation.instructions()) {
-    const HloOpcode opcode = instruction->opcode();
-    if (opcode == HloOpcode::kWhile || opcode == HloOpcode::kConditional ||
-        (opcode == HloOpcode::kCall && !IsHoistedLoop(*instruction))) {
+    if (IsControlFlow(*instruction)) {
       for (xla::HloComputation* called : instruction->called_computations())
         ABSL_RETURN_IF_ERROR(SplitLargeKernels(*called, threads));
     } else if (EstimateWork(*instruction) >= kMinWorkToSplit) {
@@ -157,22 +148,6 @@ int CountUnhoistedLoops(const xla::HloModule& module) {
       count += instruction->frontend_attributes().map().contains(kUnhoisted);
   }
   return count;
-}
-
-// KernelApiIrBuilder::KernelParameter, whose header needs LLVM's.
-struct KernelParameter {
-  xla::Shape shape;
-  xla::BufferAllocation::Slice slice;
-};
-
-// For cc_consumer/tools/stable_kernel_order.cc.
-extern "C" void RulesJaxSortKernelParameters(KernelParameter* parameters, size_t count) {
-  const auto key = [](const KernelParameter& p) {
-    return std::tuple(p.slice.index(), p.slice.offset(), p.slice.size(),
-                      p.shape.ToString(/*print_layout=*/true));
-  };
-  std::sort(parameters, parameters + count,
-            [&](const auto& a, const auto& b) { return key(a) < key(b); });
 }
 
 }  // namespace rules_jax::xla_library

@@ -11,6 +11,7 @@
 #include "cc_consumer/xla/execute/stored_executable.h"
 #include "cc_consumer/xla/execute/thread_pools.h"
 #include "cc_consumer/xla/hlo.h"
+#include "cc_consumer/xla/xla_names.h"
 #include "tsl/platform/denormal.h"
 #include "tsl/platform/setround.h"
 #include "xla/client/client_library.h"
@@ -215,7 +216,7 @@ Compiled CompileComputation(const xla::XlaComputation& computation, int threads)
   xla::ExecutableBuildOptions options;
   options.set_result_layout(signature.shape.result());
   if (threads == 1) {
-    options.mutable_debug_options()->add_xla_disable_hlo_passes("cpu-parallel-task-assigner");
+    options.mutable_debug_options()->add_xla_disable_hlo_passes(kParallelTaskAssigner);
   }
   ABSL_ASSIGN_OR_RETURN(auto compiled,
                         client->Compile(computation, signature.parameters(), options));

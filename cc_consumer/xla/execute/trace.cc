@@ -7,6 +7,7 @@
 #include "absl/strings/strip.h"
 #include "cc_consumer/xla/executable.h"
 #include "cc_consumer/xla/execute/origin.h"
+#include "cc_consumer/xla/xla_names.h"
 #include "xla/hlo/ir/hlo_module.h"
 #include "xla/tsl/profiler/backends/cpu/traceme_recorder.h"
 
@@ -14,15 +15,6 @@ namespace rules_jax::xla_library {
 namespace {
 
 using Recorder = tsl::profiler::TraceMeRecorder;
-
-// A call stands for others, unless XLA made one kernel of it.
-bool IsKernel(const xla::HloInstruction& instruction) {
-  if (instruction.opcode() == xla::HloOpcode::kCall) {
-    return instruction.frontend_attributes().map().contains("xla_cpu_small_call");
-  }
-  return instruction.opcode() != xla::HloOpcode::kWhile &&
-         instruction.opcode() != xla::HloOpcode::kConditional;
-}
 
 // A kernel that XLA made up has the line of the first operation inside it that has one.
 Origin OriginOf(const xla::HloInstruction& instruction) {
@@ -50,7 +42,7 @@ absl::Status Trace(const RjExecutable& executable, const RjArgument* arguments,
   std::map<std::string_view, Origin> kernels;
   for (const xla::HloComputation* computation : executable.module()->MakeNonfusionComputations()) {
     for (const xla::HloInstruction* instruction : computation->instructions()) {
-      if (IsKernel(*instruction)) kernels[instruction->name()] = OriginOf(*instruction);
+      if (!IsControlFlow(*instruction)) kernels[instruction->name()] = OriginOf(*instruction);
     }
   }
 
