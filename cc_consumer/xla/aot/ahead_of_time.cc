@@ -2,6 +2,7 @@
 #include <fstream>
 #include <string>
 
+#include "cc_consumer/xla/aot/backend_options.h"
 #include "cc_consumer/xla/aot/compilation_result.h"
 #include "cc_consumer/xla/aot/kernel_hooks.h"
 #include "cc_consumer/xla/aot/kernel_order.h"
@@ -25,10 +26,12 @@ absl::Status Configure(xla::DebugOptions& options, const char* more) {
   options.clear_xla_cpu_experimental_ynn_fusion_type();
   // This pass would bake in the build host's number of cores.
   options.add_xla_disable_hlo_passes(kParallelTaskAssigner);
-  InstallKernelHooks(options);
   options.set_xla_cpu_parallel_codegen_split_count(1);
-  if (google::protobuf::TextFormat::MergeFromString(more, &options)) return absl::OkStatus();
-  return absl::InvalidArgumentError(std::string("XLA does not take the options ") + more);
+  if (!google::protobuf::TextFormat::MergeFromString(more, &options))
+    return absl::InvalidArgumentError(std::string("XLA does not take the options ") + more);
+  ABSL_RETURN_IF_ERROR(CheckBackendOptions(options));
+  InstallKernelHooks(options);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<xla::XlaComputation> Prepare(const RjSource& source,
@@ -39,7 +42,7 @@ absl::StatusOr<xla::XlaComputation> Prepare(const RjSource& source,
   ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
   ABSL_RETURN_IF_ERROR(WriteText(*module, original_path, /*large_constants=*/false));
   const bool prefers_xla_reductions =
-      options.xla_backend_extra_options().contains("xla_rules_jax_leave_reductions");
+      options.xla_backend_extra_options().contains(kLeaveReductionsOption);
   ABSL_ASSIGN_OR_RETURN(counts, RewriteToRuntimeCalls(*module, prefers_xla_reductions));
   if (absl::c_none_of(counts, [](const auto& entry) { return entry.second; })) return computation;
   const xla::ProgramShapeProto shape = computation.proto().host_program_shape();

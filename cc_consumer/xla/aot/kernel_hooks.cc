@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "cc_consumer/native/kernels/summation.h"
+#include "cc_consumer/xla/aot/backend_options.h"
 #include "cc_consumer/xla/xla_names.h"
 #include "xla/hlo/ir/hlo_module.h"
 #include "xla/service/call_inliner.h"
@@ -119,7 +120,7 @@ struct KernelSplitter : xla::HloXlaTransform {
 
   absl::StatusOr<bool> Transform(xla::HloModule* module) override {
     const auto& options = module->config().debug_options().xla_backend_extra_options();
-    const auto threads = options.find("xla_rules_jax_threads");
+    const auto threads = options.find(kThreadsOption);
     if (threads == options.end()) return false;
     ABSL_RETURN_IF_ERROR(
         SplitLargeKernels(*module->entry_computation(), std::stoi(threads->second)));

@@ -7,7 +7,7 @@ namespace rules_jax::xla_library {
 
 // Adds two passes to a compilation with these options. One keeps a small loop with a long matmul or
 // convolution from becoming one kernel. The other splits large kernels into as many groups as the
-// backend option xla_rules_jax_threads says, where XLA's own would go by the build host's cores.
+// backend option kThreadsOption says, where XLA's own would go by the build host's cores.
 void InstallKernelHooks(xla::DebugOptions& options);
 
 // How many loops the first pass changed.
