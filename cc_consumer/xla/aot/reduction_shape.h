@@ -32,8 +32,8 @@ inline std::optional<xla::HloOpcode> ReducerOf(const xla::HloInstruction& reduce
   return std::nullopt;
 }
 
-// The reduction's operation on two arrays. It is cloned, because g++ can leave stray bits above an
-// HloOpcode that it passes, and clang, which built XLA, counts on zeros there.
+// The reduction's operation on two arrays. It is cloned, because XLA must not be passed an opcode
+// that is not a constant; see opcodes.h.
 inline std::unique_ptr<xla::HloInstruction> ApplyReducer(const xla::HloInstruction& reduce,
                                                          xla::HloInstruction* a,
                                                          xla::HloInstruction* b) {

@@ -193,7 +193,7 @@ class TiledReduction {
     // What was rounded off is NaN if the sum is not finite.
     ABSL_ASSIGN_OR_RETURN(HloInstruction * is_number,
                           xla::MakeCompareHlo(xla::ComparisonDirection::kEq, state[1], state[1]));
-    return xla::MakeSelectHlo(is_number, Apply(HloOpcode::kAdd, state[0], state[1]), state[0]);
+    return xla::MakeSelectHlo(is_number, Apply<HloOpcode::kAdd>(state[0], state[1]), state[0]);
   }
 
  private:
@@ -232,17 +232,19 @@ class TiledReduction {
     HloInstruction* after = part->AddInstruction(ApplyReducer(*reduce_, before, part));
     state[0] = after;
     if (is_compensated_) {
-      const auto minus = [&](auto* a, auto* b) { return Apply(HloOpcode::kSubtract, a, b); };
+      const auto minus = [&](auto* a, auto* b) { return Apply<HloOpcode::kSubtract>(a, b); };
       HloInstruction* taken = minus(after, before);
       HloInstruction* lost_before = minus(before, minus(after, taken));
-      HloInstruction* lost = Apply(HloOpcode::kAdd, lost_before, minus(part, taken));
-      state[1] = Apply(HloOpcode::kAdd, state[1], lost);
+      HloInstruction* lost = Apply<HloOpcode::kAdd>(lost_before, minus(part, taken));
+      state[1] = Apply<HloOpcode::kAdd>(state[1], lost);
     }
     return state;
   }
 
-  HloInstruction* Apply(HloOpcode opcode, HloInstruction* a, HloInstruction* b) const {
-    return a->parent()->AddInstruction(HloInstruction::CreateBinary(a->shape(), opcode, a, b),
+  // opcodes.h says why the opcode is a constant.
+  template <HloOpcode kOpcode>
+  HloInstruction* Apply(HloInstruction* a, HloInstruction* b) const {
+    return a->parent()->AddInstruction(HloInstruction::CreateBinary(a->shape(), kOpcode, a, b),
                                        &reduce_->metadata());
   }
 

@@ -4,6 +4,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "cc_consumer/xla/hlo.h"
+#include "cc_consumer/xla/opcodes.h"
 #include "xla/hlo/ir/hlo_module.h"
 
 namespace rules_jax::xla_library {
@@ -30,7 +31,7 @@ absl::Status CheckReplicaGroups(const xla::XlaComputation& program) {
   const auto has_peers = [](const auto& group) { return group.replica_ids_size() > 1; };
   for (const xla::HloComputation* computation : module->computations()) {
     for (const xla::HloInstruction* instruction : computation->instructions()) {
-      if (HasReplicaGroups(xla::HloOpcodeString(instruction->opcode())) &&
+      if (HasReplicaGroups(OpcodeName(instruction->opcode())) &&
           absl::c_any_of(instruction->replica_groups(), has_peers)) {
         return SpansDevices(instruction->name());
       }

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "cc_consumer/xla/c_api.h"
+#include "cc_consumer/xla/opcodes.h"
 #include "xla/hlo/ir/hlo_instruction.h"
 
 namespace rules_jax::xla_library {
@@ -15,7 +16,7 @@ struct Origin {
   // JAX shares one function among the calls of a jit, so only `caller` may know the user's line.
   Origin(const xla::HloInstruction& instruction, const Origin& caller)
       : name(instruction.name()),
-        opcode(xla::HloOpcodeString(instruction.opcode())),
+        opcode(OpcodeName(instruction.opcode())),
         path(instruction.metadata().op_name()),
         source(caller.source),
         prefix(caller.prefix) {
