@@ -30,8 +30,9 @@ std::string MlirTensorType(const RjShape& shape) {
   return text + MlirElementType(shape.dtype) + ">";
 }
 
-absl::StatusOr<mlir::func::FuncOp> Main(mlir::ModuleOp module) {
-  mlir::Operation* main = mlir::SymbolTable(module.operation).lookup({"main", 4});
+absl::StatusOr<mlir::func::FuncOp> Main(mlir::ModuleOp module, mlir::MLIRContext& context) {
+  const mlir::Attribute name = mlir::parseAttribute({"\"main\"", 6}, &context, {}, nullptr, true);
+  mlir::Operation* main = mlir::SymbolTable::lookupSymbolIn(module.operation, {name.storage});
   if (!main || !main->getInherentAttr({"function_type", 13})) {
     return absl::InvalidArgumentError("the module has no function `main`");
   }
@@ -62,7 +63,7 @@ absl::Status DescribeStablehlo(RjBytes module, RjOnShape on_shape, void* context
   mlir::MLIRContext mlir_context(mlir::MLIRContext::Threading::DISABLED);
   auto parsed = xla::ParseMlirModuleString(View(module), mlir_context);
   if (!parsed.ok()) return parsed.status();
-  ABSL_ASSIGN_OR_RETURN(mlir::func::FuncOp main, Main(parsed->op));
+  ABSL_ASSIGN_OR_RETURN(mlir::func::FuncOp main, Main(parsed->op, mlir_context));
   const mlir::FunctionType type = main.getFunctionType();
   DescribeTypes(type.getInputs(), true, on_shape, context);
   DescribeTypes(type.getResults(), false, on_shape, context);
@@ -87,7 +88,7 @@ absl::StatusOr<std::string> Specialize(const RjSource& source) {
     if (!types.back().storage) return absl::InvalidArgumentError("MLIR has no type " + text);
   }
 
-  ABSL_ASSIGN_OR_RETURN(const mlir::func::FuncOp main, Main(module));
+  ABSL_ASSIGN_OR_RETURN(const mlir::func::FuncOp main, Main(module, context));
   const mlir::TypeRange range({types.data(), types.size()});
   if (!mlir::stablehlo::refineArguments(main, range).succeeded) {
     return absl::InvalidArgumentError("the module's parameters are not those of its signature");

@@ -1,10 +1,12 @@
-// Functions that the wheel exports but whose headers it can't compile, declared by hand.
-// If a new pin changes one, the library fails to link and the linker names it.
+// Classes and functions that the wheel exports, declared by hand. The wheel has MLIR's headers, but
+// not the headers of LLVM that they include.
+//
+// The linker checks only names and parameter types. //tests/pins:declarations_test compares return
+// types and data members with the wheel's headers, and //tests/pins:mlir_test calls the functions.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,6 +33,10 @@ struct LogicalResult {
 
 namespace mlir {
 class Attribute {
+ public:
+  void* storage;
+};
+class StringAttr {
  public:
   void* storage;
 };
@@ -63,12 +69,7 @@ class OwningOpRef {
 };
 class SymbolTable {
  public:
-  explicit SymbolTable(Operation* module);
-  Operation* lookup(llvm::StringRef name) const;
-  // The real destructor is inline. Not running it leaks one small hash table.
-
- private:
-  [[maybe_unused]] void* room_[16];
+  static Operation* lookupSymbolIn(Operation* module, StringAttr name);
 };
 class Type {
  public:
@@ -88,6 +89,8 @@ class TypeRange {
   [[maybe_unused]] void* base_;
   [[maybe_unused]] ptrdiff_t count_;
 };
+Attribute parseAttribute(llvm::StringRef text, MLIRContext* context, Type type, size_t* read,
+                         bool null_terminated);
 Type parseType(llvm::StringRef text, MLIRContext* context, size_t* read, bool null_terminated);
 namespace func {
 class FuncOp {
@@ -107,8 +110,6 @@ namespace xla {
 namespace ffi {
 const XLA_FFI_Api* GetXlaFfiApi();
 }
-class HloInstruction;
-class HloModule;
 class HloModuleProto;
 class Shape;
 class XlaComputation;
@@ -121,6 +122,7 @@ absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> ParseMlirModuleString(std::str
                                                                         mlir::MLIRContext& context);
 absl::Status RefinePolymorphicShapes(mlir::ModuleOp module, bool enable_shape_assertions);
 absl::Status ValidateStaticShapes(mlir::ModuleOp module);
+// No header declares this one.
 absl::StatusOr<std::string> SerializeUsingBytecode(mlir::ModuleOp module);
 absl::StatusOr<std::string> SerializeUsingVersionedStablehlo(mlir::ModuleOp module,
                                                              std::string_view version,
@@ -128,7 +130,6 @@ absl::StatusOr<std::string> SerializeUsingVersionedStablehlo(mlir::ModuleOp modu
                                                              bool allow_mixed_serialization);
 absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> ConvertHloToStablehlo(
     mlir::MLIRContext& context, const HloModuleProto* module);
-std::unique_ptr<HloModule> ExtractInstructionIntoNewModule(const HloInstruction& instruction);
 }  // namespace xla
 
 namespace tensorflow {

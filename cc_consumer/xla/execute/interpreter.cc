@@ -7,10 +7,10 @@
 
 #include "cc_consumer/xla/execute/origin.h"
 #include "cc_consumer/xla/hlo.h"
-#include "cc_consumer/xla/undeclared.h"
 #include "xla/hlo/ir/hlo_module.h"
 #include "xla/layout_util.h"
 #include "xla/primitive_util.h"
+#include "xla/tools/hlo_decomposer.h"
 
 namespace rules_jax::xla_library {
 namespace {
