@@ -8,14 +8,6 @@ cc_library(
     hdrs = ["c_api.h"],
 )
 
-UNITS = [
-    "aot/unit.cc",
-    "c_api.cc",
-    "execute/graphdef.cc",
-    "execute/thread_pools.cc",
-    "execute/unit.cc",
-]
-
 cc_library(
     name = "parts",
     textual_hdrs = glob(
@@ -23,14 +15,17 @@ cc_library(
             "**/*.cc",
             "**/*.h",
         ],
-        exclude = UNITS + ["c_api.h"],
+        exclude = [
+            "c_api.h",
+            "unit.cc",
+        ],
     ),
 )
 
 # Built only through :runtime, in the one configuration that it chooses.
 cc_binary(
     name = "librules_jax_xla.so",
-    srcs = UNITS,
+    srcs = ["unit.cc"],
     copts = [
         "-std=c++17",
         "-O1",

@@ -113,7 +113,8 @@ RjError DeserializeExecutable(RjBytes bytes, int threads, RjExecutable** executa
   return Guard([&] { return HandOver(Deserialize(bytes, threads), executable); });
 }
 
-RjError Rewrite(const RjSource* source, const char* version, RjOnBytes on_bytes, void* context) {
+RjError RewriteModule(const RjSource* source, const char* version, RjOnBytes on_bytes,
+                      void* context) {
   return Guard([&] { return HandOver(RewriteStablehlo(*source, version), on_bytes, context); });
 }
 
@@ -151,7 +152,7 @@ const RjXlaApi* RulesJaxXlaApi() {
                             CompileObject,
                             SerializeExecutable,
                             DeserializeExecutable,
-                            Rewrite,
+                            RewriteModule,
                             TraceKernels,
                             InterpretSource,
                             DescribeModule};
