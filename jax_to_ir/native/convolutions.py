@@ -56,7 +56,9 @@ def convolve(
     choice = products.choose(instruction, "convolution", geometry)
     is_by_channel = out.dtype == "F32" and groups > 1 and inputs == outputs == groups
     skips = _skips_padding(axes, groups, kernel)
+    left = image.address
     packed = None if is_by_channel or skips else products.pack_constant(kernel, geometry)
+    right = packed or kernel.address
     is_long = k > (LONGEST_PLAIN_SUM if inputs >= 8 * groups else _LONGEST_PLAIN_WINDOW)
     # Once the image has been copied with its padding, the result may overwrite it.
     is_copied = any(w.needs_padding for w in axes) and not skips
@@ -67,7 +69,7 @@ def convolve(
         "Padding::kSkipped" if skips else "Padding::kZeros",
         tiling(choice, packed),
         epilogue,
-        image.address, packed or kernel.address, target.address,
+        left, right, target.address,
         *_work(products.memory, batch * inputs, axes, out, is_long),
     )  # fmt: skip
 
@@ -126,5 +128,6 @@ def _work(
     """Where the input can be padded and where long sums can be kept, each if it is needed."""
     is_padded = any(w.needs_padding for w in axes)
     padded_bytes = out.width * planes * math.prod(w.reach for w in axes) if is_padded else 0
-    work = memory.work(padded_bytes + (out.size if is_long else 0))
-    return work if is_padded else "nullptr", f"{work} + {padded_bytes}" if is_long else "nullptr"
+    size = padded_bytes + (out.size if is_long else 0)
+    padded, totals = memory.work(size), memory.work(size, padded_bytes)
+    return padded if is_padded else "nullptr", totals if is_long else "nullptr"

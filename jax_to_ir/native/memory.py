@@ -123,10 +123,10 @@ class Memory:
     def constant(self, data: bytes) -> str:
         return _expression(self._add_constant(data))
 
-    def work(self, size: int) -> str:
+    def work(self, size: int, offset: int = 0) -> str:
         """Scratch memory for the length of one step."""
         self.scratch_bytes = max(self.scratch_bytes, self._work_offset + size + -size % 64)
-        return _expression(("scratch", self._work_offset))
+        return _expression(("scratch", self._work_offset + offset))
 
     def _place_input(self, allocation: Json, port: Port) -> None:
         index, source = allocation["index"], f"input{allocation['parameter_number']}"

@@ -109,12 +109,13 @@ class Products:
         geometry = Geometry(sizes[inner], sizes["m"], sizes["n"], sizes["k"], *strides)
         outer = [axis for axis in outer if sizes[axis] > 1]
         choice = self.choose(instruction, "f32", geometry)
-        packed = None if outer else self.pack_constant(rhs, geometry)
 
         def moved(buffer: Buffer, side: dict[str, int]) -> str:
             return " + ".join([buffer.address, *(f"{axis} * {4 * side[axis]}" for axis in outer)])
 
-        arrays = (moved(lhs, a), packed or moved(rhs, b), moved(out, c))
+        left = moved(lhs, a)
+        packed = None if outer else self.pack_constant(rhs, geometry)
+        arrays = (left, packed or moved(rhs, b), moved(out, c))
         totals = self.memory.work(out.size) if geometry.k > LONGEST_PLAIN_SUM else "nullptr"
         loops = [f"for (int64_t {axis} = 0; {axis} < {sizes[axis]}; ++{axis})" for axis in outer]
         product = call(
@@ -139,7 +140,7 @@ class Products:
         geometry = Geometry(1, m, n, pairs, [0, pairs, 1], b_strides, [0, n, 1])
         choice = self.choose(instruction, "bytes", geometry)
         left = self.memory.work(4 * pairs * (m + (0 if rhs.content else n)))
-        right, packed = f"{left} + {4 * pairs * m}", None
+        right, packed = self.memory.work(0, 4 * pairs * m), None
         lines = [
             call("PairBytes", "kLoops", lhs.dtype == "S8", True, *lhs.shape, lhs.address, left)
         ]
@@ -184,9 +185,11 @@ class Products:
         rhs: Buffer,
         out: Buffer,
     ) -> str:
+        left = lhs.address
         packed = None if out.dtype.startswith("C") else self.pack_constant(rhs, g)
+        right = packed or rhs.address
         epilogue, target = finish(out, g.n, [lhs, rhs]) if g.c[2] == 1 else ("{}", out)
-        arrays = (lhs.address, packed or rhs.address, target.address)
+        arrays = (left, right, target.address)
         is_long = out.dtype in ("F32", "F64") and g.k > LONGEST_PLAIN_SUM
         return call(
             "Dot",

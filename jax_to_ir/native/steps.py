@@ -145,11 +145,12 @@ class Steps:
         return self.sequence(thunk["called_sequence"])
 
     def _while_thunk(self, thunk: Json) -> list[str]:
-        body = indented(self.sequence(thunk["body_sequence"]))
         if (count := thunk.get("trip_count", {})).get("contains_value"):
+            body = indented(self.sequence(thunk["body_sequence"]))
             return [f"for (int64_t step = 0; step < {count['value']}; ++step) {{", *body, "}"]
         condition = self.sequence(thunk["cond_sequence"])
         condition.append(f"if (!Read<uint8_t>({self.memory.address(thunk['cond_buffer'])})) break;")
+        body = indented(self.sequence(thunk["body_sequence"]))
         return ["while (true) {", *indented(condition), *body, "}"]
 
     def _conditional_thunk(self, thunk: Json) -> Iterator[str]:
