@@ -34,7 +34,7 @@ def main() -> None:
         xla = (
             stack.enter_context(contextlib.closing(XlaTool(flags.xla_tool))) if is_native else None
         )
-        from jax_to_ir.native import library  # While XLA loads.
+        from jax_to_ir.native.emit import library  # While XLA loads.
 
         if xla:
             target, compiled = _compile(flags, target, xla)

@@ -6,8 +6,9 @@ import re
 import numpy as np
 
 from jax_to_ir.hlo.module import Instruction
-from jax_to_ir.native import windows
 from jax_to_ir.native.memory import Buffer, Memory
+from jax_to_ir.native.plan import windows
+from jax_to_ir.native.plan.windows import Window
 from jax_to_ir.native.products import (
     LONGEST_PLAIN_SUM,
     Finish,
@@ -17,7 +18,6 @@ from jax_to_ir.native.products import (
     tiling,
 )
 from jax_to_ir.native.statements import UnsupportedError, braces, call, cast, runtime_type, spans
-from jax_to_ir.native.windows import Window
 
 # The runtime takes the taps of a window with few channels in small blocks, so it needs compensation
 # for a shorter sum.

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from jax_to_ir.native import attributes, names
 from jax_to_ir.native.compilation import Json
+from jax_to_ir.native.emit import names
 from jax_to_ir.native.memory import Buffer
+from jax_to_ir.native.plan import ffi_attributes as attributes
 from jax_to_ir.native.statements import UnsupportedError, braces, call, cast, indented, runtime_type
 from jax_to_ir.native.steps import Steps
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from jax_to_ir.native import ports
 from jax_to_ir.native.compilation import Json
-from jax_to_ir.native.ports import Port
+from jax_to_ir.native.plan import ports
+from jax_to_ir.native.plan.ports import Port
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,9 +4,9 @@ import dataclasses
 import math
 
 from jax_to_ir.hlo.module import Instruction, Module
-from jax_to_ir.native import windows
 from jax_to_ir.native.memory import Buffer
-from jax_to_ir.native.windows import Window
+from jax_to_ir.native.plan import windows
+from jax_to_ir.native.plan.windows import Window
 
 _POOLS = {"add": ("kSum", 0.0), "maximum": ("kMax", -math.inf), "minimum": ("kMin", math.inf)}
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo.module import Instruction, Module
-from jax_to_ir.native import convolutions, names, patterns
+from jax_to_ir.native import convolutions, patterns
 from jax_to_ir.native.compilation import Json, kind_of
+from jax_to_ir.native.emit import names
 from jax_to_ir.native.memory import Buffer, Memory
 from jax_to_ir.native.products import Products
 from jax_to_ir.native.statements import UnsupportedError, braces, call, cast, indented, spans

@@ -9,9 +9,9 @@ from typing import Any
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo import costs, parser
 from jax_to_ir.hlo.module import Module
-from jax_to_ir.native import ports
 from jax_to_ir.native.compilation import Compilation, Json, Target
 from jax_to_ir.native.memory import Memory
+from jax_to_ir.native.plan import ports
 from jax_to_ir.native.products import Products
 from jax_to_ir.native.steps import Steps
 from jax_to_ir.report import kernels, memory

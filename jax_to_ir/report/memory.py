@@ -1,9 +1,9 @@
 """Where a program's memory goes."""
 
 from jax_to_ir.hlo.module import Module
-from jax_to_ir.native import ports
 from jax_to_ir.native.compilation import Compilation, Json
 from jax_to_ir.native.memory import Memory
+from jax_to_ir.native.plan import ports
 
 _LARGEST = 20
 

@@ -13,8 +13,9 @@ import numpy as np
 from jax_to_ir.command import exits
 from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.export.xla_tool import XlaTool
-from jax_to_ir.native import library, profile
+from jax_to_ir.native import profile
 from jax_to_ir.native.compilation import Target
+from jax_to_ir.native.emit import library
 from jax_to_ir.parity import npy_files, reference
 from jax_to_ir.signature.shapes import ArraySpec
 from jax_to_ir.tune.candidates import Builder

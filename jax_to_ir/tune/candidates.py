@@ -12,8 +12,8 @@ from pathlib import Path
 
 from jax_to_ir.errors import UserError, WriteError
 from jax_to_ir.export.xla_tool import XlaTool
-from jax_to_ir.native import library
 from jax_to_ir.native.compilation import Compilation, compile_program
+from jax_to_ir.native.emit import library
 from jax_to_ir.native.products import Site
 from jax_to_ir.native.settings import Settings
 

@@ -13,8 +13,8 @@ import numpy as np
 from jax_to_ir.export import convert
 from jax_to_ir.export.spec import Spec, as_pairs
 from jax_to_ir.export.xla_tool import XlaTool
-from jax_to_ir.native import library
 from jax_to_ir.native.compilation import Target, compile_program
+from jax_to_ir.native.emit import library
 from jax_to_ir.parity import npy_files
 from jax_to_ir.signature import pytrees
 

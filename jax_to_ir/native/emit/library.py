@@ -8,10 +8,11 @@ from typing import Any
 
 import jinja2
 
-from jax_to_ir.native import elf, names, ports
 from jax_to_ir.native.compilation import Compilation, Target
+from jax_to_ir.native.emit import elf, names
 from jax_to_ir.native.memory import Memory
-from jax_to_ir.native.ports import Port
+from jax_to_ir.native.plan import ports
+from jax_to_ir.native.plan.ports import Port
 from jax_to_ir.native.products import Products, Site
 from jax_to_ir.native.steps import Steps, traced
 from jax_to_ir.signature import stamp

@@ -5,7 +5,7 @@ import math
 import re
 from typing import Any
 
-from jax_to_ir.native import names
+from jax_to_ir.native.emit import names
 
 _BUILT_IN = {
     "pred": "bool",

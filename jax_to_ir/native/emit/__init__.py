@@ -1,0 +1,1 @@
+"""Turns a plan into C++ and object files. Nothing else in the compiler knows C++."""
