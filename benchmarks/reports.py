@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmarks import measure
 from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import compilation
+from jax_to_ir.native.settings import Options
 
 XLA_TOOL = str(measure.ROOT / "cc_consumer/xla_tool")
 
@@ -39,7 +40,7 @@ def main() -> None:
         directory, minilm = Path(name), measure.ROOT / "benchmarks/speed/minilm_128_hlo.pb"
         start = time.perf_counter()
         with contextlib.closing(XlaTool(XLA_TOOL)) as xla:
-            compilation.compile_program(minilm, compilation.Target(), [], xla)
+            compilation.compile_program(minilm, Options(), [], xla)
         compiling = time.perf_counter() - start
         seconds, size = report(minilm, minilm.with_suffix(".json"), directory)
         measure.row(

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable
 
-from jax_to_ir.hlo import opcodes
+from jax_to_ir.hlo import opcodes, runtime_calls
 from jax_to_ir.hlo.module import Array, Instruction, Module
 
 _TRANSCENDENTAL = frozenset(
@@ -65,13 +65,8 @@ def cost_of(module: Module, instruction: Instruction) -> Cost:
         labels = instruction.attributes["dim_labels"].split("_")[1]
         filters = max(operands[1].shape[labels.index("o")], 1)
         return Cost("convolution", 2 * result.count * operands[1].count // filters)
-    if instruction.target.startswith("rules_jax.byte_product"):
-        return Cost("matmul", 2 * result.count * operands[0].shape[-1])
-    if instruction.target.startswith("rules_jax.product:"):
-        summed_axis = instruction.target.partition(":")[2].index("k")
-        return Cost("matmul", 2 * result.count * operands[0].shape[summed_axis])
-    if instruction.target.startswith("rules_jax."):
-        return Cost("reduction", sum(array.count for array in operands) - result.count)
+    if call := runtime_calls.decode(instruction.target):
+        return _runtime_call(call, operands, result)
     if opcode == "fft":
         return Cost("fft", _fft(instruction, operands[0]))
     if opcode in ("sort", "topk") or "TopK" in instruction.target:
@@ -90,6 +85,16 @@ def cost_of(module: Module, instruction: Instruction) -> Cost:
     if opcode == "custom-call" and not _ANNOTATION.fullmatch(instruction.target):
         return _stand_in("custom_call", instruction)
     return Cost("data_movement")
+
+
+def _runtime_call(call: runtime_calls.RuntimeCall, operands: list[Array], result: Array) -> Cost:
+    match call:
+        case runtime_calls.Int8MatmulCall():
+            return Cost("matmul", 2 * result.count * operands[0].shape[-1])
+        case runtime_calls.BatchedMatmulCall():
+            return Cost("matmul", 2 * result.count * operands[0].shape[call.lhs_axes.index("k")])
+        case runtime_calls.ReduceCall():
+            return Cost("reduction", sum(array.count for array in operands) - result.count)
 
 
 def _is_uncounted(opcode: str) -> bool:

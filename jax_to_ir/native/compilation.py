@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import json
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,7 @@ from jax_to_ir.errors import UserError
 from jax_to_ir.export.xla_tool import XlaError, XlaTool
 from jax_to_ir.hlo import parser
 from jax_to_ir.hlo.module import Module
-from jax_to_ir.native.settings import Settings
-from jax_to_ir.native.targets import TARGETS
+from jax_to_ir.native.settings import Options
 from jax_to_ir.signature import stamp
 
 Json = dict[str, Any]
@@ -21,7 +20,8 @@ Json = dict[str, Any]
 
 @dataclasses.dataclass
 class Compilation:
-    plan: Json
+    # The thunks, the buffer assignment and the operations, as cc_consumer/xla/aot writes them.
+    description: Json
     literals: memoryview
     kernels: bytes
     original_text: str
@@ -32,25 +32,15 @@ class Compilation:
         return parser.parse(self.optimized_text)
 
 
-@dataclasses.dataclass(frozen=True)
-class Target:
-    """What to compile for, and how."""
-
-    cpu: str = "x86-64-v3"
-    threads: int = 1
-    settings: Settings = dataclasses.field(default_factory=Settings)
-
-
 def compile_program(
-    program: Path, target: Target, libraries: Sequence[str], xla: XlaTool, more_options: str = ""
+    program: Path, options: Options, libraries: Sequence[str], xla: XlaTool, more_options: str = ""
 ) -> Compilation:
-    options = f"{target.settings.debug_options(target.threads)}\n{more_options}"
+    target = options.target
+    debug_options = f"{options.settings.debug_options(options.threads)}\n{more_options}"
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         try:
-            xla.compile(
-                program, TARGETS[target.cpu].triple, target.cpu, directory, libraries, options
-            )
+            xla.compile(program, target.triple, target.cpu, directory, libraries, debug_options)
         except XlaError as error:
             if not _loads_at_run_time(program, libraries, xla):
                 raise UserError(f"{program}: {error}") from None
@@ -59,12 +49,17 @@ def compile_program(
                 'backend = "xla" can run it'
             ) from None
         return Compilation(
-            plan=json.loads((directory / "plan.json").read_bytes()),
+            description=json.loads((directory / "plan.json").read_bytes(), parse_int=_integer),
             literals=memoryview((directory / "constants.bin").read_bytes()),
             kernels=(directory / "kernels.o").read_bytes(),
             original_text=(directory / "original.txt").read_text(errors="replace"),
             optimized_text=(directory / "optimized.txt").read_text(errors="replace"),
         )
+
+
+def _integer(text: str) -> float:
+    # Protobuf prints a float that is whole as an integer, and Python's integers have no -0.
+    return -0.0 if text == "-0" else int(text)
 
 
 def _loads_at_run_time(program: Path, libraries: Sequence[str], xla: XlaTool) -> bool:
@@ -78,27 +73,3 @@ def _loads_at_run_time(program: Path, libraries: Sequence[str], xla: XlaTool) ->
     except (OSError, KeyError, ValueError):
         return False
     return True
-
-
-def kind_of(thunk: Json) -> str:
-    (key,) = (key for key in thunk if key.endswith("_thunk"))
-    return key.removesuffix("_thunk")
-
-
-def leaf_thunks(sequence: Json, times: int | None = 1) -> Iterator[tuple[Json, int | None]]:
-    """Those that do the work, in order, each with how often it runs if that is known."""
-    for thunk in sequence.get("thunks", []):
-        kind = kind_of(thunk)
-        details = thunk[f"{kind}_thunk"]
-        if kind == "call":
-            yield from leaf_thunks(details["called_sequence"], times)
-        elif kind == "conditional":
-            for branch in details["branch_sequences"]:
-                yield from leaf_thunks(branch, None)
-        elif kind != "while":
-            yield thunk, times
-        elif (count := details.get("trip_count", {})).get("contains_value"):
-            yield from leaf_thunks(details["body_sequence"], times and times * count["value"])
-        else:
-            yield from leaf_thunks(details["cond_sequence"], None)
-            yield from leaf_thunks(details["body_sequence"], None)

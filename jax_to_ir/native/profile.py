@@ -7,8 +7,8 @@ from typing import Any
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo import parser
-from jax_to_ir.native.compilation import Compilation, Target
-from jax_to_ir.native.settings import CHOICES, ProductChoice, Settings
+from jax_to_ir.native.compilation import Compilation
+from jax_to_ir.native.settings import CHOICES, MatmulChoice, Options, Settings
 
 FORMAT = "rules_jax.profile"
 FORMAT_VERSION = 1
@@ -29,17 +29,17 @@ class Profile:
             "compiler": dict(sorted(self.settings.compiler.items())),
         }
         fields["products"] = {
-            k: dataclasses.asdict(v) for k, v in sorted(self.settings.products.items())
+            k: dataclasses.asdict(v) for k, v in sorted(self.settings.matmuls.items())
         }
         return json.dumps(fields, indent=2) + "\n"
 
 
-def subject_of(compiled: Compilation, target: Target, xla: str) -> dict[str, Any]:
+def subject_of(compiled: Compilation, options: Options, xla: str) -> dict[str, Any]:
     """A program goes by its operations and shapes, which outlast moved lines and new weights."""
     instructions = parser.parse(compiled.original_text).instructions.values()
     operations = sorted(f"{i.opcode} {i.target} {list(map(str, i.arrays))}" for i in instructions)
     program = hashlib.sha256("\n".join(operations).encode()).hexdigest()[:16]
-    return {"program": program, "cpu": target.cpu, "threads": target.threads, "xla": xla}
+    return {"program": program, "cpu": options.target.name, "threads": options.threads, "xla": xla}
 
 
 def parse(content: bytes) -> Profile | None:
@@ -55,8 +55,8 @@ def parse(content: bytes) -> Profile | None:
         if fields["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise UserError(f"its format version is {fields['format_version']!r}; update rules_jax")
         subject = {key: fields[key] for key in ("program", "cpu", "threads", "xla")}
-        products = {key: ProductChoice(**choice) for key, choice in fields["products"].items()}
-        settings = Settings(dict(fields["compiler"]), products)
+        matmuls = {key: MatmulChoice(**choice) for key, choice in fields["products"].items()}
+        settings = Settings(dict(fields["compiler"]), matmuls)
     except UserError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -71,7 +71,7 @@ def _check(settings: Settings) -> None:
             raise UserError(f"it sets {name!r}, which is not one of {', '.join(CHOICES)}")
         if not any(value == choice and type(value) is type(choice) for choice in CHOICES[name]):
             raise UserError(f"its {name} is {value!r}, not one of {list(CHOICES[name])}")
-    for key, choice in settings.products.items():
+    for key, choice in settings.matmuls.items():
         sizes_fit = all(
             type(n) is int and 1 <= n <= _MAX_BLOCK for n in (choice.rows, choice.depth)
         )

@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+from jax_to_ir.native import targets
+
 # What jax_tune tries for each. The first is the default.
 CHOICES: dict[str, tuple[Any, ...]] = {
     # A loop that touches fewer bytes becomes one kernel, which saves a call for each step.
@@ -18,9 +20,10 @@ CHOICES: dict[str, tuple[Any, ...]] = {
 
 
 @dataclasses.dataclass(frozen=True)
-class ProductChoice:
+class MatmulChoice:
     # "runtime", or "xla" for XLA's own kernel where it wrote one.
     routine: str = "runtime"
+    # How much of the left side the runtime multiplies at a time.
     rows: int = 192
     depth: int = 384
 
@@ -28,8 +31,8 @@ class ProductChoice:
 @dataclasses.dataclass(frozen=True)
 class Settings:
     compiler: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    # By a product's type and sizes.
-    products: Mapping[str, ProductChoice] = dataclasses.field(default_factory=dict)
+    # By a matmul's type and sizes.
+    matmuls: Mapping[str, MatmulChoice] = dataclasses.field(default_factory=dict)
 
     def debug_options(self, threads: int) -> str:
         """For XLA, in protobuf's text format."""
@@ -58,3 +61,12 @@ class Settings:
                 ),
             ]
         )
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """What to compile for, and how."""
+
+    target: targets.Target = targets.DEFAULT
+    threads: int = 1
+    settings: Settings = dataclasses.field(default_factory=Settings)

@@ -13,6 +13,8 @@ from jax_to_ir.command.exits import clean_exit
 from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import compilation
+from jax_to_ir.native.settings import Options
+from jax_to_ir.native.targets import TARGETS
 
 
 def write(flags: argparse.Namespace) -> None:
@@ -20,10 +22,10 @@ def write(flags: argparse.Namespace) -> None:
         from jax_to_ir.report import build, comparison, files  # While XLA loads.
 
         compiled = compilation.compile_program(
-            flags.program, compilation.Target(flags.cpu), flags.custom_call_library, xla
+            flags.program, _options(flags), flags.custom_call_library, xla
         )
     manifest, sources = (json.loads(path.read_text()) for path in (flags.manifest, flags.sources))
-    report = build.of_program(flags.name, manifest, flags.cpu, compiled, sources)
+    report = build.of_program(flags.name, manifest, _options(flags), compiled, sources)
     if flags.baseline:
         report["comparison"] = comparison.compare(files.read(flags.baseline), report)
     texts = {
@@ -43,7 +45,7 @@ def dump_passes(flags: argparse.Namespace) -> None:
     with contextlib.closing(XlaTool(flags.xla_tool)) as xla:
         compilation.compile_program(
             flags.program,
-            compilation.Target(flags.cpu),
+            _options(flags),
             flags.custom_call_library,
             xla,
             f"{options} xla_dump_hlo_as_text: true",
@@ -84,6 +86,10 @@ def check_budget(flags: argparse.Namespace) -> None:
             flags.max_scratch_bytes,
         )
     )
+
+
+def _options(flags: argparse.Namespace) -> Options:
+    return Options(TARGETS[flags.cpu])
 
 
 def _parser() -> argparse.ArgumentParser:

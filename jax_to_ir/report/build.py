@@ -1,19 +1,16 @@
 """The data of a report. docs/formats.md defines it."""
 
 import collections
-import contextlib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from jax_to_ir.errors import UserError
 from jax_to_ir.hlo import costs, parser
 from jax_to_ir.hlo.module import Module
-from jax_to_ir.native.compilation import Compilation, Json, Target
-from jax_to_ir.native.memory import Memory
-from jax_to_ir.native.plan import ports
-from jax_to_ir.native.products import Products
-from jax_to_ir.native.steps import Steps
+from jax_to_ir.native import pipeline
+from jax_to_ir.native.compilation import Compilation, Json
+from jax_to_ir.native.plan.ports import Port
+from jax_to_ir.native.settings import Options
 from jax_to_ir.report import kernels, memory
 
 FORMAT = "rules_jax.report"
@@ -22,10 +19,12 @@ MEASURES = ("flops", "transcendentals", "bytes")
 
 
 def of_program(
-    name: str, manifest: Json, cpu: str, compiled: Compilation, sources: Mapping[str, str]
+    name: str, manifest: Json, options: Options, compiled: Compilation, sources: Mapping[str, str]
 ) -> Json:
     """`sources` has the file behind each path of the workspace."""
-    inputs, outputs = ports.read(manifest, "")
+    plan = pipeline.make_plan(compiled, manifest, options)
+    (entry_point,), cpu = plan.entry_points, options.target.name
+    inputs, outputs = entry_point.inputs, entry_point.outputs
     entry = compiled.optimized.entry
     read = {entry.root, *(operand for i in entry.instructions for operand in i.operands)}
     used = {int(i.literal) for i in read if i.opcode == "parameter"}
@@ -37,11 +36,8 @@ def of_program(
     report["parameters"] = parameters
     report["results"] = [_port(index, port) for index, port in enumerate(outputs)]
     report |= _costs(parser.parse(compiled.original_text))
-    steps = _as_library(
-        compiled, cpu, Memory(compiled.plan, compiled.literals, inputs, outputs), manifest
-    )
-    report["kernels"] = kernels.of_compilation(compiled, steps.routines)
-    report["memory"] = memory.of_compilation(compiled, manifest, steps.memory)
+    report["kernels"] = kernels.of_entry_point(entry_point, compiled.optimized)
+    report["memory"] = memory.of_plan(plan, compiled)
 
     lines = [*report["flops"]["by_source"], *(s for k in report["kernels"] for s in k["sources"])]
     files = sorted({line.rpartition(":")[0] for line in lines} & sources.keys())
@@ -55,22 +51,11 @@ def of_dump(name: str, module: Module) -> Json:
     return report | {"kernels": kernels.of_dump(module), "memory": memory.of_dump(module)}
 
 
-def _as_library(compiled: Compilation, cpu: str, placed: Memory, manifest: Json) -> Steps:
-    """The steps of a native jax_cc_library, as far as it could run the program."""
-    products, handlers = Products(placed, Target(cpu)), manifest["needs"]["custom_calls"]
-    steps = Steps(
-        placed, compiled.optimized, products, collections.defaultdict(str), handlers=handlers
-    )
-    with contextlib.suppress(UserError):
-        steps.sequence(compiled.plan["sequence"])
-    return steps
-
-
 def _start(name: str) -> Json:
     return {"format": FORMAT, "format_version": FORMAT_VERSION, "name": name}
 
 
-def _port(index: int, port: ports.Port) -> Json:
+def _port(index: int, port: Port) -> Json:
     described = {"name": port.name, "dtype": port.dtype, "shape": list(port.shape)}
     return {"index": index, **described, "bytes": port.size}
 

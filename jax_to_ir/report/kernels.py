@@ -1,34 +1,56 @@
 """What runs, in order."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from jax_to_ir.hlo import costs, formulas, trip_counts
+from jax_to_ir.hlo import costs, formulas, runtime_calls, trip_counts
 from jax_to_ir.hlo.module import Computation, Instruction, Module
-from jax_to_ir.native import compilation
-from jax_to_ir.native.compilation import Compilation, Json
+from jax_to_ir.native.compilation import Json
+from jax_to_ir.native.plan import steps
+from jax_to_ir.native.plan.plan import EntryPoint, is_control_flow, walk
 
 _WIRING = ("bitcast", "constant", "get-tuple-element", "parameter", "tuple")
 
+# Comparisons match these with the names in stored reports, so they outlast the runtime's own names.
+_ROUTINES = {
+    steps.BatchedMatmul: "Dot",
+    steps.Convolution: "Convolve",
+    steps.Int8Matmul: "Dot",
+    steps.Matmul: "Dot",
+    steps.Pool: "ReduceWindows",
+    steps.Zero: "memset",
+}
 
-def of_compilation(compiled: Compilation, routines: Mapping[str, str]) -> list[Json]:
-    """`routines` has the function that each step calls."""
-    module, kernels = compiled.optimized, []
-    for index, (thunk, times) in enumerate(compilation.leaf_thunks(compiled.plan["sequence"])):
-        kind, instruction = (
-            compilation.kind_of(thunk),
-            module.instructions[thunk["info"]["op_name"]],
-        )
-        routine: str | None = routines.get(instruction.name, "Launch" if kind == "kernel" else kind)
-        symbol = None
-        if routine == "Launch":
-            routine, symbol = None, thunk["kernel_thunk"]["kernel_name"]
-        elif routine == "CallHandler":
-            routine = instruction.target
-        kernels.append(
-            _kernel(index, module, instruction, times) | {"routine": routine, "symbol": symbol}
-        )
+
+def of_entry_point(entry: EntryPoint, module: Module) -> list[Json]:
+    """`module` is the optimized HLO that it was made from."""
+    kernels: list[Json] = []
+
+    def add(origin: steps.Origin, times: int | None, **runner: str | None) -> None:
+        instruction = module.instructions[origin.name]
+        kernels.append(_kernel(len(kernels), module, instruction, times) | runner)
+
+    for step, times in walk(entry.steps):
+        if isinstance(step, steps.Kernel):
+            add(step.origin, times, routine=None, symbol=step.symbol)
+        elif not is_control_flow(step):
+            add(step.origin, times, routine=_routine(step), symbol=None)
+        for origin in step.fused:
+            add(origin, times, routine=f"the epilogue of {step.origin.name}", symbol=None)
     return kernels
+
+
+def _routine(step: steps.Step) -> str:
+    match step:
+        case steps.Copy():
+            return "Rearrange" if step.changes_layout else "memmove"
+        case steps.Factorization():
+            return step.routine.capitalize()
+        case steps.FfiCall():
+            return step.target
+        case steps.Unsupported():
+            return step.thunk_kind
+    return _ROUTINES.get(type(step), type(step).__name__)
 
 
 def of_dump(module: Module) -> list[Json]:
@@ -68,7 +90,8 @@ def _kernel(index: int, module: Module, instruction: Instruction, times: int | N
         for inner in computation.instructions
         if inner.opcode not in (*_WIRING, "call", "fusion")
     ]
-    own = instruction.target.removeprefix("rules_jax.").partition(":")[0] or instruction.opcode
+    call = runtime_calls.decode(instruction.target)
+    own = call.name if call else instruction.target.partition(":")[0] or instruction.opcode
     tally = costs.of_instruction(module, instruction)
     hlo = [instruction.text]
     for computation in computations:

@@ -1,20 +1,21 @@
 """Where a program's memory goes."""
 
+from collections.abc import Mapping
+
 from jax_to_ir.hlo.module import Module
 from jax_to_ir.native.compilation import Compilation, Json
-from jax_to_ir.native.memory import Memory
-from jax_to_ir.native.plan import ports
+from jax_to_ir.native.plan.plan import Plan
 
 _LARGEST = 20
 
 
-def of_compilation(compiled: Compilation, manifest: Json, memory: Memory) -> Json:
-    inputs, outputs = ports.read(manifest, "")
+def of_plan(plan: Plan, compiled: Compilation) -> Json:
+    (entry,) = plan.entry_points
     sizes = {
-        "parameter_bytes": sum(port.size for port in inputs),
-        "result_bytes": sum(port.size for port in outputs),
-        "constant_bytes": len(memory.constants),
-        "scratch_bytes": memory.scratch_bytes,
+        "parameter_bytes": sum(port.size for port in entry.inputs),
+        "result_bytes": sum(port.size for port in entry.outputs),
+        "constant_bytes": len(plan.constants),
+        "scratch_bytes": entry.scratch_bytes,
     }
     totals = {"total_bytes": sum(sizes.values()), "code_bytes": len(compiled.kernels)}
     return sizes | totals | {"largest_at_peak": _largest_at_peak(compiled)}
@@ -33,7 +34,7 @@ def of_dump(module: Module) -> Json:
 
 def _largest_at_peak(compiled: Compilation) -> list[Json]:
     """Replays XLA's own record of when each buffer is allocated and freed."""
-    assignment = compiled.plan["buffers"]
+    assignment = compiled.description["buffers"]
     buffers = {buffer["id"]: buffer for buffer in assignment["logical_buffers"]}
     events = [e for trace in assignment["heap_simulator_traces"] for e in trace["events"]]
 
@@ -56,14 +57,13 @@ def _largest_at_peak(compiled: Compilation) -> list[Json]:
 
     live = replay(replay(len(events))[1])[0]
     largest = sorted((buffers[b] for b, users in live.items() if users), key=lambda b: -b["size"])
-    return [_buffer(compiled, buffer) for buffer in largest[:_LARGEST]]
+    computations = compiled.description["computations"]
+    names = {i.get("id", 0): i["name"] for c in computations for i in c["instructions"]}
+    return [_buffer(compiled.optimized, names, buffer) for buffer in largest[:_LARGEST]]
 
 
-def _buffer(compiled: Compilation, buffer: Json) -> Json:
-    module, place = compiled.optimized, buffer["defined_at"]
-    instructions = (i for c in compiled.plan["computations"] for i in c["instructions"])
-    name = next(i["name"] for i in instructions if i["id"] == place["instruction_id"])
-    instruction = module.instructions[name]
+def _buffer(module: Module, names: Mapping[int, str], buffer: Json) -> Json:
+    instruction = module.instructions[names[buffer["defined_at"]["instruction_id"]]]
     arrays = [array for array in instruction.arrays if array.size == buffer["size"]]
     return {
         "name": instruction.name,

@@ -14,8 +14,8 @@ from jax_to_ir.command import exits
 from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import profile
-from jax_to_ir.native.compilation import Target
-from jax_to_ir.native.emit import library
+from jax_to_ir.native.settings import Options
+from jax_to_ir.native.targets import TARGETS
 from jax_to_ir.parity import npy_files, reference
 from jax_to_ir.signature.shapes import ArraySpec
 from jax_to_ir.tune.candidates import Builder
@@ -63,24 +63,27 @@ def main() -> None:
     typed_in = Path(os.environ.get("BUILD_WORKING_DIRECTORY", ".")).absolute()
     workspace = Path(os.environ.get("BUILD_WORKSPACE_DIRECTORY", "."))
     output = typed_in / flags.output if flags.output else workspace / flags.workspace_path
-    manifest, target = (
-        json.loads(Path(flags.manifest).read_text()),
-        Target(flags.cpu, int(flags.threads)),
-    )
+    manifest = json.loads(Path(flags.manifest).read_text())
+    options = Options(TARGETS[flags.cpu], int(flags.threads))
     with (
         OutputFiles({"output": str(output)}) as destinations,
         contextlib.closing(XlaTool(flags.xla_tool)) as xla,
         tempfile.TemporaryDirectory(prefix="jax_tune.") as name,
     ):
         scratch = Path(name)
-        request = library.Request(Path(flags.program), manifest, "Candidate", "native", target)
-        arguments = _arguments(manifest, flags.inputs, typed_in, scratch)
         builder = Builder(
-            request, xla, flags.custom_call_library, flags.compiler_flag, arguments, scratch
+            Path(flags.program),
+            manifest,
+            options,
+            xla,
+            flags.custom_call_library,
+            flags.compiler_flag,
+            _arguments(manifest, flags.inputs, typed_in, scratch),
+            scratch,
         )
         best, speedup = Search(builder, flags.runs, flags.seconds).run()
         found = profile.Profile(
-            profile.subject_of(best.compiled, target, xla.identity), best.settings
+            profile.subject_of(best.compiled, options, xla.identity), best.settings
         )
         destinations.publish({"output": found.to_text(speedup).encode()})
     say(

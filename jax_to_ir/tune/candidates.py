@@ -12,10 +12,12 @@ from pathlib import Path
 
 from jax_to_ir.errors import UserError, WriteError
 from jax_to_ir.export.xla_tool import XlaTool
-from jax_to_ir.native.compilation import Compilation, compile_program
+from jax_to_ir.native import pipeline
+from jax_to_ir.native.compilation import Compilation, Json, compile_program
 from jax_to_ir.native.emit import library
-from jax_to_ir.native.products import Site
-from jax_to_ir.native.settings import Settings
+from jax_to_ir.native.plan.plan import Plan
+from jax_to_ir.native.plan.steps import TuningPoint
+from jax_to_ir.native.settings import Options, Settings
 
 
 class CandidateError(UserError):
@@ -24,12 +26,20 @@ class CandidateError(UserError):
 
 @dataclasses.dataclass(frozen=True)
 class Candidate:
-    settings: Settings
     compiled: Compilation
-    sites: Mapping[str, Site]
+    plan: Plan
     command: list[str]
     # Settings that change nothing give the same.
     code: tuple[bytes, bytes]
+
+    @property
+    def settings(self) -> Settings:
+        return self.plan.options.settings
+
+    @property
+    def tuning_points(self) -> Mapping[str, TuningPoint]:
+        """By the name of the step."""
+        return {step.origin.name: step.tuning for step in self.plan.steps() if step.tuning}
 
     def run(self, *flags: str) -> str:
         result = subprocess.run(
@@ -58,7 +68,9 @@ class Candidate:
 
 @dataclasses.dataclass
 class Builder:
-    request: library.Request
+    program: Path
+    manifest: Json
+    options: Options
     xla: XlaTool
     custom_call_libraries: Sequence[str]
     # Where the runtime's headers and archives are, for the C++ compiler.
@@ -68,15 +80,16 @@ class Builder:
     scratch: Path
 
     def build(self, settings: Settings, like: Candidate | None = None) -> Candidate:
-        target = dataclasses.replace(self.request.target, settings=settings)
+        options = dataclasses.replace(self.options, settings=settings)
         try:
             if like and like.settings.compiler == settings.compiler:
                 compiled = like.compiled
             else:
                 compiled = compile_program(
-                    self.request.program, target, self.custom_call_libraries, self.xla
+                    self.program, options, self.custom_call_libraries, self.xla
                 )
-            generated = library.generate(dataclasses.replace(self.request, target=target), compiled)
+            plan = pipeline.make_plan(compiled, self.manifest, options)
+            generated = library.native_library("Candidate", self.manifest, plan, compiled.kernels)
         except WriteError:
             raise
         except UserError as error:
@@ -107,4 +120,6 @@ class Builder:
             ) from None
         (directory / "data.o").unlink()
         code = (generated.source, generated.kernels)
-        return Candidate(settings, compiled, generated.sites, [str(binary), *self.arguments], code)
+        # The binary has the constants, and a search holds several candidates.
+        plan = dataclasses.replace(plan, constants=b"")
+        return Candidate(compiled, plan, [str(binary), *self.arguments], code)

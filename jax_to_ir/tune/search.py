@@ -3,7 +3,6 @@
 import collections
 import dataclasses
 import math
-import re
 import statistics
 import sys
 from collections.abc import Iterator, Mapping
@@ -12,18 +11,19 @@ from pathlib import Path
 import numpy as np
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.native.settings import CHOICES, ProductChoice, Settings
+from jax_to_ir.native.plan.steps import Reduce
+from jax_to_ir.native.settings import CHOICES, MatmulChoice, Settings
 from jax_to_ir.tune.candidates import Builder, Candidate, CandidateError
 
 # Smaller gains come and go with where the linker puts things.
 LEAST_GAIN = 1.03
 # Steps that take less of a call than this are left alone.
 _LEAST_SHARE = 0.02
-_PRODUCT_CHOICES = [
-    ProductChoice("xla"),
-    ProductChoice("runtime"),
+_MATMUL_CHOICES = [
+    MatmulChoice("xla"),
+    MatmulChoice("runtime"),
     *(
-        ProductChoice("runtime", rows, depth)
+        MatmulChoice("runtime", rows, depth)
         for rows, depth in ((48, 384), (384, 128), (96, 768), (48, 2048))
     ),
 ]
@@ -55,9 +55,9 @@ class Search:
         for number, (name, value) in enumerate(trials, start=1):
             settings = Settings({**best.settings.compiler, name: value})
             best = self.better_of(best, settings, f"[{number}/{len(trials)}] {name} = {value}")
-        if products := self._choose_products(best):
+        if matmuls := self._choose_matmuls(best):
             best = self.better_of(
-                best, Settings(best.settings.compiler, products), "those products together"
+                best, Settings(best.settings.compiler, matmuls), "those matmuls together"
             )
         # Choosing the best of many flatters it, so the claim rests on new measurements.
         speedup = best is not default and speedup_above_noise(
@@ -85,23 +85,20 @@ class Search:
             f"A call takes {candidate.microseconds(self.seconds):,.1f} us. "
             f"Over {self.runs} profiles, its slowest steps are:"
         )
-        module = candidate.compiled.optimized
+        sources = {step.origin.name: step.origin.source for step in candidate.plan.steps()}
         for name in sorted(times, key=times.__getitem__, reverse=True)[:5]:
-            say(f"  {times[name] / total:4.0%}  {name}  {module.source(module.instructions[name])}")
+            say(f"  {times[name] / total:4.0%}  {name}  {sources[name]}")
 
     def _compiler_trials(self, default: Candidate) -> Iterator[tuple[str, object]]:
-        instructions = default.compiled.optimized.instructions.values()
-        opcodes = {instruction.opcode for instruction in instructions}
+        plan = default.plan
+        opcodes = {inner.opcode for step in plan.steps() for inner in step.origin.operation.walk()}
         applies = {
             "small_loop_bytes": "while" in opcodes,
             "search_for_needless_copies": "while" in opcodes,
             "matvec_tiling": "dot" in opcodes,
-            "reductions": any(
-                re.match(r"rules_jax.(sum|max|min)", instruction.target)
-                for instruction in instructions
-            ),
+            "reductions": bool(plan.steps_of(Reduce)),
         }
-        has_512_bits = self.builder.request.target.cpu == "x86-64-v4"
+        has_512_bits = 8 * plan.options.target.vector_bytes >= 512
         for name, (_, *others) in CHOICES.items():
             for value in others if applies.get(name, True) else []:
                 if has_512_bits or (name, value) != ("vector_bits", 512):
@@ -139,37 +136,39 @@ class Search:
         )
         return candidate if is_gain else best
 
-    def _product_times(self, candidate: Candidate) -> tuple[Mapping[str, float], float]:
-        """By kind of product, and the total of all steps."""
+    def _matmul_times(self, candidate: Candidate) -> tuple[Mapping[str, float], float]:
+        """By kind of matmul, and the total of all steps."""
         steps = candidate.step_microseconds(self.runs)
         times: dict[str, float] = collections.defaultdict(float)
-        for name, site in candidate.sites.items():
-            times[site.key] += steps.get(name, 0)
+        for name, point in candidate.tuning_points.items():
+            times[point.key] += steps.get(name, 0)
         return times, sum(steps.values())
 
-    def _choose_products(self, base: Candidate) -> dict[str, ProductChoice]:
-        """Each candidate gives every product the same choice, and its trace tells which gained."""
-        times, total = self._product_times(base)
-        sites = {
-            site.key: site for site in base.sites.values() if times[site.key] > _LEAST_SHARE * total
+    def _choose_matmuls(self, base: Candidate) -> dict[str, MatmulChoice]:
+        """Each candidate gives every matmul the same choice, and its trace tells which gained."""
+        times, total = self._matmul_times(base)
+        points = {
+            point.key: point
+            for point in base.tuning_points.values()
+            if times[point.key] > _LEAST_SHARE * total
         }
-        to_beat = {key: times[key] / LEAST_GAIN for key in sites}
-        chosen: dict[str, ProductChoice] = {}
-        for choice in _PRODUCT_CHOICES:
+        to_beat = {key: times[key] / LEAST_GAIN for key in points}
+        chosen: dict[str, MatmulChoice] = {}
+        for choice in _MATMUL_CHOICES:
             keys = [
                 k
-                for k, site in sites.items()
-                if site.choice != choice and (site.has_kernel or choice.routine != "xla")
+                for k, point in points.items()
+                if point.choice != choice and (point.has_kernel or choice.routine != "xla")
             ]
             blocks = f" in blocks of {choice.rows} by {choice.depth}" * (choice.routine != "xla")
-            label = f"{len(keys)} kinds of product by {choice.routine}{blocks}"
+            label = f"{len(keys)} kinds of matmul by {choice.routine}{blocks}"
             if not keys or not (
                 candidate := self._checked(
                     Settings(base.settings.compiler, dict.fromkeys(keys, choice)), base, label
                 )
             ):
                 continue
-            times, _ = self._product_times(candidate)
+            times, _ = self._matmul_times(candidate)
             gained = [key for key in keys if times.get(key, math.inf) < to_beat[key]]
             say(f"{label}: {len(gained)} faster")
             chosen |= dict.fromkeys(gained, choice)

@@ -13,6 +13,7 @@ from jax_to_ir.errors import UserError
 from jax_to_ir.export.mlir import single_device
 from jax_to_ir.hlo import parser
 from jax_to_ir.native import compilation
+from jax_to_ir.native.settings import Options
 from tests.conformance.coverage import X, all_of, check, from_stablehlo, jitted, refusal
 from tests.support.driver import ROOT
 
@@ -331,8 +332,8 @@ def opcodes_in(text):
     return {instruction.opcode for instruction in parser.parse(text).instructions.values()}
 
 
-def thunks_in(plan):
-    return set(re.findall(r"'(\w+)_thunk'", str(plan["sequence"])))
+def thunks_in(description):
+    return set(re.findall(r"'(\w+)_thunk'", str(description["sequence"])))
 
 
 def test_the_tables_have_every_opcode():
@@ -367,7 +368,7 @@ def test_what_jax_emits(driver, compilations):
     built = check(driver, all_of(FROM_JAX), jitted(all_of(FROM_JAX)), tolerance=1e-5)
     assert opcodes_in(built.text.read_text()) == set(FROM_JAX) - EXPANDED
     assert opcodes_in(compilations[0].optimized_text) >= FROM_PASSES
-    assert thunks_in(compilations[0].plan) == NATIVE_THUNKS
+    assert thunks_in(compilations[0].description) == NATIVE_THUNKS
 
 
 def test_what_only_stablehlo_has(driver):
@@ -389,7 +390,7 @@ def test_stored_collectives_run(driver, monkeypatch, compilations):
     fn = all_of({name: from_stablehlo(body) for name, body in COLLECTIVES.items()})
     built = check(driver, fn, dict.fromkeys(COLLECTIVES, X), tolerance=0)
     assert opcodes_in(built.text.read_text()) >= set(COLLECTIVES)
-    assert thunks_in(compilations[0].plan) >= COLLECTIVE_THUNKS
+    assert thunks_in(compilations[0].description) >= COLLECTIVE_THUNKS
 
 
 @pytest.mark.parametrize("opcode", TRANSFERS)
@@ -425,10 +426,9 @@ def test_hlo_from_elsewhere_runs_or_is_refused(driver, tmp_path, opcodes):
 
 def test_the_other_backend_is_suggested_only_if_it_can_run_the_program(driver):
     built = driver.build(jnp.negative, {"x": "f32[2]"})
-    target = compilation.Target()
     with pytest.raises(UserError, match='(?s)ahead of time.*backend = "xla"'):
-        compilation.compile_program(built.binary, target, [], driver.xla, "no_such_option: 1")
+        compilation.compile_program(built.binary, Options(), [], driver.xla, "no_such_option: 1")
     built.binary.write_bytes(built.binary.read_bytes().replace(b"negate", b"cosine"))
     with pytest.raises(UserError, match="damaged") as error:
-        compilation.compile_program(built.binary, target, [], driver.xla)
+        compilation.compile_program(built.binary, Options(), [], driver.xla)
     assert "backend" not in str(error.value)

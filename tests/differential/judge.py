@@ -127,4 +127,4 @@ def judge(driver, program):
             ratios.append(comparison.ratio(lambda draw, v=values: program.inputs(v, draw)))
         except AssertionError as error:
             raise WrongResultError(f"on {values} values, {error}") from None
-    return max(ratios), reach.of_library(comparison.built.binary.parent)
+    return max(ratios), reach.of_library(comparison.built)

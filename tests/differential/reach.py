@@ -1,50 +1,59 @@
-"""Which of the runtime's routines and the compiler's rewrites a library uses."""
+"""Which of the runtime's kernels and the compiler's rewrites a library uses."""
 
-import json
-import re
+from jax_to_ir.native.plan import steps
 
-from tests.support.driver import ROOT
+# These are no kernels of the runtime's.
+_OTHER_STEPS = (steps.CountedLoop, steps.WhileLoop, steps.Conditional)
+_OTHER_STEPS += (steps.FfiCall, steps.Unsupported, steps.Zero)
 
-# Paths inside a routine, and the generator's own choices, by what they leave in the source.
-_PATHS = {
-    "LaunchGroups": r"Launch\(.*, threads, \{",
-    "Dot, packed": r"Dot\(.*, \{\d+, \d+, true\}",
-    "Dot, not packed": r"Dot\(.*, \{\d+, \d+, false\}",
-    "Dot, of a vector": r"Dot\(.*Type::kF32, \{1, 1, ",
-    "Dot, compensated": r"Dot\(.*, scratch[^,]*\);",
-    "Convolve, packed": r"Convolve\(.*, \{\d+, \d+, true\}",
-    "Convolve, not packed": r"Convolve\(.*, \{\d+, \d+, false\}",
-    "Convolve, by channel": r"Convolve\(.*Type::kF32, \{\d+, (\d\d+|[2-9]), \1, \1,",
-    "Convolve, in f64": r"Convolve\(.*Type::kF64",
-    "Convolve, padded": r"Convolve\(.*, scratch[^,]*, [^,]*\);",
-    "Convolve, compensated": r"Convolve\(.*, scratch[^,]*\);",
-    "ReduceWindows, compensated": r"ReduceWindows\(.*, scratch[^,]*\);",
-    "Reduce, in f64": r"Reduce\(.*<double\*>",
-    "Reduce, of narrow rows": r"Reduce\(threads, kLoops, \S+ \d+, \d+, [2-7],",
-    "epilogue, bias": r"(true|false)\}, \{reinterpret_cast",
-    "epilogue, ReLU": r"(true|false)\}, \{[^}]*, true\}",
+# Of a kind of step: what tells its variants apart, and the variants.
+_VARIANTS = {
+    steps.Matmul: (lambda s: s.result.dtype, "s32 f32 f64 c64 c128"),
+    steps.Convolution: (lambda s: s.result.dtype, "f32 f64"),
+    steps.Reduce: (lambda s: s.reduction, "sum sum_of_products max min"),
+    steps.Fft: (lambda s: s.kind, "fft ifft rfft irfft"),
+    steps.Factorization: (lambda s: s.routine, "potrf getrf trsm gtsv geqrf orgqr"),
 }
 
+# Paths inside a kernel, and the passes' own choices.
+_PATHS = [
+    (steps.Kernel, "in workgroups", lambda s: s.workgroups != (1, 1, 1)),
+    (steps.Copy, "to another layout", lambda s: s.changes_layout),
+    (steps.Matmul, "packed", lambda s: s.is_packed),
+    (steps.Matmul, "not packed", lambda s: not s.is_packed),
+    (steps.Matmul, "of a vector", lambda s: s.result.dtype == "f32" and s.shape.m == 1),
+    (steps.Matmul, "compensated", lambda s: s.totals),
+    (steps.Convolution, "packed", lambda s: s.is_packed),
+    (steps.Convolution, "not packed", lambda s: not s.is_packed),
+    (steps.Convolution, "depthwise", lambda s: s.is_depthwise),
+    (steps.Convolution, "padded", lambda s: s.padded),
+    (steps.Convolution, "skipping its padding", lambda s: s.skips_padding),
+    (steps.Convolution, "compensated", lambda s: s.totals),
+    (steps.Pool, "compensated", lambda s: s.totals),
+    (steps.Reduce, "in f64", lambda s: s.result.dtype == "f64"),
+    (steps.Reduce, "of narrow rows", lambda s: 2 <= s.operands[0].shape[-1] <= 7),
+]
 
-def _patterns():
-    """Read from the runtime's header, so that a new routine has to be reached too."""
-    header = (ROOT / "cc_consumer/native/runtime.h").read_text()
-    routines = re.findall(r"^(?:\w+ )*void (\w+)\(", header, re.MULTILINE)
-    cases = [
-        f"{name}::{case}"
-        for name, body in re.findall(r"enum class (\w+) \{(.*?)\}", header, re.DOTALL)
-        for case in re.findall(r"\w+", body)
-        if name != "Cpu"
-    ]
-    return {name: rf"\b{name}\b" for name in routines + cases} | _PATHS
+
+def _subclasses(kind):
+    return [each for direct in kind.__subclasses__() for each in (direct, *_subclasses(direct))]
 
 
-def of_library(directory):
-    """1 or 0 for everything that there is to reach."""
-    source = (directory / "f.cc").read_text()
-    statements = "\n".join(line for line in source.splitlines() if line.endswith(");"))
-    rewrites = json.loads((directory / "rewrites.json").read_text())
-    reached = {name: re.search(pattern, statements) for name, pattern in _patterns().items()}
+def of_library(built):
+    """1 or 0 for all that there is to reach. A new step or epilogue has to be reached too."""
+    plan = built.plan
+    kinds = [kind for kind in _subclasses(steps.Step) if kind not in _OTHER_STEPS]
+    reached = {kind.__name__: plan.steps_of(kind) for kind in kinds}
+    for kind, (variant_of, variants) in _VARIANTS.items():
+        found = set(map(variant_of, plan.steps_of(kind)))
+        reached |= {f"{kind.__name__}, {name}": name in found for name in variants.split()}
+    for kind, name, takes_path in _PATHS:
+        reached[f"{kind.__name__}, {name}"] = any(map(takes_path, plan.steps_of(kind)))
+    epilogues = [vars(gemm.epilogue) for gemm in plan.steps_of(steps.Gemm)]
+    for kind in _subclasses(steps.Epilogue):
+        for field, default in vars(kind()).items():
+            reached[f"epilogue, {field}"] = any(e.get(field, default) != default for e in epilogues)
+    rewrites = built.compiled.description["rewrites"]
     reached |= {f"rewrite {name}": count for name, count in rewrites.items()}
     return {name: int(bool(found)) for name, found in reached.items()}
 

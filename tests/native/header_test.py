@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.native import names
+from jax_to_ir.native.emit import names
 from tests.support.driver import CXX_FLAGS, ROOT
 
 AWKWARD = [

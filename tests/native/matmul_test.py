@@ -1,14 +1,13 @@
 """The runtime's products, convolutions and reductions. Small integers make every sum exact."""
 
-import re
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
 
-from jax_to_ir.native.settings import ProductChoice, Settings
+from jax_to_ir.native.plan import steps
+from jax_to_ir.native.settings import MatmulChoice, Settings
 from tests.support.driver import assert_same
 
 RNG = np.random.default_rng(0)
@@ -20,10 +19,10 @@ def whole(*shape, dtype="f4"):
 
 
 def check(driver, fn, inputs, expected=None, **target):
-    """Returns the generated source."""
+    """Returns the plan."""
     built = driver.build_library(driver.build(fn, inputs), "SANITIZED", **target)
     assert_same(driver.run(built, inputs), expected or jax.jit(fn)(**inputs), tolerance=0)
-    return built.binary.with_name("f.cc").read_text()
+    return built.plan
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)
@@ -46,8 +45,8 @@ def test_constant_weights_are_packed(driver, x64, target):
             jnp.einsum("bmk,bnk->bmn", x[:200, :40].reshape(5, 40, 40), batched),
         )
 
-    source = check(driver, fn, {"x": whole(401, 900)}, **target)
-    assert "384, true}" in source and "384, false}" in source
+    plan = check(driver, fn, {"x": whole(401, 900)}, **target)
+    assert {matmul.is_packed for matmul in plan.steps_of(steps.Matmul)} == {False, True}
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)
@@ -57,7 +56,7 @@ def test_every_width_of_the_last_panel(driver, target):
     def fn(x):
         return [jax.nn.relu(x @ w[:, :n] + bias[:n]) for n in range(16, 34)]
 
-    assert check(driver, fn, {"x": whole(13, 400)}, **target).count("Dot(") == 18
+    assert len(check(driver, fn, {"x": whole(13, 400)}, **target).steps_of(steps.Matmul)) == 18
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)
@@ -70,7 +69,9 @@ def test_a_vector_times_a_narrow_matrix(driver, x64, target):
         return rectified, x.astype("f8")[None] @ w[:, :9].astype("f8"), w[:, :12].T.copy() @ x
 
     # The matrix times a vector, last, stays with XLA.
-    assert check(driver, fn, {"x": whole(803)}, **target).count("Dot(") == len(sizes) + 1
+    assert (
+        len(check(driver, fn, {"x": whole(803)}, **target).steps_of(steps.Matmul)) == len(sizes) + 1
+    )
 
 
 def test_packing_does_not_keep_the_weights_twice(driver):
@@ -103,9 +104,11 @@ def test_any_blocks_give_the_same_product(driver, rows, depth):
             ),
         )
 
-    settings = Settings(products=dict.fromkeys(keys, ProductChoice("runtime", rows, depth)))
-    source = check(driver, fn, {"x": whole(400, 700)}, settings=settings)
-    assert len(re.findall(rf"\{{{rows}, {depth}, (true|false)", source)) == 3
+    settings = Settings(matmuls=dict.fromkeys(keys, MatmulChoice("runtime", rows, depth)))
+    plan = check(driver, fn, {"x": whole(400, 700)}, settings=settings)
+    assert [(g.blocks.rows, g.blocks.depth) for g in plan.steps_of(steps.Gemm)] == [
+        (rows, depth)
+    ] * 3
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)
@@ -138,7 +141,7 @@ def test_bytes(driver, target):
     inputs = {"x": full("i1", 90, 301), "y": full("i1", 301, 70), "unsigned": full("u1", 90, 301)}
     inputs["x"][0], inputs["y"][:, 0] = -128, -128
     # The vector is too short, and the last two are dot(x, y) again.
-    assert check(driver, fn, inputs, **target).count("kS16Pairs") == 6
+    assert len(check(driver, fn, inputs, **target).steps_of(steps.Int8Matmul)) == 6
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)
@@ -165,7 +168,7 @@ def test_convolutions(driver, target):
 
     inputs = {"x": whole(2, 25, 23, 22), "w": whole(9, 9, 22, 18)}
     # XLA makes a multiplication of the one with a single tap for each channel.
-    assert check(driver, fn, inputs, **target).count("Convolve(") == 8
+    assert len(check(driver, fn, inputs, **target).steps_of(steps.Convolution)) == 8
 
 
 @pytest.mark.parametrize("target", TARGETS[1:], ids=str)
@@ -196,8 +199,8 @@ def test_a_bias_and_a_relu_join_their_product(driver, target):
 
     x = whole(80, 500)
     x[3, 4] = np.nan
-    source = check(driver, fn, {"x": x, "b": whole(40)}, **target)
-    assert len(re.findall(r"(true|false)\}, \{[^}]+, (true|false)\}", source)) == 5
+    plan = check(driver, fn, {"x": x, "b": whole(40)}, **target)
+    assert sum(bool(step.fused) for step in plan.steps()) == 5
 
 
 def test_a_fused_product_does_not_overwrite_its_operand(driver):
@@ -235,7 +238,9 @@ def test_pooling(driver, target):
             lax.reduce_window(x, *kind, *window) for kind in kinds for window in windows
         ], dilated
 
-    assert check(driver, fn, {"x": whole(2, 21, 20, 19) - 4}, **target).count("ReduceWindows(") == 7
+    assert (
+        len(check(driver, fn, {"x": whole(2, 21, 20, 19) - 4}, **target).steps_of(steps.Pool)) == 7
+    )
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)
@@ -249,9 +254,8 @@ def test_batched_products_read_any_order_of_axes(driver, target):
             jnp.einsum("qbd,kbd->bqk", q[0], k[0]),
         )
 
-    assert "for (int64_t a = 0; a < 2;" in check(
-        driver, fn, {"q": whole(2, 35, 3, 21), "k": whole(2, 41, 3, 21)}, **target
-    )
+    plan = check(driver, fn, {"q": whole(2, 35, 3, 21), "k": whole(2, 41, 3, 21)}, **target)
+    assert any(matmul.outer_axes for matmul in plan.steps_of(steps.BatchedMatmul))
 
 
 def reductions(x):
@@ -267,7 +271,7 @@ def reductions(x):
 @pytest.mark.parametrize("target", TARGETS, ids=str)
 def test_reductions(driver, target):
     x = whole(17, 150, 101) * RNG.integers(0, 3, (17, 150, 1)).astype("f4")
-    assert check(driver, reductions, {"x": x}, **target).count("Reduce(") == 13
+    assert len(check(driver, reductions, {"x": x}, **target).steps_of(steps.Reduce)) == 13
 
 
 def test_extremes_keep_nans_and_the_sign_of_zero(driver):
@@ -290,7 +294,7 @@ def test_extremes_of_either_sign_and_nans_of_either_sign(driver):
     def fn(x):
         return [extreme(axis) for extreme in (x.max, x.min) for axis in (0, 1)]
 
-    assert check(driver, fn, {"x": x}, fn(x)).count("Reduce(") == 4
+    assert len(check(driver, fn, {"x": x}, fn(x)).steps_of(steps.Reduce)) == 4
 
 
 def test_a_long_sum_stays_accurate(driver):
@@ -306,12 +310,8 @@ def test_threads_split_large_kernels_and_change_no_bit(driver):
     inputs = {"a": RNG.normal(size=(600, 600)).astype("f4")}
     one, many = (driver.build_library(driver.build(fn, inputs), threads=n) for n in (1, 5))
     np.testing.assert_equal(driver.run(one, inputs), driver.run(many, inputs))
-    launches = [
-        [
-            ", threads, {" in line
-            for line in built.binary.with_name("f.cc").read_text().splitlines()
-            if "Launch(" in line
-        ]
+    are_split = [
+        {kernel.workgroups != (1, 1, 1) for kernel in built.plan.steps_of(steps.Kernel)}
         for built in (one, many)
     ]
-    assert set(launches[0]) == {False} and set(launches[1]) == {False, True}
+    assert are_split == [{False}, {False, True}]

@@ -14,14 +14,14 @@ from hypothesis import strategies as st
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.native import profile
-from jax_to_ir.native.compilation import Target, compile_program
-from jax_to_ir.native.settings import CHOICES, ProductChoice, Settings
+from jax_to_ir.native.compilation import compile_program
+from jax_to_ir.native.settings import CHOICES, MatmulChoice, Options, Settings
 from jax_to_ir.tune import search
 from jax_to_ir.tune.candidates import CandidateError
 from tests.support.driver import ROOT, XLA_TOOL, assert_same
 
 SETTINGS = Settings(
-    {"vector_bits": 128}, {"f32 1*[70,70]x[70,70]": ProductChoice("runtime", 48, 32)}
+    {"vector_bits": 128}, {"f32 1*[70,70]x[70,70]": MatmulChoice("runtime", 48, 32)}
 )
 TEXT = profile.Profile({"program": "p", "cpu": "c", "threads": 1, "xla": "x"}, SETTINGS).to_text(
     1.5
@@ -59,7 +59,7 @@ def generate(built, directory, text, *flags):
 def test_a_profile_applies_only_to_what_it_was_measured_on(driver, tmp_path):
     built = driver.build(looped, {"a": "f32[70,70]"})
     subject = profile.subject_of(
-        compile_program(built.binary, Target(), [], driver.xla), Target(), driver.xla.identity
+        compile_program(built.binary, Options(), [], driver.xla), Options(), driver.xla.identity
     )
     text = profile.Profile(subject, SETTINGS).to_text(1.1)
     default, _ = generate(built, tmp_path, "")

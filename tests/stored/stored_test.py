@@ -12,7 +12,7 @@ import pytest
 
 from jax_to_ir.export.writers import manifest
 from jax_to_ir.native import profile
-from jax_to_ir.native.settings import ProductChoice
+from jax_to_ir.native.settings import MatmulChoice
 from jax_to_ir.report import build, comparison, files
 from jax_to_ir.signature import stamp
 from tests.stored import model
@@ -50,7 +50,7 @@ def test_a_profile(version):
         "threads": 1,
         "xla": "tensorflow-cpu 2.22.0",
     }
-    assert read.settings.products == {"f32 1*[64,128]x[128,128]": ProductChoice("runtime", 48, 384)}
+    assert read.settings.matmuls == {"f32 1*[64,128]x[128,128]": MatmulChoice("runtime", 48, 384)}
     options = read.settings.debug_options(threads=1)
     assert "prefer_vector_width: 128" in options and 'tiling_factor" value: "16"' in options
     assert json.loads(read.to_text(1.25)) == json.loads(content)

@@ -13,8 +13,12 @@ import numpy as np
 from jax_to_ir.export import convert
 from jax_to_ir.export.spec import Spec, as_pairs
 from jax_to_ir.export.xla_tool import XlaTool
-from jax_to_ir.native.compilation import Target, compile_program
+from jax_to_ir.native import pipeline
+from jax_to_ir.native.compilation import Compilation, compile_program
 from jax_to_ir.native.emit import library
+from jax_to_ir.native.plan.plan import Plan
+from jax_to_ir.native.settings import Options
+from jax_to_ir.native.targets import DEFAULT, TARGETS
 from jax_to_ir.parity import npy_files
 from jax_to_ir.signature import pytrees
 
@@ -44,6 +48,9 @@ class Built:
     binary: Path
     text: Path
     manifest: dict
+    # Of a native library.
+    compiled: Compilation | None = None
+    plan: Plan | None = None
 
     def names(self, side):
         return [entry["name"] for entry in self.manifest[side]]
@@ -72,26 +79,31 @@ class Driver:
         files = convert.convert(spec, self.new_directory(), self.xla, [str(ROOT), os.getcwd()])
         return Built(files.binary, files.text, json.loads(files.manifest.read_text()))
 
-    def generate(self, built, class_name="Tested", backend="native", **target):
+    def compile(self, built, cpu=DEFAULT, **options):
+        """`built` with what XLA makes of it, and its plan. `cpu` is a target or the name of one."""
+        options = Options(TARGETS.get(cpu, cpu), **options)
+        compiled = compile_program(built.binary, options, [], self.xla)
+        plan = pipeline.make_plan(compiled, built.manifest, options)
+        return dataclasses.replace(built, compiled=compiled, plan=plan)
+
+    def generate(self, built, class_name="Tested", backend="native"):
         """The directory with the files that jax_cc_library would generate for `built`."""
-        request = library.Request(
-            built.binary, built.manifest, class_name, backend, Target(**target)
-        )
-        compiled = (
-            compile_program(built.binary, request.target, [], self.xla)
-            if backend == "native"
-            else None
-        )
-        generated, directory = library.generate(request, compiled), self.new_directory()
+        if backend == "native":
+            built = built if built.plan else self.compile(built)
+            kernels = built.compiled.kernels
+            generated = library.native_library(class_name, built.manifest, built.plan, kernels)
+        else:
+            program = built.binary.read_bytes()
+            generated = library.xla_library(class_name, built.manifest, program, threads=1)
+        directory = self.new_directory()
         files = {"header": "f.h", "source": "f.cc", "kernels": "kernels.o", "data": "data.o"}
         for field, name in files.items():
             (directory / name).write_bytes(getattr(generated, field))
-        if compiled:
-            (directory / "rewrites.json").write_text(json.dumps(compiled.plan["rewrites"]))
         return directory
 
     def build_library(self, built, format="NATIVE", **options):
-        directory = self.generate(built, **options)
+        built = self.compile(built, **options)
+        directory = self.generate(built)
         command = [
             "g++",
             *CXX_FLAGS,
@@ -109,7 +121,7 @@ class Driver:
             ROOT / "tests/native" / ("library_runner" if format == "NATIVE" else "sanitized_runner")
         )
         self._library_runners[directory / "f.so"] = runner
-        return Built(directory / "f.so", directory / "f.so", built.manifest)
+        return dataclasses.replace(built, binary=directory / "f.so", text=directory / "f.so")
 
     def command(self, *arguments):
         """What `hlo_runner ARGUMENTS...` answers, or a library's own binary."""

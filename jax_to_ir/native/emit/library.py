@@ -8,13 +8,10 @@ from typing import Any
 
 import jinja2
 
-from jax_to_ir.native.compilation import Compilation, Target
-from jax_to_ir.native.emit import elf, names
-from jax_to_ir.native.memory import Memory
-from jax_to_ir.native.plan import ports
-from jax_to_ir.native.plan.ports import Port
-from jax_to_ir.native.products import Products, Site
-from jax_to_ir.native.steps import Steps, traced
+from jax_to_ir.native.emit import elf, members, names
+from jax_to_ir.native.emit.statements import Body
+from jax_to_ir.native.plan import steps
+from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.signature import stamp
 
 # Routines that LLVM calls and older toolchains lack, which cc_consumer/native defines.
@@ -27,86 +24,92 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.filters |= {"quote": names.quote, "traced": traced}
+_TEMPLATES.filters["quote"] = names.quote
 
 
 @dataclasses.dataclass(frozen=True)
-class Request:
-    program: Path
-    manifest: dict[str, Any]
-    class_name: str
-    backend: str = "native"
-    target: Target = dataclasses.field(default_factory=Target)
-
-
-@dataclasses.dataclass(frozen=True)
-class Generated:
+class Files:
     header: bytes
     source: bytes
+    # The source of the binary that runs the library from the command line.
     main: bytes
+    # Objects.
     kernels: bytes
     data: bytes
-    # Where a native library chose how to multiply, by the name of the step.
-    sites: Mapping[str, Site]
 
 
-def generate(request: Request, compiled: Compilation | None) -> Generated:
-    """`compiled` is the program for the request's target, if the backend is native."""
-    *namespaces, class_name = parts = names.class_parts(request.class_name)
-    prefix = "_".join(parts)
-    inputs, outputs = ports.read(request.manifest, class_name)
-    text = stamp.encode(request.manifest)
-    values: dict[str, Any] = {
-        "backend": request.backend,
+def native_library(class_name: str, manifest: dict[str, Any], plan: Plan, kernels: bytes) -> Files:
+    """`kernels` is the object that XLA compiled."""
+    (entry,), options = plan.entry_points, plan.options
+    values = _interface(class_name, manifest, options.threads, has_pool=options.threads > 1)
+    kernels, symbols = _with_unique_symbols(kernels, values["prefix"])
+    body, traced_body = Body(symbols), Body(symbols, is_traced=True)
+    lapack_calls = [call for call in plan.steps_of(steps.FfiCall) if not call.handler]
+    values |= {
+        "body": body.lines(entry),
+        "comparators": {symbols[sort.comparator] for sort in plan.steps_of(steps.Sort)},
+        "cpu": options.target.name,
+        "kernels": {symbols[kernel.symbol] for kernel in plan.steps_of(steps.Kernel)},
+        "lapack_targets": {call.target for call in lapack_calls},
+        "origins": traced_body.origins,
+        "scratch_bytes": entry.scratch_bytes,
+        "traced_body": traced_body.lines(entry),
+        "uses_ffi": bool(lapack_calls or values["handlers"]),
+    }
+    return _files("native", values, kernels, plan.constants)
+
+
+def xla_library(class_name: str, manifest: dict[str, Any], program: bytes, threads: int) -> Files:
+    """It embeds the program, and has XLA compile that when it starts."""
+    values = _interface(class_name, manifest, threads, has_pool=False) | {"scratch_bytes": 0}
+    return _files("xla", values, elf.data_object(None), program)
+
+
+def _interface(
+    qualified_name: str, manifest: dict[str, Any], threads: int, has_pool: bool
+) -> dict[str, Any]:
+    """What the templates need for either backend."""
+    *namespaces, class_name = parts = names.class_parts(qualified_name)
+    inputs, outputs = members.read(manifest, class_name)
+    weights = [member for member in inputs if member.is_weight]
+    text = stamp.encode(manifest)
+    return {
+        "c_functions": [
+            *("initialize", "run"),
+            *(["run_on_pool"] if has_pool else []),
+            *(["load_weights"] if weights else []),
+        ],
         "class_name": class_name,
-        "cpu": request.target.cpu,
-        "handlers": request.manifest["needs"]["custom_calls"],
+        "handlers": manifest["needs"]["custom_calls"],
+        "has_pool": has_pool,
         "inputs": inputs,
         "link_name": names.link_name(parts),
         "namespace": "::".join(namespaces),
         "outputs": outputs,
-        "prefix": prefix,
+        "prefix": "_".join(parts),
         "stamp_lines": [text[start : start + 88] for start in range(0, len(text), 88)],
-        "threads": request.target.threads,
-        "has_pool": request.target.threads > 1 and compiled is not None,
-        "weights": [port for port in inputs if port.is_weight],
-        "xla": request.manifest["xla"],
+        "threads": threads,
+        "weights": weights,
+        "xla": manifest["xla"],
     }
-    values["c_functions"] = [
-        *("initialize", "run"),
-        *(["run_on_pool"] if values["has_pool"] else []),
-        *(["load_weights"] if values["weights"] else []),
-    ]
-    sites = {}
-    if not compiled:
-        kernels, data = elf.data_object(None), request.program.read_bytes()
-        values |= {"scratch_bytes": 0}
-    else:
-        kernels, steps, body = _steps(request, compiled, prefix, inputs, outputs)
-        data, sites = bytes(steps.memory.constants), steps.products.sites
-        values |= {"body": body, "scratch_bytes": steps.memory.scratch_bytes, "steps": steps}
-        values["uses_ffi"] = bool(steps.lapack_targets or values["handlers"])
-    values["data_bytes"] = len(data)
 
-    def render(template: str) -> bytes:
-        return _TEMPLATES.get_template(f"{template}.jinja").render(values).encode()
 
-    return Generated(
+def _files(backend: str, values: Mapping[str, Any], kernels: bytes, data: bytes) -> Files:
+    def render(name: str) -> bytes:
+        template = _TEMPLATES.get_template(f"{name}.jinja")
+        return template.render(values, backend=backend, data_bytes=len(data)).encode()
+
+    return Files(
         header=render("header.h"),
-        source=render(f"{request.backend}.cc"),
-        main=render(f"{request.backend}_main.cc"),
+        source=render(f"{backend}.cc"),
+        main=render(f"{backend}_main.cc"),
         kernels=kernels,
-        data=elf.data_object(f"{prefix}_data", data),
-        sites=sites,
+        data=elf.data_object(f"{values['prefix']}_data", data),
     )
 
 
-def _steps(
-    request: Request, compiled: Compilation, prefix: str, inputs: list[Port], outputs: list[Port]
-) -> tuple[bytes, Steps, list[str]]:
-    plan, kernels = compiled.plan, compiled.kernels
-
-    # XLA's names are generic, and would collide between two libraries.
+def _with_unique_symbols(kernels: bytes, prefix: str) -> tuple[bytes, dict[str, str]]:
+    """The object, and the new name of each symbol. XLA's would collide between two libraries."""
     symbols: dict[str, str] = {}
 
     def rename(symbol: str, is_defined: bool) -> str:
@@ -115,10 +118,4 @@ def _steps(
         word = re.sub(r"[^A-Za-z0-9]+", "_", symbol).strip("_")
         return symbols.setdefault(symbol, f"{prefix}_kernel{len(symbols)}_{word}")
 
-    kernels = elf.rename_symbols(kernels, rename) if kernels else elf.data_object(None)
-    memory = Memory(plan, compiled.literals, inputs, outputs)
-    handlers = request.manifest["needs"]["custom_calls"]
-    steps = Steps(
-        memory, compiled.optimized, Products(memory, request.target), symbols, handlers=handlers
-    )
-    return kernels, steps, [*memory.prologue, *steps.sequence(plan["sequence"]), *memory.epilogue]
+    return elf.rename_symbols(kernels, rename) if kernels else elf.data_object(None), symbols

@@ -1,38 +1,20 @@
-"""A program's inputs and outputs, as C++ sees them."""
+"""A program's inputs and outputs."""
 
 import dataclasses
 import math
-import re
 from typing import Any
 
-from jax_to_ir.native.emit import names
-
-_BUILT_IN = {
-    "pred": "bool",
-    **{f"s{bits}": f"::std::int{bits}_t" for bits in (8, 16, 32, 64)},
-    **{f"u{bits}": f"::std::uint{bits}_t" for bits in (8, 16, 32, 64)},
-    "f32": "float",
-    "f64": "double",
-    "c64": "::std::complex<float>",
-    "c128": "::std::complex<double>",
-}
-
-
-def bits_of(dtype: str) -> int:
-    """The width of an element, for a type's name in either case."""
-    digits = re.search(r"\d+", dtype)
-    return int(digits[0]) if digits else 8
+from jax_to_ir.native.plan.buffers import bits_of
 
 
 @dataclasses.dataclass(frozen=True)
 class Port:
     name: str
-    identifier: str
     dtype: str
     shape: tuple[int, ...]
-    is_weight: bool
+    is_weight: bool = False
     # For a donated input, the index of the output that may be the same memory.
-    shares_with: int | None
+    shares_with: int | None = None
 
     @property
     def count(self) -> int:
@@ -44,31 +26,16 @@ class Port:
 
     @property
     def size(self) -> int:
+        """In the caller's memory, where each element has at least a byte."""
         return self.count * max(self.bits // 8, 1)
 
-    @property
-    def description(self) -> str:
-        return f"{names.quote(self.name)}: {self.dtype}[{','.join(map(str, self.shape))}]"
 
-    @property
-    def cpp_type(self) -> str:
-        element = _BUILT_IN.get(self.dtype, f"::rules_jax::{self.dtype.upper()}")
-        return f"::rules_jax::Array<{', '.join([element, *map(str, self.shape)])}>"
-
-
-def read(manifest: dict[str, Any], class_name: str) -> tuple[list[Port], list[Port]]:
-    entries, count = manifest["inputs"] + manifest["outputs"], len(manifest["inputs"])
-    spelled = names.identifiers([entry["name"] for entry in entries], [class_name])
+def read(manifest: dict[str, Any]) -> tuple[list[Port], list[Port]]:
+    """The inputs and the outputs."""
     output_indices = {entry["name"]: index for index, entry in enumerate(manifest["outputs"])}
-    ports = [
-        Port(
-            entry["name"],
-            identifier,
-            entry["dtype"],
-            tuple(entry["shape"]),
-            "weight" in entry,
-            output_indices.get(entry.get("aliases")),
-        )
-        for entry, identifier in zip(entries, spelled, strict=True)
-    ]
-    return ports[:count], ports[count:]
+
+    def port(entry: dict[str, Any]) -> Port:
+        shared = output_indices.get(entry.get("aliases"))
+        return Port(entry["name"], entry["dtype"], tuple(entry["shape"]), "weight" in entry, shared)
+
+    return list(map(port, manifest["inputs"])), list(map(port, manifest["outputs"]))

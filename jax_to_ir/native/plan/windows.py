@@ -1,14 +1,15 @@
-"""The windows of convolutions and pooling, as the runtime takes them."""
+"""The windows of convolutions and pooling."""
 
-import re
+import dataclasses
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from jax_to_ir.hlo.module import Instruction
+from jax_to_ir.native.plan.operations import Operation
 
 
-class Window(NamedTuple):
-    """One axis. The fields are those of Window in cc_consumer/native/runtime.h."""
+@dataclasses.dataclass(frozen=True)
+class Window:
+    """Along one axis."""
 
     input: int
     output: int
@@ -28,26 +29,37 @@ class Window(NamedTuple):
         return bool(self.padding) or self.input_dilation != 1 or self.reach > self.input
 
 
-_FIELDS = {
-    "size": "size",
-    "stride": "stride",
-    "pad": "padding",
-    "lhs_dilate": "input_dilation",
-    "rhs_dilate": "dilation",
-}
+@dataclasses.dataclass(frozen=True)
+class WindowShape:
+    """Takes [batch, spatial..., input_channels] to [batch, spatial..., output_channels]."""
+
+    batch: int
+    input_channels: int
+    output_channels: int
+    groups: int
+    windows: tuple[Window, ...]
+
+    @property
+    def taps(self) -> int:
+        return math.prod(window.size for window in self.windows)
+
+    @property
+    def needs_padding(self) -> bool:
+        return any(window.needs_padding for window in self.windows)
+
+    @property
+    def padded_count(self) -> int:
+        """The elements of the padded input that are read."""
+        return self.batch * self.input_channels * math.prod(w.reach for w in self.windows)
 
 
-def read(
-    instruction: Instruction, inputs: Sequence[int], outputs: Sequence[int]
-) -> list[Window] | None:
-    """For axes of those sizes, or None if the window has a feature that the runtime lacks."""
-    fields = dict(re.findall(r"(\w+)=([-\dx_]+)", instruction.attributes.get("window", "")))
-    if not fields.keys() <= _FIELDS.keys():
+def of_operation(
+    operation: Operation, inputs: Sequence[int], outputs: Sequence[int]
+) -> tuple[Window, ...] | None:
+    """For axes of those sizes, or None if a window is reversed, which the runtime cannot do."""
+    if any(axis.is_reversed for axis in operation.window):
         return None
-    by_axis = {_FIELDS[key]: text.split("x") for key, text in fields.items()}
-    return [
-        Window(
-            *sizes, **{name: int(texts[axis].partition("_")[0]) for name, texts in by_axis.items()}
-        )
-        for axis, sizes in enumerate(zip(inputs, outputs, strict=True))
-    ]
+    return tuple(
+        Window(before, after, w.size, w.stride, w.padding, w.input_dilation, w.dilation)
+        for before, after, w in zip(inputs, outputs, operation.window, strict=True)
+    )

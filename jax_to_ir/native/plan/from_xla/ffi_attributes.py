@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from jaxlib.mlir import ir
 
-from jax_to_ir.native.statements import UnsupportedError
+from jax_to_ir.native.plan.buffers import constant
+from jax_to_ir.native.plan.steps import FfiAttribute, UnsupportedError
 
 _NUMPY_TYPES = {
     "i1": "bool",
@@ -16,24 +17,29 @@ _NUMPY_TYPES = {
 }
 
 
-def parse(text: str) -> dict[str, Any]:
-    """Values are NumPy scalars and arrays, bytes, and more dicts."""
+def parse(text: str) -> dict[str, FfiAttribute]:
     with ir.Context():
-        parsed: dict[str, Any] = _value(ir.Attribute.parse(text or "{}"))
-    return parsed
+        return _dictionary(ir.Attribute.parse(text or "{}"))
 
 
-def xla_name(dtype: np.dtype[Any]) -> str:
-    kind = {"i": "S", "u": "U", "f": "F"}.get(dtype.kind)
-    return f"{kind}{8 * dtype.itemsize}" if kind else "PRED"
+def _dictionary(attribute: Any) -> dict[str, FfiAttribute]:
+    entries = [attribute[index] for index in range(len(attribute))]
+    return {entry.name: _value(entry.attr) for entry in sorted(entries, key=lambda e: e.name)}
 
 
-def _value(attribute: Any) -> Any:
+def _value(attribute: Any) -> FfiAttribute:
     if isinstance(attribute, ir.DictAttr):
-        entries = [attribute[index] for index in range(len(attribute))]
-        return {entry.name: _value(entry.attr) for entry in entries}
+        return _dictionary(attribute)
     if isinstance(attribute, ir.StringAttr):
-        return attribute.value_bytes
+        return bytes(attribute.value_bytes)
+    numbers = _numbers(attribute)
+    kind = {"i": "s", "u": "u", "f": "f"}.get(numbers.dtype.kind)
+    dtype = f"{kind}{8 * numbers.itemsize}" if kind else "pred"
+    return constant(numbers.tobytes(), dtype, numbers.shape)
+
+
+def _numbers(attribute: Any) -> Any:
+    """A NumPy scalar or vector."""
     if isinstance(attribute, ir.BoolAttr):
         return np.bool_(attribute.value)
     if isinstance(attribute, ir.IntegerAttr | ir.FloatAttr) and str(attribute.type) in _NUMPY_TYPES:

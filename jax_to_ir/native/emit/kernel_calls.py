@@ -1,0 +1,175 @@
+"""Calls of the runtime's kernels, which cc_consumer/native/runtime.h declares."""
+
+import functools
+import math
+from collections.abc import Iterator
+
+from jax_to_ir.native.emit.syntax import (
+    address,
+    block,
+    braces,
+    call,
+    enumerator,
+    expression,
+    pointer,
+)
+from jax_to_ir.native.plan import steps
+from jax_to_ir.native.plan.buffers import Buffer
+from jax_to_ir.native.plan.windows import Window, WindowShape
+
+
+@functools.singledispatch
+def statements(step: steps.Step) -> list[str]:
+    raise NotImplementedError(f"the emitter has no statements for a {type(step).__name__} step")
+
+
+@statements.register
+def _matmul(step: steps.Matmul) -> list[str]:
+    return [_dot(step, _element_type(step.result), step.lhs, step.rhs, step.result)]
+
+
+@statements.register
+def _batched_matmul(step: steps.BatchedMatmul) -> list[str]:
+    axes = step.outer_axes
+
+    def moved(buffer: Buffer, strides: list[int]) -> str:
+        offsets = (f"{axis.name} * {stride}" for axis, stride in zip(axes, strides, strict=True))
+        return " + ".join([address(buffer), *offsets])
+
+    loops = [f"for (int64_t {a.name} = 0; {a.name} < {a.size}; ++{a.name})" for a in axes]
+    matmul = _dot(
+        step,
+        _element_type(step.result),
+        moved(step.lhs, [axis.lhs_stride for axis in axes]),
+        moved(step.rhs, [axis.rhs_stride for axis in axes]),
+        moved(step.result, [axis.result_stride for axis in axes]),
+    )
+    return ["  " * depth + line for depth, line in enumerate([*loops, matmul])]
+
+
+@statements.register
+def _int8_matmul(step: steps.Int8Matmul) -> list[str]:
+    sides = [
+        (step.lhs, True, step.widened_lhs),
+        (step.rhs, step.rhs_is_transposed, step.widened_rhs),
+    ]
+    widenings = [
+        call("PairBytes", "kLoops", side.dtype == "s8", along_rows, *side.shape, side, widened)
+        for side, along_rows, widened in sides
+        if widened
+    ]
+    operands = (step.widened_lhs, step.widened_rhs or step.rhs)
+    return [*widenings, _dot(step, "Type::kS16Pairs", *operands, step.result)]
+
+
+@statements.register
+def _convolution(step: steps.Convolution) -> list[str]:
+    padding = "Padding::kSkipped" if step.skips_padding else "Padding::kZeros"
+    described = (_element_type(step.result), _windows(step.windows), padding)
+    arrays = (step.lhs, step.rhs, step.result, step.padded, step.totals)
+    return [call("Convolve", "threads", "kLoops", *described, *_tiling_and_epilogue(step), *arrays)]
+
+
+@statements.register
+def _pool(step: steps.Pool) -> list[str]:
+    described = (enumerator("Reduction", step.reduction), _windows(step.windows))
+    arrays = (pointer(step.image), pointer(step.result), step.padded, step.totals)
+    return [call("ReduceWindows", "threads", "kLoops", *described, *arrays)]
+
+
+@statements.register
+def _reduce(step: steps.Reduce) -> list[str]:
+    first, second = step.operands[0], step.operands[-1]
+    described = (enumerator("Reduction", step.reduction), *first.shape)
+    arrays = map(pointer, (first, second, step.result))
+    return [call("Reduce", "threads", "kLoops", *described, *arrays)]
+
+
+@statements.register
+def _copy(step: steps.Copy) -> list[str]:
+    source, result = step.source, step.result
+    if not step.changes_layout:
+        return [call("memmove", result, source, result.size)]
+    axes = [(source.shape[axis], source.strides[axis]) for axis in result.major_to_minor]
+    return block(
+        f"const Axis axes[] = {expression(axes)};",
+        call("Rearrange", result, source, source.width, "axes", len(axes)),
+    )
+
+
+@statements.register
+def _zero(step: steps.Zero) -> list[str]:
+    return [call("memset", step.result, 0, step.result.size)]
+
+
+@statements.register
+def _top_k(step: steps.TopK) -> list[str]:
+    arrays = (
+        pointer(step.source, "f32"),
+        pointer(step.values, "f32"),
+        pointer(step.indices, "s32"),
+    )
+    return [call("TopK", step.batch, step.length, step.k, *arrays)]
+
+
+@statements.register
+def _fft(step: steps.Fft) -> list[str]:
+    kind, is_double = enumerator("FftKind", step.kind), step.source.dtype in ("f64", "c128")
+    axes = list(zip(step.lengths, step.roots_of_unity, strict=True))
+    return [
+        call("Fft", kind, is_double, step.batch, axes, step.source, step.result, step.workspace)
+    ]
+
+
+@statements.register
+def _factorization(step: steps.Factorization) -> list[str]:
+    copies = [
+        call("memcpy", result, source, result.size)
+        for source, result in step.copies
+        if not source.starts_at(result)
+    ]
+    _, matrix = step.copies[-1]
+    start = (_element_type(matrix), math.prod(matrix.shape[:-2]))
+    return [*copies, call(step.routine.capitalize(), *start, *_lapack_arguments(step, matrix))]
+
+
+def _lapack_arguments(step: steps.Factorization, matrix: Buffer) -> tuple[object, ...]:
+    rows, columns = matrix.shape[-2:]
+    results, letters = step.results, step.options
+    info = pointer(results[-1], "s32")
+    match step.routine:
+        case "potrf":
+            return rows, letters["uplo"] == "L", matrix, info
+        case "getrf":
+            return rows, columns, matrix, pointer(results[1]), info
+        case "trsm":
+            flags = [letters["side"] == "L", letters["uplo"] == "L", letters["trans_x"] != "N"]
+            flags += [letters["trans_x"] == "C", letters["diag"] == "U"]
+            return rows, columns, flags, step.arguments[0], matrix
+        case "gtsv":
+            return rows, columns, *results[:4], info
+        case "geqrf":
+            return rows, columns, matrix, results[1]
+    tau = step.arguments[1]
+    return rows, columns, tau.shape[-1], matrix, tau
+
+
+def _dot(step: steps.Gemm, element_type: str, *arrays: object) -> str:
+    described = (element_type, step.shape, *_tiling_and_epilogue(step))
+    return call("Dot", "threads", "kLoops", *described, *arrays, step.totals)
+
+
+def _tiling_and_epilogue(step: steps.Gemm) -> Iterator[str]:
+    yield braces(step.blocks.rows, step.blocks.depth, step.is_packed)
+    fields = vars(step.epilogue).values()
+    yield braces(*(pointer(field) if isinstance(field, Buffer) else field for field in fields))
+
+
+def _windows(shape: WindowShape) -> str:
+    """The runtime takes three spatial axes."""
+    windows = (Window(1, 1),) * (3 - len(shape.windows)) + shape.windows
+    return braces(shape.batch, shape.input_channels, shape.output_channels, shape.groups, windows)
+
+
+def _element_type(buffer: Buffer) -> str:
+    return enumerator("Type", buffer.dtype)

@@ -1,0 +1,42 @@
+"""A program's inputs and outputs, as members and parameters in C++."""
+
+import dataclasses
+from typing import Any
+
+from jax_to_ir.native.emit import names
+from jax_to_ir.native.plan import ports
+
+_BUILT_IN = {
+    "pred": "bool",
+    **{f"s{bits}": f"::std::int{bits}_t" for bits in (8, 16, 32, 64)},
+    **{f"u{bits}": f"::std::uint{bits}_t" for bits in (8, 16, 32, 64)},
+    "f32": "float",
+    "f64": "double",
+    "c64": "::std::complex<float>",
+    "c128": "::std::complex<double>",
+}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Member(ports.Port):
+    identifier: str
+
+    @property
+    def description(self) -> str:
+        return f"{names.quote(self.name)}: {self.dtype}[{','.join(map(str, self.shape))}]"
+
+    @property
+    def cpp_type(self) -> str:
+        element = _BUILT_IN.get(self.dtype, f"::rules_jax::{self.dtype.upper()}")
+        return f"::rules_jax::Array<{', '.join([element, *map(str, self.shape)])}>"
+
+
+def read(manifest: dict[str, Any], class_name: str) -> tuple[list[Member], list[Member]]:
+    """The inputs and the outputs."""
+    inputs, outputs = ports.read(manifest)
+    spelled = names.identifiers([port.name for port in inputs + outputs], [class_name])
+    members = [
+        Member(**vars(port), identifier=identifier)
+        for port, identifier in zip(inputs + outputs, spelled, strict=True)
+    ]
+    return members[: len(inputs)], members[len(inputs) :]

@@ -1,0 +1,56 @@
+"""The C++ spelling of values and calls."""
+
+import dataclasses
+from collections.abc import Iterable
+from typing import Any
+
+from jax_to_ir.native.plan.buffers import Buffer, Region
+
+_ELEMENT_TYPES = {"f32": "float", "f64": "double", "s32": "int32_t"}
+
+
+def expression(value: Any) -> str:
+    """A buffer is its address, and a sequence or a dataclass is a list in braces."""
+    if value is None:
+        return "nullptr"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, Buffer):
+        return address(value)
+    if dataclasses.is_dataclass(value):
+        return braces(*vars(value).values())
+    return braces(*value) if isinstance(value, tuple | list) else str(value)
+
+
+def braces(*items: Any) -> str:
+    return "{" + ", ".join(map(expression, items)) + "}"
+
+
+def call(function: str, *arguments: Any) -> str:
+    return f"{function}({', '.join(map(expression, arguments))});"
+
+
+def address(buffer: Buffer) -> str:
+    """A char*. The templates declare a variable for each region."""
+    region = buffer.storage
+    assert isinstance(region, Region), "buffers have not been assigned"
+    start = region.kind if region.index is None else f"{region.kind}{region.index}"
+    return f"{start} + {buffer.offset}" if buffer.offset else start
+
+
+def pointer(buffer: Buffer, dtype: str | None = None) -> str:
+    """To the buffer's elements, or to those of `dtype`."""
+    return f"reinterpret_cast<{_ELEMENT_TYPES[dtype or buffer.dtype]}*>({address(buffer)})"
+
+
+def enumerator(enum: str, name: str) -> str:
+    """Reduction::kSumOfProducts, for sum_of_products."""
+    return f"{enum}::k{''.join(word.capitalize() for word in name.split('_'))}"
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
+
+
+def block(*lines: str) -> list[str]:
+    return ["{", *indented(lines), "}"]

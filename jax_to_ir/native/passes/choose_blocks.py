@@ -1,0 +1,26 @@
+"""Gives each GEMM the block sizes that the profile has for it, or the default ones."""
+
+import dataclasses
+
+from jax_to_ir.native.plan.plan import Plan
+from jax_to_ir.native.plan.steps import Convolution, Gemm, Int8Matmul, TuningPoint
+from jax_to_ir.native.settings import MatmulChoice, Settings
+
+# Profiles hold these names. Other matmuls go by their element type.
+_KINDS = {Convolution: "convolution", Int8Matmul: "bytes"}
+
+
+def choose_blocks(plan: Plan) -> Plan:
+    def choose(gemm: Gemm) -> Gemm:
+        tuning = gemm.tuning or tuning_point(gemm, plan.options.settings)
+        return dataclasses.replace(gemm, tuning=tuning, blocks=tuning.choice)
+
+    return plan.map_steps(Gemm, choose)
+
+
+def tuning_point(gemm: Gemm, settings: Settings, default_routine: str | None = None) -> TuningPoint:
+    """`default_routine` is given where XLA's kernel could do the work too."""
+    s, kind = gemm.shape, _KINDS.get(type(gemm), gemm.result.dtype)
+    key = f"{kind} {s.batch}*[{s.m},{s.k}]x[{s.k},{s.n}]"
+    choice = settings.matmuls.get(key, MatmulChoice(default_routine or "runtime"))
+    return TuningPoint(key, default_routine is not None, choice)

@@ -1,0 +1,100 @@
+"""The arrays that steps read and write, and the memory that those lie in."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+
+def bits_of(dtype: str) -> int:
+    digits = re.search(r"\d+", dtype)
+    return int(digits[0]) if digits else 8
+
+
+@dataclasses.dataclass(frozen=True)
+class Allocation:
+    """Memory in which XLA has placed buffers."""
+
+    index: int
+    size: int
+    # The number of the input that it starts as.
+    parameter: int | None = None
+    holds_a_result: bool = False
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Constant:
+    data: bytes | memoryview
+
+
+@dataclasses.dataclass(frozen=True)
+class Workspace:
+    """Scratch memory that lasts for one step."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Region:
+    """Memory that a library has at run time. Once buffers are assigned, each lies in one."""
+
+    kind: Literal["input", "output", "scratch", "constants"]
+    # Which input or output.
+    index: int | None = None
+
+
+Storage = Allocation | Constant | Workspace | Region
+
+
+@dataclasses.dataclass(frozen=True)
+class Buffer:
+    storage: Storage
+    # In bytes.
+    offset: int
+    size: int
+    dtype: str = "u8"
+    shape: tuple[int, ...] = ()
+    major_to_minor: tuple[int, ...] = ()
+
+    @property
+    def content(self) -> memoryview | None:
+        """The bytes of a constant."""
+        if not isinstance(self.storage, Constant):
+            return None
+        return memoryview(self.storage.data)[self.offset : self.offset + self.size]
+
+    @property
+    def width(self) -> int:
+        """The bytes of one element, which is 0 if several share a byte."""
+        return bits_of(self.dtype) // 8
+
+    @property
+    def strides(self) -> list[int]:
+        """In elements."""
+        strides, stride = [0] * len(self.shape), 1
+        for axis in reversed(self.major_to_minor):
+            strides[axis], stride = stride, stride * self.shape[axis]
+        return strides
+
+    def starts_at(self, other: "Buffer") -> bool:
+        return (self.storage, self.offset) == (other.storage, other.offset)
+
+    def overlaps(self, other: "Buffer") -> bool:
+        distance = self.offset - other.offset
+        return self.storage == other.storage and -self.size < distance < other.size
+
+    def merged(self, axes: Sequence[int]) -> tuple[int, int] | None:
+        """The size and stride of `axes` as one axis, if they follow each other in memory."""
+        longer = [axis for axis in axes if self.shape[axis] != 1]
+        strides = self.strides
+        for outer, inner in zip(longer, longer[1:], strict=False):
+            if strides[outer] != strides[inner] * self.shape[inner]:
+                return None
+        return math.prod(self.shape[axis] for axis in axes), strides[longer[-1]] if longer else 1
+
+
+def constant(data: bytes, dtype: str = "u8", shape: tuple[int, ...] = ()) -> Buffer:
+    return Buffer(Constant(data), 0, len(data), dtype, shape, tuple(range(len(shape))))
+
+
+def workspace(size: int, offset: int = 0) -> Buffer:
+    return Buffer(Workspace(), offset, size)

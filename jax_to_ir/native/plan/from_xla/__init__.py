@@ -1,0 +1,1 @@
+"""Reads what XLA compiled into a first plan, in which no choice has been made yet."""

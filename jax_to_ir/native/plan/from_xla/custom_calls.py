@@ -1,0 +1,81 @@
+"""Makes steps of custom calls: the runtime's own, LAPACK's, and the user's."""
+
+import dataclasses
+import re
+from collections.abc import Mapping
+
+from jax_to_ir.errors import UserError
+from jax_to_ir.hlo import runtime_calls
+from jax_to_ir.native.plan import matmuls, steps
+from jax_to_ir.native.plan.buffers import Buffer
+from jax_to_ir.native.plan.steps import FfiAttribute, Origin, Step, UnsupportedError
+from jax_to_ir.native.shared_constants import MAX_FFI_BUFFERS
+
+_IN_THE_RUNTIME = re.compile(r"lapack_[sdcz](potrf|getrf|trsm|gtsv|geqrf|orgqr|ungqr)_ffi")
+
+
+@dataclasses.dataclass(frozen=True)
+class CustomCall:
+    origin: Origin
+    target: str
+    backend_config: str
+    arguments: tuple[Buffer, ...]
+    results: tuple[Buffer, ...]
+
+    def attributes(self) -> Mapping[str, FfiAttribute]:
+        # It imports MLIR, which few programs need.
+        from jax_to_ir.native.plan.from_xla import ffi_attributes
+
+        return ffi_attributes.parse(self.backend_config)
+
+
+def step_for(call: CustomCall, handler: str | None) -> Step:
+    """`handler` is the C symbol that the user declared for the call's target."""
+    if handler and call.target.startswith(runtime_calls.PREFIX):
+        raise UserError(
+            f"the name {call.target!r} is reserved for a custom call of rules_jax. Give yours "
+            "another name"
+        )
+    if decoded := runtime_calls.decode(call.target):
+        return _runtime_step(call, decoded)
+    is_known = handler or call.target.startswith("lapack_")
+    if not is_known or len(call.arguments + call.results) > MAX_FFI_BUFFERS:
+        raise UnsupportedError(f"the custom call {call.target!r}")
+    if not handler and (routine := _IN_THE_RUNTIME.fullmatch(call.target)):
+        return _factorization(call, routine[1].replace("ungqr", "orgqr"))
+    return steps.FfiCall(
+        origin=call.origin,
+        target=call.target,
+        handler=handler,
+        arguments=call.arguments,
+        results=call.results,
+        attributes=call.attributes(),
+    )
+
+
+def _runtime_step(call: CustomCall, decoded: runtime_calls.RuntimeCall) -> Step:
+    origin, (result,) = call.origin, call.results
+    if isinstance(decoded, runtime_calls.ReduceCall):
+        operands = call.arguments
+        return steps.Reduce(origin=origin, reduction=decoded.name, operands=operands, result=result)
+    lhs, rhs = call.arguments
+    if isinstance(decoded, runtime_calls.Int8MatmulCall):
+        return matmuls.of_bytes(origin, decoded.rhs_is_transposed, lhs, rhs, result)
+    return matmuls.batched(origin, decoded, lhs, rhs, result)
+
+
+def _factorization(call: CustomCall, routine: str) -> steps.Factorization:
+    arguments = call.arguments
+    overwritten = {"trsm": arguments[1:], "gtsv": arguments}.get(routine, arguments[:1])
+    return steps.Factorization(
+        origin=call.origin,
+        routine=routine,
+        options={
+            name: chr(letter.content[0])
+            for name, letter in call.attributes().items()
+            if isinstance(letter, Buffer) and letter.content
+        },
+        copies=tuple(zip(overwritten, call.results, strict=False)),
+        arguments=arguments,
+        results=call.results,
+    )

@@ -1,0 +1,86 @@
+"""Reads the HloComputationProtos that XLA wrote. They leave out each field that is zero."""
+
+import collections
+from collections.abc import Mapping, Sequence
+
+from jax_to_ir.native.compilation import Json
+from jax_to_ir.native.plan.operations import ConvolutionAxes, DotAxes, Operation, WindowAxis
+
+Computations = Mapping[int, tuple[Operation, ...]]
+
+
+def read(computations: Sequence[Json]) -> dict[str, Operation]:
+    """By name. Each computation comes after those that it calls, and operands before users."""
+    finished: dict[int, tuple[Operation, ...]] = {}
+    for computation in computations:
+        instructions, root = computation["instructions"], computation.get("root_id", 0)
+        uses = collections.Counter(o for i in instructions for o in i.get("operand_ids", []))
+        made: dict[int, Operation] = {}
+        for instruction in instructions:
+            number = instruction.get("id", 0)
+            made[number] = _operation(instruction, uses[number], made, finished)
+        made[root] = made.pop(root)
+        finished[computation.get("id", 0)] = tuple(made.values())
+    return {o.name: o for computation in finished.values() for o in computation}
+
+
+def _operation(
+    instruction: Json, uses: int, earlier: Mapping[int, Operation], computations: Computations
+) -> Operation:
+    opcode, shape = instruction["opcode"], instruction["shape"]
+    sizes = tuple(shape.get("dimensions", ()))
+    minor_to_major = shape.get("layout", {}).get("minor_to_major", [])
+    (scalar,) = instruction.get("literal", {}).get("f32s", [None])
+    return Operation(
+        instruction["name"],
+        opcode,
+        dtype=shape["element_type"].lower(),
+        shape=sizes,
+        is_row_major=minor_to_major[::-1] == list(range(len(sizes))),
+        operands=tuple(earlier[number] for number in instruction.get("operand_ids", ())),
+        uses=uses,
+        computations=tuple(computations[n] for n in instruction.get("called_computation_ids", ())),
+        parameter=instruction.get("parameter_number", 0) if opcode == "parameter" else None,
+        f32_scalar=None if scalar is None else float(scalar),
+        dimensions=tuple(instruction.get("dimensions", ())),
+        dot=_dot_axes(instruction) if opcode == "dot" else Operation.dot,
+        convolution=(
+            _convolution_axes(instruction) if opcode == "convolution" else Operation.convolution
+        ),
+        window=tuple(map(_window_axis, instruction.get("window", {}).get("dimensions", ()))),
+    )
+
+
+def _dot_axes(dot: Json) -> DotAxes:
+    numbers = dot.get("dot_dimension_numbers", {})
+    roles = ("lhs_batch", "lhs_contracting", "rhs_batch", "rhs_contracting")
+    return DotAxes(**{role: tuple(numbers.get(f"{role}_dimensions", ())) for role in roles})
+
+
+def _convolution_axes(convolution: Json) -> ConvolutionAxes:
+    numbers = convolution["convolution_dimension_numbers"]
+
+    def axes(side: str, before: Sequence[str], after: Sequence[str]) -> tuple[int, ...]:
+        first, last = (
+            [numbers.get(f"{side}_{r}_dimension", 0) for r in s] for s in (before, after)
+        )
+        return (*first, *numbers.get(f"{side}_spatial_dimensions", ()), *last)
+
+    return ConvolutionAxes(
+        image=axes("input", ["batch"], ["feature"]),
+        output=axes("output", ["batch"], ["feature"]),
+        kernel=axes("kernel", [], ["input_feature", "output_feature"]),
+        feature_groups=convolution.get("feature_group_count", 1),
+        batch_groups=convolution.get("batch_group_count", 1),
+    )
+
+
+def _window_axis(axis: Json) -> WindowAxis:
+    return WindowAxis(
+        size=axis.get("size", 0),
+        stride=axis["stride"],
+        padding=axis.get("padding_low", 0),
+        input_dilation=axis["base_dilation"],
+        dilation=axis["window_dilation"],
+        is_reversed=axis.get("window_reversal", False),
+    )

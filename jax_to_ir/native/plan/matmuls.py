@@ -1,0 +1,89 @@
+"""Makes the steps for matmuls."""
+
+from collections.abc import Sequence
+
+from jax_to_ir.hlo.runtime_calls import BatchedMatmulCall
+from jax_to_ir.native.plan.buffers import Buffer
+from jax_to_ir.native.plan.steps import (
+    RUNTIME_DTYPES,
+    BatchAxis,
+    BatchedMatmul,
+    Int8Matmul,
+    Matmul,
+    MatmulShape,
+    Origin,
+    Strides,
+    UnsupportedError,
+)
+
+
+def merged_axes(buffer: Buffer, *groups: Sequence[int]) -> list[tuple[int, int]]:
+    """The size and stride of each group of axes, as one axis."""
+    merged = [buffer.merged(axes) for axes in groups]
+    if None in merged:
+        raise UnsupportedError("an operand in this layout")
+    return list(filter(None, merged))
+
+
+def of_dot(origin: Origin, lhs: Buffer, rhs: Buffer, result: Buffer) -> Matmul:
+    if not lhs.dtype == rhs.dtype == result.dtype:
+        raise UnsupportedError("a matmul of mixed types")
+    if result.dtype not in RUNTIME_DTYPES:
+        raise UnsupportedError(f"a matmul of {result.dtype}")
+    dot = origin.operation.dot
+    rows = [i for i in range(len(lhs.shape)) if i not in dot.lhs_batch + dot.lhs_contracting]
+    columns = [i for i in range(len(rhs.shape)) if i not in dot.rhs_batch + dot.rhs_contracting]
+    axes, rows_start = range(len(result.shape)), len(dot.lhs_batch)
+    rows_end = rows_start + len(rows)
+    sides = (
+        merged_axes(lhs, dot.lhs_batch, rows, dot.lhs_contracting),
+        merged_axes(rhs, dot.rhs_batch, dot.rhs_contracting, columns),
+        merged_axes(result, axes[:rows_start], axes[rows_start:rows_end], axes[rows_end:]),
+    )
+    (batch, _), (m, _), (n, _) = sides[2]
+    k, _ = sides[0][2]
+    strides = (Strides(*(stride for _, stride in side)) for side in sides)
+    shape = MatmulShape(batch, m, n, k, *strides)
+    return Matmul(origin=origin, shape=shape, lhs=lhs, rhs=rhs, result=result)
+
+
+def batched(
+    origin: Origin, call: BatchedMatmulCall, lhs: Buffer, rhs: Buffer, result: Buffer
+) -> BatchedMatmul:
+    """The runtime takes one batch axis, the longest, and loops around it take the others."""
+    batch_axes = "abcd"[: len(result.shape) - 2]
+    sides = ((call.lhs_axes, lhs), (call.rhs_axes, rhs), (batch_axes + "mn", result))
+    sizes = {a: size for axes, side in sides for a, size in zip(axes, side.shape, strict=True)}
+    strides = [dict(zip(axes, side.strides, strict=True)) for axes, side in sides]
+    *outer, inner = sorted(batch_axes, key=sizes.__getitem__)
+    matrices = (
+        Strides(side[inner], side[row], side[column])
+        for side, (row, column) in zip(strides, ("mk", "kn", "mn"), strict=True)
+    )
+    return BatchedMatmul(
+        origin=origin,
+        shape=MatmulShape(sizes[inner], sizes["m"], sizes["n"], sizes["k"], *matrices),
+        lhs=lhs,
+        rhs=rhs,
+        result=result,
+        outer_axes=tuple(
+            BatchAxis(axis, sizes[axis], *(result.width * side[axis] for side in strides))
+            for axis in outer
+            if sizes[axis] > 1
+        ),
+    )
+
+
+def of_bytes(
+    origin: Origin, rhs_is_transposed: bool, lhs: Buffer, rhs: Buffer, result: Buffer
+) -> Int8Matmul:
+    (m, n), pairs = result.shape, (lhs.shape[1] + 1) // 2
+    rhs_strides = Strides(0, 1, pairs) if rhs_is_transposed else Strides(0, n, 1)
+    return Int8Matmul(
+        origin=origin,
+        shape=MatmulShape(1, m, n, pairs, Strides(0, pairs, 1), rhs_strides, Strides(0, n, 1)),
+        lhs=lhs,
+        rhs=rhs,
+        result=result,
+        rhs_is_transposed=rhs_is_transposed,
+    )

@@ -1,0 +1,117 @@
+"""A whole plan, and the ways in which passes visit and rewrite one."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from jax_to_ir.native.plan.buffers import Allocation, Buffer
+from jax_to_ir.native.plan.ports import Port
+from jax_to_ir.native.plan.steps import Conditional, CountedLoop, Epilogue, Step, WhileLoop
+from jax_to_ir.native.settings import Options
+
+S = TypeVar("S", bound=Step)
+T = TypeVar("T")
+
+
+@dataclasses.dataclass(frozen=True)
+class PortCopy:
+    """Moves an input or an output between the caller's memory and where the steps have it."""
+
+    port: Port
+    source: Buffer
+    result: Buffer
+
+
+@dataclasses.dataclass(frozen=True)
+class EntryPoint:
+    """One function of a library."""
+
+    inputs: tuple[Port, ...] = ()
+    outputs: tuple[Port, ...] = ()
+    steps: tuple[Step, ...] = ()
+    # All the memory that XLA's buffers lie in, but for constants, and the buffer of each output.
+    allocations: tuple[Allocation, ...] = ()
+    results: tuple[Buffer, ...] = ()
+
+    # Assigning buffers fills in these.
+    scratch_bytes: int = 0
+    input_copies: tuple[PortCopy, ...] = ()
+    output_copies: tuple[PortCopy, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    options: Options
+    entry_points: tuple[EntryPoint, ...]
+    # The pool that the entry points share, once buffers are assigned.
+    constants: bytes = b""
+
+    def steps(self) -> Iterator[Step]:
+        """Every step, each loop or conditional before the steps inside it."""
+        for entry_point in self.entry_points:
+            yield from (step for step, _ in walk(entry_point.steps))
+
+    def steps_of(self, kind: type[S]) -> list[S]:
+        return [step for step in self.steps() if isinstance(step, kind)]
+
+    def map_sequences(self, rewrite: Callable[[Sequence[Step]], Iterable[Step]]) -> "Plan":
+        """Rewrites each run of steps that follow one another."""
+
+        def sequence(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+            return tuple(rewrite([inside(step) for step in steps]))
+
+        def inside(step: Step) -> Step:
+            match step:
+                case CountedLoop():
+                    return dataclasses.replace(step, body=sequence(step.body))
+                case WhileLoop():
+                    condition, body = sequence(step.condition), sequence(step.body)
+                    return dataclasses.replace(step, condition=condition, body=body)
+                case Conditional():
+                    return dataclasses.replace(step, branches=tuple(map(sequence, step.branches)))
+            return step
+
+        rewritten = (dataclasses.replace(e, steps=sequence(e.steps)) for e in self.entry_points)
+        return dataclasses.replace(self, entry_points=tuple(rewritten))
+
+    def map_steps(self, kind: type[S], rewrite: Callable[[S], Step]) -> "Plan":
+        """Rewrites each step of one kind."""
+        return self.map_sequences(
+            lambda steps: (rewrite(step) if isinstance(step, kind) else step for step in steps)
+        )
+
+
+def is_control_flow(step: Step) -> bool:
+    return isinstance(step, CountedLoop | WhileLoop | Conditional)
+
+
+def walk(steps: Sequence[Step], times: int | None = 1) -> Iterator[tuple[Step, int | None]]:
+    """Every step in order, with how often it runs in a call if that is known."""
+    for step in steps:
+        yield step, times
+        match step:
+            case CountedLoop():
+                yield from walk(step.body, times and times * step.trip_count)
+            case WhileLoop():
+                yield from walk(step.condition + step.body, None)
+            case Conditional():
+                for branch in step.branches:
+                    yield from walk(branch, None)
+
+
+def map_buffers(value: T, rewrite: Callable[[Buffer], Buffer]) -> T:
+    """Rewrites the buffers in steps in the order of their fields, which no step has to list."""
+
+    def visit(part: Any) -> Any:
+        if isinstance(part, Buffer):
+            return rewrite(part)
+        if isinstance(part, tuple):
+            return tuple(map(visit, part))
+        if isinstance(part, Step | Epilogue):
+            return dataclasses.replace(part, **visit(vars(part)))
+        if isinstance(part, Mapping):
+            return {key: visit(item) for key, item in part.items()}
+        return part
+
+    rewritten: T = visit(value)
+    return rewritten

@@ -1,0 +1,291 @@
+"""The kinds of step in a plan. A step names no C++, and holds all that is needed to run it."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+
+from jax_to_ir.native.plan.buffers import Buffer
+from jax_to_ir.native.plan.operations import Operation
+from jax_to_ir.native.plan.windows import WindowShape
+from jax_to_ir.native.settings import MatmulChoice
+
+# The element types that the runtime computes in.
+RUNTIME_DTYPES = ("s32", "f32", "f64", "c64", "c128")
+
+
+class UnsupportedError(Exception):
+    """No step can do an operation. The message is a noun phrase for it."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    operation: Operation
+    # JAX's named scopes, and the user's file and line.
+    scope: str = ""
+    source: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.operation.name
+
+
+@dataclasses.dataclass(frozen=True)
+class TuningPoint:
+    """A choice that a profile can change."""
+
+    # The matmul's type and sizes, by which a profile knows it.
+    key: str
+    # Whether XLA's kernel is one of the choices.
+    has_kernel: bool
+    choice: MatmulChoice
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Step:
+    origin: Origin
+    tuning: TuningPoint | None = None
+    # The operations that followed this step, and that it now does too.
+    fused: tuple[Origin, ...] = ()
+
+
+# Control flow.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class CountedLoop(Step):
+    trip_count: int
+    body: tuple[Step, ...]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class WhileLoop(Step):
+    # These steps write the predicate.
+    condition: tuple[Step, ...]
+    predicate: Buffer
+    body: tuple[Step, ...]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Conditional(Step):
+    # A pred or an s32. True chooses the first branch, and an index out of range the last.
+    selector: Buffer
+    branches: tuple[tuple[Step, ...], ...]
+
+
+# Code that XLA compiled.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Kernel(Step):
+    symbol: str
+    arguments: tuple[Buffer, ...]
+    results: tuple[Buffer, ...]
+    workgroups: tuple[int, int, int] = (1, 1, 1)
+
+
+# Matrix multiplication.
+
+
+@dataclasses.dataclass(frozen=True)
+class Strides:
+    """In elements."""
+
+    batch: int = 0
+    row: int = 0
+    column: int = 0
+
+
+@dataclasses.dataclass(frozen=True)
+class MatmulShape:
+    """[m, k] times [k, n], `batch` times."""
+
+    batch: int
+    m: int
+    n: int
+    k: int
+    lhs: Strides = Strides()
+    rhs: Strides = Strides()
+    result: Strides = Strides()
+
+
+@dataclasses.dataclass(frozen=True)
+class Epilogue:
+    """What a GEMM does to its results while they are in registers. This one does nothing.
+
+    passes/fuse_epilogues.py has the subclass with the fields of the runtime's Epilogue."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Gemm(Step):
+    """A step that runs on the matmul microkernels."""
+
+    shape: MatmulShape
+    lhs: Buffer
+    rhs: Buffer
+    result: Buffer
+    # Whether `rhs` is a constant that is already in the microkernels' panels.
+    is_packed: bool = False
+    blocks: MatmulChoice = MatmulChoice()
+    epilogue: Epilogue = Epilogue()
+    # Where a long sum keeps its compensated totals.
+    totals: Buffer | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Matmul(Gemm):
+    pass
+
+
+@dataclasses.dataclass(frozen=True)
+class BatchAxis:
+    name: str
+    size: int
+    # In bytes.
+    lhs_stride: int
+    rhs_stride: int
+    result_stride: int
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class BatchedMatmul(Gemm):
+    """Reads its operands in any order of axes. `shape` has one batch axis, and these the rest."""
+
+    outer_axes: tuple[BatchAxis, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Int8Matmul(Gemm):
+    """Widens bytes to pairs of 16 bits, which one instruction multiplies and adds.
+
+    `shape` counts pairs along k, and has the strides of the widened operands."""
+
+    rhs_is_transposed: bool
+    widened_lhs: Buffer | None = None
+    widened_rhs: Buffer | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Convolution(Gemm):
+    """`lhs` is the image and `rhs` the kernel. As a matmul, it has a batch for each group."""
+
+    windows: WindowShape
+    # Whether the padding is left out of the sums, rather than multiplied as zeros.
+    skips_padding: bool = False
+    padded: Buffer | None = None
+
+    @property
+    def is_depthwise(self) -> bool:
+        w = self.windows
+        return self.result.dtype == "f32" and 1 < w.groups == w.input_channels == w.output_channels
+
+
+# The runtime's other kernels.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Reduce(Step):
+    """Over the middle axis of [outer, length, inner]. A sum of products has two operands."""
+
+    reduction: str
+    operands: tuple[Buffer, ...]
+    result: Buffer
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Pool(Step):
+    reduction: str
+    windows: WindowShape
+    image: Buffer
+    result: Buffer
+    padded: Buffer | None = None
+    totals: Buffer | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Copy(Step):
+    source: Buffer
+    result: Buffer
+
+    @property
+    def changes_layout(self) -> bool:
+        return bool(self.result.size) and not self.source.merged(self.result.major_to_minor)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Zero(Step):
+    result: Buffer
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Sort(Step):
+    """In place."""
+
+    operands: tuple[Buffer, ...]
+    axis: int
+    comparator: str
+    is_stable: bool
+    workspace: Buffer | None = None
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """Of each operand in memory: the axes before the sorted one, that one, and those after."""
+        first = self.operands[0]
+        length, inner = first.shape[self.axis], first.strides[self.axis]
+        return math.prod(first.shape) // max(length * inner, 1), length, inner
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TopK(Step):
+    batch: int
+    length: int
+    k: int
+    source: Buffer
+    values: Buffer
+    indices: Buffer
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Fft(Step):
+    kind: str
+    batch: int
+    # Of three axes, of which the first may be 1.
+    lengths: tuple[int, ...]
+    roots_of_unity: tuple[Buffer, ...]
+    source: Buffer
+    result: Buffer
+    workspace: Buffer | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Factorization(Step):
+    """One of LAPACK's direct routines, such as potrf, which the runtime has too."""
+
+    routine: str
+    # The letters that LAPACK takes for `uplo`, `side` and the like.
+    options: Mapping[str, str]
+    # It works in place, on results that start as copies of arguments. The last is the main matrix.
+    copies: tuple[tuple[Buffer, Buffer], ...]
+    arguments: tuple[Buffer, ...]
+    results: tuple[Buffer, ...]
+
+
+# A string, a scalar or an array among the constants, or a dictionary sorted by name.
+FfiAttribute = bytes | Buffer | Mapping[str, "FfiAttribute"]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class FfiCall(Step):
+    target: str
+    # The C symbol of the user's handler, or None for a LAPACK routine, which OpenBLAS runs.
+    handler: str | None
+    arguments: tuple[Buffer, ...]
+    results: tuple[Buffer, ...]
+    attributes: Mapping[str, FfiAttribute]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Unsupported(Step):
+    """A report can list it, but no library can hold it."""
+
+    thunk_kind: str
+    message: str
