@@ -1,0 +1,44 @@
+import dataclasses
+
+import pytest
+
+from jax_to_ir.native.passes.reserve_workspace import reserve_workspace
+from jax_to_ir.native.plan import matmuls, steps
+from jax_to_ir.native.plan.buffers import workspace
+from tests.native.passes.plans import after, array, convolution, matmul, operation
+
+ORIGIN = steps.Origin(operation("custom-call"))
+
+
+def reserved(step):
+    return after(reserve_workspace, step)[0]
+
+
+@pytest.mark.parametrize(
+    ("k", "dtype", "totals"),
+    [(8192, "f32", None), (8193, "f64", workspace(48)), (8193, "s32", None)],
+)
+def test_a_long_sum_of_floats_gets_totals(k, dtype, totals):
+    assert reserved(matmul(array(2, k, dtype=dtype), array(k, 3, dtype=dtype))).totals == totals
+
+
+def test_totals_follow_the_padded_image():
+    step = reserved(convolution(array(2, 600, 3), array(171, 3, 5), padding=10))
+    assert step.padded == workspace(4 * 2 * 620 * 3)
+    assert step.totals == workspace(4 * 2 * 450 * 5, offset=step.padded.size)
+    step = reserved(convolution(array(2, 600, 3), array(170, 3, 5)))
+    assert step.padded is step.totals is None
+
+
+def test_bytes_need_room_to_widen_unless_they_are_packed():
+    arrays = (array(4, 5, dtype="s8"), array(5, 7, dtype="s8"), array(4, 7, dtype="s32"))
+    gemm = matmuls.of_bytes(ORIGIN, False, *arrays)
+    step = reserved(gemm)
+    assert (step.widened_lhs, step.widened_rhs) == (workspace(2 * 4 * 6), workspace(2 * 6 * 7, 48))
+    assert reserved(dataclasses.replace(gemm, is_packed=True)).widened_rhs is None
+
+
+def test_a_sort_needs_room_for_its_operands_and_one_axis():
+    operands = (array(5, 100), array(5, 100, dtype="s32"))
+    sort = steps.Sort(origin=ORIGIN, operands=operands, axis=1, comparator="c", is_stable=True)
+    assert reserved(sort).workspace == workspace(16 * 2 + 32 * 100)
