@@ -1,7 +1,6 @@
 """Puts a GEMM's constant right side into the microkernels' panels, which saves repacking it."""
 
 import dataclasses
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ _MOST_NARROW_BYTES = 32 << 10
 
 def pack_weights(plan: Plan) -> Plan:
     # An unrolled loop reads one matrix many times, and must not hold a packed copy for each.
-    panels: dict[Hashable, Buffer] = {}
+    panels: dict[object, Buffer] = {}
 
     def pack(gemm: Gemm) -> Gemm:
         if not _can_pack(gemm, plan.options.target):

@@ -57,8 +57,8 @@ def batched(
     strides = [dict(zip(axes, side.strides, strict=True)) for axes, side in sides]
     *outer, inner = sorted(batch_axes, key=sizes.__getitem__)
     matrices = (
-        Strides(side[inner], side[row], side[column])
-        for side, (row, column) in zip(strides, ("mk", "kn", "mn"), strict=True)
+        Strides(*(side[axis] for axis in inner + axes))
+        for side, axes in zip(strides, ("mk", "kn", "mn"), strict=True)
     )
     return BatchedMatmul(
         origin=origin,
