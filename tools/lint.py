@@ -1,4 +1,4 @@
-"""Runs ruff, mypy, buildifier, clang-format and actionlint, and checks the docs' links.
+"""Runs ruff, mypy, import-linter, buildifier, clang-format and actionlint, and checks links.
 
 --fix rewrites what the formatters and linters can.
 """
@@ -10,6 +10,8 @@ import sys
 from pathlib import Path
 
 SOURCE_DIRECTORIES = ["bazel/bootstrap", "benchmarks", "jax_to_ir", "models", "tools"]
+# It has no __main__, and installing packages removes their console scripts.
+IMPORT_LINTER = "from importlinter.cli import lint_imports_command; lint_imports_command()"
 
 
 def files(*patterns: str) -> list[str]:
@@ -52,8 +54,9 @@ def main() -> None:
         [from_conda("actionlint"), *files(".github/workflows/*.yml")],
         [sys.executable, "-B", "tools/check_links.py"],
         [sys.executable, "-B", "-m", "mypy", *SOURCE_DIRECTORIES],
+        [sys.executable, "-B", "-c", IMPORT_LINTER, "--no-cache", "--no-logo"],
     ]
-    # mypy must see the checkout alone, not its copy in the runfiles.
+    # mypy and import-linter must see the checkout alone, not its copy in the runfiles.
     packages = [path for path in sys.path if path.endswith("site-packages")]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(packages)}
     statuses = [subprocess.run(c, env=environment, check=False).returncode for c in commands]
