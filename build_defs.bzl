@@ -1,9 +1,10 @@
 """The public rules of rules_jax. docs/reference.md is their reference."""
 
 load("//bazel/private/rules:jax_binary_folder.bzl", _jax_binary_folder = "jax_binary_folder")
+load("//bazel/private/rules:jax_budget_test.bzl", _jax_budget_test = "jax_budget_test")
 load("//bazel/private/rules:jax_cc_library.bzl", _jax_cc_library = "jax_cc_library")
 load("//bazel/private/rules:jax_parity_test.bzl", _jax_parity_test = "jax_parity_test")
-load("//bazel/private/rules:jax_report.bzl", _jax_budget_test = "jax_budget_test", _jax_report = "jax_report")
+load("//bazel/private/rules:jax_report.bzl", _jax_report = "jax_report")
 load(
     "//bazel/private/rules:jax_to_ir.bzl",
     _jax_to_hlo = "jax_to_hlo",
