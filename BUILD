@@ -1,4 +1,6 @@
-exports_files([
-    "build_defs.bzl",
-    "docs/reference.md",
-])
+exports_files(["build_defs.bzl"])
+
+exports_files(
+    ["docs/reference.md"],
+    visibility = ["//tests:__subpackages__"],
+)
