@@ -9,17 +9,23 @@ cc_library(
 )
 
 cc_library(
+    name = "undeclared",
+    hdrs = ["undeclared.h"],
+    deps = ["@rules_jax_xla//:xla"],
+)
+
+filegroup(
+    name = "sources",
+    srcs = glob([
+        "**/*.cc",
+        "**/*.h",
+    ]),
+)
+
+# unit.cc includes these.
+cc_library(
     name = "parts",
-    textual_hdrs = glob(
-        [
-            "**/*.cc",
-            "**/*.h",
-        ],
-        exclude = [
-            "c_api.h",
-            "unit.cc",
-        ],
-    ),
+    textual_hdrs = [":sources"],
 )
 
 # Built only through :runtime, in the one configuration that it chooses.
