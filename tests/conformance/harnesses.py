@@ -14,7 +14,7 @@ from jax._src import public_test_util
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.parity import npy_files
-from tests.support.driver import RunnerCrashError, leaves_by_name, physical
+from tests.support.driver import RunnerCrashError, leaves_by_name, physical, widened
 
 NOT_RUN = "not run by jax.jit"
 ROUNDING = "rounds differently"
@@ -80,11 +80,6 @@ def judge(driver, name, format):
         is_rounding = as_accurate_as_jax(fn, arguments, outputs, expected)
         return ROUNDING if is_rounding else "outside the tolerance", str(error)
     return "right", ""
-
-
-def widened(value):
-    inexact = jax.numpy.issubdtype(value.dtype, jax.numpy.inexact)
-    return np.asarray(value, complex if np.iscomplexobj(value) else float) if inexact else value
 
 
 def in_64_bits(fn, arguments):

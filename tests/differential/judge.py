@@ -10,6 +10,7 @@ import numpy as np
 
 from jax_to_ir.parity import npy_files
 from tests.differential import reach
+from tests.support.driver import widened
 
 MOST_TIMES_JIT = 4
 # On one input jax.jit can be lucky, so a library that seems to fail is tried on this many.
@@ -47,12 +48,6 @@ class Errors:
 def epsilon_of(dtype):
     # 64-bit results have nothing better to be judged by, so this finds only their gross faults.
     return max(float(jnp.finfo(dtype).eps), 2.0**-36)
-
-
-def widened(array):
-    if not jnp.issubdtype(array.dtype, jnp.inexact):
-        return np.asarray(array)
-    return np.asarray(array, complex if np.iscomplexobj(array) else float)
 
 
 def check_special_values(name, ours, jit, exact, signs_of_zeros=True):

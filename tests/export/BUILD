@@ -14,11 +14,15 @@ package(default_visibility = ["//tests:__subpackages__"])
         "refusals",
         "signals",
         "weights",
-        "worker",
     ]
 ]
 
 pytest_test(
     name = "cli_test",
     data = ["//jax_to_ir:tool_with_tensorflow"],
+)
+
+pytest_test(
+    name = "worker_test",
+    data = ["//tests/support:refused_by_xla.py"],
 )

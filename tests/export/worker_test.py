@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from jax_to_ir.export import versions
-from tests.support.driver import XLA_TOOL
+from tests.support.driver import ROOT, XLA_TOOL
 
 COMMAND = [sys.executable, "-B", "-P", "-m", "jax_to_ir", f"--xla_tool={XLA_TOOL}"]
 PLAIN = "import jax\ndef f(x): return x + jax.random.normal(jax.random.key(0), (2,)) * 0.1\n"
@@ -152,13 +152,7 @@ def f(x): return x * N
 
 
 def test_what_xla_refuses_is_left_to_read(export, tmp_path):
-    source = (
-        "import jax.extend\n"
-        "odd = jax.extend.core.Primitive('odd')\n"
-        "odd.def_abstract_eval(lambda x: x)\n"
-        "jax.interpreters.mlir.register_lowering(odd, jax.ffi.ffi_lowering('mhlo.nonsense'))\n"
-        "def f(x): return odd.bind(x)"
-    )
+    source = (ROOT / "tests/support/refused_by_xla.py").read_text()
     message = export(source, f"--refused_dest={tmp_path}/refused")
     assert (
         f"is in {tmp_path}/refused" in message

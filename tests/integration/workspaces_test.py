@@ -128,14 +128,7 @@ def test_the_users_own_lock(workspace):
 
 
 def test_what_xla_refuses_is_where_the_message_says(first):
-    first.write(
-        "refused/f.py",
-        "import jax.extend\n"
-        "odd = jax.extend.core.Primitive('odd')\n"
-        "odd.def_abstract_eval(lambda x: x)\n"
-        "jax.interpreters.mlir.register_lowering(odd, jax.ffi.ffi_lowering('mhlo.nonsense'))\n"
-        "def f(x): return odd.bind(x)",
-    )
+    first.write("refused/f.py", (SOURCE / "tests/support/refused_by_xla.py").read_text())
     rule = (
         'jax_to_hlo(name = "f", srcs = ["f.py"], fn = "refused.f.f", input_shapes = {"x": "f32[]"})'
     )

@@ -2,6 +2,11 @@ load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
+exports_files(
+    ["refused_by_xla.py"],
+    visibility = ["//tests:__subpackages__"],
+)
+
 cc_binary(
     name = "batch_runner",
     srcs = ["batch_runner.cc"],

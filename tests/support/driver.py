@@ -184,6 +184,13 @@ def physical(value):
     return jax.random.key_data(value) if is_key else value
 
 
+def widened(value):
+    """In 64 bits, if it is real or complex."""
+    if not jax.numpy.issubdtype(value.dtype, jax.numpy.inexact):
+        return value
+    return np.asarray(value, complex if np.iscomplexobj(value) else float)
+
+
 def leaves_by_name(arguments):
     return {
         name: leaf
