@@ -32,7 +32,9 @@ def jitted(fn, x=X):
 def check(driver, fn, expected, formats=("HLO",), x=X, tolerance=1e-6, **options):
     """Runs `fn` in each format, and HLO natively too. Returns the first format's program."""
     shapes = {"x": jax.tree.map(jax.typeof, x)}
-    programs = [driver.build(fn, shapes, format, **options) for format in formats]
+    programs = [
+        driver.build(fn, shapes, format, trial_compile=False, **options) for format in formats
+    ]
     for program in [*programs, driver.build_library(programs[formats.index("HLO")])]:
         assert_same(driver.run(program, {"x": x}), expected, tolerance)
     return programs[0]

@@ -42,7 +42,7 @@ def sample(per_group, seed=0):
     return [n for names in groups.values() for n in rng.sample(names, min(per_group, len(names)))]
 
 
-def judge(driver, name, format):
+def judge(driver, name, format, **options):
     """Returns a verdict and its reason."""
     harness = all_harnesses()[name]
 
@@ -58,7 +58,7 @@ def judge(driver, name, format):
         except Exception as error:
             return NOT_RUN, repr(error)
         try:
-            built = driver.build(fn, {"arguments": arguments}, format)
+            built = driver.build(fn, {"arguments": arguments}, format, **options)
         except UserError as error:
             return "refused", str(error)
         except Exception as error:

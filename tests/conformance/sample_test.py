@@ -18,7 +18,7 @@ ROUND_DIFFERENTLY = {
 
 @pytest.mark.parametrize(("name", "format"), CASES)
 def test_harness(driver, name, format):
-    assert harnesses.judge(driver, name, format) == ("right", "")
+    assert harnesses.judge(driver, name, format, trial_compile=False) == ("right", "")
 
 
 @pytest.mark.parametrize(("name", "format"), NATIVE_CASES)

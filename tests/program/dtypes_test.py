@@ -77,7 +77,7 @@ def test_typed_keys(driver, format, spelling):
 
     implementation, words = dtypes.KEYS[spelling]
     key = jax.random.key(42, impl=implementation)
-    built = driver.build(fn, {"key": f"{spelling}[]"}, format)
+    built = driver.build(fn, {"key": f"{spelling}[]"}, format, trial_compile=False)
     assert built.manifest["inputs"] == [
         {"name": "key", "dtype": "u32", "shape": [words], "prng_key": implementation}
     ]

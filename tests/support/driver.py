@@ -1,11 +1,13 @@
 """Builds programs with the real XLA and runs them through the real C++ runner, quickly."""
 
+import contextlib
 import dataclasses
 import json
 import os
 import subprocess
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import jax
 import numpy as np
@@ -72,11 +74,16 @@ class Driver:
     def new_directory(self):
         return Path(tempfile.mkdtemp(dir=self.directory))
 
-    def build(self, fn, input_shapes, format="HLO", **options):
+    def build(self, fn, input_shapes, format="HLO", trial_compile=True, **options):
+        """An export ends by compiling the program on trial. Running the program repeats that very
+        compilation, so a test that goes on to run it may leave the trial out. A native library is
+        compiled differently, and always gets its trial."""
         if format in NATIVE:
             return self.build_library(self.build(fn, input_shapes, **options), format)
         spec = Spec(fn, as_pairs(input_shapes), format=format, **options)
-        files = convert.convert(spec, self.new_directory(), self.xla, [str(ROOT), os.getcwd()])
+        xla = self.xla
+        with contextlib.nullcontext() if trial_compile else mock.patch.object(xla, "check"):
+            files = convert.convert(spec, self.new_directory(), xla, [str(ROOT), os.getcwd()])
         return Built(files.binary, files.text, json.loads(files.manifest.read_text()))
 
     def compile(self, built, cpu=DEFAULT, **options):
@@ -166,7 +173,7 @@ class Driver:
     def check(self, fn, inputs, format="HLO", tolerance=1e-6, texts=(False, True), **options):
         """Builds `fn` for the types of `inputs`; its binary and text must agree with jax.jit."""
         shapes = {name: jax.tree.map(jax.typeof, tree) for name, tree in inputs.items()}
-        built = self.build(fn, shapes, format, **options)
+        built = self.build(fn, shapes, format, trial_compile=False, **options)
         expected = jax.jit(lambda arguments: fn(**arguments))(inputs)
         for text in texts:
             assert_same(self.run(built, inputs, text=text), expected, tolerance)
