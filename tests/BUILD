@@ -3,6 +3,41 @@ exports_files(
     visibility = ["//tests:__subpackages__"],
 )
 
+# What .ci/run tests besides `//...`: the slow tests, and those that need clang or a build with
+# sanitizers. Each has the tag `manual`.
+test_suite(
+    name = "slow",
+    tags = ["manual"],
+    tests = [
+        "//models/networks:other_formats",
+        "//tests/conformance:coverage_test",
+        "//tests/conformance:sample_test",
+        "//tests/differential:long_sums_test",
+        "//tests/differential:sample_test",
+        "//tests/export:cli_test",
+        "//tests/export:full_disk_test",
+        "//tests/export:signals_test",
+        "//tests/native:header_test",
+        "//tests/native:matmul_test",
+        "//tests/native:operations_test",
+        "//tests/program:dtypes_test",
+        "//tests/program:linalg_test",
+        "//tests/program:serving_asan_test",
+        "//tests/program:serving_tsan_test",
+    ],
+)
+
+# The rest of the longest sweeps, of which .ci/run tests a sample. .ci/extended runs them.
+test_suite(
+    name = "extended",
+    tags = ["manual"],
+    tests = [
+        "//tests/conformance:random_programs_extended_test",
+        "//tests/conformance:sample_extended_test",
+        "//tests/program:linalg_extended_test",
+    ],
+)
+
 # Labels that a release documented.
 [
     test_suite(

@@ -10,6 +10,10 @@ permissions:
 
 jobs:
   check:
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [run, extended]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -27,8 +31,8 @@ jobs:
         uses: actions/cache@v4
         with:
           path: ~/.cache/bazel-disk
-          key: bazel-${{ github.sha }}
-          restore-keys: bazel-
+          key: bazel-${{ matrix.script }}-${{ github.sha }}
+          restore-keys: bazel-${{ matrix.script }}-
 
       - name: Set Bazel up
         run: |
@@ -39,4 +43,4 @@ jobs:
             echo "build --experimental_disk_cache_gc_max_size=2G"
           } > user.bazelrc
 
-      - run: .ci/run
+      - run: .ci/${{ matrix.script }}

@@ -15,6 +15,9 @@ FORMATS = [
     "tf",
 ]
 
+# Only HLO is part of `//...`. The other formats are tested by :other_formats.
+TAGS = {format: [] if format == "hlo" else ["manual"] for format in FORMATS}
+
 # Stands in for a training run.
 py_tool(
     name = "save_checkpoint",
@@ -39,6 +42,7 @@ genrule(
         fn = "models.networks.flax_model.classify",
         format = format.upper(),
         input_shapes = {"images": "f32[2,8,8,1]"},
+        tags = TAGS[format],
         weights = {"params": ":classifier.npz"},
         deps = ["@networks_packages"],
     )
@@ -52,6 +56,7 @@ genrule(
         fn = "models.networks.equinox_model.MODEL",
         format = format.upper(),
         input_shapes = {"sequence": "f32[5,3]"},
+        tags = TAGS[format],
         deps = ["@networks_packages"],
     )
     for format in FORMATS
@@ -83,6 +88,7 @@ jax_to_hlo(
         fn = "models.networks.training.step",
         format = format,
         input_shapes = {"state": "like:models.networks.training.initial_state"},
+        tags = TAGS[format.lower()],
         deps = ["@networks_packages"],
     )
     for name, format in {
@@ -107,10 +113,34 @@ cc_binary(
         name = name + "_test",
         target = name,
     )
-    for name in ["flax_" + format for format in FORMATS] + ["equinox_" + format for format in FORMATS] + [
+    for name in [
+        "equinox_hlo",
         "equinox_parameters",
+        "flax_hlo",
         "step",
-        "step_stablehlo",
-        "step_tf",
     ]
 ]
+
+OTHER_FORMATS = [model + "_" + format for model in [
+    "equinox",
+    "flax",
+    "step",
+] for format in [
+    "stablehlo",
+    "tf",
+]]
+
+[
+    jax_parity_test(
+        name = name + "_test",
+        tags = ["manual"],
+        target = name,
+    )
+    for name in OTHER_FORMATS
+]
+
+test_suite(
+    name = "other_formats",
+    tags = ["manual"],
+    tests = [name + "_test" for name in OTHER_FORMATS],
+)

@@ -1,6 +1,8 @@
 load("//bazel/private/python:py_tool.bzl", "py_tool")
 load("//tests/support:pytest.bzl", "pytest_test")
 
+package(default_visibility = ["//tests:__subpackages__"])
+
 py_tool(
     name = "conformance",
     data = [
@@ -11,6 +13,7 @@ py_tool(
         "@test_packages",
     ],
     module = "tests.conformance.sweep",
+    tags = ["manual"],
 )
 
 pytest_test(
@@ -19,9 +22,14 @@ pytest_test(
         "harnesses.py",
         "//tests/native:sanitized_runner",
     ],
+    extended = "sample_extended_test",
+    tags = ["manual"],
 )
 
-pytest_test(name = "random_programs_test")
+pytest_test(
+    name = "random_programs_test",
+    extended = "random_programs_extended_test",
+)
 
 OTHER_FILES = [
     "collectives_test.py",
@@ -40,5 +48,5 @@ pytest_test(
         "//tests/program:linalg_test.py",
     ],
     source = "opcodes_test.py",
-    visibility = ["//tests/coverage:__pkg__"],
+    tags = ["manual"],
 )

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from jax import lax
 
+from tests.support import marks
 from tests.support.driver import FORMATS
 
 SIZE = 6
@@ -34,7 +35,7 @@ OPERATIONS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(28))
+@pytest.mark.parametrize("seed", [*range(4), *map(marks.extended, range(4, 28))])
 def test_random_program(driver, seed):
     def fn(x, y):
         rng = random.Random(seed)

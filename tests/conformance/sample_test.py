@@ -3,6 +3,7 @@
 import pytest
 
 from tests.conformance import harnesses
+from tests.support import marks
 
 CASES = [(name, "HLO") for name in harnesses.sample(1)]
 CASES += [(name, "STABLEHLO") for name in harnesses.sample(1, seed=1)[::5]]
@@ -16,12 +17,12 @@ ROUND_DIFFERENTLY = {
 }
 
 
-@pytest.mark.parametrize(("name", "format"), CASES)
+@pytest.mark.parametrize(("name", "format"), marks.one_in(5, CASES))
 def test_harness(driver, name, format):
     assert harnesses.judge(driver, name, format, trial_compile=False) == ("right", "")
 
 
-@pytest.mark.parametrize(("name", "format"), NATIVE_CASES)
+@pytest.mark.parametrize(("name", "format"), marks.one_in(4, NATIVE_CASES))
 def test_harness_natively(driver, name, format):
     verdict, reason = harnesses.judge(driver, name, format)
     assert verdict == (harnesses.ROUNDING if name in ROUND_DIFFERENTLY else "right"), reason

@@ -1,6 +1,8 @@
 load("//bazel/private/python:py_tool.bzl", "py_tool")
 load("//tests/support:pytest.bzl", "pytest_test")
 
+package(default_visibility = ["//tests:__subpackages__"])
+
 filegroup(
     name = "fuzzer",
     srcs = glob(
@@ -8,7 +10,7 @@ filegroup(
         exclude = ["*_test.py"],
     ),
     data = ["//tests/native:sanitized_runner"],
-    visibility = ["//tests:__subpackages__"],
+    tags = ["manual"],
 )
 
 [
@@ -19,6 +21,7 @@ filegroup(
             "//tests/support:driver",
         ],
         module = "tests.differential." + module,
+        tags = ["manual"],
     )
     for name, module in {
         "differential": "fuzz",
@@ -29,9 +32,11 @@ filegroup(
 pytest_test(
     name = "long_sums_test",
     data = [":fuzzer"],
+    tags = ["manual"],
 )
 
 pytest_test(
     name = "sample_test",
     data = [":fuzzer"],
+    tags = ["manual"],
 )

@@ -6,13 +6,11 @@ package(default_visibility = ["//tests:__subpackages__"])
     pytest_test(name = name + "_test")
     for name in [
         "api",
-        "full_disk",
         "internals",
         "open_sizes",
         "parsers",
         "pytrees",
         "refusals",
-        "signals",
         "weights",
     ]
 ]
@@ -20,9 +18,21 @@ package(default_visibility = ["//tests:__subpackages__"])
 pytest_test(
     name = "cli_test",
     data = ["//jax_to_ir:tool_with_tensorflow"],
+    tags = ["manual"],
 )
 
 pytest_test(
     name = "worker_test",
     data = ["//tests/support:refused_by_xla.py"],
 )
+
+[
+    pytest_test(
+        name = name + "_test",
+        tags = ["manual"],
+    )
+    for name in [
+        "full_disk",
+        "signals",
+    ]
+]

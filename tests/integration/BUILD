@@ -1,29 +1,34 @@
 load("//bazel/private/python:py_tool.bzl", "py_tool")
+load("//tests/support:pytest.bzl", "PYTEST_FLAGS")
 
 [
     py_tool(
         name = name,
-        arguments = [
-            "-q",
-            "--tb=short",
-            "-p",
-            "no:cacheprovider",
-            "--confcutdir=tests/integration",
-            path,
-        ],
+        arguments = PYTEST_FLAGS + ["--confcutdir=tests/integration"] + selection,
         data = glob(["*.py"]) + [
             ":bgd",
             ":bot",
             "//cc_consumer:hlo_runner",
             "//models:cartpole.py",
+            "//tests/support:marks.py",
             "@test_packages",
         ],
         hermetic = False,
         module = "pytest",
+        tags = ["manual"],
     )
-    for name, path in {
-        "integration": "tests/integration",
-        "remote_execution": "tests/integration/remote_execution.py",
+    for name, selection in {
+        "extended": [
+            "tests/integration",
+            "-m",
+            "extended",
+        ],
+        "integration": [
+            "tests/integration",
+            "-m",
+            "not extended",
+        ],
+        "remote_execution": ["tests/integration/remote_execution.py"],
     }.items()
 ]
 
@@ -35,6 +40,7 @@ load("//bazel/private/python:py_tool.bzl", "py_tool")
             "@buildgrid_packages",
         ],
         module = "tests.integration." + name,
+        tags = ["manual"],
     )
     for name in [
         "bgd",

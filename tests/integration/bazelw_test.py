@@ -13,6 +13,9 @@ import pytest
 SOURCE = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"])
 VERSION = (SOURCE / ".bazelversion").read_text().strip()
 
+# These install Bazel anew.
+pytestmark = pytest.mark.extended
+
 
 @pytest.fixture(scope="module")
 def cache(tmp_path_factory):

@@ -8,6 +8,7 @@ import pytest
 from tests.integration import every_rule
 from tests.integration.every_rule import GENERATING
 from tests.integration.outsider import LOAD
+from tests.support import marks
 
 NOT_FROM_THE_CACHE = "--modify_execution_info=(Genrule|Jax.*)=+no-cache"
 
@@ -83,6 +84,7 @@ def test_no_path_of_the_host_but_the_users_lines(first, expected):
         assert [name for name, content in expected.items() if path.encode() in content] == []
 
 
+@pytest.mark.extended
 def test_a_second_clone_takes_everything_from_the_cache(expected, second):
     spawns = second.spawns("//every")
     assert generating(spawns) == GENERATING
@@ -90,18 +92,20 @@ def test_a_second_clone_takes_everything_from_the_cache(expected, second):
     assert differing(every_rule.outputs(second), expected) == []
 
 
-def test_the_same_bytes_on_one_core_in_a_hostile_environment(expected, second, hostile):
-    second.bazel("shutdown")
+@pytest.mark.parametrize("user", ["first", marks.extended("second")])
+def test_the_same_bytes_on_one_core_in_a_hostile_environment(expected, hostile, request, user):
+    workspace = request.getfixturevalue(user)
+    workspace.bazel("shutdown")
     flags = [f"--action_env={name}={value}" for name, value in hostile.items()]
     one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
-    spawns = second.spawns("//every", NOT_FROM_THE_CACHE, *flags, under=one_core)
+    spawns = workspace.spawns("//every", NOT_FROM_THE_CACHE, *flags, under=one_core)
     assert generating(spawns) == GENERATING
     assert {runner for mnemonic, runner in spawns if mnemonic in GENERATING} == {
         "linux-sandbox",
         "worker",
     }
-    assert differing(every_rule.outputs(second), expected) == []
-    second.bazel("shutdown")
+    assert differing(every_rule.outputs(workspace), expected) == []
+    workspace.bazel("shutdown")
 
 
 def test_what_an_edit_rebuilds(expected, first):

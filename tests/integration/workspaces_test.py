@@ -12,13 +12,21 @@ import pytest
 
 from models import cartpole
 from tests.integration.outsider import LOAD, RUNFILES, SOURCE, run
+from tests.support import marks
 
 
-@pytest.fixture(scope="module", params=["bzlmod", "WORKSPACE"])
+@pytest.fixture(scope="module", params=["bzlmod", marks.extended("WORKSPACE")])
 def workspace(request, new_workspace):
     if request.param == "bzlmod":
         return request.getfixturevalue("first")
     return new_workspace("quickstart", "archive", "--noenable_bzlmod")
+
+
+def test_a_workspace_file_declares_all_that_the_example_needs(new_workspace):
+    """Building it takes another compilation of the XLA library, so only .ci/extended does that."""
+    workspace = new_workspace("quickstart", "archive", "--noenable_bzlmod")
+    workspace.bazel("build", "--nobuild", "//...")
+    workspace.bazel("clean", "--expunge")
 
 
 def test_the_binary_runs_anywhere(workspace):
@@ -163,7 +171,7 @@ def test_libraries_with_their_own_lock_and_another_jax(first, new_workspace):
     assert json.loads((workspace.path / "bazel-bin/features.json").read_text())["jax"] == "0.10.2"
 
 
-@pytest.fixture(scope="module", params=["", "9.0.0"])
+@pytest.fixture(scope="module", params=["", marks.extended("9.0.0")])
 def stablehlo_only(request, new_workspace):
     made = new_workspace("stablehlo_only", "git", environment={"RULES_JAX_BAZEL": request.param})
     yield made

@@ -70,6 +70,7 @@ cc_binary(
     ],
     copts = RUNTIME_COPTS + SANITIZERS,
     linkopts = RUNNER_LINKOPTS + SANITIZERS,
+    tags = ["manual"],
     deps = ["//cc_consumer/native:summation"] + RUNNER_DEPS,
 )
 
@@ -187,6 +188,7 @@ pytest_test(name = "accuracy_test")
 pytest_test(
     name = "matmul_test",
     data = [":sanitized_runner"],
+    tags = ["manual"],
 )
 
 pytest_test(
@@ -222,9 +224,11 @@ pytest_test(
         "//models:rollout_run",
         "//tests/program:linalg_test.py",
     ],
+    tags = ["manual"],
 )
 
 pytest_test(
     name = "header_test",
     data = ["@clang//:clang++"],
+    tags = ["manual"],
 )

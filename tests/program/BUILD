@@ -89,6 +89,23 @@ SERVING_DATA = [
     "@plugin_packages",
 ]
 
+cc_test(
+    name = "serving_test",
+    size = "small",
+    srcs = [
+        "serving.h",
+        "serving_test.cc",
+    ],
+    copts = COPTS + ["-O0"],
+    data = SERVING_DATA,
+    deps = [
+        "//cc_consumer:ffi",
+        "//cc_consumer:program",
+        "//tests/support:results",
+        "@googletest//:gtest_main",
+    ],
+)
+
 [
     cc_test(
         name = "serving_%s_test" % name,
@@ -110,6 +127,7 @@ SERVING_DATA = [
             "-pthread",
         ],
         linkstatic = True,
+        tags = ["manual"],
         deps = [
             "//cc_consumer:ffi",
             "//cc_consumer/xla:c_api",
@@ -147,10 +165,19 @@ cc_binary(
     for name in [
         "cache",
         "damage",
-        "dtypes",
-        "linalg",
     ]
 ]
+
+pytest_test(
+    name = "dtypes_test",
+    tags = ["manual"],
+)
+
+pytest_test(
+    name = "linalg_test",
+    extended = "linalg_extended_test",
+    tags = ["manual"],
+)
 
 pytest_test(
     name = "foreign_programs_test",

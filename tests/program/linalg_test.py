@@ -8,6 +8,7 @@ import pytest
 from jax.lax import linalg as lax_linalg
 
 from jax_to_ir.errors import UserError
+from tests.support import marks
 
 
 def hermitian(a):
@@ -80,8 +81,8 @@ def test_solve(driver, format):
     [
         (5, np.float32, "HLO"),
         (20, np.complex128, "STABLEHLO"),
-        (5, np.float64, "TF"),
-        (20, np.complex64, "HLO"),
+        marks.extended(5, np.float64, "TF"),
+        marks.extended(20, np.complex64, "HLO"),
     ],
 )
 def test_values(driver, size, dtype, format):
@@ -93,6 +94,7 @@ def test_values(driver, size, dtype, format):
         driver.check(fn, {"a": matrices(size, dtype)}, format, 1e-12 if is_wide else 1e-5)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(("size", "dtype"), [(4, np.complex128), (20, np.float64)])
 def test_gradients(driver, x64, size, dtype):
     def fn(a):

@@ -1,4 +1,4 @@
-// Program as a server uses it, under the sanitizers.
+// Program as a server uses it. This is also built with each sanitizer.
 #include "tests/program/serving.h"
 
 #include "xla/ffi/api/c_api.h"

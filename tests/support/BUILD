@@ -3,7 +3,10 @@ load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 package(default_visibility = ["//tests:__subpackages__"])
 
 exports_files(
-    ["refused_by_xla.py"],
+    [
+        "marks.py",
+        "refused_by_xla.py",
+    ],
     visibility = ["//tests:__subpackages__"],
 )
 
@@ -18,7 +21,10 @@ cc_binary(
 
 filegroup(
     name = "driver",
-    srcs = ["driver.py"],
+    srcs = [
+        "driver.py",
+        "marks.py",
+    ],
     data = [
         ":batch_runner",
         "//cc_consumer:hlo_runner",

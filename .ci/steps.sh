@@ -1,0 +1,36 @@
+# Lets a script run one step in the background, so that every core stays busy.
+
+scratch=$(mktemp -d)
+background=
+
+in_background() {
+  set -m # The step gets a process group of its own, which can be interrupted as a whole.
+  "$@" </dev/null >"$scratch/log" 2>&1 &
+  background=$!
+  set +m
+}
+
+# `bazel run` of a target. Only its build holds Bazel's lock.
+in_background_run() {
+  ./bazelw run --script_path="$scratch/run" "$1"
+  in_background "$scratch/run"
+}
+
+# Prints the step's output, and returns its status.
+finish_background() {
+  local status=0
+  wait "$background" || status=$?
+  background=
+  cat "$scratch/log"
+  return "$status"
+}
+
+clean_up() {
+  if [[ -n $background ]]; then
+    kill -INT -- "-$background" 2>/dev/null || true
+    finish_background || true
+  fi
+  rm -rf "$scratch"
+  ./bazelw shutdown
+}
+trap clean_up EXIT
