@@ -1,11 +1,15 @@
 #include "cc_consumer/loader/cached_compiler.h"
 
+#include <algorithm>
 #include <chrono>
+#include <cstdlib>
+#include <memory>
 
 #include "cc_consumer/formats/cache_entry.h"
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/sha256.h"
 #include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/huge_pages.h"
 #include "cc_consumer/internal/tensor_memory.h"
 #include "cc_consumer/loader/cache_directory.h"
 
@@ -60,9 +64,17 @@ Compiled CachedCompiler::Compile(const Source& source) const {
 Compiled CachedCompiler::Load(const Source& source, const std::string& key) const {
   const Clock::time_point start = Clock::now();
   const std::string path = cache_directory::EntryPath(cache_->options().directory, key);
-  RJ_ASSIGN_OR_RETURN(const FileContent file, FileContent::Open(path));
+  // Not FileContent, which refuses a file whose time changes during the read. Every other reader
+  // of this entry changes that time, and the checksum already shows whether the bytes are whole.
+  RJ_ASSIGN_OR_RETURN(const File file, File::Open(path));
+  const std::unique_ptr<char, void (*)(void*)> bytes(
+      static_cast<char*>(
+          AllocateToFill(std::max<size_t>(file.size(), 1), alignof(std::max_align_t))),
+      std::free);
+  if (!bytes) return Error{"cannot read " + path + ": it does not fit in memory"};
+  RJ_RETURN_IF_ERROR(InContext(path, file.ReadInto(bytes.get(), 0, file.size())));
   RJ_ASSIGN_OR_RETURN(const CacheEntry entry,
-                      InContext(path, CacheEntry::Parse(file.bytes(), key)));
+                      InContext(path, CacheEntry::Parse({bytes.get(), file.size()}, key)));
   RJ_ASSIGN_OR_RETURN(auto executable,
                       InContext(path, backend_->Deserialize(source, entry.executable)));
   cache_directory::MarkUsed(path);

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <random>
+#include <thread>
 
 #include "cc_consumer/formats/sha256.h"
 #include "cc_consumer/loader/cached_compiler.h"
@@ -115,6 +116,18 @@ TEST(Cache, EvictsTheLeastRecentlyUsed) {
     EXPECT_EQ(Ask(options, content).cache_hits, 1u);
   }
   EXPECT_EQ(Ask(options, "b").cache_misses, 1u);
+}
+
+// Each reader marks the entry as used, which the other must not take for a change of its bytes.
+TEST(Cache, ConcurrentReadersAllHit) {
+  const CacheOptions options = InNewDirectory();
+  Ask(options, "a");
+  const auto read = [&] {
+    for (int i = 0; i < 1000; ++i) ASSERT_EQ(Ask(options, "a").cache_hits, 1u);
+  };
+  std::thread other(read);
+  read();
+  other.join();
 }
 
 TEST(Cache, KilledWritersCostACompilation) {
