@@ -1,5 +1,5 @@
 // Rewrites that turn what cc_consumer/native does better than XLA's kernels into custom calls,
-// which jax_to_ir/native/products.py knows by their targets. Each says whether it applied.
+// which the native compiler knows by their targets. Each says whether it applied.
 #pragma once
 
 #include "absl/status/statusor.h"
