@@ -7,7 +7,7 @@ package(default_visibility = ["//visibility:public"])
 exports_files([
     "array.h",
     "kernels/bit_packing.cc",
-    "pool.cc",
+    "hosted/pool.cc",
     "pool.h",
     "shared_constants.h",
 ])
@@ -15,32 +15,32 @@ exports_files([
 filegroup(
     name = "runtime_sources",
     srcs = [
-        "bfloat16.cc",
-        "blocks.h",
-        "convolutions.cc",
-        "copy.cc",
-        "cpu.cc",
-        "factorizations.cc",
-        "ffi.cc",
-        "fft.cc",
-        "launch.cc",
-        "loops.h",
-        "openblas.cc",
-        "parallel.h",
-        "products.cc",
-        "reductions.cc",
-        "sort.cc",
-        "types.h",
+        "arch/x86/bfloat16.cc",
+        "kernels/blocking.h",
+        "kernels/convolution.cc",
+        "kernels/strided_copy.cc",
+        "arch/x86/cpu.cc",
+        "kernels/factorizations.cc",
+        "hosted/ffi.cc",
+        "kernels/fft.cc",
+        "kernels/launch.cc",
+        "kernels/microkernels.h",
+        "hosted/openblas.cc",
+        "kernels/parallel_for.h",
+        "kernels/matmul.cc",
+        "kernels/reduce.cc",
+        "kernels/sort.cc",
+        "kernels/scalars.h",
     ] + glob([
-        "*.inc",
-        "loops_*.cc",
+        "kernels/microkernels/*.h",
+        "arch/x86/loops_*.cc",
     ]),
 )
 
 filegroup(
     name = "headers",
     srcs = [
-        "ffi.h",
+        "hosted/ffi.h",
         "library.h",
         "kernels/bit_packing.h",
         "kernels/xla_abi.h",
@@ -53,8 +53,8 @@ cc_library(
     name = "library",
     srcs = [
         "library.cc",
-        "pool.cc",
-        "weights.cc",
+        "hosted/pool.cc",
+        "hosted/weights.cc",
     ],
     hdrs = [
         "array.h",
@@ -96,7 +96,7 @@ cc_library(
     name = "runtime",
     srcs = [":runtime_sources"],
     hdrs = [
-        "ffi.h",
+        "hosted/ffi.h",
         "runtime.h",
     ],
     copts = RUNTIME_COPTS,
@@ -115,8 +115,8 @@ cc_library(
 
 cc_library(
     name = "embedded_program",
-    srcs = ["embedded_program.cc"],
-    hdrs = ["embedded_program.h"],
+    srcs = ["hosted/embedded_program.cc"],
+    hdrs = ["hosted/embedded_program.h"],
     copts = COPTS,
     deps = [
         ":library",

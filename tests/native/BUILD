@@ -175,7 +175,7 @@ cc_test(
     size = "small",
     srcs = [
         "pool_test.cc",
-        "//cc_consumer/native:pool.cc",
+        "//cc_consumer/native:hosted/pool.cc",
         "//cc_consumer/native:pool.h",
     ],
     copts = ["-fsanitize=thread"],

@@ -1,4 +1,4 @@
-#include "cc_consumer/native/embedded_program.h"
+#include "cc_consumer/native/hosted/embedded_program.h"
 
 #include <cstring>
 

@@ -1,5 +1,5 @@
-#include "cc_consumer/native/loops.h"
-#include "cc_consumer/native/parallel.h"
+#include "cc_consumer/native/kernels/microkernels.h"
+#include "cc_consumer/native/kernels/parallel_for.h"
 
 namespace rules_jax::native {
 namespace {

@@ -3,7 +3,7 @@
 #include <complex>
 
 #include "cc_consumer/native/kernels/summation.h"
-#include "cc_consumer/native/types.h"
+#include "cc_consumer/native/kernels/scalars.h"
 
 namespace rules_jax::native {
 namespace {

@@ -1,4 +1,4 @@
-#include "cc_consumer/native/ffi.h"
+#include "cc_consumer/native/hosted/ffi.h"
 
 #include <algorithm>
 

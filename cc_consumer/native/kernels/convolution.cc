@@ -2,8 +2,8 @@
 // where they lie in the input, once that is padded.
 #include <cmath>
 
-#include "cc_consumer/native/blocks.h"
-#include "cc_consumer/native/parallel.h"
+#include "cc_consumer/native/kernels/blocking.h"
+#include "cc_consumer/native/kernels/parallel_for.h"
 
 namespace rules_jax::native {
 namespace {

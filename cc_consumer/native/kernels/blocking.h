@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "cc_consumer/native/kernels/summation.h"
-#include "cc_consumer/native/loops.h"
+#include "cc_consumer/native/kernels/microkernels.h"
 
 namespace rules_jax::native {
 

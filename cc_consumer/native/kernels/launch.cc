@@ -1,4 +1,4 @@
-#include "cc_consumer/native/parallel.h"
+#include "cc_consumer/native/kernels/parallel_for.h"
 
 namespace rules_jax::native {
 

@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include "cc_consumer/native/loops.h"
+#include "cc_consumer/native/kernels/microkernels.h"
 
 #define RJ_TARGET [[gnu::target("sse4.2")]]
 
@@ -16,8 +16,8 @@ RJ_TARGET inline Pairs MultiplyPairs(Pairs a, Pairs b) {
   return (Pairs)_mm_madd_epi16((__m128i)a, (__m128i)b);
 }
 
-#include "cc_consumer/native/product_loops.inc"
-#include "cc_consumer/native/reduction_loops.inc"
+#include "cc_consumer/native/kernels/microkernels/gemm.h"
+#include "cc_consumer/native/kernels/microkernels/reduce.h"
 
 }  // namespace
 

@@ -1,7 +1,7 @@
 // Matrix products. They work in a few pages of stack, where Eigen would allocate.
-#include "cc_consumer/native/blocks.h"
-#include "cc_consumer/native/parallel.h"
-#include "cc_consumer/native/types.h"
+#include "cc_consumer/native/kernels/blocking.h"
+#include "cc_consumer/native/kernels/parallel_for.h"
+#include "cc_consumer/native/kernels/scalars.h"
 
 namespace rules_jax::native {
 namespace {
