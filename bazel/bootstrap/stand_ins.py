@@ -39,10 +39,11 @@ def write(directory: Path, install_base: Path, version: str) -> None:
         _write_module(directory / name)
         _write_macros(directory / name / package, rules)
     definitions = directory / "rules_cc/cc/defs.bzl"
-    definitions.write_text(f'load(":info.bzl", "INFO")\nCcInfo = INFO\n{definitions.read_text()}')
+    exports = 'load(":info.bzl", "COMMON", "INFO")\nCcInfo = INFO\ncc_common = COMMON\n'
+    definitions.write_text(exports + definitions.read_text())
     # Bazel 9 has no C++ rules of its own, so there these only let the files load.
-    info = "CcInfo" if is_7 else "provider()"
-    (directory / "rules_cc/cc/info.bzl").write_text(f"INFO = {info}\n")
+    info, common = ("CcInfo", "cc_common") if is_7 else ("provider()", "None")
+    (directory / "rules_cc/cc/info.bzl").write_text(f"INFO = {info}\nCOMMON = {common}\n")
     # Only a WORKSPACE build loads this, for the Java toolchains that Bazel always registers.
     _write_module(directory / "bazel_skylib")
     (directory / "bazel_skylib/bzl_library.bzl").write_text(

@@ -8,6 +8,7 @@ TARGETS = {
     "x86-64-v2": {
         "architecture": "x86",
         "cpu": "x86-64-v2",
+        "elf_machine": 62,
         "features": ["sse4.2"],
         "microkernels": "x86_64_v2",
         "os": "linux",
@@ -18,6 +19,7 @@ TARGETS = {
     "x86-64-v3": {
         "architecture": "x86",
         "cpu": "x86-64-v3",
+        "elf_machine": 62,
         "features": ["avx2", "fma"],
         "microkernels": "x86_64_v3",
         "os": "linux",
@@ -28,6 +30,7 @@ TARGETS = {
     "x86-64-v4": {
         "architecture": "x86",
         "cpu": "x86-64-v4",
+        "elf_machine": 62,
         "features": ["avx512f", "avx512bw", "avx512dq", "avx512vl", "fma"],
         "microkernels": "x86_64_v4",
         "os": "linux",

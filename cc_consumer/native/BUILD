@@ -1,81 +1,106 @@
+# The freestanding core of the runtime. It needs only memcpy and the like, and a few functions of
+# libm. What needs more is in hosted/. Each library is an archive, so a binary gets only the objects
+# that it calls.
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//bazel/private/cc:copts.bzl", "COPTS")
 load(":copts.bzl", "RUNTIME_COPTS")
+load(":microkernels.bzl", "INSTRUCTION_SETS", "microkernel_library")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = [
+    "//bazel/private/rules:__pkg__",
+    "//cc_consumer:__subpackages__",
+    "//tests:__subpackages__",
+])
 
 exports_files([
     "array.h",
-    "kernels/bit_packing.cc",
-    "hosted/pool.cc",
     "pool.h",
-    "shared_constants.h",
 ])
 
-filegroup(
-    name = "runtime_sources",
-    srcs = [
-        "arch/x86/bfloat16.cc",
-        "kernels/blocking.h",
-        "kernels/convolution.cc",
-        "kernels/strided_copy.cc",
-        "arch/x86/cpu.cc",
-        "kernels/factorizations.cc",
-        "hosted/ffi.cc",
-        "kernels/fft.cc",
-        "kernels/launch.cc",
-        "kernels/microkernels.h",
-        "hosted/openblas.cc",
-        "kernels/parallel_for.h",
-        "kernels/matmul.cc",
-        "kernels/reduce.cc",
-        "kernels/sort.cc",
-        "kernels/scalars.h",
-    ] + glob([
-        "kernels/microkernels/*.h",
-        "arch/x86/loops_*.cc",
-    ]),
+exports_files(
+    ["shared_constants.h"],
+    visibility = ["//jax_to_ir:__subpackages__"],
 )
 
-filegroup(
-    name = "headers",
-    srcs = [
-        "hosted/ffi.h",
-        "library.h",
-        "kernels/bit_packing.h",
-        "kernels/xla_abi.h",
-        "pool.h",
-        "runtime.h",
+KERNEL_SOURCES = glob(
+    [
+        "arch/*/*.cc",
+        "kernels/*.cc",
+        "kernels/factorizations/*",
     ],
+    exclude = ["kernels/bit_packing.cc"],
 )
 
+# What a generated library needs with either backend.
 cc_library(
     name = "library",
-    srcs = [
-        "library.cc",
-        "hosted/pool.cc",
-        "hosted/weights.cc",
-    ],
+    srcs = ["library.cc"],
     hdrs = [
         "array.h",
         "library.h",
         "pool.h",
     ],
     copts = COPTS + ["-O2"],
-    linkopts = ["-pthread"],
     linkstatic = True,
-    deps = ["//cc_consumer/formats"],
+    deps = [
+        ":arch",
+        ":shared_constants",
+    ],
+)
+
+cc_library(
+    name = "runtime",
+    srcs = KERNEL_SOURCES,
+    hdrs = ["runtime.h"],
+    copts = RUNTIME_COPTS,
+    linkstatic = True,
+    deps = [
+        ":arch",
+        ":bit_packing",
+        ":kernel_headers",
+        ":library",
+    ],
+)
+
+[
+    microkernel_library(
+        name = "microkernels_" + instruction_set,
+        instruction_set = instruction_set,
+    )
+    for instruction_set in INSTRUCTION_SETS
+]
+
+filegroup(
+    name = "microkernel_sources",
+    srcs = glob(["kernels/microkernels/*"]),
+)
+
+cc_library(
+    name = "kernel_headers",
+    hdrs = glob(["kernels/*.h"]),
+    deps = [
+        ":arch",
+        ":shared_constants",
+    ],
+)
+
+cc_library(
+    name = "arch",
+    hdrs = glob(["arch/**/*.h"]),
+)
+
+# The XLA library uses these four too. They stand alone so that an edit to another file of the
+# runtime does not recompile it.
+
+cc_library(
+    name = "shared_constants",
+    hdrs = ["shared_constants.h"],
 )
 
 cc_library(
     name = "summation",
     hdrs = ["kernels/summation.h"],
     deps = [":shared_constants"],
-)
-
-cc_library(
-    name = "shared_constants",
-    hdrs = ["shared_constants.h"],
 )
 
 cc_library(
@@ -91,35 +116,23 @@ cc_library(
     linkstatic = True,
 )
 
-# An archive, so that a binary gets only the operations that it calls.
-cc_library(
-    name = "runtime",
-    srcs = [":runtime_sources"],
-    hdrs = [
-        "hosted/ffi.h",
-        "runtime.h",
-    ],
-    copts = RUNTIME_COPTS,
-    linkstatic = True,
-    deps = [
-        ":bit_packing",
-        ":library",
-        ":shared_constants",
-        ":summation",
-        ":xla_abi",
-        "//cc_consumer:ffi",
-        "//cc_consumer:runfiles",
-        "//cc_consumer/lapack",
-    ],
+# For tests that compile generated sources, or the runtime under a sanitizer.
+
+filegroup(
+    name = "headers",
+    srcs = glob([
+        "*.h",
+        "arch/**/*.h",
+        "kernels/*.h",
+    ]) + ["//cc_consumer/native/hosted:headers"],
+    visibility = ["//tests:__subpackages__"],
 )
 
-cc_library(
-    name = "embedded_program",
-    srcs = ["hosted/embedded_program.cc"],
-    hdrs = ["hosted/embedded_program.h"],
-    copts = COPTS,
-    deps = [
-        ":library",
-        "//cc_consumer:program",
+filegroup(
+    name = "sources",
+    srcs = KERNEL_SOURCES + [
+        "kernels/bit_packing.cc",
+        "library.cc",
     ],
+    visibility = ["//tests:__subpackages__"],
 )

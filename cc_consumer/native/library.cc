@@ -3,10 +3,12 @@
 namespace rules_jax::native {
 namespace {
 
+static_assert(kAlignment == 64, "the messages below, array.h and the generated header state it");
+
 uintptr_t Address(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
 bool IsUnusable(const Port& port, const void* buffer) {
-  return port.bytes && (!buffer || Address(buffer) % 64);
+  return port.bytes && (!buffer || Address(buffer) % kAlignment);
 }
 
 bool Overlap(const Port& a_port, const void* a, const Port& b_port, const void* b) {
@@ -38,14 +40,6 @@ const char* CheckBuffers(const Port* input_ports, const void* const* inputs, siz
     }
   }
   return nullptr;
-}
-
-const char* KeepMessage(const char* text) {
-  static thread_local char message[4096];
-  size_t size = 0;
-  for (; text[size] && size + 1 < sizeof message; ++size) message[size] = text[size];
-  message[size] = 0;
-  return message;
 }
 
 }  // namespace rules_jax::native

@@ -73,6 +73,7 @@ cc_library(
     deps = [
         ":runner",
         "//cc_consumer/native:library",
+        "//cc_consumer/native/hosted:pool",
     ],
 )
 
@@ -85,5 +86,6 @@ cc_library(
     deps = [
         ":library_tool",
         "//cc_consumer:program",
+        "//cc_consumer/native/hosted:message",
     ],
 )

@@ -44,7 +44,8 @@ def _xla_library(flags: argparse.Namespace) -> "Files":
     from jax_to_ir.native.emit import library
 
     manifest, program = json.loads(flags.manifest.read_text()), flags.program.read_bytes()
-    return library.xla_library(flags.class_name, manifest, program, flags.threads)
+    options = Options(TARGETS[flags.cpu], flags.threads)
+    return library.xla_library(flags.class_name, manifest, program, options)
 
 
 def _native_library(flags: argparse.Namespace) -> "Files":

@@ -25,6 +25,8 @@ class Target:
     vector_bytes: int
     pointer_bytes: int
     os: str
+    # The e_machine of its ELF objects.
+    elf_machine: int
 
     @property
     def panel_bytes(self) -> int:

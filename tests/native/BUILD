@@ -1,9 +1,11 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_import", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
 load("//:build_defs.bzl", "jax_cc_library", "jax_parity_test", "jax_to_hlo", "jax_tune")
 load("//bazel/private/cc:copts.bzl", "COPTS")
 load("//bazel/private/python:py_tool.bzl", "py_tool")
 load("//cc_consumer/native:copts.bzl", "RUNTIME_COPTS")
+load("//cc_consumer/native:microkernels.bzl", "INSTRUCTION_SETS", "microkernel_library")
 load("//tests/support:pytest.bzl", "pytest_test")
+load(":objects.bzl", "objects")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
@@ -21,38 +23,36 @@ RUNNER_DEPS = [
     "//cc_consumer:ffi",
     "//cc_consumer:runfiles",
     "//cc_consumer/lapack",
+    "//cc_consumer/native/hosted:message",
     "//cc_consumer/runner:library_tool",
 ]
 
-# The very archives that users link, with all of their objects. The second output of each is PIC.
-[
-    (
-        genrule(
-            name = name + "_archive",
-            srcs = ["//cc_consumer/native:" + name],
-            outs = ["lib%s.a" % name],
-            cmd = "set -- $(SRCS) && cp $$1 $@",
-        ),
-        cc_import(
-            name = "whole_" + name,
-            static_library = "lib%s.a" % name,
-            alwayslink = True,
-        ),
-    )
-    for name in [
-        "bit_packing",
-        "runtime",
-    ]
-]
+objects(
+    name = "core_objects",
+    libraries = [
+        "//cc_consumer/native:bit_packing",
+        "//cc_consumer/native:library",
+        "//cc_consumer/native:runtime",
+    ] + ["//cc_consumer/native:microkernels_" + name for name in INSTRUCTION_SETS],
+)
+
+objects(
+    name = "hosted_objects",
+    libraries = [
+        "//cc_consumer/native/hosted:ffi",
+        "//cc_consumer/native/hosted:openblas",
+    ],
+)
 
 cc_binary(
     name = "library_runner",
-    srcs = ["library_runner.cc"],
+    srcs = [
+        "library_runner.cc",
+        ":core_objects",
+        ":hosted_objects",
+    ],
     linkopts = RUNNER_LINKOPTS,
-    deps = [
-        ":whole_bit_packing",
-        ":whole_runtime",
-    ] + RUNNER_DEPS,
+    deps = RUNNER_DEPS,
 )
 
 SANITIZERS = [
@@ -60,18 +60,36 @@ SANITIZERS = [
     "-fno-sanitize-recover=all",
 ]
 
+SANITIZED_INSTRUCTION_SETS = [
+    "portable",
+    "x86_64_v2",
+    "x86_64_v3",
+]
+
+[
+    microkernel_library(
+        name = "sanitized_" + name,
+        copts = SANITIZERS,
+        instruction_set = name,
+        tags = ["manual"],
+        alwayslink = True,
+    )
+    for name in SANITIZED_INSTRUCTION_SETS
+]
+
 cc_binary(
     name = "sanitized_runner",
     srcs = [
         "library_runner.cc",
         "//cc_consumer/native:headers",
-        "//cc_consumer/native:kernels/bit_packing.cc",
-        "//cc_consumer/native:runtime_sources",
+        "//cc_consumer/native:sources",
+        "//cc_consumer/native/hosted:ffi.cc",
+        "//cc_consumer/native/hosted:openblas.cc",
     ],
     copts = RUNTIME_COPTS + SANITIZERS,
     linkopts = RUNNER_LINKOPTS + SANITIZERS,
     tags = ["manual"],
-    deps = ["//cc_consumer/native:summation"] + RUNNER_DEPS,
+    deps = ["sanitized_" + name for name in SANITIZED_INSTRUCTION_SETS] + RUNNER_DEPS,
 )
 
 jax_to_hlo(
@@ -175,12 +193,16 @@ cc_test(
     size = "small",
     srcs = [
         "pool_test.cc",
-        "//cc_consumer/native:hosted/pool.cc",
         "//cc_consumer/native:pool.h",
+        "//cc_consumer/native/hosted:pool.cc",
     ],
     copts = ["-fsanitize=thread"],
     linkopts = ["-fsanitize=thread"],
-    deps = ["@googletest//:gtest_main"],
+    deps = [
+        "//cc_consumer/native:arch",
+        "//cc_consumer/native/os",
+        "@googletest//:gtest_main",
+    ],
 )
 
 pytest_test(name = "accuracy_test")

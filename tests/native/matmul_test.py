@@ -1,17 +1,27 @@
 """The runtime's products, convolutions and reductions. Small integers make every sum exact."""
 
+import dataclasses
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
 
+from jax_to_ir.native import targets
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.settings import MatmulChoice, Settings
 from tests.support.driver import assert_same
 
 RNG = np.random.default_rng(0)
-TARGETS = [{"cpu": "x86-64-v2"}, {"cpu": "x86-64-v3"}, {"threads": 3}]
+# XLA's kernels are for x86-64-v2, whose vectors are as wide as those of the portable microkernels.
+PORTABLE = dataclasses.replace(targets.TARGETS["x86-64-v2"], microkernels="portable")
+TARGETS = [
+    pytest.param({"cpu": "x86-64-v2"}, id="v2"),
+    pytest.param({"cpu": "x86-64-v3"}, id="v3"),
+    pytest.param({"threads": 3}, id="threads"),
+    pytest.param({"cpu": PORTABLE}, id="portable"),
+]
 
 
 def whole(*shape, dtype="f4"):
@@ -25,7 +35,7 @@ def check(driver, fn, inputs, expected=None, **target):
     return built.plan
 
 
-@pytest.mark.parametrize("target", TARGETS, ids=str)
+@pytest.mark.parametrize("target", TARGETS)
 def test_constant_weights_are_packed(driver, x64, target):
     w, batched = whole(900, 147), whole(5, 33, 40)
 
@@ -49,7 +59,7 @@ def test_constant_weights_are_packed(driver, x64, target):
     assert {matmul.is_packed for matmul in plan.steps_of(steps.Matmul)} == {False, True}
 
 
-@pytest.mark.parametrize("target", TARGETS, ids=str)
+@pytest.mark.parametrize("target", TARGETS)
 def test_every_width_of_the_last_panel(driver, target):
     w, bias = whole(400, 33), whole(33)
 
@@ -59,7 +69,7 @@ def test_every_width_of_the_last_panel(driver, target):
     assert len(check(driver, fn, {"x": whole(13, 400)}, **target).steps_of(steps.Matmul)) == 18
 
 
-@pytest.mark.parametrize("target", TARGETS, ids=str)
+@pytest.mark.parametrize("target", TARGETS)
 def test_a_vector_times_a_narrow_matrix(driver, x64, target):
     w, bias = whole(803, 32), whole(32)
     sizes = [(128, 2), (129, 7), (130, 10), (259, 16), (402, 3), (803, 17), (803, 32)]
@@ -111,7 +121,7 @@ def test_any_blocks_give_the_same_product(driver, rows, depth):
     ] * 3
 
 
-@pytest.mark.parametrize("target", TARGETS, ids=str)
+@pytest.mark.parametrize("target", TARGETS)
 def test_bytes(driver, target):
     def full(dtype, *shape):
         return RNG.integers(-128, 256, shape).astype(dtype)
@@ -144,7 +154,7 @@ def test_bytes(driver, target):
     assert len(check(driver, fn, inputs, **target).steps_of(steps.Int8Matmul)) == 6
 
 
-@pytest.mark.parametrize("target", TARGETS, ids=str)
+@pytest.mark.parametrize("target", TARGETS)
 def test_convolutions(driver, target):
     dense, by_channel, grouped = whole(3, 3, 22, 37), whole(9, 9, 1, 22), whole(2, 3, 11, 36)
 
@@ -171,7 +181,7 @@ def test_convolutions(driver, target):
     assert len(check(driver, fn, inputs, **target).steps_of(steps.Convolution)) == 8
 
 
-@pytest.mark.parametrize("target", TARGETS[1:], ids=str)
+@pytest.mark.parametrize("target", TARGETS[1:])
 def test_a_bias_and_a_relu_join_their_product(driver, target):
     w, kernel, by_channel, bias = whole(500, 40), whole(3, 3, 5, 40), whole(9, 9, 1, 20), whole(40)
 
@@ -215,7 +225,7 @@ def test_a_fused_product_does_not_overwrite_its_operand(driver):
     check(driver, fn, {"x": whole(50, 40)})
 
 
-@pytest.mark.parametrize("target", TARGETS, ids=str)
+@pytest.mark.parametrize("target", TARGETS)
 def test_pooling(driver, target):
     def fn(x):
         kinds = ((-jnp.inf, lax.max), (jnp.inf, lax.min), (0.0, lax.add))
@@ -243,7 +253,7 @@ def test_pooling(driver, target):
     )
 
 
-@pytest.mark.parametrize("target", TARGETS, ids=str)
+@pytest.mark.parametrize("target", TARGETS)
 def test_batched_products_read_any_order_of_axes(driver, target):
     def fn(q, k):
         scores = jnp.einsum("bqhd,bkhd->bhqk", q, k)
@@ -268,7 +278,7 @@ def reductions(x):
     )
 
 
-@pytest.mark.parametrize("target", TARGETS, ids=str)
+@pytest.mark.parametrize("target", TARGETS)
 def test_reductions(driver, target):
     x = whole(17, 150, 101) * RNG.integers(0, 3, (17, 150, 1)).astype("f4")
     assert len(check(driver, reductions, {"x": x}, **target).steps_of(steps.Reduce)) == 13

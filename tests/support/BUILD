@@ -29,7 +29,6 @@ filegroup(
         ":batch_runner",
         "//cc_consumer:hlo_runner",
         "//cc_consumer:xla_tool",
-        "//cc_consumer/native:array.h",
         "//cc_consumer/native:headers",
         "//tests/native:library_runner",
         "@rules_jax_tensorflow",

@@ -101,7 +101,7 @@ class Driver:
             generated = library.native_library(class_name, built.manifest, built.plan, kernels)
         else:
             program = built.binary.read_bytes()
-            generated = library.xla_library(class_name, built.manifest, program, threads=1)
+            generated = library.xla_library(class_name, built.manifest, program, Options())
         directory = self.new_directory()
         files = {"header": "f.h", "source": "f.cc", "kernels": "kernels.o", "data": "data.o"}
         for field, name in files.items():

@@ -1,17 +1,12 @@
 """A JAX function as a C++ library. docs/library.md is its reference."""
 
-load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_library")
-load("//bazel/private:targets.bzl", "TARGETS")
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_common", "cc_library")
+load("//bazel/private:targets.bzl", "DEFAULT_TARGET", "TARGETS")
 load(":common_attributes.bzl", "NO_NETWORK", "for_helpers", "for_private_helpers")
 load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
 load(":static_library.bzl", "static_library")
 
 visibility("//...")
-
-_RUNTIMES = {
-    "native": Label("//cc_consumer/native:runtime"),
-    "xla": Label("//cc_consumer/native:embedded_program"),
-}
 
 _TOOLS = {
     "native": Label("//cc_consumer/runner:library_tool"),
@@ -19,6 +14,22 @@ _TOOLS = {
 }
 
 _OUTPUTS = {"data": ".data.o", "header": ".h", "kernels": ".kernels.o", "main": "_run.cc", "source": ".cc"}
+
+def _runtime(backend, cpu, threads):
+    """The archives that the generated source may call. The linker takes only what it does call."""
+    labels = ["//cc_consumer/native:library"]
+    if backend == "xla":
+        labels.append("//cc_consumer/native/hosted:embedded_program")
+    elif cpu in TARGETS:  # The attribute refuses any other.
+        labels += [
+            "//cc_consumer/native:runtime",
+            "//cc_consumer/native:microkernels_" + TARGETS[cpu]["microkernels"],
+            "//cc_consumer/native/hosted:ffi",
+            "//cc_consumer/native/hosted:openblas",
+        ]
+    if threads > 1:
+        labels.append("//cc_consumer/native/hosted:pool")
+    return [Label(label) for label in labels]
 
 def _generate_impl(ctx):
     program = ctx.attr.program[JaxProgramInfo]
@@ -47,8 +58,15 @@ def _generate_impl(ctx):
         use_default_shell_env = True,
     )
 
-    # As a dependency, this target stands for the user's handlers.
-    return [custom_calls.cc_info or CcInfo(), DefaultInfo(files = depset())]
+    # As a dependency, this target stands for the runtime and the user's handlers.
+    embeds_weights = "--embed_weights=True" in ctx.attr.program[JaxSpecInfo].flags
+    runtime = ctx.attr._runtime + ([] if embeds_weights else [ctx.attr._weights])
+    handlers = [custom_calls.cc_info] if custom_calls.cc_info else []
+    runfiles = ctx.runfiles().merge_all([target[DefaultInfo].default_runfiles for target in runtime])
+    return [
+        cc_common.merge_cc_infos(direct_cc_infos = handlers + [target[CcInfo] for target in runtime]),
+        DefaultInfo(files = depset(), runfiles = runfiles),
+    ]
 
 _generate = rule(
     implementation = _generate_impl,
@@ -59,7 +77,9 @@ _generate = rule(
         "profile": attr.label(allow_single_file = True),
         "program": attr.label(providers = [JaxProgramInfo], mandatory = True),
         "threads": attr.int(),
+        "_runtime": attr.label_list(default = _runtime),
         "_tool": attr.label(default = "//jax_to_ir:native_tool", executable = True, cfg = "exec"),
+        "_weights": attr.label(default = "//cc_consumer/native/hosted:weights"),
         "_xla_tool": attr.label(default = "//cc_consumer:xla_tool", executable = True, cfg = "exec"),
     },
 )
@@ -78,6 +98,7 @@ def _jax_cc_library_impl(ctx):
             profile = ctx.file.profile,
             program = ctx.attr.program[JaxProgramInfo],
             runner = ctx.attr.runner,
+            runtime = ctx.attr.runtime[CcInfo],
             threads = ctx.attr.threads,
         ),
         ctx.attr.program[JaxSpecInfo],
@@ -95,12 +116,13 @@ _jax_cc_library = rule(
         "profile": attr.label(allow_single_file = True),
         "program": attr.label(),
         "runner": attr.label(),
+        "runtime": attr.label(),
         "threads": attr.int(),
         "_headers": attr.label_list(default = ["//cc_consumer/native:array.h", "//cc_consumer/native:pool.h"], allow_files = True),
     },
 )
 
-def jax_cc_library(name, program, class_name = None, backend = "native", cpu = "x86-64-v3", threads = 1, profile = None, **kwargs):
+def jax_cc_library(name, program, class_name = None, backend = "native", cpu = DEFAULT_TARGET, threads = 1, profile = None, **kwargs):
     """Compiles an exported function into a C++ library.
 
     The header `name.h` declares a class that calls the function. The macro also defines the binary
@@ -120,7 +142,7 @@ def jax_cc_library(name, program, class_name = None, backend = "native", cpu = "
         has no effect.
       **kwargs: Bazel's common attributes, such as `visibility` and `tags`.
     """
-    if backend not in _RUNTIMES:
+    if backend not in _TOOLS:
         fail('%s: `backend` must be "native" or "xla", not %r' % (name, backend))
     if type(threads) != "int" or threads < 1 or threads > 1024:
         fail("%s: `threads` must be 1 to 1024, not %r" % (name, threads))
@@ -142,7 +164,7 @@ def jax_cc_library(name, program, class_name = None, backend = "native", cpu = "
         copts = ["-std=c++17", "-O1"],
         linkopts = ["-lm"],
         linkstatic = True,
-        deps = [name + ".generate", _RUNTIMES[backend], Label("//cc_consumer/native:library")],
+        deps = [name + ".generate"],
         # Two libraries with one class name then fail to link, rather than one standing for both.
         alwayslink = True,
         **private
@@ -151,7 +173,7 @@ def jax_cc_library(name, program, class_name = None, backend = "native", cpu = "
         name = name + "_run",
         srcs = [files["main"]],
         copts = ["-std=c++17", "-O1"],
-        deps = [name + ".library", _RUNTIMES[backend], _TOOLS[backend]],
+        deps = [name + ".library", name + ".generate", _TOOLS[backend]],
         **for_helpers(kwargs)
     )
     _jax_cc_library(
@@ -159,5 +181,6 @@ def jax_cc_library(name, program, class_name = None, backend = "native", cpu = "
         header = files["header"],
         library = name + ".library",
         runner = name + "_run",
+        runtime = name + ".generate",
         **(shared | kwargs)
     )

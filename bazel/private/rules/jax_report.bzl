@@ -1,6 +1,6 @@
 """A page about a program. docs/inspecting.md explains it."""
 
-load("//bazel/private:targets.bzl", "TARGETS")
+load("//bazel/private:targets.bzl", "DEFAULT_TARGET", "TARGETS")
 load(":common_attributes.bzl", "NO_NETWORK")
 load(":providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxReportInfo", "JaxSpecInfo")
 
@@ -66,7 +66,7 @@ _jax_report = rule(
     },
 )
 
-def jax_report(name, program, cpu = "x86-64-v3", baseline = None, **kwargs):
+def jax_report(name, program, cpu = DEFAULT_TARGET, baseline = None, **kwargs):
     """Writes a report of a program's parameters, costs, kernels and memory.
 
     The report is `name.html`, and `name.json` holds the same data. The output group `optimized_hlo`

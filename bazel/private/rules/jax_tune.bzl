@@ -24,8 +24,8 @@ def _jax_tune_impl(ctx):
         fail('only backend = "native" can be tuned, but %s has "%s"' % (label, library.backend))
     if library.profile and not library.profile.is_source:
         fail("the `profile` of %s is generated, so jax_tune cannot write it" % label)
-    infos = [target[CcInfo] for target in ctx.attr._runtime]
-    archives, flags = _link_inputs(infos + ([custom_calls.cc_info] if custom_calls.cc_info else []))
+    infos = [library.runtime, ctx.attr._library_tool[CcInfo]]
+    archives, flags = _link_inputs(infos)
     headers = depset(transitive = [info.compilation_context.headers for info in infos]).to_list()
     for known in ["cc_consumer/native/runtime.h", "xla/ffi/api/c_api.h"]:
         flags += ["-I./" + file.short_path.removesuffix(known) for file in headers if file.short_path.endswith(known)]
@@ -51,7 +51,7 @@ _jax_tune = rule(
     executable = True,
     attrs = {
         "target": attr.label(providers = [JaxLibraryInfo], mandatory = True),
-        "_runtime": attr.label_list(default = ["//cc_consumer/native:runtime", "//cc_consumer/runner:library_tool"]),
+        "_library_tool": attr.label(default = "//cc_consumer/runner:library_tool"),
         "_tool": attr.label(default = "//jax_to_ir:tune_tool", executable = True, cfg = "target"),
         "_xla_tool": attr.label(default = "//cc_consumer:xla_tool", executable = True, cfg = "target"),
     },

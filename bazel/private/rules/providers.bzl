@@ -37,6 +37,7 @@ JaxLibraryInfo = provider(
         "profile": "File or None: the attribute.",
         "program": "JaxProgramInfo: what it runs.",
         "runner": "Target: its NAME_run binary.",
+        "runtime": "CcInfo: all that its generated source links, with the user's handlers.",
         "threads": "int: the attribute.",
     },
 )

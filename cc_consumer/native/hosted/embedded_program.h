@@ -1,7 +1,7 @@
 // backend = "xla": a library's entry points, over Program.
 #pragma once
 
-#include "cc_consumer/native/library.h"
+#include <stddef.h>
 
 struct XLA_FFI_CallFrame;
 struct XLA_FFI_Error;

@@ -20,7 +20,4 @@ inline XLA_FFI_Attrs FfiAttributes(int64_t size, XLA_FFI_AttrType* types, XLA_FF
 const char* CallHandler(XLA_FFI_Handler* handler, void** buffers, int64_t num_arguments,
                         int64_t num_results, const XLA_FFI_Attrs& attributes);
 
-// Loads OpenBLAS, and finds the handler of a LAPACK custom call. Returns a message, or null.
-const char* FindLapackHandler(const char* target, XLA_FFI_Handler** handler);
-
 }  // namespace rules_jax::native

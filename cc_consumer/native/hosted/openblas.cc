@@ -1,5 +1,6 @@
+#include "cc_consumer/native/hosted/openblas.h"
+
 #include "cc_consumer/lapack/lapack.h"
-#include "cc_consumer/native/hosted/ffi.h"
 #include "cc_consumer/runfiles.h"
 
 namespace rules_jax::native {

@@ -1,16 +1,16 @@
 #include "cc_consumer/native/pool.h"
 
-#include <linux/futex.h>
 #include <pthread.h>
-#include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <chrono>
 #include <climits>
 #include <vector>
 
+#include "cc_consumer/native/arch/arch.h"
+#include "cc_consumer/native/os/os.h"
+
+namespace rules_jax::native {
 namespace {
 
 using Task = void(void*, int);
@@ -36,7 +36,7 @@ class SpinningPool : public RulesJaxPool {
 
   ~SpinningPool() {
     unclaimed_ = kStop;
-    Futex(FUTEX_WAKE_PRIVATE, INT_MAX);
+    Wake(unclaimed_, INT_MAX);
     for (const pthread_t thread : threads_) pthread_join(thread, nullptr);
   }
 
@@ -52,7 +52,7 @@ class SpinningPool : public RulesJaxPool {
     argument_ = argument;
     unfinished_.store(count - 1, std::memory_order_relaxed);
     unclaimed_ = count - 1;
-    if (sleepers_) Futex(FUTEX_WAKE_PRIVATE, count - 1);
+    if (sleepers_) Wake(unclaimed_, count - 1);
     task(argument, 0);
     while (RunOne()) {
     }
@@ -78,7 +78,7 @@ class SpinningPool : public RulesJaxPool {
       for (int spins = 1; !unclaimed_.load(std::memory_order_relaxed); ++spins) {
         if (!Pause(spins) || std::chrono::steady_clock::now() < deadline) continue;
         ++sleepers_;
-        Futex(FUTEX_WAIT_PRIVATE, 0);
+        SleepWhile(unclaimed_, 0);
         --sleepers_;
         break;
       }
@@ -87,12 +87,8 @@ class SpinningPool : public RulesJaxPool {
 
   // Now and then it yields, in case there are more threads than cores, and says so.
   static bool Pause(int spins) {
-    if (spins % 1024) return __builtin_ia32_pause(), false;
-    return sched_yield(), true;
-  }
-
-  void Futex(int operation, int value) {
-    syscall(SYS_futex, &unclaimed_, operation, value, nullptr, nullptr, 0);
+    if (spins % 1024) return SpinHint(), false;
+    return Yield(), true;
   }
 
   std::vector<pthread_t> threads_;
@@ -105,6 +101,9 @@ class SpinningPool : public RulesJaxPool {
 };
 
 }  // namespace
+}  // namespace rules_jax::native
+
+using rules_jax::native::SpinningPool;
 
 RulesJaxPool* rules_jax_pool_create(int threads) { return new SpinningPool(threads); }
 

@@ -1,10 +1,11 @@
-#include "cc_consumer/formats/weights.h"
+#include "cc_consumer/native/hosted/weights.h"
 
 #include <cstring>
 
 #include "cc_consumer/formats/manifest.h"
+#include "cc_consumer/formats/weights.h"
 #include "cc_consumer/internal/errors.h"
-#include "cc_consumer/native/library.h"
+#include "cc_consumer/native/hosted/message.h"
 
 namespace rules_jax::native {
 namespace {

@@ -1,14 +1,20 @@
 // A mixed-radix FFT in double precision. A length's prime factor p costs p steps for each element.
-#include <algorithm>
+#include "cc_consumer/native/kernels/fft.h"
+
 #include <complex>
 
-#include "cc_consumer/native/kernels/summation.h"
 #include "cc_consumer/native/kernels/scalars.h"
+#include "cc_consumer/native/kernels/summation.h"
+#include "cc_consumer/native/shared_constants.h"
 
 namespace rules_jax::native {
 namespace {
 
 using Complex = std::complex<double>;
+
+// The workspace holds the whole transform, and then the three lines that TransformLine uses.
+static_assert(kFftBytesPerElement >= sizeof(Complex));
+static_assert(kFftBytesPerAxisElement >= 3 * sizeof(Complex));
 
 // The forward transform of `n` elements, `stride` apart. `roots` is for the length n * stride.
 void Transform(const Complex* from, int64_t n, int64_t stride, const Complex* roots, Complex* to,

@@ -1,16 +1,20 @@
 #pragma once
 
+#include <stdint.h>
+
 #include <algorithm>
 
+#include "cc_consumer/native/arch/arch.h"
+#include "cc_consumer/native/kernels/threads.h"
 #include "cc_consumer/native/pool.h"
-#include "cc_consumer/native/runtime.h"
 
 namespace rules_jax::native {
 
 // Calls function(begin, end) on ranges that make up [0, count). Each has enough of `nanoseconds`, a
 // rough guess of the whole, to be worth handing to a thread.
 template <typename Function>
-void InRanges(const Threads& threads, int64_t count, double nanoseconds, const Function& function) {
+void ParallelFor(const Threads& threads, int64_t count, double nanoseconds,
+                 const Function& function) {
   constexpr double kLeastWorthwhile = 4000;
   const int ranges =
       threads.pool

@@ -1,14 +1,15 @@
+// Arithmetic that is the same for real and complex numbers.
 #pragma once
 
 #include <complex>
 
-#include "cc_consumer/native/runtime.h"
+#include "cc_consumer/native/kernels/element_type.h"
 
 namespace rules_jax::native {
 
-// Calls `function` with a value of the inexact C++ type that `type` names.
+// Calls `function` with a value of the C++ type that `type` names.
 template <typename Function>
-void WithInexactType(Type type, Function function) {
+void WithType(Type type, Function function) {
   if (type == Type::kF32) function(float());
   if (type == Type::kF64) function(double());
   if (type == Type::kC64) function(std::complex<float>());

@@ -1,5 +1,5 @@
 // How the machine code that XLA compiled is called. These restate XLA's own declarations, so that
-// the runtime includes nothing of XLA. cc_consumer/xla checks at compile time that they agree.
+// the runtime includes nothing of XLA. //tests/pins:kernel_abi_test checks that they agree.
 #pragma once
 
 #include <stddef.h>

@@ -2,14 +2,13 @@
 
 import functools
 import math
-from collections.abc import Iterator
 
 from jax_to_ir.native.emit.syntax import (
     address,
     block,
     braces,
     call,
-    enumerator,
+    constant_name,
     expression,
     pointer,
 )
@@ -25,7 +24,10 @@ def statements(step: steps.Step) -> list[str]:
 
 @statements.register
 def _matmul(step: steps.Matmul) -> list[str]:
-    return [_dot(step, _element_type(step.result), step.lhs, step.rhs, step.result)]
+    arrays = (step.lhs, step.rhs, step.result)
+    if step.result.dtype in ("c64", "c128"):
+        return [call("ComplexMatmul", _element_type(step.result), step.shape, *arrays)]
+    return [_matmul_call(step, step.result.dtype, *arrays)]
 
 
 @statements.register
@@ -37,9 +39,9 @@ def _batched_matmul(step: steps.BatchedMatmul) -> list[str]:
         return " + ".join([address(buffer), *offsets])
 
     loops = [f"for (int64_t {a.name} = 0; {a.name} < {a.size}; ++{a.name})" for a in axes]
-    matmul = _dot(
+    matmul = _matmul_call(
         step,
-        _element_type(step.result),
+        step.result.dtype,
         moved(step.lhs, [axis.lhs_stride for axis in axes]),
         moved(step.rhs, [axis.rhs_stride for axis in axes]),
         moved(step.result, [axis.result_stride for axis in axes]),
@@ -54,35 +56,45 @@ def _int8_matmul(step: steps.Int8Matmul) -> list[str]:
         (step.rhs, step.rhs_is_transposed, step.widened_rhs),
     ]
     widenings = [
-        call("PairBytes", "kLoops", side.dtype == "s8", along_rows, *side.shape, side, widened)
+        call(
+            "WidenToPairs",
+            _microkernel("widen", side.dtype),
+            along_rows,
+            *side.shape,
+            side,
+            widened,
+        )
         for side, along_rows, widened in sides
         if widened
     ]
     operands = (step.widened_lhs, step.widened_rhs or step.rhs)
-    return [*widenings, _dot(step, "Type::kS16Pairs", *operands, step.result)]
+    return [*widenings, _matmul_call(step, "s16_pairs", *operands, step.result)]
 
 
 @statements.register
 def _convolution(step: steps.Convolution) -> list[str]:
-    padding = "Padding::kSkipped" if step.skips_padding else "Padding::kZeros"
-    described = (_element_type(step.result), _windows(step.windows), padding)
+    windows, epilogue = _windows(step.windows), _epilogue(step)
     arrays = (step.lhs, step.rhs, step.result, step.padded, step.totals)
-    return [call("Convolve", "threads", "kLoops", *described, *_tiling_and_epilogue(step), *arrays)]
+    if step.is_depthwise:
+        depthwise = _microkernel("depthwise", step.result.dtype)
+        return [call("CombineWindows", "threads", depthwise, windows, epilogue, *arrays)]
+    padding = "Padding::kSkipped" if step.skips_padding else "Padding::kZeros"
+    gemm = _microkernel("gemm", step.result.dtype)
+    return [call("Convolve", "threads", gemm, windows, padding, _tiling(step), epilogue, *arrays)]
 
 
 @statements.register
 def _pool(step: steps.Pool) -> list[str]:
-    described = (enumerator("Reduction", step.reduction), _windows(step.windows))
-    arrays = (pointer(step.image), pointer(step.result), step.padded, step.totals)
-    return [call("ReduceWindows", "threads", "kLoops", *described, *arrays)]
+    pool = _microkernel(f"pool_{step.reduction}", step.result.dtype)
+    arrays = (step.image, None, step.result, step.padded, step.totals)
+    return [call("CombineWindows", "threads", pool, _windows(step.windows), braces(), *arrays)]
 
 
 @statements.register
 def _reduce(step: steps.Reduce) -> list[str]:
     first, second = step.operands[0], step.operands[-1]
-    described = (enumerator("Reduction", step.reduction), *first.shape)
-    arrays = map(pointer, (first, second, step.result))
-    return [call("Reduce", "threads", "kLoops", *described, *arrays)]
+    microkernel = _microkernel(step.reduction, step.result.dtype)
+    return [call("Reduce", "threads", microkernel, *first.shape, first, second, step.result)]
 
 
 @statements.register
@@ -93,7 +105,7 @@ def _copy(step: steps.Copy) -> list[str]:
     axes = [(source.shape[axis], source.strides[axis]) for axis in result.major_to_minor]
     return block(
         f"const Axis axes[] = {expression(axes)};",
-        call("Rearrange", result, source, source.width, "axes", len(axes)),
+        call("StridedCopy", result, source, source.width, "axes", len(axes)),
     )
 
 
@@ -114,7 +126,7 @@ def _top_k(step: steps.TopK) -> list[str]:
 
 @statements.register
 def _fft(step: steps.Fft) -> list[str]:
-    kind, is_double = enumerator("FftKind", step.kind), step.source.dtype in ("f64", "c128")
+    kind, is_double = constant_name("FftKind", step.kind), step.source.dtype in ("f64", "c128")
     axes = list(zip(step.lengths, step.roots_of_unity, strict=True))
     return [
         call("Fft", kind, is_double, step.batch, axes, step.source, step.result, step.workspace)
@@ -154,15 +166,23 @@ def _lapack_arguments(step: steps.Factorization, matrix: Buffer) -> tuple[object
     return rows, columns, tau.shape[-1], matrix, tau
 
 
-def _dot(step: steps.Gemm, element_type: str, *arrays: object) -> str:
-    described = (element_type, step.shape, *_tiling_and_epilogue(step))
-    return call("Dot", "threads", "kLoops", *described, *arrays, step.totals)
+def _matmul_call(step: steps.Gemm, dtype: str, *arrays: object) -> str:
+    described = (_microkernel("gemm", dtype), step.shape, _tiling(step), _epilogue(step))
+    return call("Matmul", "threads", *described, *arrays, step.totals)
 
 
-def _tiling_and_epilogue(step: steps.Gemm) -> Iterator[str]:
-    yield braces(step.blocks.rows, step.blocks.depth, step.is_packed)
+def _microkernel(family: str, dtype: str) -> str:
+    """One of cc_consumer/native/kernels/microkernels.h, for the target's instruction set."""
+    return constant_name("microkernels", f"{family}_{dtype}")
+
+
+def _tiling(step: steps.Gemm) -> str:
+    return braces(step.blocks.rows, step.blocks.depth, step.is_packed)
+
+
+def _epilogue(step: steps.Gemm) -> str:
     fields = vars(step.epilogue).values()
-    yield braces(*(pointer(field) if isinstance(field, Buffer) else field for field in fields))
+    return braces(*(pointer(field) if isinstance(field, Buffer) else field for field in fields))
 
 
 def _windows(shape: WindowShape) -> str:
@@ -172,4 +192,4 @@ def _windows(shape: WindowShape) -> str:
 
 
 def _element_type(buffer: Buffer) -> str:
-    return enumerator("Type", buffer.dtype)
+    return constant_name("Type", buffer.dtype)

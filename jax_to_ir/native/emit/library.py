@@ -12,6 +12,8 @@ from jax_to_ir.native.emit import elf, members, names
 from jax_to_ir.native.emit.statements import Body
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.plan import Plan
+from jax_to_ir.native.settings import Options
+from jax_to_ir.native.targets import Target
 from jax_to_ir.signature import stamp
 
 # Routines that LLVM calls and older toolchains lack, which cc_consumer/native defines.
@@ -48,21 +50,23 @@ def native_library(class_name: str, manifest: dict[str, Any], plan: Plan, kernel
     values |= {
         "body": body.lines(entry),
         "comparators": {symbols[sort.comparator] for sort in plan.steps_of(steps.Sort)},
-        "cpu": options.target.name,
         "kernels": {symbols[kernel.symbol] for kernel in plan.steps_of(steps.Kernel)},
         "lapack_targets": {call.target for call in lapack_calls},
         "origins": traced_body.origins,
         "scratch_bytes": entry.scratch_bytes,
         "traced_body": traced_body.lines(entry),
-        "uses_ffi": bool(lapack_calls or values["handlers"]),
     }
-    return _files("native", values, kernels, plan.constants)
+    return _files("native", options.target, values, kernels, plan.constants)
 
 
-def xla_library(class_name: str, manifest: dict[str, Any], program: bytes, threads: int) -> Files:
+def xla_library(
+    class_name: str, manifest: dict[str, Any], program: bytes, options: Options
+) -> Files:
     """It embeds the program, and has XLA compile that when it starts."""
-    values = _interface(class_name, manifest, threads, has_pool=False) | {"scratch_bytes": 0}
-    return _files("xla", values, elf.data_object(None), program)
+    values = _interface(class_name, manifest, options.threads, has_pool=False) | {
+        "scratch_bytes": 0
+    }
+    return _files("xla", options.target, values, b"", program)
 
 
 def _interface(
@@ -94,17 +98,21 @@ def _interface(
     }
 
 
-def _files(backend: str, values: Mapping[str, Any], kernels: bytes, data: bytes) -> Files:
+def _files(
+    backend: str, target: Target, values: Mapping[str, Any], kernels: bytes, data: bytes
+) -> Files:
     def render(name: str) -> bytes:
         template = _TEMPLATES.get_template(f"{name}.jinja")
-        return template.render(values, backend=backend, data_bytes=len(data)).encode()
+        return template.render(
+            values, backend=backend, target=target, data_bytes=len(data)
+        ).encode()
 
     return Files(
         header=render("header.h"),
         source=render(f"{backend}.cc"),
         main=render(f"{backend}_main.cc"),
-        kernels=kernels,
-        data=elf.data_object(f"{values['prefix']}_data", data),
+        kernels=kernels or elf.data_object(target.elf_machine, None),
+        data=elf.data_object(target.elf_machine, f"{values['prefix']}_data", data),
     )
 
 
@@ -118,4 +126,4 @@ def _with_unique_symbols(kernels: bytes, prefix: str) -> tuple[bytes, dict[str, 
         word = re.sub(r"[^A-Za-z0-9]+", "_", symbol).strip("_")
         return symbols.setdefault(symbol, f"{prefix}_kernel{len(symbols)}_{word}")
 
-    return elf.rename_symbols(kernels, rename) if kernels else elf.data_object(None), symbols
+    return elf.rename_symbols(kernels, rename) if kernels else b"", symbols

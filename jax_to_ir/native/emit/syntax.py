@@ -43,9 +43,9 @@ def pointer(buffer: Buffer, dtype: str | None = None) -> str:
     return f"reinterpret_cast<{_ELEMENT_TYPES[dtype or buffer.dtype]}*>({address(buffer)})"
 
 
-def enumerator(enum: str, name: str) -> str:
-    """Reduction::kSumOfProducts, for sum_of_products."""
-    return f"{enum}::k{''.join(word.capitalize() for word in name.split('_'))}"
+def constant_name(scope: str, name: str) -> str:
+    """microkernels::kGemmF32, for gemm_f32."""
+    return f"{scope}::k{''.join(word.capitalize() for word in name.split('_'))}"
 
 
 def indented(lines: Iterable[str]) -> list[str]:

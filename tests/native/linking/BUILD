@@ -46,6 +46,7 @@ jax_cc_library(
     name = "layer",
     program = ":layer_hlo",
     threads = 2,
+    visibility = ["//tests/native/freestanding:__pkg__"],
 )
 
 jax_parity_test(

@@ -1,35 +1,21 @@
-// The loops of reductions. loops_*.cc includes this after product_loops.inc.
+// The microkernel that reduces one axis of an array.
+#pragma once
 
-template <typename T>
-constexpr int64_t kLanesOf = kVectorBytes / sizeof(T);
+#include "cc_consumer/native/kernels/microkernels/combine.h"
 
-template <Reduction kKind>
-constexpr float kIdentity = kKind == Reduction::kMax ? -__builtin_inff() : kKind == Reduction::kMin ? __builtin_inff() : 0;
-
-RJ_TARGET inline Vector<int32_t> IsEitherNan(Vector<float> a, Vector<float> b) { return (a != a) | (b != b); }
-
-// As in JAX, a NaN wins, and 0 is more than -0. Only sums are also of doubles.
-template <Reduction kKind, typename Values>
-RJ_TARGET inline Values Combine(Values a, Values b) {
-  using Bits = Vector<int32_t>;
-  if constexpr (kKind == Reduction::kMax) {
-    return (Values)(((Bits)(a > b ? a : b) & (Bits)(b > a ? b : a)) | IsEitherNan(a, b));
-  } else if constexpr (kKind == Reduction::kMin) {
-    return (Values)((Bits)(a < b ? a : b) | (Bits)(b < a ? b : a));
-  } else {
-    return a + b;
-  }
-}
+namespace rules_jax::native {
+namespace {
 
 template <Reduction kKind, typename T>
-RJ_TARGET inline Vector<T> Term(const T* first, const T* second, int64_t at) {
-  if constexpr (kKind == Reduction::kSumOfProducts) return Load<T>(first + at) * Load<T>(second + at);
+inline Vector<T> Term(const T* first, const T* second, int64_t at) {
+  if constexpr (kKind == Reduction::kSumOfProducts)
+    return Load<T>(first + at) * Load<T>(second + at);
   return Load<T>(first + at);
 }
 
 // The same for fewer elements than a vector has.
 template <Reduction kKind, typename T>
-RJ_TARGET inline Vector<T> PartialTerm(const T* first, const T* second, int64_t at, int64_t lanes) {
+inline Vector<T> PartialTerm(const T* first, const T* second, int64_t at, int64_t lanes) {
   Vector<T> term = T{kIdentity<kKind>} + Vector<T>{};
   for (int64_t i = 0; i < lanes; ++i) {
     term[i] = kKind == Reduction::kSumOfProducts ? first[at + i] * second[at + i] : first[at + i];
@@ -40,7 +26,7 @@ RJ_TARGET inline Vector<T> PartialTerm(const T* first, const T* second, int64_t 
 // Combine's care for a maximum costs three times as much as the maximum. As an integer, a float's
 // bits order it among those of its sign, and the largest negative number has the least bits.
 template <Reduction kKind>
-RJ_TARGET inline Vector<float> Extreme(const float* first, int64_t count, int64_t step) {
+inline Vector<float> Extreme(const float* first, int64_t count, int64_t step) {
   using Signed = Vector<int32_t>;
   using Unsigned = Vector<uint32_t>;
   constexpr uint32_t kSign = 1u << 31, kMinusInfinity = 0xff800000;
@@ -53,70 +39,82 @@ RJ_TARGET inline Vector<float> Extreme(const float* first, int64_t count, int64_
     most = bits > most ? bits : most;
     most_signed = (Signed)bits > most_signed ? (Signed)bits : most_signed;
   }
-  const Signed has_nan = (most > kMinusInfinity) | ((most_signed >= 0) & ((Unsigned)most_signed > kMinusInfinity - kSign));
-  const Unsigned result = kKind == Reduction::kMax ? (most_signed >= 0 ? (Unsigned)most_signed : least)
-                                                   : (most >= kSign ? most : least);
+  const Signed has_nan = (most > kMinusInfinity) |
+                         ((most_signed >= 0) & ((Unsigned)most_signed > kMinusInfinity - kSign));
+  const Unsigned result = kKind == Reduction::kMax
+                              ? (most_signed >= 0 ? (Unsigned)most_signed : least)
+                              : (most >= kSign ? most : least);
   return (Vector<float>)(result | (Unsigned)has_nan);
 }
 
 // Of `count` vectors that are `step` apart. Long runs are halved, so that errors grow slowly.
 template <Reduction kKind, typename T>
-RJ_TARGET Vector<T> ReduceVectors(const T* first, const T* second, int64_t count, int64_t step, int64_t lanes) {
+Vector<T> ReduceVectors(const T* first, const T* second, int64_t count, int64_t step,
+                        int64_t lanes) {
   if constexpr (kKind == Reduction::kMax || kKind == Reduction::kMin) {
     if (count && lanes == kLanesOf<T>) return Extreme<kKind>(first, count, step);
   }
   if (count > 96) {
     const int64_t half = count / 2;
-    return Combine<kKind>(ReduceVectors<kKind>(first, second, half, step, lanes),
-                          ReduceVectors<kKind>(first + half * step, second + half * step, count - half, step, lanes));
+    return Combine<kKind>(
+        ReduceVectors<kKind>(first, second, half, step, lanes),
+        ReduceVectors<kKind>(first + half * step, second + half * step, count - half, step, lanes));
   }
   const Vector<T> identity = T{kIdentity<kKind>} + Vector<T>{};
   Vector<T> parts[4] = {identity, identity, identity, identity};
   int64_t i = 0;
   for (; lanes == kLanesOf<T> && i + 4 <= count; i += 4) {
 #pragma GCC unroll 4
-    for (int j = 0; j < 4; ++j) parts[j] = Combine<kKind>(parts[j], Term<kKind>(first, second, (i + j) * step));
+    for (int j = 0; j < 4; ++j)
+      parts[j] = Combine<kKind>(parts[j], Term<kKind>(first, second, (i + j) * step));
   }
   for (; i + 4 <= count; i += 4) {
 #pragma GCC unroll 4
-    for (int j = 0; j < 4; ++j) parts[j] = Combine<kKind>(parts[j], PartialTerm<kKind>(first, second, (i + j) * step, lanes));
+    for (int j = 0; j < 4; ++j)
+      parts[j] = Combine<kKind>(parts[j], PartialTerm<kKind>(first, second, (i + j) * step, lanes));
   }
   for (; i < count; ++i) {
-    parts[0] = Combine<kKind>(parts[0], lanes == kLanesOf<T> ? Term<kKind>(first, second, i * step)
-                                                              : PartialTerm<kKind>(first, second, i * step, lanes));
+    parts[0] = Combine<kKind>(parts[0], lanes == kLanesOf<T>
+                                            ? Term<kKind>(first, second, i * step)
+                                            : PartialTerm<kKind>(first, second, i * step, lanes));
   }
   return Combine<kKind>(Combine<kKind>(parts[0], parts[1]), Combine<kKind>(parts[2], parts[3]));
 }
 
 template <Reduction kKind, typename T>
-RJ_TARGET inline T AcrossLanes(Vector<T> vector) {
+inline T AcrossLanes(Vector<T> vector) {
 #pragma GCC unroll 4
   for (int64_t shift = kLanesOf<T> / 2; shift; shift /= 2) {
-    Vector<T> shifted;
+    T shifted[kLanesOf<T>];
 #pragma GCC unroll 16
     for (int64_t i = 0; i < kLanesOf<T>; ++i) shifted[i] = vector[i ^ shift];
-    vector = Combine<kKind>(vector, shifted);
+    vector = Combine<kKind>(vector, Load<T>(shifted));
   }
   return vector[0];
 }
 
-// For rows that are narrower than a vector. As many rows as a vector has lanes make `inner` vectors.
+// For rows that are narrower than a vector. As many rows as a vector has lanes make `inner`
+// vectors.
 template <Reduction kKind, typename T>
-[[gnu::noinline]] RJ_TARGET void ReduceNarrowRows(const T* first, const T* second, int64_t length, int64_t inner, T* output) {
+[[gnu::noinline]] void ReduceNarrowRows(const T* first, const T* second, int64_t length,
+                                        int64_t inner, T* output) {
   constexpr int64_t kLanes = kLanesOf<T>;
   constexpr Reduction kCombined = kKind == Reduction::kSumOfProducts ? Reduction::kSum : kKind;
+  if (inner < 1) return;
   const int64_t groups = length / kLanes, rest = groups * kLanes * inner;
   T rows[kLanes * kLanes];
   for (int64_t at = 0; at < inner * kLanes; at += kLanes) {
-    Store<T>(rows + at, ReduceVectors<kKind>(first + at, second + at, groups, inner * kLanes, kLanes));
+    Store<T>(rows + at,
+             ReduceVectors<kKind>(first + at, second + at, groups, inner * kLanes, kLanes));
   }
-  const Vector<T> result = Combine<kKind>(ReduceVectors<kCombined>(rows, rows, kLanes, inner, inner),
-                                          ReduceVectors<kKind>(first + rest, second + rest, length % kLanes, inner, inner));
+  const Vector<T> result = Combine<kKind>(
+      ReduceVectors<kCombined>(rows, rows, kLanes, inner, inner),
+      ReduceVectors<kKind>(first + rest, second + rest, length % kLanes, inner, inner));
   for (int64_t i = 0; i < inner; ++i) output[i] = result[i];
 }
 
 template <Reduction kKind, typename T>
-RJ_TARGET void ReduceFirstAxis(const T* first, const T* second, int64_t length, int64_t inner, T* output) {
+void ReduceFirstAxis(const T* first, const T* second, int64_t length, int64_t inner, T* output) {
   constexpr int64_t kLanes = kLanesOf<T>;
   if (inner == 1) {
     const int64_t whole = length / kLanes, rest = length % kLanes;
@@ -127,47 +125,20 @@ RJ_TARGET void ReduceFirstAxis(const T* first, const T* second, int64_t length, 
   }
   if (inner < kLanes) return ReduceNarrowRows<kKind>(first, second, length, inner, output);
   for (int64_t next = 0; next < inner; next += kLanes) {
-    const int64_t at = next + kLanes > inner ? inner - kLanes : next;  // The last overlaps the one before.
+    const int64_t at =
+        next + kLanes > inner ? inner - kLanes : next;  // The last overlaps the one before.
     Store<T>(output + at, ReduceVectors<kKind>(first + at, second + at, length, inner, kLanes));
   }
 }
 
-template <Reduction kKind>
-struct ChannelReduction {
-  template <typename Value, int kPixels>
-  RJ_TARGET static void Take(const PanelProduct& p, const char* const (&a)[kPixels], char* c, int64_t at) {
-    // Taking away 0 makes a vector of a float, and keeps the sign of -0.
-    const Vector<float> zero = {};
-    Vector<float> all[kPixels];
-#pragma GCC unroll 6
-    for (int i = 0; i < kPixels; ++i) all[i] = ValueAt<Value>(a[i] + p.pieces[0].offset + at) - zero;
-    for (int64_t tap = 1; tap < p.num_pieces; ++tap) {
-#pragma GCC unroll 6
-      for (int i = 0; i < kPixels; ++i) all[i] = Combine<kKind>(all[i], ValueAt<Value>(a[i] + p.pieces[tap].offset + at) - zero);
-    }
-#pragma GCC unroll 6
-    for (int i = 0; i < kPixels; ++i) {
-      char* to = c + i * p.c_row + at;
-      Vector<float> result = all[i];
-      if (p.add) {
-        result = Combine<kKind>(result, ValueAt<Value>(to) - zero);
-      } else if (kKind == Reduction::kSum) {
-        result += zero;  // JAX's sum starts from 0, so that of negative zeros is positive.
-      }
-      memcpy(to, &result, sizeof(Value));
-    }
-  }
-};
+template <Reduction kKind, typename T>
+constexpr ReduceMicrokernel MakeReduce() {
+  return {sizeof(T),
+          [](const void* first, const void* second, int64_t length, int64_t inner, void* output) {
+            ReduceFirstAxis<kKind>(static_cast<const T*>(first), static_cast<const T*>(second),
+                                   length, inner, static_cast<T*>(output));
+          }};
+}
 
-// Integers are unsigned, so that overflow wraps as in XLA.
-constexpr Loops kLoops = {
-    2 * kVectorBytes,
-    {MultiplyPanel<uint32_t>, MultiplyPanel<uint32_t, true>, MultiplyPanel<float>, MultiplyPanel<double>},
-    {PackPanel<4>, PackPanel<8>},
-    ForEachPixel<ChannelProduct>,
-    {PairRows<uint8_t>, PairRows<int8_t>},
-    {ReduceFirstAxis<Reduction::kSum, float>, ReduceFirstAxis<Reduction::kSumOfProducts, float>,
-     ReduceFirstAxis<Reduction::kMax, float>, ReduceFirstAxis<Reduction::kMin, float>},
-    {ReduceFirstAxis<Reduction::kSum, double>, ReduceFirstAxis<Reduction::kSumOfProducts, double>},
-    {ForEachPixel<ChannelReduction<Reduction::kSum>>, nullptr, ForEachPixel<ChannelReduction<Reduction::kMax>>, ForEachPixel<ChannelReduction<Reduction::kMin>>},
-};
+}  // namespace
+}  // namespace rules_jax::native

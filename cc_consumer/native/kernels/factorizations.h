@@ -1,0 +1,23 @@
+// LAPACK's direct routines, in place on batches of column-major matrices, with its conventions.
+// They are unblocked, and need no workspace and no library.
+#pragma once
+
+#include <stdint.h>
+
+#include "cc_consumer/native/kernels/element_type.h"
+
+namespace rules_jax::native {
+
+void Potrf(Type type, int64_t batch, int64_t n, bool lower, void* a, int32_t* info);
+void Getrf(Type type, int64_t batch, int64_t m, int64_t n, void* a, int32_t* pivots, int32_t* info);
+struct TrsmOptions {
+  bool left, lower, transpose, conjugate, unit_diagonal;
+};
+void Trsm(Type type, int64_t batch, int64_t m, int64_t n, TrsmOptions options, const void* a,
+          void* b);
+void Gtsv(Type type, int64_t batch, int64_t n, int64_t columns, void* lower, void* diagonal,
+          void* upper, void* b, int32_t* info);
+void Geqrf(Type type, int64_t batch, int64_t m, int64_t n, void* a, void* tau);
+void Orgqr(Type type, int64_t batch, int64_t m, int64_t n, int64_t k, void* a, const void* tau);
+
+}  // namespace rules_jax::native

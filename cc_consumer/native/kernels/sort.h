@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cc_consumer/native/kernels/xla_abi.h"
+
+namespace rules_jax::native {
+
+struct SortOperand {
+  char* data;
+  size_t width;
+};
+// Sorts [outer, length, inner] arrays along the middle. `work` holds kSortBytesPerOperand for
+// each operand, and then kSortBytesPerElement for each of `length`.
+void Sort(int64_t outer, int64_t length, int64_t inner, const SortOperand* operands,
+          int num_operands, Comparator* comparator, bool stable, void* work);
+
+void TopK(int64_t batch, int64_t length, int64_t k, const float* input, float* values,
+          int32_t* indices);
+
+}  // namespace rules_jax::native
