@@ -1,0 +1,57 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//:build_defs.bzl", "jax_cc_library", "jax_to_hlo")
+load("//tests/support:pytest.bzl", "pytest_test")
+
+FUNCTIONS = [
+    "convolution",
+    "matmul",
+    "mixture",
+]
+
+[
+    (
+        jax_to_hlo(
+            name = name + "_hlo",
+            srcs = ["functions.py"],
+            fn = "tests.native.freestanding.functions." + name,
+            input_shapes = {"x": "f32[64,64]"},
+            x64 = True,
+        ),
+        jax_cc_library(
+            name = name,
+            program = name + "_hlo",
+        ),
+    )
+    for name in FUNCTIONS
+]
+
+LIBRARIES = {name: name for name in FUNCTIONS} | {
+    # It has two threads, and loads its weights from files.
+    "layer": "//tests/native/linking:layer",
+}
+
+[
+    (
+        cc_binary(
+            name = name + "_binary",
+            srcs = ["main.cc"],
+            linkopts = ["-Wl,--no-gc-sections"],
+            deps = [library],
+        ),
+        filegroup(
+            name = name + "_static",
+            srcs = [library],
+            output_group = "static_library",
+        ),
+    )
+    for name, library in LIBRARIES.items()
+]
+
+pytest_test(
+    name = "symbols_test",
+    data = [name + "_binary" for name in LIBRARIES] + [
+        ":layer_static",
+        ":matmul_static",
+        "//tests/native:core_objects",
+    ],
+)
