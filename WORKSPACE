@@ -7,3 +7,5 @@ rules_jax_repositories()
 load("//bazel/private/repositories:development.bzl", "development_repositories")
 
 development_repositories()
+
+register_toolchains("//bazel/toolchains:all")

@@ -1,5 +1,6 @@
 """The repositories behind rules_jax, defined once for MODULE.bazel and WORKSPACE."""
 
+load("//bazel/private/repositories:cross_repositories.bzl", "cross_repositories")
 load("//bazel/private/repositories:python_repository.bzl", "python_repository")
 load("//bazel/private/repositories:wheel_repositories.bzl", "packages_repository", "xla_repository")
 
@@ -17,6 +18,7 @@ def rules_jax_repositories(name = None):  # buildifier: disable=unused-variable
     xla_lock = Label("//bazel:locks/xla.lock")
     xla_repository(name = "rules_jax_xla", lock = xla_lock, jax_lock = jax_lock, python = _python())
     jax_packages(name = "rules_jax_tensorflow", lock = xla_lock)
+    cross_repositories()
 
 def jax_packages(name, lock):
     """Installs Python packages. A JAX target imports them when `@name` is in its `deps`.

@@ -15,6 +15,15 @@ _OVER_NATIVE_RULES = {
     "rules_python": ("python", ("py_binary", "py_library", "py_runtime", "py_test")),
 }
 
+# A file of rules_cc: (the package of Bazel 7's own copy, the symbols that we load from it).
+_FROM_BAZEL_TOOLS = {
+    "action_names.bzl": ("tools/build_defs/cc", ("ACTION_NAMES",)),
+    "cc_toolchain_config_lib.bzl": (
+        "tools/cpp",
+        ("feature", "flag_group", "flag_set", "tool_path", "with_feature_set"),
+    ),
+}
+
 _HOST_PLATFORM = 'use_repo(use_extension("//host:extension.bzl", "host_platform"), "host_platform")'
 _PLATFORMS_BUILD = """\
 package(default_visibility = ["//visibility:public"])
@@ -44,6 +53,8 @@ def write(directory: Path, install_base: Path, version: str) -> None:
     # Bazel 9 has no C++ rules of its own, so there these only let the files load.
     info, common = ("CcInfo", "cc_common") if is_7 else ("provider()", "None")
     (directory / "rules_cc/cc/info.bzl").write_text(f"INFO = {info}\nCOMMON = {common}\n")
+    for name, (package, symbols) in _FROM_BAZEL_TOOLS.items():
+        _write_forwarder(directory / "rules_cc/cc" / name, package, symbols, is_7)
     # Only a WORKSPACE build loads this, for the Java toolchains that Bazel always registers.
     _write_module(directory / "bazel_skylib")
     (directory / "bazel_skylib/bzl_library.bzl").write_text(
@@ -79,6 +90,14 @@ def _write_macros(package: Path, rules: tuple[str, ...]) -> None:
     for rule, macro in macros.items():
         (package / f"{rule}.bzl").write_text(macro)
     (package / "defs.bzl").write_text("\n".join(macros.values()))
+
+
+def _write_forwarder(file: Path, package: str, symbols: tuple[str, ...], is_7: bool) -> None:
+    """Later versions of Bazel forward the other way, so there the symbols only have to exist."""
+    aliases = ", ".join(f'_{symbol} = "{symbol}"' for symbol in symbols)
+    load = f'load("@bazel_tools//{package}:{file.name}", {aliases})\n' if is_7 else ""
+    values = (f"{symbol} = {f'_{symbol}' if is_7 else None}\n" for symbol in symbols)
+    file.write_text(load + "".join(values))
 
 
 def _quote(word: str) -> str:

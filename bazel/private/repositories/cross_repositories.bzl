@@ -1,0 +1,58 @@
+"""Repositories that hold the cross compilers and the emulators."""
+
+load("//bazel/private/toolchains:cross_toolchains.bzl", "CROSS_TOOLCHAINS", "toolchain_repository_name")
+load(":commands.bzl", "install_from_conda", "run")
+
+visibility("//bazel")
+
+_TOOLCHAIN_BUILD = """\
+load("{macro}", "cross_cc_toolchain")
+
+cross_cc_toolchain(name = "cc_toolchain", platform = "{platform}")
+"""
+
+def _copy_installation(repository_ctx, prefix):
+    """A copy stays whole when the user's cache is cleared. Hard links make it free."""
+    if repository_ctx.execute(["cp", "-al", prefix, "prefix"]).return_code:
+        repository_ctx.delete("prefix")
+        run(repository_ctx, ["cp", "-a", prefix, "prefix"], "Could not copy " + prefix)
+
+def _install_from_pins(repository_ctx, name):
+    repository_ctx.read(Label("//bazel:bootstrap/pins.json"))  # An edit then fetches the repository again.
+    _copy_installation(repository_ctx, install_from_conda(repository_ctx, name))
+
+_INSTALLERS = {
+    "linux_aarch64": lambda repository_ctx: _install_from_pins(repository_ctx, "gcc_aarch64"),
+}
+
+def _toolchain_repository_impl(repository_ctx):
+    _INSTALLERS[repository_ctx.attr.platform](repository_ctx)
+    repository_ctx.file("BUILD", _TOOLCHAIN_BUILD.format(
+        macro = Label("//bazel/private/toolchains:cross_cc_toolchain.bzl"),
+        platform = repository_ctx.attr.platform,
+    ), executable = False)
+
+_toolchain_repository = repository_rule(
+    implementation = _toolchain_repository_impl,
+    attrs = {"platform": attr.string(mandatory = True)},
+)
+
+def _emulator_repository_impl(repository_ctx):
+    _install_from_pins(repository_ctx, repository_ctx.attr.program)
+    repository_ctx.file("BUILD", 'exports_files(["prefix"])\n', executable = False)
+
+_emulator_repository = repository_rule(
+    implementation = _emulator_repository_impl,
+    attrs = {"program": attr.string(mandatory = True, doc = "An entry of pins.json.")},
+)
+
+def cross_repositories(name = None):  # buildifier: disable=unused-variable
+    """Declares the cross compilers and the emulators. Each is fetched when a build first needs it.
+
+    Args:
+      name: Unused.
+    """
+    for platform in CROSS_TOOLCHAINS:
+        _toolchain_repository(name = toolchain_repository_name(platform), platform = platform)
+    for program in ["qemu_aarch64"]:
+        _emulator_repository(name = "rules_jax_" + program, program = program)

@@ -1,0 +1,3 @@
+#!/usr/bin/env bash
+# The build host needs no emulator.
+exec "$@"
