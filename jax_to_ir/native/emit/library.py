@@ -8,8 +8,9 @@ from typing import Any
 
 import jinja2
 
-from jax_to_ir.native.emit import elf, members, names
+from jax_to_ir.native.emit import members, names
 from jax_to_ir.native.emit.statements import Body
+from jax_to_ir.native.objects import elf
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.settings import Options

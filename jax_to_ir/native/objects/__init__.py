@@ -1,0 +1,1 @@
+"""The object files of a library: its kernels, and its constants."""
