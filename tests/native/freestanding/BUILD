@@ -34,7 +34,7 @@ LIBRARIES = {name: name for name in FUNCTIONS} | {
     (
         cc_binary(
             name = name + "_binary",
-            srcs = ["main.cc"],
+            srcs = ["layer_main.cc" if name == "layer" else "main.cc"],
             linkopts = ["-Wl,--no-gc-sections"],
             deps = [library],
         ),
