@@ -1,4 +1,4 @@
-// The one place that chooses a directory of arch/. Each of them provides the same things.
+// The one place that chooses a directory of arch/. What one lacks comes from portable/.
 #pragma once
 
 // RJ_PORTABLE asks for the portable code on any processor.
@@ -8,9 +8,16 @@
 // Only the microkernels that need these include them, since intrinsics are slow to compile.
 #define RJ_MULTIPLY_PAIRS_H "cc_consumer/native/arch/x86/multiply_pairs.h"
 #define RJ_TRANSPOSE_H "cc_consumer/native/arch/x86/transpose.h"
+#elif defined(__aarch64__) && !defined(RJ_PORTABLE)
+#include "cc_consumer/native/arch/arm/aarch64.h"
+#define RJ_MULTIPLY_PAIRS_H "cc_consumer/native/arch/arm/multiply_pairs.h"
+#define RJ_TRANSPOSE_H "cc_consumer/native/arch/arm/transpose.h"
 #else
-#define RJ_ARCH_PORTABLE
+#if defined(__ARM_ARCH_7EM__) && !defined(RJ_PORTABLE)
+#include "cc_consumer/native/arch/arm/cortex_m.h"
+#else
 #include "cc_consumer/native/arch/portable/processor.h"
+#endif
 #define RJ_MULTIPLY_PAIRS_H "cc_consumer/native/arch/portable/multiply_pairs.h"
 #define RJ_TRANSPOSE_H "cc_consumer/native/arch/portable/transpose.h"
 #endif

@@ -1,6 +1,6 @@
 // XLA's code calls __truncsfbf2 and __truncdfbf2 to round to bf16, and libgcc has those only from
-// version 13. The compiler redirects the calls to arch/*/bfloat16.cc, which knows in what register
-// a bf16 is returned.
+// version 13. The compiler redirects the calls to arch/x86/bfloat16.cc, which knows in what
+// register a bf16 is returned.
 #pragma once
 
 #include <stdint.h>

@@ -3,13 +3,19 @@
 
 #include <algorithm>
 
+#include "cc_consumer/native/arch/arch.h"
 #include "cc_consumer/native/kernels/matmul.h"
 #include "cc_consumer/native/kernels/summation.h"
 #include "cc_consumer/native/shared_constants.h"
 
 namespace rules_jax::native {
 
+// These size the arrays on the stack. jax_to_ir/native/stack.py allows for the small ones.
+#ifdef RJ_SMALL_STACK
+constexpr int64_t kMaxBlockRows = 48, kMaxRuns = 64, kMaxPanelBytes = 2 << 10;
+#else
 constexpr int64_t kMaxBlockRows = 384, kMaxRuns = 64, kMaxPanelBytes = 32 << 10;
+#endif
 
 // A matrix by its strides in bytes.
 struct Matrix {

@@ -12,10 +12,10 @@ namespace rules_jax::native {
 void Sort(int64_t outer, int64_t length, int64_t inner, const SortOperand* operands,
           int num_operands, Comparator* comparator, bool stable, void* work) {
   // Two pointers for each operand. For each element, two indices and a value as wide as a c128.
-  static_assert(kSortBytesPerOperand >= 2 * sizeof(void*));
+  static_assert(kSortBytesPerOperand >= 2 * kPointersPerSlot * sizeof(void*));
   static_assert(kSortBytesPerElement >= 2 * sizeof(int64_t) + 2 * sizeof(double));
   auto* pair = static_cast<const void**>(work);
-  auto* order = reinterpret_cast<int64_t*>(pair + 2 * num_operands);
+  auto* order = reinterpret_cast<int64_t*>(pair + 2 * kPointersPerSlot * num_operands);
   int64_t* merged = order + length;
   auto* values = reinterpret_cast<char*>(merged + length);
 
@@ -25,8 +25,10 @@ void Sort(int64_t outer, int64_t length, int64_t inner, const SortOperand* opera
       return operands[operand].data + (start + index * inner) * operands[operand].width;
     };
     const auto is_less = [&](int64_t a, int64_t b) {
-      for (int i = 0; i < num_operands; ++i)
-        pair[2 * i] = element(i, a), pair[2 * i + 1] = element(i, b);
+      for (int i = 0; i < num_operands; ++i) {
+        pair[2 * i * kPointersPerSlot] = element(i, a);
+        pair[(2 * i + 1) * kPointersPerSlot] = element(i, b);
+      }
       bool less = false;
       comparator(&less, nullptr, pair, nullptr, nullptr, nullptr);
       return less;

@@ -7,24 +7,29 @@
 
 namespace rules_jax::native {
 
+// XLA lays these out for 64 bits, so on a 32-bit target a pointer is the low half of an 8-byte
+// slot.
+
 // From xla/backends/cpu/runtime/kernel_c_api.h.
 struct KernelArgument {
-  const void* data;
-  size_t size;
+  alignas(8) const void* data;
+  alignas(8) uint64_t size;
 };
 struct Workgroup {
   uint64_t x, y, z;
 };
 struct KernelFrame {
-  const Workgroup* count;
-  const Workgroup* index;
-  size_t num_arguments;
-  const KernelArgument* arguments;
+  alignas(8) const Workgroup* count;
+  alignas(8) const Workgroup* index;
+  alignas(8) uint64_t num_arguments;
+  alignas(8) const KernelArgument* arguments;
 };
 using Kernel = void*(const KernelFrame*);
 
 // From xla/backends/cpu/runtime/function_library.h.
 using Comparator = void(bool* less, const void* options, const void** values, const void* buffers,
                         const void* status, const void* counters);
+// How many pointers apart a comparator's `values` are.
+constexpr size_t kPointersPerSlot = 8 / sizeof(void*);
 
 }  // namespace rules_jax::native

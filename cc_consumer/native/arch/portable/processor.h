@@ -6,9 +6,6 @@ namespace rules_jax::native {
 
 inline namespace portable_processor {
 
-// Standard C++ cannot ask what a processor supports, so this accepts every one.
-inline const char* CheckCpu(const char*) { return nullptr; }
-
 // Round to nearest and no traps, until the end of the scope. JAX also flushes denormals to zero,
 // which standard C++ cannot ask for, so a result that involves one can differ from JAX's.
 class FloatMode {
