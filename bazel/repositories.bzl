@@ -18,6 +18,7 @@ def rules_jax_repositories(name = None):  # buildifier: disable=unused-variable
     xla_lock = Label("//bazel:locks/xla.lock")
     xla_repository(name = "rules_jax_xla", lock = xla_lock, jax_lock = jax_lock, python = _python())
     jax_packages(name = "rules_jax_tensorflow", lock = xla_lock)
+    jax_packages(name = "rules_jax_llvm", lock = Label("//bazel:locks/llvm.lock"))
     cross_repositories()
 
 def jax_packages(name, lock):

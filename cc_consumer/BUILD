@@ -1,6 +1,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//bazel/private/cc:copts.bzl", "COPTS")
 load("//bazel/private/cc:runtime_libraries.bzl", "runtime_libraries")
+load("//bazel/private/platforms:platforms.bzl", "NEEDS_XLA")
 load("//bazel/private/rules:jax_binary_folder.bzl", "jax_binary_folder")
 
 package(default_visibility = ["//:__subpackages__"])
@@ -96,7 +97,7 @@ cc_library(
         "//cc_consumer/formats",
         "//cc_consumer/xla:c_api",
         "@rules_jax_xla//:pjrt",
-    ],
+    ] + NEEDS_XLA,
 )
 
 # xla/ffi/api/ffi.h, for the handlers of jax.ffi calls.

@@ -7,8 +7,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from jax_to_ir.native import targets
-
 COMMAND = "./bazelw run //tools:reference"
 _START = f"""\
 # Rule reference
@@ -42,7 +40,6 @@ def _section(name: str, node: ast.AST) -> str:
         summary, _, arguments = (ast.get_docstring(node) or "").partition("\nArgs:\n")
         pairs = re.findall(r"^  (\S+): (.*(?:\n    .*)*)", arguments, re.MULTILINE)
         signature = ast.unparse(node.args).replace("'", '"').replace("=", " = ")
-        signature = signature.replace("DEFAULT_TARGET", f'"{targets.DEFAULT.name}"')
         summary = f"```starlark\n{name}({signature})\n```\n\n{summary}"
     else:
         assert isinstance(node, ast.Call)

@@ -16,7 +16,7 @@ compile() {
 for name in bootstrap buildgrid cuda_plugin jax lint; do
   compile "$name" "$@"
 done
-for name in jax_newest jax_oldest; do
+for name in jax_newest jax_oldest llvm; do
   compile "$name" --no-deps "$@"
 done
 

@@ -12,10 +12,9 @@ from jax_to_ir.command import exits
 from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.errors import UserError
 from jax_to_ir.export.xla_tool import XlaTool
-from jax_to_ir.native import profile
+from jax_to_ir.native import profile, target_flags
 from jax_to_ir.native.compilation import Compilation, compile_program
 from jax_to_ir.native.settings import Options
-from jax_to_ir.native.targets import TARGETS
 
 if TYPE_CHECKING:
     from jax_to_ir.native.emit.library import Files
@@ -29,7 +28,7 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=Path, required=True)
     for name in ("backend", "class_name"):
         parser.add_argument(f"--{name}", required=True)
-    parser.add_argument("--cpu", choices=TARGETS, required=True)
+    target_flags.define(parser)
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--profile", type=Path)
     parser.add_argument("--custom_call_library", action="append", default=[])
@@ -44,7 +43,7 @@ def _xla_library(flags: argparse.Namespace) -> "Files":
     from jax_to_ir.native.emit import library
 
     manifest, program = json.loads(flags.manifest.read_text()), flags.program.read_bytes()
-    options = Options(TARGETS[flags.cpu], flags.threads)
+    options = Options(target_flags.read(flags), flags.threads)
     return library.xla_library(flags.class_name, manifest, program, options)
 
 
@@ -53,7 +52,7 @@ def _native_library(flags: argparse.Namespace) -> "Files":
         from jax_to_ir.native import pipeline  # While XLA loads.
         from jax_to_ir.native.emit import library
 
-        options, compiled = _compile(flags, Options(TARGETS[flags.cpu], flags.threads), xla)
+        options, compiled = _compile(flags, Options(target_flags.read(flags), flags.threads), xla)
     manifest = json.loads(flags.manifest.read_text())
     plan = pipeline.make_plan(compiled, manifest, options)
     return library.native_library(flags.class_name, manifest, plan, compiled.kernels)

@@ -13,9 +13,15 @@ from jax_to_ir.export.xla_tool import XlaError, XlaTool
 from jax_to_ir.hlo import parser
 from jax_to_ir.hlo.module import Module
 from jax_to_ir.native.settings import Options
+from jax_to_ir.native.targets import TARGETS
 from jax_to_ir.signature import stamp
 
 Json = dict[str, Any]
+
+# At this level XLA expands its mathematical functions, and leaves loops for LLVM to vectorize.
+_STOP_AT_IR = 'xla_backend_optimization_level: 0 xla_dump_emitter_re: "llvm"'
+# Its vectors are 128 bits wide, and no other target's are wider.
+_IR_TARGET = TARGETS["x86-64-v2"]
 
 
 @dataclasses.dataclass
@@ -23,6 +29,7 @@ class Compilation:
     # The thunks, the buffer assignment and the operations, as cc_consumer/xla/aot writes them.
     description: Json
     literals: memoryview
+    # An object, or LLVM IR if the target is retargeted. It is empty if there are no kernels.
     kernels: bytes
     original_text: str
     optimized_text: str
@@ -33,14 +40,33 @@ class Compilation:
 
 
 def compile_program(
-    program: Path, options: Options, libraries: Sequence[str], xla: XlaTool, more_options: str = ""
+    program: Path,
+    options: Options,
+    libraries: Sequence[str],
+    xla: XlaTool,
+    more_options: str = "",
+    dump: Path | None = None,
 ) -> Compilation:
-    target = options.target
-    debug_options = f"{options.settings.debug_options(options.threads)}\n{more_options}"
+    """`more_options` are XLA's debug options. If they ask for dumps, those go to `dump`."""
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
+        debug_options = [options.settings.debug_options(options.threads), more_options]
+        target = options.target
+        if target.is_retargeted:
+            dump = dump or directory / "dump"
+            debug_options.append(_STOP_AT_IR)
+            target = _IR_TARGET
+        if dump:
+            debug_options.append(f"xla_dump_to: {json.dumps(str(dump), ensure_ascii=False)}")
         try:
-            xla.compile(program, target.triple, target.cpu, directory, libraries, debug_options)
+            xla.compile(
+                program,
+                target.triple,
+                target.llvm_cpu,
+                directory,
+                libraries,
+                "\n".join(debug_options),
+            )
         except XlaError as error:
             if not _loads_at_run_time(program, libraries, xla):
                 raise UserError(f"{program}: {error}") from None
@@ -48,13 +74,24 @@ def compile_program(
                 f"XLA cannot compile this program ahead of time: {error}. A jax_cc_library with "
                 'backend = "xla" can run it'
             ) from None
+        kernels = (directory / "kernels.o").read_bytes()
         return Compilation(
             description=json.loads((directory / "plan.json").read_bytes(), parse_int=_integer),
             literals=memoryview((directory / "constants.bin").read_bytes()),
-            kernels=(directory / "kernels.o").read_bytes(),
+            kernels=_read_ir(dump)
+            if kernels and dump and options.target.is_retargeted
+            else kernels,
             original_text=(directory / "original.txt").read_text(errors="replace"),
             optimized_text=(directory / "optimized.txt").read_text(errors="replace"),
         )
+
+
+def _read_ir(dump: Path) -> bytes:
+    # XLA only logs a dump that it cannot write. A whole one ends with its metadata.
+    texts = [path.read_bytes() for path in dump.glob("*.ir-with-opt.ll")]
+    if len(texts) != 1 or not texts[0].endswith(b"}\n"):
+        raise UserError(f"XLA could not write its LLVM IR into {dump}. Is that disk full?")
+    return texts[0]
 
 
 def _integer(text: str) -> float:

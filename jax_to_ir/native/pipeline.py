@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from jax_to_ir.native.compilation import Compilation, Json
 from jax_to_ir.native.passes.assign_buffers import assign_buffers
+from jax_to_ir.native.passes.check_target import check_target
 from jax_to_ir.native.passes.choose_blocks import choose_blocks
 from jax_to_ir.native.passes.fuse_epilogues import fuse_epilogues
 from jax_to_ir.native.passes.pack_weights import pack_weights
@@ -23,8 +24,9 @@ PASSES: tuple[Callable[[Plan], Plan], ...] = (
     fuse_epilogues,
     pack_weights,
     reserve_workspace,
-    # Last, because it drops the constants that no step reads any more.
+    # After every rewrite, because it drops the constants that no step reads any more.
     assign_buffers,
+    check_target,
 )
 
 

@@ -39,7 +39,7 @@ def subject_of(compiled: Compilation, options: Options, xla: str) -> dict[str, A
     instructions = parser.parse(compiled.original_text).instructions.values()
     operations = sorted(f"{i.opcode} {i.target} {list(map(str, i.arrays))}" for i in instructions)
     program = hashlib.sha256("\n".join(operations).encode()).hexdigest()[:16]
-    return {"program": program, "cpu": options.target.name, "threads": options.threads, "xla": xla}
+    return {"program": program, "cpu": options.target.cpu, "threads": options.threads, "xla": xla}
 
 
 def parse(content: bytes) -> Profile | None:

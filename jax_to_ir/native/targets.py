@@ -1,32 +1,42 @@
 """What a library is compiled for. bazel/private/targets.bzl holds the table."""
 
-import ast
 import dataclasses
+import runpy
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from jax_to_ir.native.shared_constants import VECTORS_PER_PANEL
-
-_TABLE = Path(__file__).parents[2] / "bazel/private/targets.bzl"
 
 
 @dataclasses.dataclass(frozen=True)
 class Target:
+    # Our name for the Bazel platforms that have these constraints.
+    platform: str
+    constraints: Sequence[str]
     # The value of the rules' `cpu`.
-    name: str
-    # LLVM's names for the target and its CPU.
-    triple: str
     cpu: str
-    # The directory of cc_consumer/native/arch that serves it.
-    architecture: str
-    # The C++ namespace of its microkernels, and the instruction sets that those are compiled with.
-    microkernels: str
-    features: tuple[str, ...]
-    vector_bytes: int
-    pointer_bytes: int
+    # It is "none" on bare metal, which has no files and no heap.
     os: str
-    # The e_machine of its ELF objects.
-    elf_machine: int
+    pointer_bytes: int
+    vector_bytes: int
+
+    triple: str
+    llvm_cpu: str
+    llvm_features: str
+    # Whether XLA stops at LLVM IR, and llvmlite writes the machine code.
+    is_retargeted: bool
+
+    # The C++ namespace of its microkernels, and the flags that those are compiled with.
+    microkernels: str
+    copts: Sequence[str]
+
+    has_threads: bool
+    has_custom_calls: bool
+    has_openblas: bool
+
+    @property
+    def is_bare_metal(self) -> bool:
+        return self.os == "none"
 
     @property
     def panel_bytes(self) -> int:
@@ -34,17 +44,8 @@ class Target:
         return VECTORS_PER_PANEL * self.vector_bytes
 
 
-def _read_table() -> dict[str, Any]:
-    return {
-        ast.unparse(statement.targets[0]): ast.literal_eval(statement.value)
-        for statement in ast.parse(_TABLE.read_text()).body
-        if isinstance(statement, ast.Assign)
-    }
-
-
-_DEFINITIONS = _read_table()
-TARGETS = {
-    name: Target(name, **fields | {"features": tuple(fields["features"])})
-    for name, fields in _DEFINITIONS["TARGETS"].items()
-}
-DEFAULT = TARGETS[_DEFINITIONS["DEFAULT_TARGET"]]
+_TABLE = runpy.run_path(
+    str(Path(__file__).parents[2] / "bazel/private/targets.bzl"), {"visibility": lambda _: None}
+)
+TARGETS = {name: Target(**fields) for name, fields in _TABLE["TARGETS"].items()}
+DEFAULT = Target(**_TABLE["PLATFORMS"][_TABLE["XLA_PLATFORM"]])

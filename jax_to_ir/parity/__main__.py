@@ -20,13 +20,14 @@ if TYPE_CHECKING:
 def main(argv: Sequence[str]) -> None:
     values = absl_flags.FlagValues()
     flags.define(values)
-    for name in ("program", "runner", "rtol", "atol"):
+    for name in ("emulator", "program", "runner", "rtol", "atol"):
         absl_flags.DEFINE_string(name, None, "Set by jax_parity_test.", flag_values=values)
     absl_flags.DEFINE_string("inputs", "{}", "Literals and .npy files.", flag_values=values)
     values(list(flag_files.expand(argv)))
     absl_flags.FLAGS.mark_as_parsed()
     # A library's runner has its program and its custom calls linked in.
-    runner = [os.path.abspath(path) for path in (values.runner, values.program) if path]
+    paths = (values.emulator, values.runner, values.program)
+    runner = [os.path.abspath(path) for path in paths if path]
     runner += [f"--{name}={values[name].value}" for name in ("rtol", "atol") if values[name].value]
 
     with exits.clean_exit("jax_parity_test"), spec_loader.reporting_errors(values) as loader:

@@ -12,9 +12,8 @@ from pathlib import Path
 from jax_to_ir.command.exits import clean_exit
 from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.export.xla_tool import XlaTool
-from jax_to_ir.native import compilation
+from jax_to_ir.native import compilation, target_flags
 from jax_to_ir.native.settings import Options
-from jax_to_ir.native.targets import TARGETS
 
 
 def write(flags: argparse.Namespace) -> None:
@@ -40,15 +39,15 @@ def write(flags: argparse.Namespace) -> None:
 def dump_passes(flags: argparse.Namespace) -> None:
     # XLA only logs a dump that it cannot write. On this disk, its results then fail too.
     scratch = Path(tempfile.mkdtemp())
-    directory = json.dumps(str(scratch), ensure_ascii=False)
-    options = f'xla_dump_to: {directory} xla_dump_hlo_pass_re: ".*"'
+    options = 'xla_dump_hlo_pass_re: ".*" xla_dump_hlo_as_text: true'
     with contextlib.closing(XlaTool(flags.xla_tool)) as xla:
         compilation.compile_program(
             flags.program,
             _options(flags),
             flags.custom_call_library,
             xla,
-            f"{options} xla_dump_hlo_as_text: true",
+            options,
+            scratch,
         )
     flags.directory.mkdir(parents=True, exist_ok=True)
     for path in scratch.iterdir():
@@ -89,7 +88,7 @@ def check_budget(flags: argparse.Namespace) -> None:
 
 
 def _options(flags: argparse.Namespace) -> Options:
-    return Options(TARGETS[flags.cpu])
+    return Options(target_flags.read(flags))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -101,8 +100,9 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(function=function)
         for name in ("program", *paths):
             command.add_argument(f"--{name}", type=Path)
-        for name in ("name", "cpu", "xla_tool"):
+        for name in ("name", "xla_tool"):
             command.add_argument(f"--{name}")
+        target_flags.define(command)
         command.add_argument("--custom_call_library", action="append", default=[])
 
     command = commands.add_parser("compare", description="Says what differs between two programs.")

@@ -23,7 +23,7 @@ def of_program(
 ) -> Json:
     """`sources` has the file behind each path of the workspace."""
     plan = pipeline.make_plan(compiled, manifest, options)
-    (entry_point,), cpu = plan.entry_points, options.target.name
+    (entry_point,), cpu = plan.entry_points, options.target.cpu
     inputs, outputs = entry_point.inputs, entry_point.outputs
     entry = compiled.optimized.entry
     read = {entry.root, *(operand for i in entry.instructions for operand in i.operands)}

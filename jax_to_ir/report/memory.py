@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from jax_to_ir.hlo.module import Module
 from jax_to_ir.native.compilation import Compilation, Json
+from jax_to_ir.native.objects.kernels import kernel_object
 from jax_to_ir.native.plan.plan import Plan
 
 _LARGEST = 20
@@ -17,7 +18,10 @@ def of_plan(plan: Plan, compiled: Compilation) -> Json:
         "constant_bytes": len(plan.constants),
         "scratch_bytes": entry.scratch_bytes,
     }
-    totals = {"total_bytes": sum(sizes.values()), "code_bytes": len(compiled.kernels)}
+    code, target = compiled.kernels, plan.options.target
+    if code and target.is_retargeted:
+        code = kernel_object(code, target, prefix="").content
+    totals = {"total_bytes": sum(sizes.values()), "code_bytes": len(code)}
     return sizes | totals | {"largest_at_peak": _largest_at_peak(compiled)}
 
 

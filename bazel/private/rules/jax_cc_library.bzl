@@ -1,7 +1,8 @@
 """A JAX function as a C++ library. docs/library.md is its reference."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_common", "cc_library")
-load("//bazel/private:targets.bzl", "DEFAULT_TARGET", "TARGETS")
+load("//bazel/private:targets.bzl", "TARGETS")
+load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "add_target_flags", "on_platforms", "target_of")
 load(":common_attributes.bzl", "NO_NETWORK", "for_helpers", "for_private_helpers")
 load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
 load(":static_library.bzl", "static_library")
@@ -15,33 +16,50 @@ _TOOLS = {
 
 _OUTPUTS = {"data": ".data.o", "header": ".h", "kernels": ".kernels.o", "main": "_run.cc", "source": ".cc"}
 
-def _runtime(backend, cpu, threads):
-    """The archives that the generated source may call. The linker takes only what it does call."""
-    labels = ["//cc_consumer/native:library"]
+_NEEDS_A_COMMAND_LINE = on_platforms([Label("//bazel/private/platforms:has_files_and_a_command_line")], os = "none")
+
+_MICROKERNELS = {target["microkernels"]: None for target in TARGETS.values()}.keys()
+
+def _backend(backend):
     if backend == "xla":
-        labels.append("//cc_consumer/native/hosted:embedded_program")
-    elif cpu in TARGETS:  # The attribute refuses any other.
-        labels += [
-            "//cc_consumer/native:runtime",
-            "//cc_consumer/native:microkernels_" + TARGETS[cpu]["microkernels"],
-            "//cc_consumer/native/hosted:ffi",
-            "//cc_consumer/native/hosted:openblas",
-        ]
-    if threads > 1:
-        labels.append("//cc_consumer/native/hosted:pool")
-    return [Label(label) for label in labels]
+        return [Label("//cc_consumer/native/hosted:embedded_program")]
+    return [Label("//cc_consumer/native:runtime"), Label("//cc_consumer/native/hosted:custom_calls")]
+
+def _runtime(ctx, target):
+    """The archives that the generated source may call. The linker takes only what it does call."""
+    libraries = [ctx.attr._library] + ctx.attr._backend
+    if ctx.attr.backend == "native":
+        libraries.append(ctx.attr._microkernels[_MICROKERNELS.index(target["microkernels"])])
+    if ctx.attr.threads > 1:
+        libraries.append(ctx.attr._pool)
+    if "--embed_weights=True" not in ctx.attr.program[JaxSpecInfo].flags and target["os"] != "none":
+        libraries.append(ctx.attr._weights)
+    return libraries
+
+def _check(ctx, name, target):
+    threads = ctx.attr.threads
+    if threads < 1 or threads > 1024:
+        fail("%s: `threads` must be 1 to 1024, not %r" % (name, threads))
+    if threads > 1 and not target["has_threads"]:
+        fail("%s: %s has no threads, so set `threads` to 1 there, with select()." % (name, target["platform"]))
+    if ctx.attr.program[JaxCustomCallsInfo].cc_info and not target["has_custom_calls"]:
+        fail("%s: %s cannot run `custom_calls`, so write those steps in JAX." % (name, target["platform"]))
 
 def _generate_impl(ctx):
     program = ctx.attr.program[JaxProgramInfo]
     if program.format != "HLO":
         fail("`program` must be a jax_to_hlo target, but %s is %s" % (ctx.attr.program.label, program.format))
+    library_name = ctx.label.name.removesuffix(".generate")
+    target = target_of(ctx, library_name)
+    _check(ctx, library_name, target)
     custom_calls = ctx.attr.program[JaxCustomCallsInfo]
     arguments = ctx.actions.args()
+    llvm = add_target_flags(ctx, target, arguments)
     arguments.add(program.binary, format = "--program=%s")
     arguments.add(program.manifest, format = "--manifest=%s")
     arguments.add(ctx.executable._xla_tool, format = "--xla_tool=%s")
     arguments.add_all(custom_calls.libraries, format_each = "--custom_call_library=%s")
-    for name in ["backend", "class_name", "cpu", "threads"]:
+    for name in ["backend", "class_name", "threads"]:
         arguments.add(getattr(ctx.attr, name), format = "--%s=%%s" % name)
     arguments.add_all(ctx.files.profile, format_each = "--profile=%s")
     for name in _OUTPUTS:
@@ -49,7 +67,7 @@ def _generate_impl(ctx):
     ctx.actions.run(
         executable = ctx.executable._tool,
         arguments = [arguments],
-        inputs = [program.binary, program.manifest] + custom_calls.files + ctx.files.profile,
+        inputs = [program.binary, program.manifest] + custom_calls.files + ctx.files.profile + llvm,
         tools = [ctx.attr._xla_tool[DefaultInfo].files_to_run],
         outputs = [getattr(ctx.outputs, name) for name in _OUTPUTS],
         execution_requirements = NO_NETWORK,
@@ -59,25 +77,28 @@ def _generate_impl(ctx):
     )
 
     # As a dependency, this target stands for the runtime and the user's handlers.
-    embeds_weights = "--embed_weights=True" in ctx.attr.program[JaxSpecInfo].flags
-    runtime = ctx.attr._runtime + ([] if embeds_weights else [ctx.attr._weights])
+    runtime = _runtime(ctx, target)
     handlers = [custom_calls.cc_info] if custom_calls.cc_info else []
-    runfiles = ctx.runfiles().merge_all([target[DefaultInfo].default_runfiles for target in runtime])
+    runfiles = ctx.runfiles().merge_all([library[DefaultInfo].default_runfiles for library in runtime])
     return [
-        cc_common.merge_cc_infos(direct_cc_infos = handlers + [target[CcInfo] for target in runtime]),
+        cc_common.merge_cc_infos(direct_cc_infos = handlers + [library[CcInfo] for library in runtime]),
         DefaultInfo(files = depset(), runfiles = runfiles),
     ]
 
 _generate = rule(
     implementation = _generate_impl,
-    attrs = {name: attr.output(mandatory = True) for name in _OUTPUTS} | {
+    fragments = ["platform"],
+    attrs = PLATFORM_ATTRS | {name: attr.output(mandatory = True) for name in _OUTPUTS} | {
         "backend": attr.string(),
         "class_name": attr.string(),
-        "cpu": attr.string(values = list(TARGETS)),
+        "cpu": attr.string(),
         "profile": attr.label(allow_single_file = True),
         "program": attr.label(providers = [JaxProgramInfo], mandatory = True),
         "threads": attr.int(),
-        "_runtime": attr.label_list(default = _runtime),
+        "_backend": attr.label_list(default = _backend),
+        "_library": attr.label(default = "//cc_consumer/native:library"),
+        "_microkernels": attr.label_list(default = ["//cc_consumer/native:microkernels_" + name for name in _MICROKERNELS]),
+        "_pool": attr.label(default = "//cc_consumer/native/hosted:pool"),
         "_tool": attr.label(default = "//jax_to_ir:native_tool", executable = True, cfg = "exec"),
         "_weights": attr.label(default = "//cc_consumer/native/hosted:weights"),
         "_xla_tool": attr.label(default = "//cc_consumer:xla_tool", executable = True, cfg = "exec"),
@@ -122,7 +143,7 @@ _jax_cc_library = rule(
     },
 )
 
-def jax_cc_library(name, program, class_name = None, backend = "native", cpu = DEFAULT_TARGET, threads = 1, profile = None, **kwargs):
+def jax_cc_library(name, program, class_name = None, backend = "native", cpu = None, threads = 1, profile = None, **kwargs):
     """Compiles an exported function into a C++ library.
 
     The header `name.h` declares a class that calls the function. The macro also defines the binary
@@ -135,16 +156,18 @@ def jax_cc_library(name, program, class_name = None, backend = "native", cpu = D
         `name` in CamelCase.
       backend: `"native"` compiles the function to machine code at build time. `"xla"` embeds the HLO,
         and compiles it when the first instance of the class is created.
-      cpu: The instruction set that the native backend compiles for: `"x86-64-v2"`, `"x86-64-v3"` or
-        `"x86-64-v4"`.
+      cpu: The instruction set that the native backend compiles for. On x86-64 it is `"x86-64-v2"`,
+        `"x86-64-v3"` (the default) or `"x86-64-v4"`. Each other platform has only its default. It
+        takes `select()`.
       threads: The number of threads that work on the large operations of one call, from 1 to 1024.
+        It takes `select()`.
       profile: A file of settings that `jax_tune` wrote, for the native backend only. An empty file
         has no effect.
       **kwargs: Bazel's common attributes, such as `visibility` and `tags`.
     """
     if backend not in _TOOLS:
         fail('%s: `backend` must be "native" or "xla", not %r' % (name, backend))
-    if type(threads) != "int" or threads < 1 or threads > 1024:
+    if type(threads) not in ("int", "select"):
         fail("%s: `threads` must be 1 to 1024, not %r" % (name, threads))
     if profile and backend != "native":
         fail('%s: only backend = "native" takes a `profile`' % name)
@@ -174,13 +197,13 @@ def jax_cc_library(name, program, class_name = None, backend = "native", cpu = D
         srcs = [files["main"]],
         copts = ["-std=c++17", "-O1"],
         deps = [name + ".library", name + ".generate", _TOOLS[backend]],
-        **for_helpers(kwargs)
+        **(for_helpers(kwargs) | {"target_compatible_with": (kwargs.get("target_compatible_with") or []) + _NEEDS_A_COMMAND_LINE})
     )
     _jax_cc_library(
         name = name,
         header = files["header"],
         library = name + ".library",
-        runner = name + "_run",
+        runner = on_platforms(None, otherwise = name + "_run", os = "none"),
         runtime = name + ".generate",
         **(shared | kwargs)
     )

@@ -1,6 +1,6 @@
 """A page about a program. docs/inspecting.md explains it."""
 
-load("//bazel/private:targets.bzl", "DEFAULT_TARGET", "TARGETS")
+load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "add_target_flags", "target_of")
 load(":common_attributes.bzl", "NO_NETWORK")
 load(":providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxReportInfo", "JaxSpecInfo")
 
@@ -9,13 +9,13 @@ visibility("//...")
 def _compile(ctx, command, arguments, inputs, outputs):
     program, custom_calls = ctx.attr.program[JaxProgramInfo], ctx.attr.program[JaxCustomCallsInfo]
     arguments.add(program.binary, format = "--program=%s")
-    arguments.add(ctx.attr.cpu, format = "--cpu=%s")
+    llvm = add_target_flags(ctx, target_of(ctx, ctx.label.name), arguments)
     arguments.add(ctx.executable._xla_tool, format = "--xla_tool=%s")
     arguments.add_all(custom_calls.libraries, format_each = "--custom_call_library=%s")
     ctx.actions.run(
         executable = ctx.executable._tool,
         arguments = [command, arguments],
-        inputs = inputs + [program.binary] + custom_calls.files,
+        inputs = inputs + [program.binary] + custom_calls.files + llvm,
         tools = [ctx.attr._xla_tool[DefaultInfo].files_to_run],
         outputs = outputs,
         execution_requirements = NO_NETWORK,
@@ -55,9 +55,10 @@ def _jax_report_impl(ctx):
 
 _jax_report = rule(
     implementation = _jax_report_impl,
-    attrs = {
+    fragments = ["platform"],
+    attrs = PLATFORM_ATTRS | {
         "baseline": attr.label(providers = [JaxReportInfo]),
-        "cpu": attr.string(values = list(TARGETS)),
+        "cpu": attr.string(),
         "html": attr.output(),
         "json": attr.output(),
         "program": attr.label(providers = [JaxProgramInfo], mandatory = True),
@@ -66,7 +67,7 @@ _jax_report = rule(
     },
 )
 
-def jax_report(name, program, cpu = DEFAULT_TARGET, baseline = None, **kwargs):
+def jax_report(name, program, cpu = None, baseline = None, **kwargs):
     """Writes a report of a program's parameters, costs, kernels and memory.
 
     The report is `name.html`, and `name.json` holds the same data. The output group `optimized_hlo`

@@ -2,6 +2,8 @@
 
 load("@rules_cc//cc:defs.bzl", "CcInfo")
 load("//bazel/private:shell.bzl", "script_with_runfiles")
+load("//bazel/private:targets.bzl", "PLATFORMS", "XLA_PLATFORM")
+load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "platform_name")
 load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo")
 
 visibility("//...")
@@ -22,6 +24,8 @@ def _jax_tune_impl(ctx):
     label = ctx.attr.target.label
     if library.backend != "native":
         fail('only backend = "native" can be tuned, but %s has "%s"' % (label, library.backend))
+    if platform_name(ctx) != XLA_PLATFORM:
+        fail("jax_tune times %s on the build host, so run it without --platforms." % label)
     if library.profile and not library.profile.is_source:
         fail("the `profile` of %s is generated, so jax_tune cannot write it" % label)
     infos = [library.runtime, ctx.attr._library_tool[CcInfo]]
@@ -33,7 +37,7 @@ def _jax_tune_impl(ctx):
     name = label.name + ".profile.json"
     values = {
         "advice": "" if library.profile else 'To use it, give %s profile = "%s".' % (label.name, name),
-        "cpu": library.cpu,
+        "cpu": library.cpu or PLATFORMS[XLA_PLATFORM]["cpu"],
         "manifest": library.program.manifest.short_path,
         "program": library.program.binary.short_path,
         "threads": library.threads,
@@ -49,7 +53,7 @@ def _jax_tune_impl(ctx):
 _jax_tune = rule(
     implementation = _jax_tune_impl,
     executable = True,
-    attrs = {
+    attrs = PLATFORM_ATTRS | {
         "target": attr.label(providers = [JaxLibraryInfo], mandatory = True),
         "_library_tool": attr.label(default = "//cc_consumer/runner:library_tool"),
         "_tool": attr.label(default = "//jax_to_ir:tune_tool", executable = True, cfg = "target"),

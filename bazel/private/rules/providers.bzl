@@ -33,10 +33,10 @@ JaxLibraryInfo = provider(
     doc = "Private. What a jax_cc_library adds to its program.",
     fields = {
         "backend": "string: the attribute.",
-        "cpu": "string: the attribute.",
+        "cpu": "string: the attribute, which is empty for the default.",
         "profile": "File or None: the attribute.",
         "program": "JaxProgramInfo: what it runs.",
-        "runner": "Target: its NAME_run binary.",
+        "runner": "Target: its NAME_run binary, or None on bare metal.",
         "runtime": "CcInfo: all that its generated source links, with the user's handlers.",
         "threads": "int: the attribute.",
     },

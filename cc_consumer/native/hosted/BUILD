@@ -1,6 +1,7 @@
 # The parts of the runtime that need files, threads, the heap or XLA's headers.
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//bazel/private/cc:copts.bzl", "COPTS")
+load("//bazel/private/platforms:platforms.bzl", "on_platforms")
 
 package(default_visibility = [
     "//bazel/private/rules:__pkg__",
@@ -56,12 +57,27 @@ filegroup(
     }.items()
 ]
 
+# The kinds of custom call that the target platform has.
+cc_library(
+    name = "custom_calls",
+    deps = on_platforms(
+        [":ffi"],
+        has_custom_calls = True,
+    ) + on_platforms(
+        [":openblas"],
+        has_openblas = True,
+    ),
+)
+
 # Its header is cc_consumer/native/pool.h, where users find it.
 cc_library(
     name = "pool",
     srcs = ["pool.cc"],
     copts = COPTS + ["-O2"],
-    linkopts = ["-pthread"],
+    linkopts = on_platforms(
+        ["-pthread"],
+        os = "linux",
+    ),
     linkstatic = True,
     deps = [
         "//cc_consumer/native:arch",

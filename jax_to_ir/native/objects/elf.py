@@ -1,4 +1,4 @@
-"""The little that a library needs of 64-bit little-endian ELF: renaming symbols, and holding data."""
+"""The little that a library needs of ELF on x86-64: renaming symbols, and holding data."""
 
 import struct
 from collections.abc import Callable
@@ -33,7 +33,7 @@ def rename_symbols(content: bytes, rename: Callable[[str, bool], str]) -> bytes:
     return bytes(result + names)
 
 
-def data_object(machine: int, symbol: str | None, data: bytes = b"") -> bytes:
+def data_object(symbol: str | None, data: bytes = b"") -> bytes:
     """An object in which `symbol` is `data`, read-only and aligned to 64 bytes."""
     names = b"\0.rodata\0.symtab\0.strtab\0.note.GNU-stack\0" + (symbol or "").encode() + b"\0"
     symbols = bytes(_SYMBOL.size)
@@ -52,6 +52,6 @@ def data_object(machine: int, symbol: str | None, data: bytes = b"") -> bytes:
         table += _SECTION.pack(names.index(name), kind, flags, 0, offset, len(content), *rest)
         parts += [content, bytes(-len(content) % 64)]
         offset += len(content) + len(parts[-1])
-    relocatable, count = 1, len(sections) + 1
-    fields = (relocatable, machine, 1, 0, 0, offset, 0, _HEADER.size, 0, 0, _SECTION.size, count, 3)
+    relocatable, x86_64, count = 1, 62, len(sections) + 1
+    fields = (relocatable, x86_64, 1, 0, 0, offset, 0, _HEADER.size, 0, 0, _SECTION.size, count, 3)
     return b"".join([_HEADER.pack(b"\x7fELF\2\1\1", *fields), *parts, table])

@@ -1,0 +1,102 @@
+"""Rewrites the LLVM IR that XLA made for x86-64 so that it suits another target.
+
+XLA has expanded its mathematical functions there, and has not yet vectorized its loops. Each
+rewrite is a function from text to text, because llvmlite cannot edit instructions.
+"""
+
+import itertools
+import re
+
+from jax_to_ir.errors import UserError
+from jax_to_ir.native.objects import float_literals
+from jax_to_ir.native.targets import Target
+
+# The other attributes describe x86-64, or are newer than llvmlite.
+_KEPT_ATTRIBUTES = re.compile(r"\b(?:alwaysinline|noinline|willreturn)\b|\bmemory\(none\)")
+_FUNCTION = re.compile(r"^define .*?^}$", re.MULTILINE | re.DOTALL)
+_INSTRUCTION = re.compile(r"^  .*", re.MULTILINE)
+
+
+def retarget(ir: str, target: Target) -> str:
+    ir = _without_machine_details(ir)
+    ir = _FUNCTION.sub(lambda function: _without_one_lane_vectors(function[0]), ir)
+    ir = _with_jax_rounding(float_literals.as_bit_casts(ir))
+    # On x86-64, XLA has LLVM's back end fuse multiplications and additions.
+    ir = re.sub(r"= (fadd|fsub|fmul) ", r"= \1 contract ", ir)
+    # The two agree when rounding is to nearest, and newlib has only this one.
+    ir = ir.replace("@llvm.roundeven.", "@llvm.rint.")
+    if target.platform == "wasm32":  # It has no FMA instruction, and emulating one is slow.
+        ir = ir.replace("@llvm.fma.", "@llvm.fmuladd.")
+    if target.pointer_bytes < 8:
+        ir = _with_wide_pointer_slots(ir)
+    _refuse(r"@llvm\.x86\.[\w.]+|\bx86_fp80\b|\bcall\b.*\basm\b", ir, target)
+    return ir
+
+
+def _without_machine_details(ir: str) -> str:
+    def attributes(group: re.Match[str]) -> str:
+        return f"{group[1]} {{ {' '.join(['nounwind', *_KEPT_ATTRIBUTES.findall(group[2])])} }}"
+
+    ir = re.sub(r"^(attributes #\d+ =) (.*)", attributes, ir, flags=re.MULTILINE)
+    # LLVM's parser declares the intrinsics itself, with the attributes that it knows.
+    dropped = r"^(target |source_filename|!llvm\.(module\.flags|ident)|declare .*@llvm\.).*\n"
+    return re.sub(dropped, "", ir, flags=re.MULTILINE)
+
+
+def _without_one_lane_vectors(function: str) -> str:
+    """XLA's exp and log use them, and LLVM vectorizes no loop that has one."""
+    if re.search(r"(shufflevector|@llvm\.(vector|masked)\.|\bdefine\b).*<1 x ", function):
+        return function
+
+    def scalar(instruction: re.Match[str]) -> str:
+        line = instruction[0]
+        if "<1 x " not in line or re.search(r"call .*@(?!llvm\.)", line):
+            return line
+        line = re.sub(
+            r"insertelement <1 x (\w+)> .*, \1 (.*), i\d+ 0", r"bitcast \1 \2 to \1", line
+        )
+        line = re.sub(r"extractelement <1 x (\w+)> (.*), i\d+ 0", r"bitcast \1 \2 to \1", line)
+        line = re.sub(r"splat \(\w+ ((?:[^()]|\([^()]*\))*)\)", r"\1", line)
+        line = re.sub(r"@llvm\.[\w.]+", lambda name: name[0].replace(".v1", "."), line)
+        return re.sub(r"<1 x (\w+)>", r"\1", line)
+
+    rewritten = _INSTRUCTION.sub(scalar, function)
+    # What is left is passed to another function, whose type cannot change.
+    return function if "<1 x " in rewritten else rewritten
+
+
+def _with_jax_rounding(ir: str) -> str:
+    """jax.jit narrows a double to 16 bits in two steps, and some targets lack the single one."""
+    names = (f"%rules_jax.float{number}" for number in itertools.count())
+
+    def in_two_steps(cast: re.Match[str]) -> str:
+        name, middle = next(names), cast["wide"].replace("double", "float")
+        return (
+            f"  {name} = fptrunc {cast['wide']} {cast['value']} to {middle}\n"
+            f"  {cast['result']} = fptrunc {middle} {name} to {cast['narrow']}"
+        )
+
+    narrowing = (
+        r"^  (?P<result>\S+) = fptrunc (?:[a-z]+ )*?(?P<wide>double|<\d+ x double>) (?P<value>.*)"
+        r" to (?P<narrow>(?:<\d+ x )?(?:half|bfloat)>?)"
+    )
+    return re.sub(narrowing, in_two_steps, ir, flags=re.MULTILINE)
+
+
+def _with_wide_pointer_slots(ir: str) -> str:
+    """The IR already has offsets for 8-byte pointers, so arrays of pointers keep that layout.
+
+    cc_consumer/native/kernels/xla_abi.h does the same for those that the runtime passes."""
+    ir = re.sub(r"(alloca|getelementptr(?: [a-z]+)*?) \[(\d+) x ptr\],", r"\1 [\2 x i64],", ir)
+    ir = re.sub(r"(alloca|getelementptr(?: [a-z]+)*?) ptr,", r"\1 i64,", ir)
+    return ir
+
+
+def _refuse(pattern: str, ir: str, target: Target) -> None:
+    if target.pointer_bytes < 8:  # Any other aggregate of pointers would change its layout.
+        pattern += r"|\d+ x ptr[\]>]|= type .*\bptr\b|(alloca|getelementptr) .*\{.*\bptr\b.*\}"
+    if found := re.search(pattern, re.sub(r'"[^"]*"', "", ir)):
+        raise UserError(
+            f"XLA's code for this program has `{found[0]}`, which rules_jax cannot translate for "
+            f"{target.platform}. Build it for linux_x86_64, and please report this"
+        )

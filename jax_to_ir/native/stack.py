@@ -1,0 +1,51 @@
+"""Bounds the stack that a call uses on bare metal, where nothing catches an overflow."""
+
+from jax_to_ir.native.plan import steps
+from jax_to_ir.native.plan.plan import Plan, is_control_flow
+
+# The user's compiler lays out these frames, so they are allowances and not counts. The tests on
+# Cortex-M4 measure what each call really uses, and fail if it is more than the bound.
+
+# The entry point's frame may hold the arguments of all of its steps at once.
+_ENTRY_BYTES = 512
+_KERNEL_STEP_BYTES, _KERNEL_ARGUMENT_BYTES = 40, 16
+_RUNTIME_STEP_BYTES = 384
+_SORT_OPERAND_BYTES = 8
+
+# The runtime's kernels. Those that halve their work recurse up to 32 times.
+_BLOCKED_BYTES = 8192
+_RECURSIVE_BYTES = 8192
+_PLAIN_BYTES = 2048
+
+
+def bound(plan: Plan, kernel_bytes: int) -> int:
+    """`kernel_bytes` is the most that one of XLA's kernels uses."""
+    called = [step for step in plan.steps() if not is_control_flow(step)]
+    entry = _ENTRY_BYTES + sum(map(_argument_bytes, called))
+    return entry + max((_callee_bytes(step, kernel_bytes) for step in called), default=0)
+
+
+def _argument_bytes(step: steps.Step) -> int:
+    match step:
+        case steps.Kernel():
+            return _KERNEL_STEP_BYTES + _KERNEL_ARGUMENT_BYTES * len(step.arguments + step.results)
+        case steps.Sort():
+            return _RUNTIME_STEP_BYTES + _SORT_OPERAND_BYTES * len(step.operands)
+        case steps.Copy() if not step.changes_layout:
+            return 0
+    return _RUNTIME_STEP_BYTES
+
+
+def _callee_bytes(step: steps.Step, kernel_bytes: int) -> int:
+    match step:
+        case steps.Kernel():
+            return kernel_bytes
+        case steps.Sort():
+            return _RECURSIVE_BYTES + kernel_bytes
+        case steps.Gemm() | steps.Pool():
+            return _BLOCKED_BYTES
+        case steps.Copy() if not step.changes_layout:
+            return 0
+        case steps.Copy() | steps.Zero() | steps.TopK():
+            return _PLAIN_BYTES
+    return _RECURSIVE_BYTES
