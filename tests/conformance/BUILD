@@ -3,15 +3,28 @@ load("//tests/support:pytest.bzl", "pytest_test")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
+SWEEP = [
+    "harnesses.py",
+    "sweep.py",
+    "//tests/support:driver",
+    "@test_packages",
+]
+
+# A sweep for another platform is a command of its own, so that no other fetches its toolchain.
+[
+    py_tool(
+        name = platform,
+        arguments = ["--format=" + platform],
+        data = SWEEP + ["//tests/targets:" + platform],
+        module = "tests.conformance.sweep",
+        tags = ["manual"],
+    )
+    for platform in ["linux_aarch64"]
+]
+
 py_tool(
     name = "conformance",
-    data = [
-        "harnesses.py",
-        "sweep.py",
-        "//tests/native:sanitized_runner",
-        "//tests/support:driver",
-        "@test_packages",
-    ],
+    data = SWEEP + ["//tests/native:sanitized_runner"],
     module = "tests.conformance.sweep",
     tags = ["manual"],
 )

@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 from tests.conformance import harnesses
+from tests.support import cross
 from tests.support.driver import FORMATS, NATIVE, Driver
 
 # A fresh process for each batch keeps memory flat and contains a crash.
@@ -71,7 +72,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", help="the file that holds the results so far")
     parser.add_argument(
-        "--format", action="append", choices=[*FORMATS, *NATIVE], help="default: HLO"
+        "--format",
+        action="append",
+        choices=[*FORMATS, *NATIVE, *cross.PLATFORMS],
+        help="default: HLO",
     )
     parser.add_argument("--per_group", type=int, help="a seeded sample of each group")
     parser.add_argument("--only", default="", help="only the cases whose name has this in it")

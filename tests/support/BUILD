@@ -22,6 +22,7 @@ cc_binary(
 filegroup(
     name = "driver",
     srcs = [
+        "cross.py",
         "driver.py",
         "marks.py",
     ],

@@ -23,6 +23,7 @@ from jax_to_ir.native.settings import Options
 from jax_to_ir.native.targets import DEFAULT, TARGETS
 from jax_to_ir.parity import npy_files
 from jax_to_ir.signature import pytrees
+from tests.support import cross
 
 ROOT = Path(__file__).absolute().parents[2]
 XLA_TOOL = ROOT / "cc_consumer/xla_tool"
@@ -53,6 +54,8 @@ class Built:
     # Of a native library.
     compiled: Compilation | None = None
     plan: Plan | None = None
+    # If it is for another platform.
+    kit: cross.Kit | None = None
 
     def names(self, side):
         return [entry["name"] for entry in self.manifest[side]]
@@ -64,6 +67,7 @@ class Driver:
         self._xla = None
         self._runner = None
         self._library_runners = {}
+        self._kits = {}
 
     @property
     def xla(self):
@@ -80,6 +84,9 @@ class Driver:
         compiled differently, and always gets its trial."""
         if format in NATIVE:
             return self.build_library(self.build(fn, input_shapes, **options), format)
+        if format in cross.PLATFORMS:
+            built = self.build(fn, input_shapes, trial_compile=False, **options)
+            return self.build_library(built, cpu=format)
         spec = Spec(fn, as_pairs(input_shapes), format=format, **options)
         xla = self.xla
         with contextlib.nullcontext() if trial_compile else mock.patch.object(xla, "check"):
@@ -111,6 +118,12 @@ class Driver:
     def build_library(self, built, format="NATIVE", **options):
         built = self.compile(built, **options)
         directory = self.generate(built)
+        platform = built.plan.options.target.platform
+        if platform in cross.PLATFORMS:
+            if platform not in self._kits:
+                self._kits[platform] = cross.Kit(platform, self.new_directory())
+            kit = self._kits[platform]
+            return dataclasses.replace(built, binary=kit.link(directory), kit=kit)
         command = [
             "g++",
             *CXX_FLAGS,
@@ -160,6 +173,9 @@ class Driver:
 
     def run(self, built, inputs, *flags, text=False):
         """The outputs by name. `inputs` holds a pytree for each argument."""
+        if built.kit:
+            arrays = {name: physical(leaf) for name, leaf in leaves_by_name(inputs).items()}
+            return built.kit.run(built.binary, built.manifest, arrays)
         directory = self.new_directory()
         program = built.text if text else built.binary
         reply = self.command(

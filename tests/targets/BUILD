@@ -1,0 +1,35 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//bazel/private:targets.bzl", "PLATFORMS")
+load("//bazel/private/cc:copts.bzl", "COPTS")
+load(":cross_kit.bzl", "cross_kit")
+
+# All here fetches a cross toolchain, so it has the tag `manual`.
+package(default_visibility = ["//tests:__subpackages__"])
+
+cc_library(
+    name = "raw_runner",
+    srcs = ["raw_runner.cc"],
+    copts = COPTS,
+    tags = ["manual"],
+    deps = ["//cc_consumer/native:library"],
+    alwayslink = True,
+)
+
+MORE_LIBRARIES = {
+    "linux_aarch64": ["//cc_consumer/native/hosted:pool"],
+}
+
+[
+    (
+        cross_kit(
+            name = platform,
+            libraries = [
+                ":raw_runner",
+                "//cc_consumer/native:runtime",
+                "//cc_consumer/native:microkernels_" + PLATFORMS[platform]["microkernels"],
+            ] + more,
+            tags = ["manual"],
+        ),
+    )
+    for platform, more in MORE_LIBRARIES.items()
+]

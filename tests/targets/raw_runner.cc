@@ -1,0 +1,92 @@
+// Runs the library whose class is `Tested` on any target. It is small, so it links quickly.
+//
+// inputs.bin has 32-bit numbers: the counts of inputs and of outputs, and then the bytes of each.
+// The inputs follow. outputs.bin gets the bytes of stack that the call used, and then the outputs.
+#include <stdio.h>
+#include <string.h>
+
+#include "cc_consumer/native/library.h"
+#include "cc_consumer/native/pool.h"
+
+extern "C" const rules_jax::native::Library Tested_library;
+
+namespace {
+
+#ifdef __ARM_ARCH_7EM__
+constexpr size_t kMemoryBytes = 3 << 20;
+#else
+constexpr size_t kMemoryBytes = 256 << 20;
+#endif
+constexpr size_t kMaxPorts = 256;
+constexpr unsigned char kUnwritten = 0xa5;
+
+alignas(64) char memory[kMemoryBytes];
+void* buffers[kMaxPorts];
+uint32_t sizes[kMaxPorts], num_inputs, num_outputs;
+void* scratch;
+const char* error;
+
+void* Allocate(size_t bytes) {
+  static size_t used = 0;
+  if (bytes > kMemoryBytes - used) return nullptr;
+  void* start = memset(memory + used, kUnwritten, bytes);
+  used += (bytes + 63) / 64 * 64;
+  return start;
+}
+
+void Call() {
+#ifdef __linux__
+  if (Tested_library.threads > 1) {
+    const rules_jax::Pool pool(nullptr, Tested_library.threads);
+    error = Tested_library.run_on_pool(buffers, buffers + num_inputs, scratch, pool.get());
+    return;
+  }
+#endif
+  error = Tested_library.run(buffers, buffers + num_inputs, scratch);
+}
+
+// It measures only on bare metal, where the header states a bound.
+uint32_t CallAndMeasureStack() {
+#ifdef __ARM_ARCH_7EM__
+  alignas(8) static unsigned char stack[256 << 10];
+  memset(stack, kUnwritten, sizeof stack);
+  __asm__ volatile("mov r4, sp\n mov sp, %0\n blx %1\n mov sp, r4"
+                   :
+                   : "r"(stack + sizeof stack), "r"(Call)
+                   : "r0", "r1", "r2", "r3", "r4", "r12", "lr", "d0", "d1", "d2", "d3", "d4", "d5",
+                     "d6", "d7", "cc", "memory");
+  uint32_t untouched = 0;
+  while (stack[untouched] == kUnwritten) ++untouched;
+  return sizeof stack - untouched;
+#else
+  Call();
+  return 0;
+#endif
+}
+
+const char* Run() {
+  FILE* file = fopen("inputs.bin", "rb");
+  if (!file || !fread(&num_inputs, 4, 1, file) || !fread(&num_outputs, 4, 1, file))
+    return "cannot read inputs.bin";
+  const size_t count = num_inputs + num_outputs;
+  if (count > kMaxPorts || fread(sizes, 4, count, file) != count) return "too many buffers";
+  for (size_t i = 0; i < count; ++i) {
+    if (!(buffers[i] = Allocate(sizes[i]))) return "too little memory";
+    if (i < num_inputs && fread(buffers[i], 1, sizes[i], file) != sizes[i]) return "short input";
+  }
+  if (!(scratch = Allocate(Tested_library.scratch_bytes))) return "too little memory";
+  const uint32_t stack_bytes = CallAndMeasureStack();
+  if (error) return error;
+  if (!(file = fopen("outputs.bin", "wb"))) return "cannot write outputs.bin";
+  fwrite(&stack_bytes, 4, 1, file);
+  for (size_t i = num_inputs; i < count; ++i) fwrite(buffers[i], 1, sizes[i], file);
+  return fclose(file) ? "cannot write outputs.bin" : nullptr;
+}
+
+}  // namespace
+
+int main() {
+  const char* failure = Run();
+  if (failure) fputs(failure, stderr);
+  return failure ? 1 : 0;
+}
