@@ -24,6 +24,7 @@ test_suite(
         "//tests/program:linalg_test",
         "//tests/program:serving_asan_test",
         "//tests/program:serving_tsan_test",
+        "//tests/targets:operations_test",
     ],
 )
 
@@ -35,6 +36,8 @@ test_suite(
         "//tests/conformance:random_programs_extended_test",
         "//tests/conformance:sample_extended_test",
         "//tests/program:linalg_extended_test",
+        "//tests/targets:harnesses_test",
+        "//tests/targets:operations_extended_test",
     ],
 )
 

@@ -9,6 +9,11 @@ exports_files(
     visibility = ["//benchmarks:__pkg__"],
 )
 
+exports_files(
+    ["models.py"],
+    visibility = ["//tests/targets:__pkg__"],
+)
+
 work(name = "work")
 
 py_tool(

@@ -3,6 +3,8 @@ load("//tests/support:pytest.bzl", "pytest_test")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
+exports_files(["harnesses.py"])
+
 SWEEP = [
     "harnesses.py",
     "sweep.py",

@@ -188,22 +188,29 @@ jax_tune(
     target = ":normalize",
 )
 
-cc_test(
-    name = "pool_test",
-    size = "small",
-    srcs = [
-        "pool_test.cc",
-        "//cc_consumer/native:pool.h",
-        "//cc_consumer/native/hosted:pool.cc",
-    ],
-    copts = ["-fsanitize=thread"],
-    linkopts = ["-fsanitize=thread"],
-    deps = [
-        "//cc_consumer/native:arch",
-        "//cc_consumer/native/os",
-        "@googletest//:gtest_main",
-    ],
-)
+[
+    cc_test(
+        name = name,
+        size = "small",
+        srcs = [
+            "pool_test.cc",
+            "//cc_consumer/native:pool.h",
+            "//cc_consumer/native/hosted:pool.cc",
+            "//cc_consumer/native/os:os.h",
+            "//cc_consumer/native/os:" + os,
+        ],
+        copts = ["-fsanitize=thread"],
+        linkopts = ["-fsanitize=thread"],
+        deps = [
+            "//cc_consumer/native:arch",
+            "@googletest//:gtest_main",
+        ],
+    )
+    for name, os in {
+        "pool_test": "linux.cc",
+        "posix_pool_test": "posix.cc",
+    }.items()
+]
 
 pytest_test(name = "accuracy_test")
 

@@ -6,7 +6,7 @@ visibility("//tests/...")
 
 PYTEST_FLAGS = ["-q", "--tb=short", "-p", "no:cacheprovider", "--strict-markers", "-o", "markers=extended"]
 
-def pytest_test(name, source = None, data = [], tags = [], extended = None, **kwargs):
+def pytest_test(name, source = None, data = [], tags = [], extended = None, extended_data = [], **kwargs):
     """Declares a test.
 
     Args:
@@ -16,6 +16,7 @@ def pytest_test(name, source = None, data = [], tags = [], extended = None, **kw
       tags: A test with the tag `manual` must be listed in a suite in tests/BUILD.
       extended: The name of a second test, for //tests:extended. It takes over the cases that have
         the mark `pytest.mark.extended`.
+      extended_data: What only those cases need.
       **kwargs: Other attributes of `py_tool_test`.
     """
     source = source or name + ".py"
@@ -27,4 +28,4 @@ def pytest_test(name, source = None, data = [], tags = [], extended = None, **kw
     }
     py_tool_test(name = name, arguments = flags + (["-m", "not extended"] if extended else []), tags = tags, **shared)
     if extended:
-        py_tool_test(name = extended, arguments = flags + ["-m", "extended"], tags = ["manual"], **shared)
+        py_tool_test(name = extended, arguments = flags + ["-m", "extended"], tags = ["manual"], **(shared | {"data": shared["data"] + extended_data}))

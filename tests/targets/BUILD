@@ -1,6 +1,8 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//bazel/private:targets.bzl", "PLATFORMS")
 load("//bazel/private/cc:copts.bzl", "COPTS")
+load("//bazel/private/python:py_tool.bzl", "py_tool")
+load("//tests/support:pytest.bzl", "pytest_test")
 load(":cross_kit.bzl", "cross_kit")
 
 # All here fetches a cross toolchain, so it has the tag `manual`.
@@ -20,16 +22,42 @@ MORE_LIBRARIES = {
 }
 
 [
-    (
-        cross_kit(
-            name = platform,
-            libraries = [
-                ":raw_runner",
-                "//cc_consumer/native:runtime",
-                "//cc_consumer/native:microkernels_" + PLATFORMS[platform]["microkernels"],
-            ] + more,
-            tags = ["manual"],
-        ),
+    cross_kit(
+        name = platform,
+        libraries = [
+            ":raw_runner",
+            "//cc_consumer/native:runtime",
+            "//cc_consumer/native:microkernels_" + PLATFORMS[platform]["microkernels"],
+        ] + more,
+        tags = ["manual"],
     )
     for platform, more in MORE_LIBRARIES.items()
 ]
+
+pytest_test(
+    name = "operations_test",
+    data = [":linux_aarch64"],
+    extended = "operations_extended_test",
+    extended_data = [],
+    tags = ["manual"],
+)
+
+pytest_test(
+    name = "harnesses_test",
+    data = list(MORE_LIBRARIES) + ["//tests/conformance:harnesses.py"],
+    tags = ["manual"],
+)
+
+py_tool(
+    name = "speed_proxy",
+    data = [
+        "speed_proxy.py",
+        "//benchmarks/speed:models.py",
+        "//models:cartpole.py",
+        "//models:mlp.py",
+        "//tests/support:driver",
+        "@rules_jax_llvm",
+    ],
+    module = "tests.targets.speed_proxy",
+    tags = ["manual"],
+)

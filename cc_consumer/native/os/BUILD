@@ -5,6 +5,7 @@ load("//bazel/private/platforms:platforms.bzl", "on_platforms")
 exports_files(
     [
         "posix.cc",
+        "linux.cc",
         "os.h",
     ],
     visibility = ["//tests:__subpackages__"],

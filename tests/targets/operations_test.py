@@ -1,0 +1,123 @@
+"""Every kind of step, on each platform under its emulator, against jax.jit."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+
+from jax_to_ir.errors import UserError
+from jax_to_ir.native.plan import steps
+from jax_to_ir.parity import reference
+from jax_to_ir.signature import dtypes
+from jax_to_ir.signature.shapes import ArraySpec
+from tests.support import marks
+from tests.support.driver import assert_same
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.fixture(params=["linux_aarch64", marks.extended("wasm32"), marks.extended("cortex_m4")])
+def check(request, driver):
+    """Returns the kinds of step that ran."""
+
+    def run(fn, inputs, tolerance):
+        built = driver.check(fn, inputs, request.param, tolerance, texts=[False])
+        return {type(step) for step in built.plan.steps()}
+
+    return run
+
+
+def whole(*shape, dtype="f4"):
+    """Small integers make every sum exact, in any order."""
+    return RNG.integers(-3, 4, shape).astype(dtype)
+
+
+def test_the_microkernels(check, x64):
+    weights, bias, kernel = whole(450, 37), whole(37), whole(3, 3, 22, 19)
+
+    def fn(x, image):
+        def convolve(w, groups=1):
+            axes = ("NHWC", "HWIO", "NHWC")
+            return lax.conv_general_dilated(image, w, (1, 1), "SAME", None, None, axes, groups)
+
+        small = (x * 40).astype("i1")
+        return (
+            jax.nn.relu(x @ weights + bias),
+            x[:1] @ weights,
+            [x.astype(t) @ x.astype(t).T for t in ("f4", "f8", "i4", "c8")],
+            jnp.matmul(small, small.T, preferred_element_type=jnp.int32),
+            convolve(kernel),
+            convolve(kernel[:, :, :, :1].swapaxes(2, 3), groups=22),
+            lax.reduce_window(image, -jnp.inf, lax.max, (1, 3, 3, 1), (1, 2, 2, 1), "SAME"),
+            (x.sum(0), x.max(1), (x * x).sum(), x.astype("f8").sum(1)),
+        )
+
+    ran = check(fn, {"x": whole(53, 450), "image": whole(2, 9, 8, 22)}, 0)
+    assert ran >= {steps.Matmul, steps.Int8Matmul, steps.Convolution, steps.Pool, steps.Reduce}
+
+
+def test_the_other_kernels_of_the_runtime(check):
+    def fn(x, n):
+        ties, matrix = jnp.round(x), x @ x.T + 9 * jnp.eye(9)
+        branches = [jnp.sort, lambda v: jnp.fft.fft(v).real / 8, jnp.negative]
+        return (
+            lax.sort((ties, x.astype(jnp.bfloat16), x > 0), dimension=0, num_keys=2),
+            lax.top_k(ties, 4),
+            lax.fori_loop(0, n, lambda i, v: lax.switch(i, branches, v), x),
+            (jnp.linalg.cholesky(matrix), jnp.linalg.solve(matrix, x), jnp.linalg.qr(matrix)),
+        )
+
+    ran = check(fn, {"x": RNG.normal(size=(9, 14)).astype("f4"), "n": np.int32(3)}, 1e-5)
+    assert ran >= {steps.Sort, steps.TopK, steps.Fft, steps.Factorization, steps.Conditional}
+
+
+def test_mathematical_functions_and_a_loop_that_is_one_kernel(check):
+    functions = [jnp.exp, jnp.log, jnp.tanh, jnp.sin, jnp.arctan, jnp.log1p, jnp.round, lax.erf]
+
+    def fn(x):
+        def step(state, value):
+            return jnp.tanh(state + value).at[1].add(state.max()), jnp.argmax(state)
+
+        return [f(x) for f in functions], lax.scan(step, x[:4], x[4:40])
+
+    x = np.concatenate([RNG.normal(size=99) * 3, [0.5, 1.5, 2.5, 0, -0.0, np.inf, -np.inf, np.nan]])
+    check(fn, {"x": x.astype("f4")}, 1e-5)
+
+
+def test_conversions_between_all_types(check, x64):
+    names = [name for name in dtypes.NUMPY_NAMES if name not in dtypes.UNSUPPORTED]
+    arrays = {name: reference.random_array(RNG, ArraySpec(name, (7,))) for name in names}
+    real = [array.dtype for array in arrays.values() if array.dtype.kind != "c"]
+
+    def fn(xs):
+        narrowed = [xs[wide].astype(dtype) for wide in ("f32", "f64") for dtype in real]
+        return narrowed, [x.astype(jnp.complex64) for x in xs.values()]
+
+    check(fn, {"xs": arrays}, 0)
+
+
+def test_a_program_with_no_kernels_and_no_constants(check):
+    assert check(lambda x: x, {"x": whole(3)}, 0) <= {steps.Copy}
+
+
+@pytest.mark.parametrize("platform", ["linux_aarch64", marks.extended("cortex_m4")])
+def test_denormals_are_flushed_as_in_jax(driver, platform):
+    inputs = {"x": np.array([1e-30, 1e-40, 1], "f4")}
+    built = driver.build(lambda x: x * np.float32(1e-10), inputs, platform)
+    np.testing.assert_array_equal(driver.run(built, inputs)["out"], np.array([0, 0, 1e-10], "f4"))
+
+
+def test_threads_on_aarch64(driver):
+    def fn(x):
+        return jnp.tanh(x @ x.T / 512)
+
+    inputs = {"x": whole(300, 200)}
+    built = driver.build_library(driver.build(fn, inputs), cpu="linux_aarch64", threads=3)
+    assert any(kernel.workgroups != (1, 1, 1) for kernel in built.plan.steps_of(steps.Kernel))
+    assert_same(driver.run(built, inputs), jax.jit(fn)(**inputs))
+
+
+def test_what_needs_openblas_fails_the_build_at_its_line(driver):
+    with pytest.raises(UserError, match=r"operations_test.py:\d+ needs OpenBLAS"):
+        driver.build(lambda x: jnp.linalg.eigvals(x), {"x": "f32[3,3]"}, "linux_aarch64")

@@ -1,0 +1,65 @@
+"""Times the retargeted IR against XLA's own object, both compiled for x86-64-v3.
+
+No other target's hardware is at hand, so this is our only measure of the retargeted code's speed.
+"""
+
+import dataclasses
+import json
+import statistics
+import tempfile
+
+import numpy as np
+
+from benchmarks.speed import models
+from jax_to_ir.native import targets
+from jax_to_ir.parity import reference
+from jax_to_ir.signature.shapes import ArraySpec
+from models import cartpole, mlp
+from tests.support.driver import Driver, assert_same
+
+ROUNDS = 21
+RETARGETED = dataclasses.replace(targets.DEFAULT, is_retargeted=True)
+WORK = [
+    (mlp.predict, {"x": (1, 64)}),
+    (cartpole.rollout, {"state": (4,), "forces": (100,)}),
+    (cartpole.cost_and_gradient, {"state": (4,), "forces": (100,)}),
+    (models.kalman, {"measurements": (100, 3)}),
+    (models.gru, {"x": (50, 32)}),
+    (models.convnet, {"x": (1, 32, 32, 3)}),
+    (models.softmax, {"x": (128, 1000)}),
+    (models.layer_norm, {"x": (128, 768)}),
+    (models.mixer, {"x": (2, 49, 160)}),
+    (models.decoder, {"x": (1, 48, 256)}),
+    (models.particles, {"x": (96, 3)}),
+]
+
+
+def ratios(driver, fn, shapes):
+    rng = np.random.default_rng(0)
+    inputs = {n: reference.random_array(rng, ArraySpec("f32", s)) / 8 for n, s in shapes.items()}
+    program = driver.build(fn, inputs)
+    own, retargeted = (driver.build_library(program, cpu=t) for t in (targets.DEFAULT, RETARGETED))
+    for ours, xlas in zip(
+        *(driver.run(b, inputs).values() for b in (retargeted, own)), strict=True
+    ):
+        assert_same({"out": ours}, xlas, tolerance=1e-3)
+    arguments = [*driver.assignments(inputs), "--benchmark=0.03"]
+
+    def time(built):
+        return json.loads(driver.command(built.binary, *arguments).out)["median_us"]
+
+    return [time(retargeted) / time(own) for _ in range(ROUNDS)]
+
+
+def main():
+    print("| function | time relative to XLA's object | quartiles |\n|---|---:|---:|")
+    with tempfile.TemporaryDirectory() as directory:
+        driver = Driver(directory)
+        for fn, shapes in WORK:
+            low, median, high = statistics.quantiles(ratios(driver, fn, shapes))
+            print(f"| {fn.__name__} | {median:.2f} | {low:.2f} to {high:.2f} |", flush=True)
+        driver.close()
+
+
+if __name__ == "__main__":
+    main()
