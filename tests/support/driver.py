@@ -95,7 +95,7 @@ class Driver:
 
     def compile(self, built, cpu=DEFAULT, **options):
         """`built` with what XLA makes of it, and its plan. `cpu` is a target or the name of one."""
-        options = Options(TARGETS.get(cpu, cpu), **options)
+        options = Options(TARGETS[cpu] if isinstance(cpu, str) else cpu, **options)
         compiled = compile_program(built.binary, options, [], self.xla)
         plan = pipeline.make_plan(compiled, built.manifest, options)
         return dataclasses.replace(built, compiled=compiled, plan=plan)
