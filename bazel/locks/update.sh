@@ -13,7 +13,7 @@ compile() {
     --generate-hashes --no-header --no-annotate "$name.in" --output-file "$name.lock" "$@"
 }
 
-for name in bootstrap buildgrid cuda_plugin jax lint; do
+for name in bootstrap buildgrid cuda_plugin jax lint zig; do
   compile "$name" "$@"
 done
 for name in jax_newest jax_oldest llvm; do

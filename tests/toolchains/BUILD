@@ -21,5 +21,8 @@ cc_binary(
     deps = [
         ":probe_library",
         ":probe_registration",
-    ],
+    ] + select({
+        "//bazel/private/toolchains:cortex_m4": ["//bazel/emulator/mps2_an386"],
+        "//conditions:default": [],
+    }),
 )

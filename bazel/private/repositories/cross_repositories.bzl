@@ -21,8 +21,18 @@ def _install_from_pins(repository_ctx, name):
     repository_ctx.read(Label("//bazel:bootstrap/pins.json"))  # An edit then fetches the repository again.
     _copy_installation(repository_ctx, install_from_conda(repository_ctx, name))
 
+def _install_with_script(repository_ctx, script, inputs):
+    for file in inputs + [script]:
+        repository_ctx.read(Label("//bazel:" + file))  # An edit then fetches the repository again.
+    python3 = repository_ctx.which("python3") or fail("rules_jax needs python3 on PATH to install a toolchain")
+    repository_ctx.report_progress("Installing the pinned toolchain")
+    command = [python3, "-B", repository_ctx.path(Label("//bazel:" + script))]
+    _copy_installation(repository_ctx, run(repository_ctx, command, "Could not install the toolchain"))
+
 _INSTALLERS = {
-    "linux_aarch64": lambda repository_ctx: _install_from_pins(repository_ctx, "gcc_aarch64"),
+    "cortex_m4": lambda ctx: _install_with_script(ctx, "bootstrap/arm_toolchain.py", ["locks/arm_none_eabi.lock"]),
+    "linux_aarch64": lambda ctx: _install_from_pins(ctx, "gcc_aarch64"),
+    "wasm32": lambda ctx: _install_with_script(ctx, "bootstrap/wasi_toolchain.py", ["bootstrap/wasi_working_directory.c", "locks/zig.lock"]),
 }
 
 def _toolchain_repository_impl(repository_ctx):
@@ -54,5 +64,5 @@ def cross_repositories(name = None):  # buildifier: disable=unused-variable
     """
     for platform in CROSS_TOOLCHAINS:
         _toolchain_repository(name = toolchain_repository_name(platform), platform = platform)
-    for program in ["qemu_aarch64"]:
+    for program in ["node", "qemu_aarch64"]:
         _emulator_repository(name = "rules_jax_" + program, program = program)

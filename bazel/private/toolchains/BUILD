@@ -22,13 +22,20 @@ config_setting(
 # `emulator BINARY ARGS...` runs a binary of the target platform on the build host.
 emulator(
     name = "emulator",
+    data = select({
+        ":wasm32": ["emulators/wasi.cjs"],
+        "//conditions:default": [],
+    }),
     installation = select({
         ":linux_aarch64": "@rules_jax_qemu_aarch64//:prefix",
+        ":wasm32": "@rules_jax_node//:prefix",
         "//conditions:default": None,
     }),
     script = select({
+        ":cortex_m4": "emulators/cortex_m4.sh",
         ":linux_aarch64": "emulators/linux_aarch64.sh",
         ":linux_x86_64": "emulators/host.sh",
+        ":wasm32": "emulators/wasm32.sh",
         "//conditions:default": "emulators/none.sh",
     }),
 )

@@ -49,7 +49,7 @@ def _config_impl(ctx):
         # Without supports_dynamic_linker, tests link statically and share one copy of the C++ library.
         feature(name = "supports_pic", enabled = entry.has_shared_libraries),
     ]
-    tools = ["ar", "cpp", "gcc", "gcov", "ld", "nm", "objcopy", "objdump", "strip"]
+    tools = {tool: entry.binutils + tool for tool in ["ar", "cpp", "gcov", "ld", "nm", "objcopy", "objdump", "strip"]}
     return cc_common.create_cc_toolchain_config_info(
         ctx = ctx,
         toolchain_identifier = "rules_jax_" + ctx.attr.platform,
@@ -58,7 +58,7 @@ def _config_impl(ctx):
         target_libc = "unknown",
         target_system_name = entry.triple,
         features = features,
-        tool_paths = [tool_path(name = tool, path = entry.tools + tool) for tool in tools],
+        tool_paths = [tool_path(name = tool, path = path) for tool, path in (tools | {"gcc": entry.driver}).items()],
     )
 
 _config = rule(implementation = _config_impl, attrs = {"platform": attr.string(mandatory = True)})

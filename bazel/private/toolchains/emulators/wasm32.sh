@@ -1,0 +1,2 @@
+#!/usr/bin/env bash
+exec "$INSTALLATION/bin/node" --no-warnings "${0%/*}/wasi.cjs" "$@"
