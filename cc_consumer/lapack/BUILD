@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//bazel/private/cc:copts.bzl", "UNLOADABLE")
+load("//bazel/private/cc:copts.bzl", "COPTS")
 
 cc_library(
     name = "lapack",
@@ -10,10 +10,7 @@ cc_library(
         "spectral.h",
     ],
     hdrs = ["lapack.h"],
-    copts = [
-        "-std=c++17",
-        "-O1",
-    ] + UNLOADABLE,
+    copts = COPTS + ["-O1"],
     linkopts = ["-ldl"],
     visibility = ["//:__subpackages__"],
     deps = ["@rules_jax_xla//:ffi"],

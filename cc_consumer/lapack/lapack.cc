@@ -11,7 +11,7 @@ namespace {
 
 void* openblas = nullptr;
 
-template <void (*kRoutine)(const Call&)>
+template <void (*kRoutine)(Call&)>
 XLA_FFI_Error* Handle(XLA_FFI_CallFrame* frame) {
   if (frame->extension_start && frame->extension_start->type == XLA_FFI_Extension_Metadata) {
     XLA_FFI_Metadata& metadata =
@@ -22,14 +22,12 @@ XLA_FFI_Error* Handle(XLA_FFI_CallFrame* frame) {
     metadata.state_type_id = {};
     return nullptr;
   }
-  try {
-    kRoutine(Call(*frame));
-    return nullptr;
-  } catch (const std::exception& exception) {
-    XLA_FFI_Error_Create_Args error{XLA_FFI_Error_Create_Args_STRUCT_SIZE, nullptr,
-                                    exception.what(), XLA_FFI_Error_Code_INVALID_ARGUMENT};
-    return frame->api->XLA_FFI_Error_Create(&error);
-  }
+  Call call(*frame);
+  kRoutine(call);
+  if (call.ok()) return nullptr;
+  XLA_FFI_Error_Create_Args error{XLA_FFI_Error_Create_Args_STRUCT_SIZE, nullptr,
+                                  call.error().c_str(), XLA_FFI_Error_Code_INVALID_ARGUMENT};
+  return frame->api->XLA_FFI_Error_Create(&error);
 }
 
 template <typename T>
@@ -56,10 +54,10 @@ void AddHandlers(std::vector<Handler>& handlers) {
 
 }  // namespace
 
-void* FindRoutine(char prefix, const char* name) {
+void* FindRoutine(Call& call, char prefix, const char* name) {
   const std::string symbol = std::string("scipy_") + prefix + name + "_";
   void* address = openblas ? dlsym(openblas, symbol.c_str()) : nullptr;
-  if (!address) throw std::runtime_error("OpenBLAS is not loaded, or lacks " + symbol);
+  if (!address) call.Fail("OpenBLAS is not loaded, or lacks " + symbol);
   return address;
 }
 
