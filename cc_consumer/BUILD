@@ -24,6 +24,7 @@ cc_library(
         "dtype.h",
         "internal/element.h",
         "internal/errors.h",
+        "internal/floating_point.h",
         "internal/tensor_memory.h",
         "result.h",
         "signature.h",

@@ -3,16 +3,18 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "cc_consumer/internal/element.h"
 #include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/floating_point.h"
 #include "cc_consumer/internal/huge_pages.h"
 #include "cc_consumer/internal/tensor_memory.h"
 
 namespace rules_jax {
 namespace {
 
-constexpr size_t kMaxBytes = size_t{1} << 47;
+constexpr uint64_t kMaxBytes = std::min<uint64_t>(uint64_t{1} << 47, PTRDIFF_MAX);
 
 Result<Tensor> Uninitialized(DType dtype, Shape shape) {
   RJ_ASSIGN_OR_RETURN(const size_t size, CheckedByteSize(dtype, shape));
@@ -50,14 +52,15 @@ Result<size_t> CheckedByteSize(DType dtype, const Shape& shape) {
   if (shape.size() > Tensor::kMaxRank) {
     return Error{"an array has at most " + std::to_string(Tensor::kMaxRank) + " dimensions"};
   }
-  size_t size = ByteSize(dtype);
+  uint64_t size = ByteSize(dtype);
   for (int64_t dim : shape) {
     if (dim < 0) return Error{"the shape " + ShapeString(shape) + " has a negative size"};
     if (dim && (__builtin_mul_overflow(size, dim, &size) || size > kMaxBytes)) {
-      return Error{"the shape " + ShapeString(shape) + " is too large"};
+      return Error{"the shape " + ShapeString(shape) + " is too large" +
+                   (sizeof(size_t) < 8 ? " for a 32-bit target" : "")};
     }
   }
-  return std::count(shape.begin(), shape.end(), 0) ? 0 : size;
+  return std::count(shape.begin(), shape.end(), 0) ? 0 : static_cast<size_t>(size);
 }
 
 std::string ShapeString(const Shape& shape) {
@@ -123,6 +126,7 @@ Result<Tensor> Tensor::ConvertTo(DType dtype) const {
     if (count) std::memcpy(converted.mutable_bytes(), data_, byte_size());
     return converted;
   }
+  const DefaultFloatMode float_mode;
   for (size_t i = 0; i < count; ++i) {
     const Element element = ReadElement(dtype_, data_, i);
     if (!WriteElement(dtype, converted.mutable_bytes(), i, element)) {
@@ -137,6 +141,7 @@ std::string Tensor::TypeString() const { return DTypeName(dtype_) + ShapeString(
 
 std::string Tensor::ToString() const {
   if (!size() || !data_) return "[]";
+  const DefaultFloatMode float_mode;
   std::string text;
   size_t next = 0;
   AppendValues(*this, 0, next, text);

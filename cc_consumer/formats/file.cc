@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "cc_consumer/internal/errors.h"
@@ -17,13 +18,35 @@
 namespace rules_jax {
 namespace {
 
-constexpr size_t kMaxPipeBytes = size_t{2} << 30;
+constexpr bool kIs32Bits = sizeof(size_t) < 8;
+// A string doubles as it grows, and a 32-bit target has no room for more.
+constexpr size_t kMaxPipeMegabytes = kIs32Bits ? 512 : 2048;
+constexpr uint64_t kMaxMemoryBytes = PTRDIFF_MAX;
+// macOS refuses to read 2 GB at once.
+constexpr size_t kMaxReadBytes = 1 << 30;
 constexpr char kChanged[] = "it changed while it was being read; load it again once it is saved";
 
 std::atomic<const char*> partial_file = nullptr;
 
 Error SystemError(const char* action, const std::string& path) {
   return Error{std::string("cannot ") + action + " " + path + ": " + std::strerror(errno)};
+}
+
+std::pair<int64_t, int64_t> ModificationTime(const struct stat& status) {
+#ifdef __APPLE__
+  return {status.st_mtimespec.tv_sec, status.st_mtimespec.tv_nsec};
+#else
+  return {status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+#endif
+}
+
+// Differs between processes that run at the same time.
+std::string ProcessTag() {
+#ifdef __wasi__
+  return std::to_string(arc4random());
+#else
+  return std::to_string(getpid());
+#endif
 }
 
 }  // namespace
@@ -48,8 +71,8 @@ Result<File> File::Open(const std::string& path) {
   for (ssize_t count; !has_size && (count = read(number, chunk, sizeof chunk));) {
     if (count < 0 && errno != EINTR) return SystemError("read", path);
     if (count > 0) opened->stream.append(chunk, count);
-    if (opened->stream.size() > kMaxPipeBytes) {
-      return Error{path + " is a stream of more than 2 GB"};
+    if (opened->stream.size() > kMaxPipeMegabytes << 20) {
+      return Error{path + " is a stream of more than " + (kIs32Bits ? "512 MB" : "2 GB")};
     }
   }
   File file(opened->stream);
@@ -70,7 +93,7 @@ Result<> File::ReadInto(void* destination, uint64_t offset, size_t size) const {
   }
   for (size_t done = 0; done < size;) {
     const ssize_t count = pread(opened_->descriptor.number, static_cast<char*>(destination) + done,
-                                size - done, offset + done);
+                                std::min(size - done, kMaxReadBytes), offset + done);
     if (!count) return Error{kChanged};
     if (count < 0 && errno != EINTR) return SystemError("read", "it");
     if (count > 0) done += count;
@@ -78,8 +101,11 @@ Result<> File::ReadInto(void* destination, uint64_t offset, size_t size) const {
   return {};
 }
 
-Result<std::string> File::Read(uint64_t offset, size_t size) const {
-  std::string bytes(offset < size_ ? std::min<uint64_t>(size, size_ - offset) : 0, '\0');
+Result<std::string> File::Read(uint64_t offset, uint64_t size) const {
+  std::string bytes;
+  size = offset < size_ ? std::min(size, size_ - offset) : 0;
+  if (size > bytes.max_size()) return Error{"it does not fit in memory"};
+  bytes.resize(static_cast<size_t>(size));
   RJ_RETURN_IF_ERROR(ReadInto(bytes.data(), offset, bytes.size()));
   return bytes;
 }
@@ -90,10 +116,7 @@ Result<> File::CheckUnchanged() const {
   struct stat now;
   if (fstat(opened_->descriptor.number, &now)) return SystemError("read", "it");
   // Not ctime, which also moves when a new file is renamed over this one, and leaves it whole.
-  if (now.st_size == then.st_size && now.st_mtim.tv_sec == then.st_mtim.tv_sec &&
-      now.st_mtim.tv_nsec == then.st_mtim.tv_nsec) {
-    return {};
-  }
+  if (now.st_size == then.st_size && ModificationTime(now) == ModificationTime(then)) return {};
   return Error{kChanged};
 }
 
@@ -109,19 +132,36 @@ Result<FileContent> FileContent::Open(const std::string& path) {
     content.owner_ = file.opened_;
     content.bytes_ = *file.bytes_;
   } else {
-    void* data = AllocateToFill(file.size() + 1, alignof(std::max_align_t));
+    const size_t size = static_cast<size_t>(file.size());
+    void* data = file.size() < kMaxMemoryBytes ? AllocateToFill(size + 1, alignof(std::max_align_t))
+                                               : nullptr;
     if (!data) return Error{"cannot read " + path + ": it does not fit in memory"};
     content.owner_ = std::shared_ptr<void>(data, std::free);
-    static_cast<char*>(data)[file.size()] = 0;
-    content.bytes_ = {static_cast<const char*>(data), file.size()};
-    RJ_RETURN_IF_ERROR(InContext(path, file.ReadInto(data, 0, file.size())));
+    static_cast<char*>(data)[size] = 0;
+    content.bytes_ = {static_cast<const char*>(data), size};
+    RJ_RETURN_IF_ERROR(InContext(path, file.ReadInto(data, 0, size)));
   }
   RJ_RETURN_IF_ERROR(InContext(path, file.CheckUnchanged()));
   return content;
 }
 
+Result<> CreateDirectories(const std::string& path) {
+  const auto exists = [&] {
+    struct stat status;
+    return !stat(path.c_str(), &status) && S_ISDIR(status.st_mode);
+  };
+  if (exists()) return {};
+  if (const size_t slash = path.rfind('/'); errno == ENOENT && slash && slash != path.npos) {
+    RJ_RETURN_IF_ERROR(CreateDirectories(path.substr(0, slash)));
+  }
+  if (!mkdir(path.c_str(), 0777)) return {};
+  const Error error = SystemError("create", path);
+  // Another process may have been faster.
+  return exists() ? Result<>() : error;
+}
+
 Result<> WriteFileAtomically(const std::string& path, std::string_view bytes) {
-  const std::string temporary = path + ".partial" + std::to_string(getpid());
+  const std::string temporary = path + ".partial" + ProcessTag();
   partial_file = temporary.c_str();
   std::FILE* file = std::fopen(temporary.c_str(), "wb");
   const bool written = file && std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size();

@@ -28,7 +28,7 @@ class File {
   // Fails unless the file has all of them.
   Result<> ReadInto(void* destination, uint64_t offset, size_t size) const;
   // Fewer where the file ends first.
-  Result<std::string> Read(uint64_t offset, size_t size) const;
+  Result<std::string> Read(uint64_t offset, uint64_t size) const;
 
   // Fails if the file was written to after Open: what was read may then be a mix of two versions.
   Result<> CheckUnchanged() const;
@@ -54,6 +54,8 @@ class FileContent {
   std::string_view bytes_;
 };
 
+// Also creates its parents. It may exist already.
+Result<> CreateDirectories(const std::string& path);
 // Writes beside `path` and renames, so that a failure leaves no partial file.
 Result<> WriteFileAtomically(const std::string& path, std::string_view bytes);
 // For the handler of a fatal signal: removes the file that WriteFileAtomically is writing.
@@ -72,7 +74,7 @@ inline std::string_view WithoutByteOrderMark(std::string_view text) {
 inline uint64_t ReadLittleEndian(std::string_view bytes, uint64_t offset, size_t size) {
   uint64_t value = 0;
   for (size_t i = 0; i < size && offset < bytes.size() && i < bytes.size() - offset; ++i) {
-    value |= uint64_t{static_cast<unsigned char>(bytes[offset + i])} << 8 * i;
+    value |= uint64_t{static_cast<unsigned char>(bytes[static_cast<size_t>(offset) + i])} << 8 * i;
   }
   return value;
 }

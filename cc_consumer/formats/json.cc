@@ -82,8 +82,8 @@ Result<Json> ParseValue(Scanner& scanner, int depth) {
     return json;
   }
   Scanner as_integer = scanner;
-  const auto integer = as_integer.TakeNumber<int64_t>();
-  if (!scanner.TakeNumber<double>()) return scanner.Expected("a value");
+  const auto integer = as_integer.TakeInteger<int64_t>();
+  if (!scanner.TakeDecimal()) return scanner.Expected("a value");
   json.type = Json::Type::kNumber;
   if (as_integer.Rest().size() == scanner.Rest().size()) json.integer = integer;
   return json;

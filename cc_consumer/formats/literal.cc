@@ -5,6 +5,7 @@
 #include "cc_consumer/formats/scanner.h"
 #include "cc_consumer/internal/element.h"
 #include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/floating_point.h"
 #include "cc_consumer/internal/tensor_memory.h"
 
 namespace rules_jax {
@@ -50,11 +51,13 @@ class LiteralParser {
       element.real = 1;
     } else if (!scanner_.Take("false") && !scanner_.Take("False")) {
       const bool in_parentheses = scanner_.Take("(");
-      RJ_ASSIGN_OR_RETURN(element.real, ParseNumber());
+      RJ_ASSIGN_OR_RETURN(element, ParseNumber());
       if (scanner_.Take("j")) {
-        std::swap(element.real, element.imaginary);
+        element = {0, element.real, element.is_inexact};
       } else if (scanner_.Rest().substr(0, 1).find_first_of("+-") == 0) {
-        RJ_ASSIGN_OR_RETURN(element.imaginary, ParseNumber());
+        RJ_ASSIGN_OR_RETURN(const Element imaginary, ParseNumber());
+        element.imaginary = imaginary.real;
+        element.is_inexact &= imaginary.is_inexact;
         if (!scanner_.Take("j")) return scanner_.Expected("`j`");
       }
       if (in_parentheses && !scanner_.Take(")")) return scanner_.Expected("`)`");
@@ -67,15 +70,16 @@ class LiteralParser {
                  " does not fit in " + DTypeName(dtype_)};
   }
 
-  Result<long double> ParseNumber() {
+  Result<Element> ParseNumber() {
     scanner_.Take("+");
-    // Only a long double holds every 64-bit integer, but floats must round as Python's do.
+    const std::optional<Decimal> number = scanner_.TakeDecimal();
+    if (!number) return scanner_.Expected("a number");
     if (IsInexact(dtype_)) {
-      if (const auto number = scanner_.TakeNumber<double>()) return *number;
-    } else if (const auto number = scanner_.TakeNumber<long double>()) {
-      return *number;
+      if (const auto value = number->ToDouble()) return Element{*value, 0, true};
+    } else if (const auto magnitude = number->Magnitude()) {
+      return Element::Integer(number->is_negative(), *magnitude);
     }
-    return scanner_.Expected("a number");
+    return Element{NAN};  // As an exact value, it fits in no type.
   }
 
   Scanner scanner_;
@@ -86,6 +90,7 @@ class LiteralParser {
 }  // namespace
 
 Result<Tensor> ParseLiteral(std::string_view text, DType dtype) {
+  const DefaultFloatMode float_mode;
   return LiteralParser(text, dtype).Parse();
 }
 

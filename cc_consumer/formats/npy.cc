@@ -54,7 +54,7 @@ Result<Shape> ParseShape(Scanner& scanner) {
   if (!scanner.Take("(")) return scanner.Expected("`(`");
   Shape shape;
   while (!scanner.Take(")")) {
-    const auto size = scanner.TakeNumber<int64_t>();
+    const auto size = scanner.TakeInteger<int64_t>();
     if (!size || shape.size() == Tensor::kMaxRank) return scanner.Expected("a size or `)`");
     shape.push_back(*size);
     scanner.Take("L");  // As Python 2 wrote it.
@@ -90,7 +90,7 @@ void CopyFromFortranOrder(const char* from, Tensor& tensor) {
   for (size_t flat = 0, size = tensor.size(); flat < size; ++flat) {
     size_t source = 0, rest = flat;
     for (size_t axis = shape.size(); axis--; rest /= shape[axis]) {
-      source = source * shape[axis] + rest % shape[axis];
+      source = static_cast<size_t>(source * shape[axis] + rest % shape[axis]);
     }
     std::memcpy(static_cast<char*>(tensor.mutable_bytes()) + flat * width, from + source * width,
                 width);

@@ -23,8 +23,8 @@ Result<Tensor> ReadEntry(const File& file, const ZipEntry& entry, Inflate* infla
   if (entry.deflated) {
     const Tensor compressed = content;
     RJ_ASSIGN_OR_RETURN(content, Tensor::Zeros(DType::kU8, {static_cast<int64_t>(entry.size)}));
-    RJ_RETURN_IF_ERROR(
-        inflate(BytesOf(compressed), static_cast<char*>(content.mutable_bytes()), entry.size));
+    RJ_RETURN_IF_ERROR(inflate(BytesOf(compressed), static_cast<char*>(content.mutable_bytes()),
+                               content.byte_size()));
   }
   if (Crc32(BytesOf(content)) != entry.crc32) return Error{"it is damaged: its checksum is wrong"};
   return ParseNpy(BytesOf(content));

@@ -1,5 +1,7 @@
 #include "cc_consumer/formats/safetensors.h"
 
+#include <algorithm>
+
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/json.h"
 #include "cc_consumer/internal/errors.h"
@@ -45,7 +47,7 @@ Result<StoredTensor> ParseEntry(const Json& entry, const File& file, uint64_t da
   for (const Json& size : entry["shape"].items) shape.push_back(size.integer.value_or(-1));
   RJ_ASSIGN_OR_RETURN(const size_t size, CheckedByteSize(dtype->second, shape));
   const int64_t begin = offsets[0].integer.value_or(-1), end = offsets[1].integer.value_or(-1);
-  if (begin < 0 || end < begin || static_cast<size_t>(end - begin) != size) {
+  if (begin < 0 || end < begin || static_cast<uint64_t>(end - begin) != size) {
     return Error{"its offsets do not match its shape"};
   }
   if (static_cast<uint64_t>(end) > file.size() - data_offset) return Error{"the file is cut short"};

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "cc_consumer/formats/decimal.h"
 #include "cc_consumer/result.h"
 
 namespace rules_jax {
@@ -27,14 +29,20 @@ class Scanner {
     return true;
   }
 
-  template <typename Number>
-  std::optional<Number> TakeNumber() {
-    // A copy, because libstdc++ reads a long double's text up to a null, whatever end it is given.
-    const std::string rest(Rest().substr(0, Rest().find_first_of(" \t\r\n,)]}\"")));
-    Number number{};
+  template <typename Integer>
+  std::optional<Integer> TakeInteger() {
+    const std::string_view rest = Rest();
+    Integer number{};
     const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
     if (error != std::errc()) return std::nullopt;
     Skip(end - rest.data());
+    return number;
+  }
+
+  std::optional<Decimal> TakeDecimal() {
+    std::string_view rest = Rest();
+    std::optional<Decimal> number = Decimal::Take(rest);
+    position_ = text_.size() - rest.size();
     return number;
   }
 

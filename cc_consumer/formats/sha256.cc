@@ -1,7 +1,9 @@
 #include "cc_consumer/formats/sha256.h"
 
+#ifdef __x86_64__
 #include <cpuid.h>
 #include <immintrin.h>
+#endif
 
 #include <algorithm>
 #include <cmath>
@@ -16,15 +18,15 @@ constexpr size_t kBlock = 64;
 // The standard's constants are the fractions of the square and cube roots of the first primes.
 struct Constants {
   Constants() {
-    const auto fraction = [](long double root) {
+    const auto fraction = [](double root) {
       return static_cast<uint32_t>(std::ldexp(root - std::floor(root), 32));
     };
     for (int number = 2, found = 0; found < 64; ++number) {
       int divisor = 2;
       while (number % divisor) ++divisor;
       if (divisor < number) continue;
-      if (found < 8) initial[found] = fraction(std::sqrt(static_cast<long double>(number)));
-      rounds[found++] = fraction(std::cbrt(static_cast<long double>(number)));
+      if (found < 8) initial[found] = fraction(std::sqrt(static_cast<double>(number)));
+      rounds[found++] = fraction(std::cbrt(static_cast<double>(number)));
     }
   }
   alignas(16) uint32_t rounds[64];
@@ -64,6 +66,7 @@ void CompressPortably(uint32_t* state, const char* blocks, size_t count) {
   }
 }
 
+#ifdef __x86_64__
 // The instructions keep the state as (a, b, e, f) and (c, d, g, h), the first in the top lane.
 [[gnu::target("sha,sse4.1")]] void CompressWithShaInstructions(uint32_t* s, const char* blocks,
                                                                size_t count) {
@@ -101,12 +104,15 @@ bool HasShaInstructions() {
   unsigned a, b = 0, c, d;
   return __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_SHA;
 }
+#endif
 
 }  // namespace
 
-Sha256::Sha256(bool portable) {
+Sha256::Sha256([[maybe_unused]] bool portable) : compress_(CompressPortably) {
+#ifdef __x86_64__
   static const bool has_instructions = HasShaInstructions();
-  compress_ = has_instructions && !portable ? CompressWithShaInstructions : CompressPortably;
+  if (has_instructions && !portable) compress_ = CompressWithShaInstructions;
+#endif
   std::copy_n(TheConstants().initial, 8, state_);
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 #include "cc_consumer/formats/checkpoint.h"
 #include "cc_consumer/internal/errors.h"

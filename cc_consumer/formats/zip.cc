@@ -23,7 +23,7 @@ Result<std::string> ReadRecord(const File& file, uint64_t offset, std::string_vi
 
 std::string_view Zip64Field(std::string_view fields) {
   for (uint64_t at = 0; at + 4 <= fields.size(); at += 4 + ReadLittleEndian(fields, at + 2, 2)) {
-    if (ReadLittleEndian(fields, at, 2) == 1) return fields.substr(at + 4);
+    if (ReadLittleEndian(fields, at, 2) == 1) return fields.substr(static_cast<size_t>(at) + 4);
   }
   return {};
 }

@@ -6,11 +6,17 @@
 #include <cstring>
 
 #include "cc_consumer/internal/dtype_table.h"
+#include "cc_consumer/internal/floating_point.h"
 
 namespace rules_jax {
 namespace {
 
 uint64_t LowBits(int count) { return count < 64 ? (uint64_t{1} << count) - 1 : ~uint64_t{0}; }
+
+constexpr double kTwoTo64 = 0x1p64;
+
+// Of a whole number from 0 to 2^64.
+uint64_t Modulo2To64(double value) { return value == kTwoTo64 ? 0 : static_cast<uint64_t>(value); }
 
 DType PartType(DType complex) { return complex == DType::kC64 ? DType::kF32 : DType::kF64; }
 
@@ -41,14 +47,14 @@ double DecodeFloat(DType dtype, uint64_t bits) {
   const uint64_t mantissa = magnitude & LowBits(info.mantissa_bits);
   if (info.specials == Specials::kMinusZeroNan && sign < 0 && !magnitude) return NAN;
   if (magnitude > LargestFinite(info)) return mantissa ? NAN : sign * INFINITY;
-  const int exponent = magnitude >> info.mantissa_bits;
+  const int exponent = static_cast<int>(magnitude >> info.mantissa_bits);
   const uint64_t significand = exponent ? mantissa | uint64_t{1} << info.mantissa_bits : mantissa;
   return sign * std::ldexp(significand, std::max(exponent, 1) - info.bias - info.mantissa_bits);
 }
 
 std::optional<uint64_t> EncodeBareExponent(double value, int bias) {
-  if (std::isnan(value)) return 0xff;
-  if (value <= 0 || std::isinf(value)) return std::nullopt;
+  if (IsNan(value)) return 0xff;
+  if (value <= 0 || IsInfinite(value)) return std::nullopt;
   const int exponent = std::ilogb(value);
   const int bits = std::max(0, exponent + bias + (std::ldexp(value, -exponent) >= 1.5));
   return bits < 0xff ? std::optional<uint64_t>(bits) : std::nullopt;
@@ -58,19 +64,19 @@ std::optional<uint64_t> EncodeFloat(DType dtype, double value) {
   if (dtype == DType::kF64) return BitCast<uint64_t>(value);
   if (dtype == DType::kF32) {
     const float rounded = static_cast<float>(value);
-    if (std::isinf(rounded) && !std::isinf(value)) return std::nullopt;
+    if (IsInfinite(rounded) && !IsInfinite(value)) return std::nullopt;
     return BitCast<uint32_t>(rounded);
   }
   const DTypeInfo& info = InfoOf(dtype);
   if (dtype == DType::kF8E8M0FNU) return EncodeBareExponent(value, info.bias);
 
   const uint64_t sign_bit = uint64_t{1} << (info.bits - 1);
-  const uint64_t sign = std::signbit(value) ? sign_bit : 0;
-  if (std::isnan(value)) {
+  const uint64_t sign = HasSignBit(value) ? sign_bit : 0;
+  if (IsNan(value)) {
     if (info.specials == Specials::kNone) return std::nullopt;
     return info.specials == Specials::kMinusZeroNan ? sign_bit : sign_bit - 1;
   }
-  if (std::isinf(value)) {
+  if (IsInfinite(value)) {
     if (info.specials != Specials::kIeee) return std::nullopt;
     return sign | (LargestFinite(info) + 1);
   }
@@ -84,14 +90,24 @@ std::optional<uint64_t> EncodeFloat(DType dtype, double value) {
   return !magnitude && info.specials == Specials::kMinusZeroNan ? 0 : sign | magnitude;
 }
 
-std::optional<uint64_t> EncodeInteger(const DTypeInfo& info, long double value) {
-  const bool is_signed = info.kind == Kind::kSigned;
-  const long double highest = info.kind == Kind::kBool ? 1 : LowBits(info.bits - is_signed);
-  if (value != std::trunc(value) || value > highest || value < (is_signed ? -highest - 1 : 0)) {
+// The absolute value of an integer, unless `element` is none or needs more than 64 bits.
+std::optional<uint64_t> Magnitude(const Element& element) {
+  const double size = std::fabs(element.real);
+  const int remainder = element.real < 0 ? -element.remainder : element.remainder;
+  if (size != std::trunc(size) || size > kTwoTo64 || (size == kTwoTo64 && remainder >= 0)) {
     return std::nullopt;
   }
-  const uint64_t bits = is_signed ? static_cast<int64_t>(value) : static_cast<uint64_t>(value);
-  return bits & LowBits(info.bits);
+  return Modulo2To64(size) + remainder;
+}
+
+std::optional<uint64_t> EncodeInteger(const DTypeInfo& info, const Element& element) {
+  const bool is_signed = info.kind == Kind::kSigned, is_negative = element.real < 0;
+  const uint64_t highest = info.kind == Kind::kBool ? 1 : LowBits(info.bits - is_signed);
+  const std::optional<uint64_t> magnitude = Magnitude(element);
+  if (!magnitude || (is_negative && !is_signed) || *magnitude - is_negative > highest) {
+    return std::nullopt;
+  }
+  return (is_negative ? -*magnitude : *magnitude) & LowBits(info.bits);
 }
 
 template <typename T>
@@ -101,11 +117,18 @@ std::string ToChars(T value) {
 }
 
 std::string FormatFloat(DType dtype, double value) {
-  if (std::isnan(value)) return "nan";
+  if (IsNan(value)) return "nan";
   return dtype == DType::kF64 ? ToChars(value) : ToChars(static_cast<float>(value));
 }
 
 }  // namespace
+
+Element Element::Integer(bool is_negative, uint64_t magnitude) {
+  const double nearest = static_cast<double>(magnitude);
+  const int remainder = static_cast<int>(magnitude - Modulo2To64(nearest));
+  return is_negative ? Element{-nearest, 0, false, -remainder}
+                     : Element{nearest, 0, false, remainder};
+}
 
 Element ReadElement(DType dtype, const void* data, size_t index) {
   const DTypeInfo& info = InfoOf(dtype);
@@ -117,26 +140,25 @@ Element ReadElement(DType dtype, const void* data, size_t index) {
   std::memcpy(&bits, static_cast<const char*>(data) + index * ByteSize(dtype), ByteSize(dtype));
   bits &= LowBits(info.bits);
   if (info.kind == Kind::kFloat) return {DecodeFloat(dtype, bits), 0, true};
-  if (info.kind == Kind::kBool) return {static_cast<long double>(bits != 0)};
-  if (info.kind == Kind::kUnsigned) return {static_cast<long double>(bits)};
-  const int unused = 64 - info.bits;
-  return {static_cast<long double>(static_cast<int64_t>(bits << unused) >> unused)};
+  if (info.kind == Kind::kBool) return Element::Integer(false, bits != 0);
+  const bool is_negative = info.kind == Kind::kSigned && bits >> (info.bits - 1);
+  return Element::Integer(is_negative, is_negative ? -bits & LowBits(info.bits) : bits);
 }
 
 bool WriteElement(DType dtype, void* data, size_t index, const Element& element) {
   const DTypeInfo& info = InfoOf(dtype);
   if (info.kind == Kind::kComplex) {
     const DType part = PartType(dtype);
-    return WriteElement(part, data, 2 * index, {element.real, 0, element.is_inexact}) &&
+    return WriteElement(part, data, 2 * index,
+                        {element.real, 0, element.is_inexact, element.remainder}) &&
            WriteElement(part, data, 2 * index + 1, {element.imaginary, 0, element.is_inexact});
   }
   if (element.imaginary != 0) return false;
-  const std::optional<uint64_t> bits = info.kind == Kind::kFloat
-                                           ? EncodeFloat(dtype, static_cast<double>(element.real))
-                                           : EncodeInteger(info, element.real);
+  const std::optional<uint64_t> bits =
+      info.kind == Kind::kFloat ? EncodeFloat(dtype, element.real) : EncodeInteger(info, element);
   if (!bits) return false;
   if (info.kind == Kind::kFloat && !element.is_inexact &&
-      DecodeFloat(dtype, *bits) != element.real) {
+      (element.remainder || DecodeFloat(dtype, *bits) != element.real)) {
     return false;
   }
   std::memcpy(static_cast<char*>(data) + index * ByteSize(dtype), &*bits, ByteSize(dtype));
@@ -148,18 +170,16 @@ std::string FormatElement(DType dtype, const Element& element) {
     case Kind::kBool:
       return element.real != 0 ? "true" : "false";
     case Kind::kSigned:
-      return ToChars(static_cast<int64_t>(element.real));
     case Kind::kUnsigned:
-      return ToChars(static_cast<uint64_t>(element.real));
+      return (element.real < 0 ? "-" : "") + ToChars(*Magnitude(element));
     case Kind::kFloat:
-      return FormatFloat(dtype, static_cast<double>(element.real));
+      return FormatFloat(dtype, element.real);
     case Kind::kComplex:
       break;
   }
-  const std::string imaginary =
-      FormatFloat(PartType(dtype), static_cast<double>(element.imaginary));
-  return FormatFloat(PartType(dtype), static_cast<double>(element.real)) +
-         (imaginary[0] == '-' ? "" : "+") + imaginary + "j";
+  const std::string imaginary = FormatFloat(PartType(dtype), element.imaginary);
+  return FormatFloat(PartType(dtype), element.real) + (imaginary[0] == '-' ? "" : "+") + imaginary +
+         "j";
 }
 
 }  // namespace rules_jax

@@ -1,6 +1,7 @@
 // Reads, writes and prints single elements of any DType.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "cc_consumer/dtype.h"
@@ -18,13 +19,18 @@ double Epsilon(DType dtype);
 // The narrowest type of NumPy's that holds every value of `dtype`.
 DType NumpyType(DType dtype);
 
-// A value of any type, exactly: a long double holds every 64-bit integer and every double.
+// A value of any type, exactly.
 struct Element {
-  long double real = 0;
-  long double imaginary = 0;
+  static Element Integer(bool is_negative, uint64_t magnitude);
+
+  double real = 0;
+  double imaginary = 0;
   bool is_inexact = false;  // Only such a value may be rounded.
+  // An integer above 2^53 is `real` plus this. On some targets, a long double is no wider.
+  int remainder = 0;
 };
 
+// These three need a DefaultFloatMode.
 Element ReadElement(DType dtype, const void* data, size_t index);
 // Floats are rounded to nearest; returns false for anything else that `dtype` can't hold.
 bool WriteElement(DType dtype, void* data, size_t index, const Element& element);

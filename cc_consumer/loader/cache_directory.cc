@@ -88,7 +88,8 @@ void Trim(const std::string& directory, uint64_t max_bytes) {
       RemoveIfAbandoned(path);
     } else if (path.extension() == kEntry && stat(path.c_str(), &status) == 0) {
       const auto size = static_cast<uint64_t>(status.st_size);
-      entries.push_back({{status.st_mtim.tv_sec, status.st_mtim.tv_nsec}, size, path});
+      entries.emplace_back(std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec), size,
+                           path.string());
       total += size;
     }
   }

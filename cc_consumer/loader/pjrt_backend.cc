@@ -38,7 +38,7 @@ std::vector<int64_t> StablehloVersionOf(std::string_view content) {
                       ? content.substr(std::min<size_t>(5, content.size()), 32)
                       : "");
   for (bool more = scanner.Take("StableHLO_v"); more; more = scanner.Take(".")) {
-    version.push_back(scanner.TakeNumber<int64_t>().value_or(0));
+    version.push_back(scanner.TakeInteger<int64_t>().value_or(0));
   }
   return version;
 }

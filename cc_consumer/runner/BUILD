@@ -1,5 +1,6 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//bazel/private/cc:copts.bzl", "COPTS")
+load("//bazel/private/platforms:platforms.bzl", "on_platforms")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -24,9 +25,14 @@ cc_library(
         "options.cc",
         "outputs.cc",
         "outputs.h",
+        "process.h",
         "runner.cc",
         "trace.cc",
-    ],
+    ] + on_platforms(
+        ["process_wasi.cc"],
+        os = "wasi",
+        otherwise = ["process_posix.cc"],
+    ),
     hdrs = [
         "options.h",
         "runner.h",
@@ -73,8 +79,10 @@ cc_library(
     deps = [
         ":runner",
         "//cc_consumer/native:library",
-        "//cc_consumer/native/hosted:pool",
-    ],
+    ] + on_platforms(
+        ["//cc_consumer/native/hosted:pool"],
+        has_threads = True,
+    ),
 )
 
 cc_library(

@@ -33,8 +33,8 @@ Result<std::string> Benchmark(const std::function<Result<>()>& call, double seco
   std::sort(times.begin(), times.end());
   std::ostringstream json;
   json << "{\"median_us\": " << times[times.size() / 2]
-       << ", \"p99_us\": " << times[times.size() * 99 / 100] << ", \"calls\": " << times.size()
-       << "}";
+       << ", \"p99_us\": " << times[times.size() - (times.size() + 99) / 100]
+       << ", \"calls\": " << times.size() << "}";
   return json.str();
 }
 

@@ -67,9 +67,12 @@ Result<Function> Load(const native::Library& library, TracedRun* traced, const O
     return Error{
         "--threads can only lower a native library's own `threads`; set that in its BUILD file"};
   }
-  if (const int threads = options.threads ? options.threads : library.threads; threads > 1) {
+#ifndef __wasm__  // It has no threads.
+  if (const int threads = options.threads ? static_cast<int>(options.threads) : library.threads;
+      threads > 1) {
     caller.pool = {rules_jax_pool_create(threads), rules_jax_pool_destroy};
   }
+#endif
   caller.traced = traced;
   caller.parameters.resize(signature.inputs.size());
   RJ_ASSIGN_OR_RETURN(caller.weights, BindWeights(options.weights, signature, nullptr));

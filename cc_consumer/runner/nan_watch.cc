@@ -1,8 +1,7 @@
 #include "cc_consumer/runner/nan_watch.h"
 
-#include <cmath>
-
 #include "cc_consumer/internal/element.h"
+#include "cc_consumer/internal/floating_point.h"
 #include "cc_consumer/internal/tensor_memory.h"
 
 namespace rules_jax::runner {
@@ -40,10 +39,10 @@ Result<> NanWatch::Check(const Intermediate& value) {
   const bool is_constant = value.opcode == "constant" || (copies && any_operand_in(constants_));
   const bool may_be_infinite = is_constant || any_operand_in(infinite_);
   for (size_t i = 0, size = tensor.size(); i < size; ++i) {
-    if (const float* floats = tensor.data<float>(); floats && std::isfinite(floats[i])) continue;
+    if (const float* floats = tensor.data<float>(); floats && IsFinite(floats[i])) continue;
     const Element element = ReadElement(tensor.dtype(), tensor.bytes(), i);
-    const bool is_nan = std::isnan(element.real) || std::isnan(element.imaginary);
-    if (!is_nan && std::isfinite(element.real) && std::isfinite(element.imaginary)) continue;
+    const bool is_nan = IsNan(element.real) || IsNan(element.imaginary);
+    if (!is_nan && IsFinite(element.real) && IsFinite(element.imaginary)) continue;
     if (is_nan ? !is_constant : !may_be_infinite) {
       if (value.is_input()) return Found(value, i, element);
       suspects_[value.number] = {primitive, Found(value, i, element)};

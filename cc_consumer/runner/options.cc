@@ -77,7 +77,8 @@ Setter List(std::vector<std::string>& target) {
 Setter Real(std::optional<double>& target) {
   return [&](const std::string& value) -> Result<> {
     Scanner scanner(value);
-    target = scanner.TakeNumber<double>();
+    const std::optional<Decimal> number = scanner.TakeDecimal();
+    target = number ? number->ToDouble() : std::nullopt;
     if (target && *target >= 0 && scanner.Rest().empty()) return {};
     return Error{"takes a number that is not negative, not " + value};
   };
@@ -87,7 +88,7 @@ template <typename Target>
 Setter Whole(Target& target) {
   return [&](const std::string& value) -> Result<> {
     Scanner scanner(value);
-    const std::optional<uint64_t> number = scanner.TakeNumber<uint64_t>();
+    const std::optional<uint64_t> number = scanner.TakeInteger<uint64_t>();
     const int shift = scanner.Take("K") ? 10 : scanner.Take("M") ? 20 : scanner.Take("G") ? 30 : 0;
     if (!number || *number >> (63 - shift) || !scanner.Rest().empty()) {
       return Error{"takes a whole number, which may end in K, M or G, not " + value};

@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include <cmath>
-#include <filesystem>
 #include <sstream>
 
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/npy.h"
 #include "cc_consumer/internal/element.h"
 #include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/floating_point.h"
 #include "cc_consumer/internal/tensor_memory.h"
 
 namespace rules_jax::runner {
@@ -30,27 +30,34 @@ double DefaultRtol(DType dtype) {
 
 // Scaled down for a result whose values are all small, which a fixed tolerance would wave through.
 double DefaultAtol(DType dtype, const Tensor& expected) {
-  long double largest = 0;
+  double largest = 0;
   for (size_t i = 0, size = expected.size(); i < size && largest < 1; ++i) {
     const Element element = ReadElement(expected.dtype(), expected.bytes(), i);
-    const long double magnitude = std::hypot(element.real, element.imaginary);
-    if (std::isfinite(magnitude)) largest = std::max(largest, magnitude);
+    if (IsFinite(element.real) && IsFinite(element.imaginary)) {
+      largest = std::max(largest, std::hypot(element.real, element.imaginary));
+    }
   }
-  return DefaultRtol(dtype) * std::min<double>(1, largest);
+  return DefaultRtol(dtype) * std::min(1.0, largest);
 }
 
 bool Close(const Element& actual, const Element& expected, double rtol, double atol) {
-  long double distance = 0, magnitude = 0;
+  // Near the largest double, a distance or a magnitude would overflow.
+  double scale = 1;
+  for (const double part : {actual.real, actual.imaginary, expected.real, expected.imaginary}) {
+    if (IsFinite(part) && std::fabs(part) > 1e307) scale = 0.25;
+  }
+  double distance = 0, magnitude = 0;
   for (const auto part : {&Element::real, &Element::imaginary}) {
-    const long double a = actual.*part, e = expected.*part;
-    if (std::isfinite(a) && std::isfinite(e)) {
-      distance = std::hypot(distance, a - e);
-      magnitude = std::hypot(magnitude, e);
-    } else if (a != e && !(std::isnan(a) && std::isnan(e))) {
+    const double a = actual.*part, e = expected.*part;
+    const int remainder = part == &Element::real ? actual.remainder - expected.remainder : 0;
+    if (IsFinite(a) && IsFinite(e)) {
+      distance = std::hypot(distance, scale * a - scale * e + remainder);
+      magnitude = std::hypot(magnitude, scale * e);
+    } else if (a != e && !(IsNan(a) && IsNan(e))) {
       return false;
     }
   }
-  return distance <= atol + rtol * magnitude;
+  return distance <= scale * atol + rtol * magnitude;
 }
 
 Result<> Compare(const Tensor& actual, const std::string& path, std::optional<double> rtol,
@@ -83,9 +90,7 @@ Result<> Compare(const Tensor& actual, const std::string& path, std::optional<do
 
 Result<> WriteOutputs(const std::vector<TensorSpec>& specs, const std::vector<Tensor>& outputs,
                       const std::string& directory) {
-  std::error_code error;
-  std::filesystem::create_directories(directory, error);
-  if (error) return Error{"cannot create " + directory + ": " + error.message()};
+  RJ_RETURN_IF_ERROR(CreateDirectories(directory));
   for (const TensorSpec& spec : specs) {
     const Result<std::string> bytes = SerializeNpy(outputs[spec.index]);
     const Result<> written = bytes.ok() ? WriteFileAtomically(PathOf(directory, spec.name), *bytes)

@@ -1,35 +1,17 @@
 #include "cc_consumer/runner/runner.h"
 
-#include <unistd.h>
-
-#include <csignal>
-#include <cstdlib>
-#include <filesystem>
 #include <iostream>
 
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/floating_point.h"
 #include "cc_consumer/runner/benchmark.h"
 #include "cc_consumer/runner/inputs.h"
 #include "cc_consumer/runner/outputs.h"
+#include "cc_consumer/runner/process.h"
 
 namespace rules_jax::runner {
 namespace {
-
-// XLA asserts on some malformed programs, and a handler of the user's may fault.
-void ReportCrash(int) {
-  constexpr char kMessage[] =
-      "XLA or a custom call crashed. The program may be damaged, so build or copy it again; "
-      "TF_CPP_MIN_LOG_LEVEL=0 shows XLA's log\n";
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage, sizeof kMessage - 1);
-  _exit(1);
-}
-
-void LeaveNoPartialFile(int signal) {
-  RemovePartialFile();
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
 
 Result<> Call(const Function& function, const Options& options, std::ostream& out) {
   const Signature& signature = function.signature;
@@ -86,6 +68,7 @@ Result<> Run(const Tool& tool, const Options& options, std::ostream& out) {
 
 int Execute(const Tool& tool, const std::vector<std::string>& arguments, std::ostream& out,
             std::ostream& error) {
+  const DefaultFloatMode float_mode;
   const Result<Options> options = ParseOptions(arguments, tool.takes_program);
   if (!options.ok()) {
     error << tool.name << ": " << options.error() << "\n\n" << Usage(tool.name, tool.takes_program);
@@ -102,23 +85,9 @@ int Execute(const Tool& tool, const std::vector<std::string>& arguments, std::os
 }
 
 int Main(const Tool& tool, int argc, char** argv) {
-  for (int signal : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV}) std::signal(signal, ReportCrash);
-  for (int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
-  for (int signal : {SIGHUP, SIGINT, SIGTERM}) {
-    // One that is ignored, as under nohup, stays so.
-    if (std::signal(signal, LeaveNoPartialFile) == SIG_IGN) std::signal(signal, SIG_IGN);
-  }
-
-  // `bazel run` starts in the runfiles, but paths are meant from where the user typed them. A
-  // script under `bazel run` passes the variable on too, and means its own directory.
-  const char* typed_in = std::getenv("BUILD_WORKING_DIRECTORY");
-  std::error_code error;
-  if (typed_in &&
-      std::filesystem::current_path(error).parent_path().filename() == tool.name + ".runfiles") {
-    std::filesystem::current_path(typed_in, error);
-  }
-  if (error) {
-    std::cerr << tool.name << ": cannot enter the working directory: " << error.message() << "\n";
+  HandleSignals();
+  if (const Result<> entered = EnterWorkingDirectory(tool.name); !entered.ok()) {
+    std::cerr << tool.name << ": " << entered.error() << "\n";
     return 1;
   }
   return Execute(tool, {argv + 1, argv + argc}, std::cout, std::cerr);

@@ -1,6 +1,7 @@
 #include "cc_consumer/runner/value_dump.h"
 
-#include <filesystem>
+#include <cctype>
+#include <cstdio>
 
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/json.h"
@@ -36,9 +37,7 @@ std::string FileName(const Intermediate& value) {
 
 Result<> ValueDump::Begin() {
   const std::string index_path = options_.dump_values + "/index.json";
-  std::error_code error;
-  std::filesystem::create_directories(options_.dump_values, error);
-  if (error) return Error{"cannot create " + options_.dump_values + ": " + error.message()};
+  RJ_RETURN_IF_ERROR(CreateDirectories(options_.dump_values));
   const Result<FileContent> file = FileContent::Open(index_path);
   if (!file.ok()) return {};
   const Result<Json> index = Json::Parse(file->bytes());

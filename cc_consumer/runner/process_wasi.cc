@@ -1,0 +1,9 @@
+#include "cc_consumer/runner/process.h"
+
+namespace rules_jax::runner {
+
+// WASI has no signals, and the host decides which directories a module sees.
+void HandleSignals() {}
+Result<> EnterWorkingDirectory(const std::string&) { return {}; }
+
+}  // namespace rules_jax::runner
