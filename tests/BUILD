@@ -20,6 +20,7 @@ test_suite(
         "//tests/native:header_test",
         "//tests/native:matmul_test",
         "//tests/native:operations_test",
+        "//tests/native:spectral_test",
         "//tests/program:dtypes_test",
         "//tests/program:linalg_test",
         "//tests/program:serving_asan_test",

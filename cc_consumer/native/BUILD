@@ -27,6 +27,7 @@ KERNEL_SOURCES = glob(
         "arch/*/*.cc",
         "kernels/*.cc",
         "kernels/factorizations/*",
+        "kernels/spectral/*",
     ],
     exclude = ["kernels/bit_packing.cc"],
 )

@@ -14,5 +14,6 @@
 #include "cc_consumer/native/kernels/read.h"
 #include "cc_consumer/native/kernels/reduce.h"
 #include "cc_consumer/native/kernels/sort.h"
+#include "cc_consumer/native/kernels/spectral.h"
 #include "cc_consumer/native/kernels/strided_copy.h"
 #include "cc_consumer/native/library.h"

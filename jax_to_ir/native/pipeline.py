@@ -12,6 +12,7 @@ from jax_to_ir.native.passes.reserve_workspace import reserve_workspace
 from jax_to_ir.native.passes.route_convolutions import route_convolutions
 from jax_to_ir.native.passes.route_matmuls import route_matmuls
 from jax_to_ir.native.passes.route_pooling import route_pooling
+from jax_to_ir.native.passes.route_spectral import route_spectral
 from jax_to_ir.native.plan.from_xla.thunks import read_entry_point
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.settings import Options
@@ -20,6 +21,7 @@ PASSES: tuple[Callable[[Plan], Plan], ...] = (
     route_matmuls,
     route_convolutions,
     route_pooling,
+    route_spectral,
     choose_blocks,
     fuse_epilogues,
     pack_weights,

@@ -257,6 +257,12 @@ pytest_test(
 )
 
 pytest_test(
+    name = "spectral_test",
+    data = [":sanitized_runner"],
+    tags = ["manual"],
+)
+
+pytest_test(
     name = "header_test",
     data = ["@clang//:clang++"],
     tags = ["manual"],

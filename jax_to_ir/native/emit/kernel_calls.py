@@ -166,6 +166,23 @@ def _lapack_arguments(step: steps.Factorization, matrix: Buffer) -> tuple[object
     return rows, columns, tau.shape[-1], matrix, tau
 
 
+@statements.register
+def _eigh(step: steps.Eigh) -> list[str]:
+    *batch, _, n = step.matrix.shape
+    problem = (_element_type(step.matrix), math.prod(batch), n, step.reads_lower)
+    arrays = (step.matrix, step.vectors, step.values, pointer(step.info), step.workspace)
+    return [call("Eigh", *problem, *arrays)]
+
+
+@statements.register
+def _svd(step: steps.Svd) -> list[str]:
+    *batch, m, n = step.matrix.shape
+    problem = (_element_type(step.matrix), math.prod(batch), m, n)
+    choices = (constant_name("SvdVectors", step.vectors), constant_name("SvdDriver", step.driver))
+    arrays = (step.matrix, step.values, step.u, step.vt, pointer(step.info), step.workspace)
+    return [call("Svd", *problem, *choices, *arrays)]
+
+
 def _matmul_call(step: steps.Gemm, dtype: str, *arrays: object) -> str:
     described = (_microkernel("gemm", dtype), step.shape, _tiling(step), _epilogue(step))
     return call("Matmul", "threads", *described, *arrays, step.totals)

@@ -8,7 +8,17 @@ from jax_to_ir.native import shared_constants
 from jax_to_ir.native.passes.summation import LONGEST_PLAIN_SUM, LONGEST_PLAIN_WINDOW
 from jax_to_ir.native.plan.buffers import workspace
 from jax_to_ir.native.plan.plan import Plan
-from jax_to_ir.native.plan.steps import Convolution, Fft, Gemm, Int8Matmul, Pool, Sort, Step
+from jax_to_ir.native.plan.steps import (
+    Convolution,
+    Eigh,
+    Fft,
+    Gemm,
+    Int8Matmul,
+    Pool,
+    Sort,
+    Step,
+    Svd,
+)
 
 Windowed = TypeVar("Windowed", Convolution, Pool)
 
@@ -44,7 +54,19 @@ def _reserve(step: Step) -> Step:
             size = shared_constants.FFT_BYTES_PER_ELEMENT * math.prod(step.lengths)
             size += shared_constants.FFT_BYTES_PER_AXIS_ELEMENT * max(step.lengths)
             return dataclasses.replace(step, workspace=workspace(size))
+        case Eigh() | Svd():
+            element_bytes = 16 if step.matrix.dtype in ("c64", "c128") else 8
+            size = element_bytes * _spectral_elements(step)
+            return dataclasses.replace(step, workspace=workspace(size))
     return step
+
+
+def _spectral_elements(step: Eigh | Svd) -> int:
+    """As cc_consumer/native/kernels/spectral.h states them."""
+    k, length = sorted(step.matrix.shape[-2:])
+    if isinstance(step, Eigh):
+        return k * (2 * k + 4)
+    return (k + 1) * length + k * (k + 5) + (0 if step.vectors == "none" else 2 * k * k)
 
 
 def _for_windows(step: Windowed, is_long: bool) -> Windowed:

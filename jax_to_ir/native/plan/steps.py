@@ -269,6 +269,34 @@ class Factorization(Step):
     results: tuple[Buffer, ...]
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Eigh(Step):
+    """Of a batch of column-major Hermitian matrices, of which it reads one triangle."""
+
+    reads_lower: bool
+    matrix: Buffer
+    vectors: Buffer
+    values: Buffer
+    info: Buffer
+    workspace: Buffer | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Svd(Step):
+    """Of a batch of column-major matrices."""
+
+    # Which singular vectors it writes: "none", "thin" or "full".
+    vectors: str
+    # The LAPACK routine whose signs it follows.
+    driver: str
+    matrix: Buffer
+    values: Buffer
+    u: Buffer
+    vt: Buffer
+    info: Buffer
+    workspace: Buffer | None = None
+
+
 # A string, a scalar or an array among the constants, or a dictionary sorted by name.
 FfiAttribute = bytes | Buffer | Mapping[str, "FfiAttribute"]
 
