@@ -19,7 +19,7 @@ from jax_to_ir.native.settings import Options
 if TYPE_CHECKING:
     from jax_to_ir.native.emit.library import Files
 
-_OUTPUTS = ("header", "source", "main", "kernels", "data")
+_OUTPUTS = ("header", "source", "main", "kernels", "data", "openblas_calls")
 
 
 def main() -> None:

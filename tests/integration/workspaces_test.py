@@ -162,6 +162,11 @@ def test_the_shipped_folder_needs_nothing_else(first, tmp_path):
         path.startswith((str(folder), "/lib", "/usr/lib")) for path in loaded
     )
     assert not any(path.is_symlink() for path in folder.rglob("*"))
+    runtime = folder / "rules_jax_runtime"
+    assert {str(path) for path in runtime.glob("lib*")} <= set(loaded)
+    assert "Apache License" in (runtime / "tensorflow.LICENSE.txt").read_text()
+    assert "== Eigen" in (runtime / "tensorflow.THIRD_PARTY_NOTICES.txt").read_text()
+    assert "Name: OpenBLAS" in (runtime / "openblas.LICENSE.txt").read_text()
     shutil.rmtree(folder)
 
 

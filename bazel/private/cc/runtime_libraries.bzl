@@ -4,6 +4,11 @@ visibility("//...")
 
 def _runtime_libraries_impl(ctx):
     files = list(ctx.files.libraries)
+
+    # A wheel's libraries have its notice files as `data`, so every copy of the directory has them.
+    for library in ctx.attr.libraries:
+        data = library[DefaultInfo].default_runfiles.files.to_list()
+        files += [file for file in data if file.extension == "txt"]
     if ctx.attr.name_main_repository:
         files.append(ctx.actions.declare_file("main_repository"))
         ctx.actions.write(files[-1], ctx.workspace_name)

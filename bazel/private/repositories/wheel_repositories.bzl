@@ -55,14 +55,40 @@ packages_repository = repository_rule(
     attrs = _ATTRS | {"target": attr.string(mandatory = True)},
 )
 
+def _link_openblas(repository_ctx):
+    """Fills lapack/ with SciPy's OpenBLAS and only those of its other libraries that OpenBLAS loads."""
+    bundled = repository_ctx.path("site-packages/scipy.libs").readdir()
+    (openblas,) = [library for library in bundled if library.basename.startswith("libscipy_openblas")]
+    repository_ctx.symlink(openblas, "lapack/libscipy_openblas.so")
+
+    # A shared library holds the name of each one that it loads, and a wheel's names have a hash.
+    needed = [openblas]
+    for index in range(len(bundled)):
+        if index < len(needed):
+            content = repository_ctx.read(needed[index])
+            needed += [other for other in bundled if other not in needed and other.basename in content]
+    for library in needed[1:]:
+        repository_ctx.symlink(library, "lapack/" + library.basename)
+
+def _link_notices(repository_ctx):
+    """SciPy's license file also covers OpenBLAS, libgfortran and libquadmath."""
+    (scipy,) = [path for path in repository_ctx.path("site-packages").readdir() if path.basename.startswith("scipy-")]
+    for name, path in {
+        "openblas.LICENSE.txt": scipy.get_child("LICENSE.txt"),
+        "tensorflow.LICENSE.txt": repository_ctx.path("site-packages/tensorflow/include/LICENSE"),
+        "tensorflow.THIRD_PARTY_NOTICES.txt": repository_ctx.path("site-packages/tensorflow/THIRD_PARTY_NOTICES.txt"),
+    }.items():
+        if not path.exists:
+            fail("The wheel has no %s, which must ship with its libraries. Find where this version keeps it." % path)
+        repository_ctx.symlink(path, "notices/" + name)
+
 def _xla_repository_impl(repository_ctx):
     # jax.jit calls SciPy's OpenBLAS. Another build gives eigenvectors other signs and another order.
     _install(repository_ctx, repository_ctx.attr.jax_lock)
-    for library in repository_ctx.path("site-packages/scipy.libs").readdir():
-        is_blas = library.basename.startswith("libscipy_openblas")
-        repository_ctx.symlink(library, "lapack/" + ("libscipy_openblas.so" if is_blas else library.basename))
+    _link_openblas(repository_ctx)
 
     _, lock = _install(repository_ctx, repository_ctx.attr.lock)
+    _link_notices(repository_ctx)
     (pin,) = [line.split(" ")[0] for line in lock.splitlines() if line.startswith("tensorflow-cpu==")]
 
     # buildifier: disable=external-path

@@ -80,9 +80,11 @@ filegroup(
         TENSORFLOW + "libtensorflow_cc.so.2",
         TENSORFLOW + "libtensorflow_framework.so.2",
     ],
+    data = glob(["notices/tensorflow.*"]),
 )
 
 filegroup(
     name = "openblas",
     srcs = glob(["lapack/*"]),
+    data = glob(["notices/openblas.*"]),
 )

@@ -4,6 +4,7 @@ load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_common", "cc_library")
 load("//bazel/private:targets.bzl", "TARGETS")
 load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "add_target_flags", "on_platforms", "target_of")
 load(":common_attributes.bzl", "NO_NETWORK", "for_helpers", "for_private_helpers")
+load(":jax_binary_folder.bzl", "OPENBLAS_CALLS_SUFFIX")
 load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
 load(":static_library.bzl", "static_library")
 
@@ -14,7 +15,7 @@ _TOOLS = {
     "xla": Label("//cc_consumer/runner:program_trace"),
 }
 
-_OUTPUTS = {"data": ".data.o", "header": ".h", "kernels": ".kernels.o", "main": "_run.cc", "source": ".cc"}
+_OUTPUTS = {"data": ".data.o", "header": ".h", "kernels": ".kernels.o", "main": "_run.cc", "openblas_calls": OPENBLAS_CALLS_SUFFIX, "source": ".cc"}
 
 _NEEDS_A_COMMAND_LINE = on_platforms([Label("//bazel/private/platforms:has_files_and_a_command_line")], os = "none")
 
@@ -79,7 +80,7 @@ def _generate_impl(ctx):
     # As a dependency, this target stands for the runtime and the user's handlers.
     runtime = _runtime(ctx, target)
     handlers = [custom_calls.cc_info] if custom_calls.cc_info else []
-    runfiles = ctx.runfiles().merge_all([library[DefaultInfo].default_runfiles for library in runtime])
+    runfiles = ctx.runfiles([ctx.outputs.openblas_calls]).merge_all([library[DefaultInfo].default_runfiles for library in runtime])
     return [
         cc_common.merge_cc_infos(direct_cc_infos = handlers + [library[CcInfo] for library in runtime]),
         DefaultInfo(files = depset(), runfiles = runfiles),

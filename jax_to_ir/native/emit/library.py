@@ -37,6 +37,8 @@ class Files:
     # Objects.
     kernels: bytes
     data: bytes
+    # A line for each routine of OpenBLAS that a native library calls, for jax_binary_folder.
+    openblas_calls: bytes
 
 
 def native_library(class_name: str, manifest: dict[str, Any], plan: Plan, kernels: bytes) -> Files:
@@ -118,4 +120,5 @@ def _files(
         main=render(f"{backend}_main.cc"),
         kernels=kernels,
         data=data_object(data, target, f"{values['prefix']}_data"),
+        openblas_calls="\n".join(sorted(values.get("lapack_targets", ()))).encode(),
     )

@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary")
-load("//:build_defs.bzl", "jax_cc_library", "jax_to_hlo")
+load("//:build_defs.bzl", "jax_binary_folder", "jax_cc_library", "jax_to_hlo")
 load("//tests/support:pytest.bzl", "pytest_test")
 
 FUNCTIONS = [
@@ -54,4 +54,33 @@ pytest_test(
         ":matmul_static",
         "//tests/native:core_objects",
     ],
+)
+
+# Only the second of its libraries calls OpenBLAS.
+cc_binary(
+    name = "both",
+    srcs = ["main.cc"],
+    deps = [
+        ":matmul",
+        ":mixture",
+    ],
+)
+
+SHIPPED = [
+    "both",
+    "matmul_run",
+    "mixture_run",
+]
+
+[
+    jax_binary_folder(
+        name = name + "_folder",
+        binary = name,
+    )
+    for name in SHIPPED
+]
+
+pytest_test(
+    name = "folders_test",
+    data = ["functions.py"] + [name + "_folder" for name in SHIPPED],
 )
