@@ -83,7 +83,7 @@ class [[nodiscard]] Status {
 class Scratch {
  public:
   Scratch(void* given, size_t size)
-      : owned_(given ? nullptr : std::aligned_alloc(64, size + 64 - size % 64)), given_(given) {}
+      : owned_(given ? nullptr : ::aligned_alloc(64, size + 64 - size % 64)), given_(given) {}
   void* data() const { return given_ ? given_ : owned_.get(); }
 
  private:
