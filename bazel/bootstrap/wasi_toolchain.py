@@ -74,6 +74,8 @@ def install(prefix: Path) -> None:
     libraries.mkdir(parents=True)
     builtins.mkdir(parents=True)
     shutil.copy(built["crt1-command.o"], libraries)
+    reactor = zig / "lib/libc/wasi/libc-bottom-half/crt/crt1-reactor.c"
+    shutil.copy(_compile(prefix, reactor, []), libraries)
     shutil.copy(built["libc++abi.a"], libraries)
     shutil.copy(built["libcompiler_rt.a"], builtins / "libclang_rt.builtins.a")
 

@@ -6,7 +6,7 @@ load(":commands.bzl", "install_from_conda", "run")
 visibility("//bazel")
 
 _TOOLCHAIN_BUILD = """\
-load("{macro}", "cross_cc_toolchain")
+load(":cross_cc_toolchain.bzl", "cross_cc_toolchain")
 
 cross_cc_toolchain(name = "cc_toolchain", platform = "{platform}")
 """
@@ -37,10 +37,11 @@ _INSTALLERS = {
 
 def _toolchain_repository_impl(repository_ctx):
     _INSTALLERS[repository_ctx.attr.platform](repository_ctx)
-    repository_ctx.file("BUILD", _TOOLCHAIN_BUILD.format(
-        macro = Label("//bazel/private/toolchains:cross_cc_toolchain.bzl"),
-        platform = repository_ctx.attr.platform,
-    ), executable = False)
+
+    # Copies, because another repository may not load private files.
+    for name in ["cross_cc_toolchain.bzl", "cross_toolchains.bzl"]:
+        repository_ctx.template(name, Label("//bazel/private/toolchains:" + name), executable = False)
+    repository_ctx.file("BUILD", _TOOLCHAIN_BUILD.format(platform = repository_ctx.attr.platform), executable = False)
 
 _toolchain_repository = repository_rule(
     implementation = _toolchain_repository_impl,

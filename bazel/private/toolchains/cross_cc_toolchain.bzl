@@ -1,11 +1,11 @@
-"""Makes a cc_toolchain from an entry of CROSS_TOOLCHAINS. The toolchains' repositories load this."""
+"""Makes a cc_toolchain from an entry of CROSS_TOOLCHAINS. Each toolchain's repository has a copy."""
 
 load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature", "flag_group", "flag_set", "tool_path", "with_feature_set")
 load("@rules_cc//cc:defs.bzl", "cc_common", "cc_toolchain")
 load(":cross_toolchains.bzl", "CROSS_TOOLCHAINS")
 
-visibility("public")
+visibility("private")
 
 _CXX = [ACTION_NAMES.cpp_compile, ACTION_NAMES.cpp_header_parsing, ACTION_NAMES.linkstamp_compile]
 _COMPILE = _CXX + [ACTION_NAMES.c_compile, ACTION_NAMES.assemble, ACTION_NAMES.preprocess_assemble]

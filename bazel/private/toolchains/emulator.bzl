@@ -21,7 +21,8 @@ exit 2
 """
 
 def _emulator_impl(ctx):
-    launcher = ctx.actions.declare_file(ctx.label.name + ".sh")
+    # A name for each platform, so that one test can hold several emulators in its runfiles.
+    launcher = ctx.actions.declare_file(ctx.label.name + "_" + ctx.file.script.basename)
     installation = ctx.file.installation
     ctx.actions.write(launcher, _LAUNCHER.format(
         script = quote(runfile_path(ctx, ctx.file.script)),
