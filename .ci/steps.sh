@@ -1,4 +1,4 @@
-# Lets a script run one step in the background, so that every core stays busy.
+# Steps that the scripts share. One step can run in the background, so that every core stays busy.
 
 scratch=$(mktemp -d)
 background=
@@ -14,6 +14,14 @@ in_background() {
 in_background_run() {
   ./bazelw run --script_path="$scratch/run" "$1"
   in_background "$scratch/run"
+}
+
+# Installs a Debian package, unless the program of the same name is on PATH.
+install_from_debian() {
+  command -v "$1" && return
+  as_root=$([[ $EUID == 0 ]] || echo sudo)
+  $as_root apt-get update -qq
+  $as_root apt-get install -y -qq --no-install-recommends "$1"
 }
 
 # Prints the step's output, and returns its status.

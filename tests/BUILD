@@ -26,6 +26,7 @@ test_suite(
         "//tests/program:serving_asan_test",
         "//tests/program:serving_tsan_test",
         "//tests/targets:operations_test",
+        "//tests/toolchains:emulators_test",
     ],
 )
 
@@ -39,6 +40,9 @@ test_suite(
         "//tests/program:linalg_extended_test",
         "//tests/targets:harnesses_test",
         "//tests/targets:operations_extended_test",
+        "//tests/toolchains:emulators_extended_test",
+        "//tests/toolchains:firmware_test",
+        "//tests/toolchains:web_test",
     ],
 )
 

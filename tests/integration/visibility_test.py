@@ -9,6 +9,8 @@ from tests.integration.outsider import run
 
 PUBLIC_FILES = {"//:build_defs.bzl", "//bazel:extensions.bzl", "//bazel:repositories.bzl"}
 PUBLIC_TOOLS = {"compare", "tool", "tool_with_tensorflow"}
+# The last has the conditions that the macros put into users' select() calls.
+PUBLIC_PACKAGES = ["emulator/...", "platforms", "toolchains", "private/platforms"]
 
 
 @pytest.fixture(scope="module", params=["--enable_bzlmod", "--noenable_bzlmod"])
@@ -36,5 +38,6 @@ def test_a_private_target_is_refused(workspace):
 def test_only_the_tools_that_users_name_are_public(workspace):
     packages = ["bazel/...:*", "jax_to_ir:*", "tools:*"]
     targets = " + ".join(f"@rules_jax//{package}" for package in packages)
+    targets += "".join(f" - @rules_jax//bazel/{package}:*" for package in PUBLIC_PACKAGES)
     labels = workspace.bazel("query", f"visible(//:step, {targets})").stdout.split()
     assert set(labels) == {f"@rules_jax//jax_to_ir:{name}" for name in PUBLIC_TOOLS}
