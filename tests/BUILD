@@ -37,6 +37,7 @@ test_suite(
     tests = [
         "//tests/conformance:random_programs_extended_test",
         "//tests/conformance:sample_extended_test",
+        "//tests/native:spectral_extended_test",
         "//tests/program:linalg_extended_test",
         "//tests/targets:harnesses_test",
         "//tests/targets:operations_extended_test",

@@ -259,6 +259,17 @@ pytest_test(
 pytest_test(
     name = "spectral_test",
     data = [":sanitized_runner"],
+    extended = "spectral_extended_test",
+    tags = ["manual"],
+)
+
+py_tool(
+    name = "spectral_signs",
+    data = [
+        "spectral_signs.py",
+        "//tests/support:driver",
+    ],
+    module = "tests.native.spectral_signs",
     tags = ["manual"],
 )
 

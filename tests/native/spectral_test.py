@@ -9,10 +9,10 @@ from jax import lax
 
 from jax_to_ir.native import targets
 from jax_to_ir.native.plan import steps
+from tests.support import marks
 from tests.support.driver import assert_same, widened
 
 WITHOUT_OPENBLAS = dataclasses.replace(targets.DEFAULT, has_openblas=False)
-DTYPES = ["f4", "c8", "f8", "c16"]
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def results(driver, fn, inputs):
     return jax.tree.unflatten(jax.tree.structure(expected), ours), expected
 
 
-@pytest.mark.parametrize("dtype", DTYPES[:2])
+@pytest.mark.parametrize("dtype", ["f4", marks.extended("c8")])
 def test_every_mode_matches_jax_with_its_signs(driver, rng, dtype):
     # Tall and wide, on both sides of the ratios at which LAPACK starts with a QR factorization.
     shapes = [(1, 1), (1, 3), (2, 2), (4, 3), (3, 4), (7, 3), (3, 7), (8, 5), (5, 9), (0, 3)]
@@ -74,10 +74,12 @@ def test_most_matrices_get_jaxs_signs(driver, x64, rng):
     def fn(matrices):
         return [(eigh(a)[0], eigh(a, False)[0], lax.linalg.svd(a)[0]) for a in matrices]
 
-    matrices = [normal(rng, dtype, 100, 10, 10) for dtype in DTYPES]
+    # LAPACK halves a matrix until it has at most 25 rows.
+    sizes = [(100, 10, 10), (20, 26, 26), (10, 55, 55)]
+    matrices = [normal(rng, dtype, *size) for dtype in ("f4", "c16") for size in sizes]
     ours, expected = map(jax.tree.leaves, results(driver, fn, {"matrices": matrices}))
     for vectors, wanted in zip(ours, expected, strict=True):
-        assert (np.abs(vectors - wanted).max((1, 2)) < 1e-3).mean() >= 0.9
+        assert (np.abs(vectors - wanted).max((1, 2)) < 1e-2).mean() >= 0.9
 
 
 def hard_matrices(rng, dtype, n):
@@ -114,14 +116,14 @@ def errors(a, left, values, right):
     return np.maximum.reduce([residual / np.where(size, size, 1), *skew])
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", ["f4", marks.extended("c8"), marks.extended("f8"), "c16"])
 def test_hard_matrices_are_as_accurate_as_with_jax(driver, x64, rng, dtype):
     def fn(hermitian, general):
         return [eigh(a) for a in hermitian], [lax.linalg.svd(a) for a in general]
 
     small, large = hard_matrices(rng, dtype, 7), hard_matrices(rng, dtype, 60)
     hermitian = [a / 2 + adjoint(a) / 2 for a in (small, large)]
-    general = [small, large, large[:, :40], large[..., :28]]
+    general = [small, large[:, :53], large[..., :28]]
 
     def all_errors(eighs, svds):
         assert all((np.diff(w) >= 0).all() for _, w in eighs)

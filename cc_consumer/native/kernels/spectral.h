@@ -2,7 +2,8 @@
 // matrices. They compute in 64 bits, and follow LAPACK's conventions so that vectors usually get
 // its signs. `info` is nonzero for a matrix that is not finite or does not converge.
 //
-// An element of a workspace is a double, or two for a complex matrix.
+// An element of a workspace is a double, or two for a complex matrix. To find more than 25 vectors,
+// say k of them, a workspace needs k * (k + 5) elements more than is stated below.
 #pragma once
 
 #include <stdint.h>

@@ -64,9 +64,10 @@ def _reserve(step: Step) -> Step:
 def _spectral_elements(step: Eigh | Svd) -> int:
     """As cc_consumer/native/kernels/spectral.h states them."""
     k, length = sorted(step.matrix.shape[-2:])
+    to_divide = k * (k + 5) if k > 25 else 0
     if isinstance(step, Eigh):
-        return k * (2 * k + 4)
-    return (k + 1) * length + k * (k + 5) + (0 if step.vectors == "none" else 2 * k * k)
+        return k * (2 * k + 4) + to_divide
+    return (k + 1) * length + k * (k + 5) + (0 if step.vectors == "none" else 2 * k * k + to_divide)
 
 
 def _for_windows(step: Windowed, is_long: bool) -> Windowed:

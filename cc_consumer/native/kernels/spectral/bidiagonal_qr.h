@@ -9,6 +9,13 @@ namespace {
 
 struct SingularVectors {
   SingularVectors Transposed() const { return {right, left}; }
+  SingularVectors From(int64_t column) const { return {left.From(column), right.From(column)}; }
+
+  void Rotate(int64_t first, int64_t second, Rotation rotation) const {
+    left.Rotate(first, second, rotation);
+    right.Rotate(first, second, rotation);
+  }
+
   Basis left, right;
 };
 

@@ -1,6 +1,6 @@
 #include "cc_consumer/native/kernels/spectral.h"
 #include "cc_consumer/native/kernels/spectral/reflectors.h"
-#include "cc_consumer/native/kernels/spectral/tridiagonal_qr.h"
+#include "cc_consumer/native/kernels/spectral/tridiagonal_divide.h"
 
 namespace rules_jax::native {
 namespace {
@@ -67,7 +67,7 @@ bool Decompose(MatrixView<T> a, int64_t n, bool lower, MatrixView<T> vectors, Re
   if (scale == 0) return false;
   const Block rows = lower ? Block(band, 0, n - 1) : Block(band, n - 1, 0);
   const Reflectors<W> q = Tridiagonalize(matrix, rows, tau, column.data);
-  if (!DiagonalizeTridiagonal(band, basis, kRoundoff<T>)) return false;
+  if (!DivideTridiagonal(band, basis, kRoundoff<T>, arena)) return false;
 
   for (int64_t j = 0; j < n; ++j) {
     values[j] = RealOf<T>(band.diagonal[j] / scale);

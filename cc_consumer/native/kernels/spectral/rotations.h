@@ -28,7 +28,7 @@ inline Rotation Givens(double x, double y, double& r) {
   return {x / length, y / length};
 }
 
-// The columns of a square matrix, which gather the rotations. With a size of 0, nothing does.
+// Columns of `size` numbers, which gather the rotations. With a size of 0, nothing does.
 struct Basis {
   static Basis Identity(Arena& arena, int64_t size) {
     const Basis basis{arena.Take<double>(size * size), size};
@@ -38,6 +38,8 @@ struct Basis {
   }
 
   double* operator[](int64_t column) const { return data + column * size; }
+
+  Basis From(int64_t column) const { return {(*this)[column], size}; }
 
   void Rotate(int64_t first, int64_t second, Rotation rotation) const {
     double *x = (*this)[first], *y = (*this)[second];
@@ -58,6 +60,22 @@ struct Basis {
 
 // A bidiagonal or a symmetric tridiagonal matrix. `off_diagonal[i]` joins i and i + 1.
 struct Band {
+  Band Part(int64_t first, int64_t count) const {
+    return {diagonal + first, off_diagonal + first, count};
+  }
+
+  double LargestEntry() const {
+    double largest = 0;
+    for (int64_t i = 0; i < size; ++i) largest = std::max(largest, std::abs(diagonal[i]));
+    for (int64_t i = 0; i + 1 < size; ++i) largest = std::max(largest, std::abs(off_diagonal[i]));
+    return largest;
+  }
+
+  void Scale(double factor) const {
+    for (int64_t i = 0; i < size; ++i) diagonal[i] *= factor;
+    for (int64_t i = 0; i + 1 < size; ++i) off_diagonal[i] *= factor;
+  }
+
   double *diagonal, *off_diagonal;
   int64_t size;
 };

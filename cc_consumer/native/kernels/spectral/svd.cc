@@ -1,5 +1,5 @@
 #include "cc_consumer/native/kernels/spectral.h"
-#include "cc_consumer/native/kernels/spectral/bidiagonal_qr.h"
+#include "cc_consumer/native/kernels/spectral/bidiagonal_divide.h"
 #include "cc_consumer/native/kernels/spectral/reflectors.h"
 
 namespace rules_jax::native {
@@ -102,13 +102,12 @@ bool Decompose(Problem problem, MatrixView<T> a, RealOf<T>* values, MatrixView<T
   if (scale == 0) return false;
   const Bidiagonalization<W> reduced = Reduce(tall, length, m < n, driver, band, arena);
   if (reduced.is_lower) RotateToUpper(band, bases.left);
-  // Given one value, gesdd negates the left vector and not the right one.
-  const bool is_transposed = k == 1 && driver == SvdDriver::kGesdd;
   // Without vectors, there are no signs to match.
   const double roundoff = basis_size ? kRoundoff<T> : kRoundoff<W>;
-  if (!DiagonalizeBidiagonal(band, is_transposed ? bases.Transposed() : bases, roundoff)) {
-    return false;
-  }
+  const bool has_converged = basis_size && driver == SvdDriver::kGesdd
+                                 ? DivideBidiagonal(band, bases, roundoff, arena)
+                                 : DiagonalizeBidiagonal(band, bases, roundoff);
+  if (!has_converged) return false;
 
   for (int64_t j = 0; j < k; ++j) values[j] = RealOf<T>(band.diagonal[j] / scale);
   for (int64_t j = 0; j < left_count; ++j) {

@@ -57,6 +57,14 @@ inline int64_t SplitAfter(Block t, int64_t first, double roundoff) {
   return t.last;
 }
 
+inline void SortEigenvalues(Band t, Basis vectors) {
+  for (int64_t i = 0; i < t.size; ++i) {
+    const int64_t least = std::min_element(t.diagonal + i, t.diagonal + t.size) - t.diagonal;
+    std::swap(t.diagonal[i], t.diagonal[least]);
+    vectors.Swap(i, least);
+  }
+}
+
 // Leaves the eigenvalues on the diagonal, in ascending order. Returns whether it converged.
 inline bool DiagonalizeTridiagonal(Band t, Basis vectors, double roundoff) {
   int64_t steps_left = 30 * t.size;
@@ -76,11 +84,7 @@ inline bool DiagonalizeTridiagonal(Band t, Basis vectors, double roundoff) {
       first = last + 1;
     }
   }
-  for (int64_t i = 0; i < t.size; ++i) {
-    const int64_t least = std::min_element(t.diagonal + i, t.diagonal + t.size) - t.diagonal;
-    std::swap(t.diagonal[i], t.diagonal[least]);
-    vectors.Swap(i, least);
-  }
+  SortEigenvalues(t, vectors);
   return true;
 }
 
