@@ -6,7 +6,7 @@ load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "add_target_fl
 load(":common_attributes.bzl", "NO_NETWORK", "for_helpers", "for_private_helpers")
 load(":jax_binary_folder.bzl", "OPENBLAS_CALLS_SUFFIX")
 load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
-load(":static_library.bzl", "static_library")
+load(":static_library.bzl", "STATIC_LIBRARY_ATTRS", "STATIC_LIBRARY_FRAGMENTS", "STATIC_LIBRARY_TOOLCHAINS", "static_library")
 
 visibility("//...")
 
@@ -130,7 +130,9 @@ def _jax_cc_library_impl(ctx):
 _jax_cc_library = rule(
     implementation = _jax_cc_library_impl,
     provides = [CcInfo],
-    attrs = {
+    fragments = STATIC_LIBRARY_FRAGMENTS,
+    toolchains = STATIC_LIBRARY_TOOLCHAINS,
+    attrs = STATIC_LIBRARY_ATTRS | {
         "backend": attr.string(),
         "cpu": attr.string(),
         "header": attr.label(allow_single_file = True),

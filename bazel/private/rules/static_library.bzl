@@ -1,23 +1,69 @@
 """A jax_cc_library for build systems other than Bazel: one archive, beside its headers."""
 
+load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
+load("@rules_cc//cc:defs.bzl", "cc_common")
+
 visibility("//...")
 
-# ar's script language is the only way to copy members, and it cannot spell every path.
-_ARCHIVE = """\
-set -eu
-archive=$1 count=$2
-shift 2
-links=$(mktemp -d)
-trap 'rm -rf "$links"' EXIT
-ar qcsD "$links/own.a" "${@:count+1}"
-script="CREATE all.a\nADDLIB own.a\n"
-for ((i = 1; i <= count; ++i)); do
-  ln -s "$PWD/${!i}" "$links/prebuilt$i.a"
-  script+="ADDLIB prebuilt$i.a\n"
-done
-(cd "$links" && ar -DM <<<"${script}SAVE")
-mv "$links/all.a" "$archive"
-"""
+_CC_TOOLCHAIN = Label("@bazel_tools//tools/cpp:toolchain_type")
+
+# What a rule needs to call static_library.
+STATIC_LIBRARY_ATTRS = {
+    "_unpack_archives": attr.label(default = Label("//bazel/private/cc:unpack_archives"), executable = True, cfg = "exec"),
+}
+STATIC_LIBRARY_FRAGMENTS = ["cpp"]
+STATIC_LIBRARY_TOOLCHAINS = [_CC_TOOLCHAIN]
+
+def _unpack(ctx, archives):
+    """Archivers have no common way to merge archives, but all of them take objects."""
+    members = ctx.actions.declare_directory(ctx.label.name + ".prebuilt_objects")
+    ctx.actions.run(
+        executable = ctx.executable._unpack_archives,
+        arguments = [members.path] + [archive.path for archive in archives],
+        inputs = archives,
+        outputs = [members],
+        mnemonic = "JaxCcUnpack",
+        toolchain = None,
+        use_default_shell_env = True,
+    )
+    return members
+
+def _archive(ctx, archive, objects):
+    toolchain = ctx.toolchains[_CC_TOOLCHAIN]
+    toolchain = getattr(toolchain, "cc", toolchain)
+    features = cc_common.configure_features(
+        ctx = ctx,
+        cc_toolchain = toolchain,
+        requested_features = ctx.features,
+        unsupported_features = ctx.disabled_features,
+    )
+    action = {"action_name": ACTION_NAMES.cpp_link_static_library, "feature_configuration": features}
+    variables = cc_common.create_link_variables(
+        cc_toolchain = toolchain,
+        feature_configuration = features,
+        is_using_linker = False,
+        output_file = archive.path,
+    )
+    arguments = ctx.actions.args()
+    arguments.add_all(cc_common.get_memory_inefficient_command_line(variables = variables, **action))
+    arguments.add_all(objects, uniquify = True)
+    ctx.actions.run(
+        executable = cc_common.get_tool_for_action(**action),
+        arguments = [arguments],
+        inputs = depset(objects, transitive = [toolchain.all_files]),
+        outputs = [archive],
+        env = cc_common.get_environment_variables(variables = variables, **action),
+        execution_requirements = {key: "" for key in cc_common.get_execution_requirements(**action)},
+        mnemonic = "JaxCcArchive",
+        toolchain = _CC_TOOLCHAIN,
+        use_default_shell_env = True,
+    )
+
+def _link_flag(shared_library):
+    """Apple's linker lacks -l:FILE."""
+    if shared_library.startswith("lib") and shared_library.endswith(".dylib"):
+        return "-l" + shared_library.removeprefix("lib").removesuffix(".dylib")
+    return "-l:" + shared_library
 
 def static_library(ctx, linking_context, headers):
     """Declares the folder NAME.static.
@@ -45,16 +91,9 @@ def static_library(ctx, linking_context, headers):
 
     folder = ctx.label.name + ".static/"
     archive = ctx.actions.declare_file(folder + "lib/lib%s.a" % ctx.label.name.rpartition("/")[2])
-    ctx.actions.run_shell(
-        command = _ARCHIVE,
-        arguments = [ctx.actions.args().add(archive).add(len(archives)).add_all(archives).add_all(objects, uniquify = True)],
-        inputs = objects + archives,
-        outputs = [archive],
-        mnemonic = "JaxCcArchive",
-        use_default_shell_env = True,
-    )
+    _archive(ctx, archive, objects + ([_unpack(ctx, depset(archives).to_list())] if archives else []))
     listing = ctx.actions.declare_file(folder + "link_flags.txt")
-    ctx.actions.write(listing, "".join([flag + "\n" for flag in ["-l:" + name for name in shared] + flags]))
+    ctx.actions.write(listing, "".join([flag + "\n" for flag in [_link_flag(name) for name in shared] + flags]))
 
     files = [archive, listing]
     for name, file in shared.items():

@@ -166,5 +166,8 @@ filegroup(
 
 pytest_test(
     name = "static_test",
-    data = [":imported_static"],
+    data = [
+        ":imported_static",
+        "//bazel/private/cc:unpack_archives",
+    ],
 )

@@ -6,6 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from bazel.private.cc import unpack_archives
 from tests.support.driver import CXX_FLAGS, ROOT
 
 FOLDER = ROOT / "tests/native/linking/imported.static"
@@ -43,6 +44,32 @@ def test_prebuilt_dependencies_are_in_the_archive_or_listed(tmp_path):
     )
     paths = [f"-I{FOLDER}/include", f"-L{FOLDER}/lib", f"-Wl,-rpath,{FOLDER}/lib"]
     assert output_of(tmp_path, "main.c", *paths, "-limported", f"@{flags}") == "4123\n"
+
+
+def test_members_of_a_prebuilt_archive_may_share_a_name(tmp_path):
+    names = ["a/x.o", "b/x.o", "a/a name of more than sixteen bytes.o"]
+    for index, name in enumerate(names):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(b"odd" * (index + 1))
+    assert run(tmp_path, "ar", "qcs", "lib.a", *names).returncode == 0
+    (objects := tmp_path / "objects").mkdir()
+    unpack_archives.unpack(objects, [tmp_path / "lib.a"])
+    assert [path.read_text() for path in sorted(objects.iterdir())] == ["odd", "odd" * 2, "odd" * 3]
+
+    (tmp_path / "cut.a").write_bytes((tmp_path / "lib.a").read_bytes()[:-4])
+    assert run(tmp_path, "ar", "qcT", "thin.a", *names).returncode == 0
+    for name, message in (("cut.a", "cut short"), ("thin.a", "not a plain archive")):
+        with pytest.raises(SystemExit, match=message):
+            unpack_archives.unpack(objects, [tmp_path / name])
+
+
+def test_a_prebuilt_archive_may_be_in_the_bsd_format():
+    def member(name, content):
+        header = f"{f'#1/{len(name)}':<48}{len(name + content):<10}`\n"
+        return header.encode() + name + content
+
+    archive = b"!<arch>\n" + member(b"__.SYMDEF SORTED", b"index!") + member(b"x.o\0", b"code")
+    assert list(unpack_archives.members(archive)) == [(b"x.o", b"code")]
 
 
 @pytest.fixture(scope="module")
