@@ -9,6 +9,7 @@
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/sha256.h"
 #include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/floating_point.h"
 #include "cc_consumer/internal/huge_pages.h"
 #include "cc_consumer/internal/tensor_memory.h"
 #include "cc_consumer/loader/cache_directory.h"
@@ -40,6 +41,8 @@ std::string CachedCompiler::Key(const Source& source, const Backend::Fingerprint
 }
 
 Compiled CachedCompiler::Compile(const Source& source) const {
+  // XLA parses and folds constants on this thread.
+  const DefaultFloatMode float_mode;
   if (!cache_) return backend_->Compile(source);
   Record(&CacheStats::compile_requests, std::string("asked for ") + source.artifact.kind());
   const std::string& directory = cache_->options().directory;

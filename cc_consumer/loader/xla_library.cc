@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/floating_point.h"
 #include "cc_consumer/loader/scoped_variable.h"
 #include "cc_consumer/runfiles.h"
 
@@ -53,6 +54,7 @@ Result<const RjXlaApi*> Load() {
 }
 
 Result<> LoadLapack() {
+  const DefaultFloatMode float_mode;  // OpenBLAS's threads inherit it.
   RJ_ASSIGN_OR_RETURN(const RjXlaApi* xla, XlaLibrary());
   RJ_ASSIGN_OR_RETURN(const std::string path, FindRuntimeLibrary("libscipy_openblas.so"));
   return InContext("cannot load LAPACK", ToResult(xla->register_lapack(path.c_str())));

@@ -8,5 +8,4 @@ RUNTIME_COPTS = COPTS + [
     "-O2",
     "-ftree-vectorize",
     "-ffp-contract=fast",
-    "-fno-fast-math",
 ]

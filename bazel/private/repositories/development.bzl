@@ -22,9 +22,10 @@ _LOCKS = [
 ]
 
 def _clang_repository_impl(repository_ctx):
-    prefix = install_from_conda(repository_ctx, "clang", ["clangxx==23.1.3", "compiler-rt==23.1.3"])
-    repository_ctx.file("clang++", '#!/bin/sh\nexec %s "$@"\n' % quote(prefix + "/bin/clang++"))
-    repository_ctx.file("BUILD", 'exports_files(["clang++"])')
+    prefix = install_from_conda(repository_ctx, "clang", ["clangxx==23.1.3", "compiler-rt==23.1.3", "libcxx-devel==22.1.2"])
+    for driver in ["clang", "clang++"]:
+        repository_ctx.file(driver, '#!/bin/sh\nexec %s "$@"\n' % quote(prefix + "/bin/" + driver))
+    repository_ctx.file("BUILD", 'exports_files(["clang", "clang++"])')
 
 _clang_repository = repository_rule(implementation = _clang_repository_impl)
 

@@ -2,6 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_common", "cc_library")
 load("//bazel/private:targets.bzl", "TARGETS")
+load("//bazel/private/cc:copts.bzl", "GENERATED_COPTS")
 load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "add_target_flags", "on_platforms", "target_of")
 load(":common_attributes.bzl", "NO_NETWORK", "for_helpers", "for_private_helpers")
 load(":jax_binary_folder.bzl", "OPENBLAS_CALLS_SUFFIX")
@@ -187,7 +188,7 @@ def jax_cc_library(name, program, class_name = None, backend = "native", cpu = N
         name = name + ".library",
         srcs = [files["source"], files["kernels"], files["data"]],
         hdrs = [files["header"]],
-        copts = ["-std=c++17", "-O1"],
+        copts = GENERATED_COPTS,
         linkopts = ["-lm"],
         linkstatic = True,
         deps = [name + ".generate"],
@@ -198,7 +199,7 @@ def jax_cc_library(name, program, class_name = None, backend = "native", cpu = N
     cc_binary(
         name = name + "_run",
         srcs = [files["main"]],
-        copts = ["-std=c++17", "-O1"],
+        copts = GENERATED_COPTS,
         deps = [name + ".library", name + ".generate", _TOOLS[backend]],
         **(for_helpers(kwargs) | {"target_compatible_with": (kwargs.get("target_compatible_with") or []) + _NEEDS_A_COMMAND_LINE})
     )

@@ -1,5 +1,6 @@
 #include "cc_consumer/native/hosted/openblas.h"
 
+#include "cc_consumer/internal/floating_point.h"
 #include "cc_consumer/lapack/lapack.h"
 #include "cc_consumer/runfiles.h"
 
@@ -7,6 +8,7 @@ namespace rules_jax::native {
 namespace {
 
 std::string Load() {
+  const DefaultFloatMode float_mode;  // OpenBLAS's threads inherit it.
   const Result<std::string> path = FindRuntimeLibrary("libscipy_openblas.so");
   return path.ok() ? lapack::Load(path->c_str()) : path.error();
 }
