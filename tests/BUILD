@@ -35,6 +35,9 @@ test_suite(
     name = "extended",
     tags = ["manual"],
     tests = [
+        "//tests/compilers:matrix_test",
+        "//tests/compilers:ofast_test",
+        "//tests/compilers:wasm_runner_test",
         "//tests/conformance:random_programs_extended_test",
         "//tests/conformance:sample_extended_test",
         "//tests/native:spectral_extended_test",
