@@ -8,7 +8,7 @@ import itertools
 import re
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.native.objects import float_literals
+from jax_to_ir.native.objects import bfloat16, float_literals
 from jax_to_ir.native.targets import Target
 
 # The other attributes describe x86-64, or are newer than llvmlite.
@@ -21,6 +21,7 @@ def retarget(ir: str, target: Target) -> str:
     ir = _without_machine_details(ir)
     ir = _FUNCTION.sub(lambda function: _without_one_lane_vectors(function[0]), ir)
     ir = _with_jax_rounding(float_literals.as_bit_casts(ir))
+    ir = bfloat16.as_integers(_with_separate_sines_and_cosines(ir))
     # On x86-64, XLA has LLVM's back end fuse multiplications and additions.
     ir = re.sub(r"= (fadd|fsub|fmul) ", r"= \1 contract ", ir)
     # The two agree when rounding is to nearest, and newlib has only this one.
@@ -81,6 +82,24 @@ def _with_jax_rounding(ir: str) -> str:
         r" to (?P<narrow>(?:<\d+ x )?(?:half|bfloat)>?)"
     )
     return re.sub(narrowing, in_two_steps, ir, flags=re.MULTILINE)
+
+
+def _with_separate_sines_and_cosines(ir: str) -> str:
+    """LLVM then finds those that repeat, and pairs them again in its back end."""
+    numbers = itertools.count()
+
+    def split(call: re.Match[str]) -> str:
+        name, part = f"%rules_jax.sincos{next(numbers)}", call["type"]
+        pair = f"{{ {part}, {part} }}"
+        return (
+            f"  {name}.sin = call {part} @llvm.sin.{call['rest']}\n"
+            f"  {name}.cos = call {part} @llvm.cos.{call['rest']}\n"
+            f"  {name} = insertvalue {pair} poison, {part} {name}.sin, 0\n"
+            f"  {call['result']} = insertvalue {pair} {name}, {part} {name}.cos, 1"
+        )
+
+    sincos = r"^  (?P<result>\S+) = [a-z ]*\{ (?P<type>[^,]+), [^,]+ \} @llvm\.sincos\.(?P<rest>.*)"
+    return re.sub(sincos, split, ir, flags=re.MULTILINE)
 
 
 def _with_wide_pointer_slots(ir: str) -> str:

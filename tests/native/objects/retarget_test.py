@@ -53,6 +53,15 @@ def test_a_double_is_narrowed_in_two_steps():
     ]
 
 
+def test_a_sine_and_a_cosine_are_computed_apart():
+    assert rewritten("%1 = tail call { float, float } @llvm.sincos.f32(float %0)") == [
+        "%rules_jax.sincos0.sin = call float @llvm.sin.f32(float %0)",
+        "%rules_jax.sincos0.cos = call float @llvm.cos.f32(float %0)",
+        "%rules_jax.sincos0 = insertvalue { float, float } poison, float %rules_jax.sincos0.sin, 0",
+        "%1 = insertvalue { float, float } %rules_jax.sincos0, float %rules_jax.sincos0.cos, 1",
+    ]
+
+
 def test_pointers_keep_8_byte_slots_on_32_bits():
     instructions = [
         "%a = alloca [3 x ptr], align 8",
