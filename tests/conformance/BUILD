@@ -21,7 +21,11 @@ SWEEP = [
         module = "tests.conformance.sweep",
         tags = ["manual"],
     )
-    for platform in ["linux_aarch64"]
+    for platform in [
+        "cortex_m4",
+        "linux_aarch64",
+        "wasm32",
+    ]
 ]
 
 py_tool(

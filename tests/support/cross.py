@@ -24,10 +24,9 @@ class Kit:
         """`directory` stands in for Bazel's execution root."""
         self.platform, self.root = platform, directory
         self.kit = json.loads((ROOT / f"tests/targets/{platform}.json").read_text())
-        links = {"external": "..", "cc_consumer": "cc_consumer", "bazel": "bazel"}
-        for path, runfile in (links | self.kit["generated"]).items():
-            (directory / path).parent.mkdir(parents=True, exist_ok=True)
-            (directory / path).symlink_to(ROOT / runfile)
+        (directory / "external").symlink_to(ROOT.parent)
+        for name in ("bazel", "bazel-out", "cc_consumer"):
+            (directory / name).symlink_to(ROOT / name)
 
     def link(self, directory):
         """Makes a binary of the generated files in `directory`, or fails as a build would."""

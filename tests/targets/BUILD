@@ -18,7 +18,9 @@ cc_library(
 )
 
 MORE_LIBRARIES = {
+    "cortex_m4": ["//bazel/emulator/mps2_an386"],
     "linux_aarch64": ["//cc_consumer/native/hosted:pool"],
+    "wasm32": [],
 }
 
 [
@@ -38,7 +40,10 @@ pytest_test(
     name = "operations_test",
     data = [":linux_aarch64"],
     extended = "operations_extended_test",
-    extended_data = [],
+    extended_data = [
+        ":cortex_m4",
+        ":wasm32",
+    ],
     tags = ["manual"],
 )
 

@@ -25,21 +25,23 @@ def _cross_kit_impl(ctx):
                 archives.append(library.static_library or library.pic_static_library)
     linker_inputs = info.linking_context.linker_inputs.to_list()
     more_inputs = [file for linker_input in linker_inputs for file in linker_input.additional_inputs]
-    files = depset(whole + archives + more_inputs, transitive = [toolchain.all_files, info.compilation_context.headers])
+    emulator = ctx.attr._emulator[DefaultInfo].default_runfiles.files
+    files = depset(whole + archives + more_inputs, transitive = [toolchain.all_files, info.compilation_context.headers, emulator]).to_list()
 
+    # The commands are for the execution root. Each platform's generated files keep the paths that they
+    # have there, because their short paths would collide.
+    generated = {file.path: file for file in files if not file.is_source}
     kit = ctx.actions.declare_file(ctx.label.name + ".json")
     ctx.actions.write(kit, json.encode({
         "compile": _command(features, "c++-compile", cc_common.create_compile_variables(**shared)),
-        "emulator": ctx.executable._emulator.short_path,
-        # The commands are for the execution root, where generated files have longer paths.
-        "generated": {file.path: file.short_path for file in files.to_list() if not file.is_source},
+        "emulator": ctx.executable._emulator.path,
         "libraries": [file.path for file in whole + archives],
         "link": _command(features, "c++-link-executable", cc_common.create_link_variables(
             user_link_flags = [flag for linker_input in linker_inputs for flag in linker_input.user_link_flags],
             **shared
         )),
     }))
-    runfiles = ctx.runfiles([kit], transitive_files = files).merge(ctx.attr._emulator[DefaultInfo].default_runfiles)
+    runfiles = ctx.runfiles([kit] + [file for file in files if file.is_source], symlinks = generated)
     return [DefaultInfo(runfiles = runfiles.merge(ctx.attr._llvm[DefaultInfo].default_runfiles))]
 
 def _platform_transition_impl(_settings, attr):

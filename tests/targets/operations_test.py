@@ -97,6 +97,22 @@ def test_conversions_between_all_types(check, x64):
     check(fn, {"xs": arrays}, 0)
 
 
+def test_arithmetic_in_bfloat16(check, x64):
+    def fn(x, wide, counts):
+        def step(state, row):
+            results = (state.max(), jnp.sign(state), jnp.nextafter(state, row), state.astype("i4"))
+            narrowed = (wide[0].astype(x.dtype), counts[0].astype(x.dtype))
+            return jnp.where(state > 0, abs(row) + 1.5, -state), (results, narrowed)
+
+        special = x.at[1, :3].set([np.nan, np.inf, -0.0])
+        elementwise = (-special, abs(special), special * special, counts.astype(x.dtype))
+        return lax.scan(step, x[0], x), jnp.sort(special), elementwise, special.at[2].max(x[0])
+
+    # The first of each lies halfway between two bf16 numbers.
+    inputs = {"wide": np.array([1 + 3 / 256, 0.1]), "counts": np.array([257, 259, -3, 9], "i4")}
+    check(fn, {"x": RNG.normal(size=(5, 8)).astype(jnp.bfloat16), **inputs}, 0)
+
+
 def test_a_program_with_no_kernels_and_no_constants(check):
     assert check(lambda x: x, {"x": whole(3)}, 0) <= {steps.Copy}
 

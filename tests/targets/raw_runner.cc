@@ -3,6 +3,7 @@
 // inputs.bin has 32-bit numbers: the counts of inputs and of outputs, and then the bytes of each.
 // The inputs follow. outputs.bin gets the bytes of stack that the call used, and then the outputs.
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cc_consumer/native/library.h"
@@ -12,26 +13,18 @@ extern "C" const rules_jax::native::Library Tested_library;
 
 namespace {
 
-#ifdef __ARM_ARCH_7EM__
-constexpr size_t kMemoryBytes = 3 << 20;
-#else
-constexpr size_t kMemoryBytes = 256 << 20;
-#endif
 constexpr size_t kMaxPorts = 256;
 constexpr unsigned char kUnwritten = 0xa5;
 
-alignas(64) char memory[kMemoryBytes];
 void* buffers[kMaxPorts];
 uint32_t sizes[kMaxPorts], num_inputs, num_outputs;
 void* scratch;
 const char* error;
 
 void* Allocate(size_t bytes) {
-  static size_t used = 0;
-  if (bytes > kMemoryBytes - used) return nullptr;
-  void* start = memset(memory + used, kUnwritten, bytes);
-  used += (bytes + 63) / 64 * 64;
-  return start;
+  const auto start = reinterpret_cast<uintptr_t>(malloc(bytes + 64));
+  return start ? memset(reinterpret_cast<void*>((start + 63) / 64 * 64), kUnwritten, bytes)
+               : nullptr;
 }
 
 void Call() {

@@ -1,4 +1,4 @@
-"""Times the retargeted IR against XLA's own object, both compiled for x86-64-v3.
+"""Times the retargeted IR against XLA's own object, both compiled for x86-64.
 
 No other target's hardware is at hand, so this is our only measure of the retargeted code's speed.
 """
@@ -18,7 +18,8 @@ from models import cartpole, mlp
 from tests.support.driver import Driver, assert_same
 
 ROUNDS = 21
-RETARGETED = dataclasses.replace(targets.DEFAULT, is_retargeted=True)
+# The IR is made for 128-bit vectors, which the first has, like the targets that use the IR.
+CPUS = ["x86-64-v2", "x86-64-v3"]
 WORK = [
     (mlp.predict, {"x": (1, 64)}),
     (cartpole.rollout, {"state": (4,), "forces": (100,)}),
@@ -34,11 +35,12 @@ WORK = [
 ]
 
 
-def ratios(driver, fn, shapes):
+def ratios(driver, fn, shapes, target):
     rng = np.random.default_rng(0)
     inputs = {n: reference.random_array(rng, ArraySpec("f32", s)) / 8 for n, s in shapes.items()}
     program = driver.build(fn, inputs)
-    own, retargeted = (driver.build_library(program, cpu=t) for t in (targets.DEFAULT, RETARGETED))
+    own = driver.build_library(program, cpu=target)
+    retargeted = driver.build_library(program, cpu=dataclasses.replace(target, is_retargeted=True))
     for ours, xlas in zip(
         *(driver.run(b, inputs).values() for b in (retargeted, own)), strict=True
     ):
@@ -52,12 +54,16 @@ def ratios(driver, fn, shapes):
 
 
 def main():
-    print("| function | time relative to XLA's object | quartiles |\n|---|---:|---:|")
+    print("Each cell is the median ratio, and its quartiles.\n")
+    print(f"| function | {' | '.join(CPUS)} |\n|---|{'---:|' * len(CPUS)}")
     with tempfile.TemporaryDirectory() as directory:
         driver = Driver(directory)
         for fn, shapes in WORK:
-            low, median, high = statistics.quantiles(ratios(driver, fn, shapes))
-            print(f"| {fn.__name__} | {median:.2f} | {low:.2f} to {high:.2f} |", flush=True)
+            columns = [ratios(driver, fn, shapes, targets.TARGETS[cpu]) for cpu in CPUS]
+            cells = [
+                "{1:.2f} ({0:.2f} to {2:.2f})".format(*statistics.quantiles(c)) for c in columns
+            ]
+            print(f"| {fn.__name__} | {' | '.join(cells)} |", flush=True)
         driver.close()
 
 
