@@ -47,10 +47,7 @@ cc_library(
     hdrs = ["runfiles.h"],
     copts = COPTS,
     data = [":openblas"],
-    deps = [
-        ":tensor",
-        "@bazel_tools//tools/cpp/runfiles",
-    ],
+    deps = [":tensor"],
 )
 
 # For tests that compile all of this with a sanitizer or a fuzzer.

@@ -79,6 +79,18 @@ cc_test(
     ],
 )
 
+cc_test(
+    name = "runfiles_test",
+    size = "small",
+    srcs = ["runfiles_test.cc"],
+    copts = COPTS + ["-O0"],
+    deps = [
+        "//cc_consumer:runfiles",
+        "//tests/support:results",
+        "@googletest//:gtest_main",
+    ],
+)
+
 SERVING_DATA = [
     ":accumulate_hlo",
     ":accumulate_stablehlo",
@@ -132,7 +144,6 @@ cc_test(
             "//cc_consumer:ffi",
             "//cc_consumer/xla:c_api",
             "//tests/support:results",
-            "@bazel_tools//tools/cpp/runfiles",
             "@googletest//:gtest_main",
             "@rules_jax_xla//:pjrt",
         ],
