@@ -1,15 +1,17 @@
 """The repositories behind rules_jax, defined once for MODULE.bazel and WORKSPACE."""
 
+load("//bazel/private/repositories:compiler_repository.bzl", "compiler_repository")
 load("//bazel/private/repositories:cross_repositories.bzl", "cross_repositories")
 load("//bazel/private/repositories:python_repository.bzl", "python_repository")
 load("//bazel/private/repositories:wheel_repositories.bzl", "packages_repository", "xla_repository")
 
 def rules_jax_repositories(name = None):  # buildifier: disable=unused-variable
-    """Declares the pinned Python, JAX and XLA. Each is fetched when a build first needs it.
+    """Declares the pinned compiler, Python, JAX and XLA. Each is fetched when a build first needs it.
 
     Args:
       name: Unused.
     """
+    compiler_repository(name = "rules_jax_compiler")
     python_repository(name = "rules_jax_python")
     jax_lock = Label("//bazel:locks/jax.lock")
     jax_packages(name = "rules_jax_jax", lock = jax_lock)

@@ -1,10 +1,16 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//bazel/private/cc:copts.bzl", "COPTS")
+load("//bazel/private/cc:pinned_compiler.bzl", "host_executable", "pinned_binary", "pinned_object")
 load("//bazel/private/cc:runtime_libraries.bzl", "runtime_libraries")
 load("//bazel/private/platforms:platforms.bzl", "NEEDS_XLA")
 load("//bazel/private/rules:jax_binary_folder.bzl", "jax_binary_folder")
 
 package(default_visibility = ["//:__subpackages__"])
+
+exports_files(
+    ["internal/huge_pages.h"],
+    visibility = ["//cc_consumer/xla:__pkg__"],
+)
 
 cc_library(
     name = "huge_pages",
@@ -50,7 +56,7 @@ cc_library(
     deps = [":tensor"],
 )
 
-# For tests that compile all of this with a sanitizer or a fuzzer.
+# For xla_tool, and for tests that compile all of this with a sanitizer or a fuzzer.
 filegroup(
     name = "sources",
     srcs = glob(
@@ -120,21 +126,45 @@ jax_binary_folder(
     visibility = ["//visibility:public"],
 )
 
-cc_binary(
-    name = "xla_tool",
+# These files become one translation unit, so names in their anonymous namespaces must differ.
+pinned_object(
+    name = "xla_tool_object",
     srcs = [
         "tools/stable_kernel_order.cc",
         "tools/xla_tool.cc",
+        ":sources",
+        "//cc_consumer/runner:custom_calls.cc",
     ],
-    copts = COPTS,
-    linkopts = ["-rdynamic"],
+    hdrs = [
+        "//cc_consumer/runner:custom_calls.h",
+        "//cc_consumer/xla:c_api.h",
+    ],
+    copts = ["-fno-exceptions"],
+    xla_headers = ["@rules_jax_xla//:pjrt"],
+    xla_includes = ["pjrt"],
+)
+
+pinned_binary(
+    name = "xla_tool_binary",
+    srcs = [":xla_tool_object"],
+    linkopts = [
+        "-ldl",
+        # It reaches XLA and users' handlers through C interfaces, so it can have its own libstdc++.
+        "-static-libgcc",
+        "-static-libstdc++",
+        # tools/stable_kernel_order.cc explains this.
+        "-Wl,--export-dynamic-symbol=_ZN3xla*",
+    ],
+)
+
+host_executable(
+    name = "xla_tool",
+    binary = ":xla_tool_binary",
+    data = [
+        ":openblas",
+        "//cc_consumer/xla:runtime",
+    ],
     visibility = ["//visibility:public"],
-    deps = [
-        ":program",
-        ":runfiles",
-        "//cc_consumer/formats",
-        "//cc_consumer/runner:custom_calls",
-    ],
 )
 
 cc_binary(

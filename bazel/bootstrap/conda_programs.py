@@ -1,7 +1,7 @@
 """Installs pinned programs from conda-forge, on a machine that has no conda.
 
 As a script, `conda_programs.py NAME [SPEC...]` prints the prefix that holds the program NAME, and
-`conda_programs.py --lock` rewrites the lock of Python from pins.json.
+`conda_programs.py --lock` rewrites the locks of Python and the compiler from pins.json.
 """
 
 from __future__ import annotations
@@ -19,12 +19,13 @@ from user_cache import BootstrapError
 
 _HERE = Path(__file__).absolute().parent
 _OLDEST_PYTHON = (3, 10)
+_LOCKED = ("compiler", "python")
 
 
 def prefix(name: str, specs: list[str] | None = None) -> Path:
     """The directory that holds `specs`, which default to the entry `name` of pins.json."""
     pins = _platform_pins()
-    locked = _python_lock().read_text().split() if name == "python" else None
+    locked = _lock_file(name).read_text().split() if name in _LOCKED else None
     arguments = [pins["conda_platform"], *(specs or locked or pins[name])]
 
     def install(directory: Path) -> None:
@@ -38,23 +39,26 @@ def prefix(name: str, specs: list[str] | None = None) -> Path:
     return user_cache.ensure(name, json.dumps(arguments), install)
 
 
-def lock_python() -> None:
+def write_lock(name: str) -> None:
     """Every build of every package, so that machines that install months apart share a cache."""
-    installed = prefix("unlocked_python", _platform_pins()["python"]) / "conda-meta"
+    installed = prefix(f"unlocked_{name}", _platform_pins()[name]) / "conda-meta"
     records = [json.loads(path.read_text()) for path in sorted(installed.glob("*.json"))]
     line = '{name}[version="=={version}",build={build},sha256={sha256}]\n'
-    _python_lock().write_text("".join(line.format(**record) for record in records))
+    _lock_file(name).write_text("".join(line.format(**record) for record in records))
 
 
-def _python_lock() -> Path:
-    return _HERE.parent / "locks" / f"python.{_platform_pins()['conda_platform']}.lock"
+def _lock_file(name: str) -> Path:
+    return _HERE.parent / "locks" / f"{name}.{_platform_pins()['conda_platform']}.lock"
 
 
 def _platform_pins() -> dict[str, Any]:
     pins: dict[str, dict[str, Any]] = json.loads((_HERE / "pins.json").read_text())
     host = f"{platform.system()}-{platform.machine()}"
     if host not in pins:
-        raise BootstrapError(f"this machine is {host}; supported: {', '.join(pins)}")
+        raise BootstrapError(
+            f"builds run only on x86-64 Linux, and this machine is {host}, so build on such a "
+            "machine or in such a container, and choose the target with --platforms"
+        )
     return pins[host]
 
 
@@ -94,7 +98,8 @@ def _run(command: list[str], failure: str) -> None:
 if __name__ == "__main__":
     try:
         if sys.argv[1] == "--lock":
-            lock_python()
+            for program in _LOCKED:
+                write_lock(program)
         else:
             print(prefix(sys.argv[1], sys.argv[2:]))
     except BootstrapError as error:

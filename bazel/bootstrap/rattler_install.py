@@ -5,8 +5,9 @@ import os
 import sys
 from pathlib import Path
 
-# conda writes its prefix into files. Python's are inputs of actions, so it must not vary.
+# conda writes its prefix into files. Where those are inputs of actions, it must not vary.
 _NOWHERE = "/nonexistent/rules_jax"
+_ACTION_INPUTS = ("compiler-", "python-")
 
 
 async def install(package_cache: Path, prefix: Path, platform: str, specs: list[str]) -> None:
@@ -26,7 +27,7 @@ async def install(package_cache: Path, prefix: Path, platform: str, specs: list[
         prefix,
         cache_dir=package_cache,
         show_progress=True,
-        alternative_target_prefix=_NOWHERE if prefix.name.startswith("python-") else None,
+        alternative_target_prefix=_NOWHERE if prefix.name.startswith(_ACTION_INPUTS) else None,
     )
 
 

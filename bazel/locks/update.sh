@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Rewrites each NAME.lock from NAME.in, and Python's from pins.json. Arguments, such as --upgrade,
-# go to `uv pip compile`.
+# Rewrites each NAME.lock from NAME.in, and conda's locks from pins.json. Arguments, such as
+# --upgrade, go to `uv pip compile`.
 set -euo pipefail
 cd "$(dirname "$0")"
 python3 -B ../bootstrap/conda_programs.py --lock

@@ -10,7 +10,7 @@
 namespace rules_jax {
 namespace {
 
-constexpr uint64_t kMaxHeaderBytes = 100'000'000;  // The format's own limit.
+constexpr uint64_t kMaxJsonBytes = 100'000'000;  // The format's own limit.
 
 constexpr std::pair<std::string_view, DType> kDTypes[] = {
     {"BOOL", DType::kPred},
@@ -58,8 +58,7 @@ Result<StoredTensor> ParseEntry(const Json& entry, const File& file, uint64_t da
 
 bool StartsLikeSafetensors(std::string_view start) {
   // Some writers align the data by padding the header at its start.
-  return ReadLittleEndian(start, 0, 8) <= kMaxHeaderBytes &&
-         start.find_first_of("{ \t\r\n", 8) == 8;
+  return ReadLittleEndian(start, 0, 8) <= kMaxJsonBytes && start.find_first_of("{ \t\r\n", 8) == 8;
 }
 
 Result<std::map<std::string, StoredTensor>> ParseSafetensors(const File& file) {

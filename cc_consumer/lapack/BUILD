@@ -15,3 +15,18 @@ cc_library(
     visibility = ["//:__subpackages__"],
     deps = ["@rules_jax_xla//:ffi"],
 )
+
+# The XLA library has its own copy, which the pinned compiler builds.
+filegroup(
+    name = "sources",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    visibility = ["//cc_consumer/xla:__pkg__"],
+)
+
+exports_files(
+    ["lapack.h"],
+    visibility = ["//cc_consumer/xla:__pkg__"],
+)

@@ -75,7 +75,8 @@ constexpr uint64_t kOldestConvention = 9, kNewestConvention = 10;
 constexpr size_t kMaxRank = 64, kMaxDepth = 64;
 constexpr size_t kMaxSignatureBytes = 64 << 20;
 
-constexpr char kDamaged[] = "this jax.export is cut short or damaged; serialize or copy it again";
+constexpr char kDamagedExport[] =
+    "this jax.export is cut short or damaged; serialize or copy it again";
 
 class Reader {
  public:
@@ -83,7 +84,7 @@ class Reader {
 
   Result<Artifact> Read() {
     Result<Artifact> artifact = ReadUnchecked();
-    if (buffer_.is_damaged()) return Error{kDamaged};
+    if (buffer_.is_damaged()) return Error{kDamagedExport};
     return artifact;
   }
 
@@ -92,7 +93,7 @@ class Reader {
 
   Result<Artifact> ReadUnchecked() {
     const std::string_view module = buffer_.Bytes(Field(kModule));
-    if (module.empty()) return Error{kDamaged};
+    if (module.empty()) return Error{kDamagedExport};
     RJ_RETURN_IF_ERROR(CheckCallable());
     Artifact artifact;
     artifact.format = kRjStablehlo;
@@ -118,7 +119,7 @@ class Reader {
     RJ_RETURN_IF_ERROR(Name(declared.specs, names, "arg"));
     for (size_t i = 0; i < buffer_.Count(Field(kKeptInputs), 2); ++i) {
       const size_t kept = buffer_.NumberAt(Field(kKeptInputs), i, 2);
-      if (kept >= names.size() || (i && kept <= declared.kept.back())) return Error{kDamaged};
+      if (kept >= names.size() || (i && kept <= declared.kept.back())) return Error{kDamagedExport};
       declared.kept.push_back(kept);
       signature.inputs.emplace_back(declared.specs[kept]).index = i;
     }
@@ -235,7 +236,7 @@ class Reader {
   // Numbers them after `prefix` instead if two have one name, as the keys "a.b" and "a", "b" do.
   static Result<> Name(std::vector<TensorSpec>& specs, const std::vector<std::string>& names,
                        const std::string& prefix) {
-    if (names.size() != specs.size()) return Error{kDamaged};
+    if (names.size() != specs.size()) return Error{kDamagedExport};
     const bool are_distinct = std::set(names.begin(), names.end()).size() == names.size();
     for (TensorSpec& spec : specs) {
       spec.name = are_distinct ? names[spec.index] : prefix + std::to_string(spec.index);

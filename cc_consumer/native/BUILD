@@ -18,8 +18,16 @@ exports_files([
 ])
 
 exports_files(
-    ["shared_constants.h"],
-    visibility = ["//jax_to_ir:__subpackages__"],
+    [
+        "kernels/bit_packing.cc",
+        "kernels/bit_packing.h",
+        "kernels/summation.h",
+        "shared_constants.h",
+    ],
+    visibility = [
+        "//cc_consumer/xla:__pkg__",
+        "//jax_to_ir:__subpackages__",
+    ],
 )
 
 KERNEL_SOURCES = glob(

@@ -4,6 +4,14 @@ load("//bazel/private/platforms:platforms.bzl", "on_platforms")
 
 package(default_visibility = ["//:__subpackages__"])
 
+exports_files(
+    [
+        "custom_calls.cc",
+        "custom_calls.h",
+    ],
+    visibility = ["//cc_consumer:__pkg__"],
+)
+
 cc_library(
     name = "custom_calls",
     srcs = ["custom_calls.cc"],

@@ -1,4 +1,5 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//bazel/private/cc:pinned_compiler.bzl", "pinned_binary", "pinned_object")
 load("//bazel/private/cc:runtime_libraries.bzl", "runtime_libraries")
 
 package(default_visibility = ["//:__subpackages__"])
@@ -22,32 +23,73 @@ filegroup(
     ]),
 )
 
-# unit.cc includes these.
-cc_library(
-    name = "parts",
-    textual_hdrs = [":sources"],
+INCLUDE = "site-packages/tensorflow/include"
+
+VENDORED = INCLUDE + "/external"
+
+# This takes minutes to compile, so it names each header that it needs from another package.
+pinned_object(
+    name = "unit",
+    srcs = ["unit.cc"],
+    hdrs = glob(
+        [
+            "**/*.cc",
+            "**/*.h",
+        ],
+        exclude = ["older_libstdcxx.cc"],
+    ) + [
+        "//cc_consumer:internal/huge_pages.h",
+        "//cc_consumer/lapack:lapack.h",
+        "//cc_consumer/native:kernels/bit_packing.h",
+        "//cc_consumer/native:kernels/summation.h",
+        "//cc_consumer/native:shared_constants.h",
+    ],
+    copts = ["-DEIGEN_MAX_ALIGN_BYTES=64"],
+    xla_headers = ["@rules_jax_xla//:xla"],
+    xla_includes = [
+        "identity",
+        INCLUDE,
+        VENDORED + "/XNNPACK",
+        VENDORED + "/farmhash_archive/src",
+        VENDORED + "/highwayhash",
+        VENDORED + "/zlib",
+    ],
 )
 
-# Built only through :runtime, in the one configuration that it chooses.
-cc_binary(
-    name = "librules_jax_xla.so",
-    srcs = ["unit.cc"],
-    copts = [
-        "-std=c++17",
-        "-O1",
-        "-w",
+pinned_object(
+    name = "lapack",
+    srcs = ["//cc_consumer/lapack:sources"],
+    xla_headers = ["@rules_jax_xla//:ffi"],
+    xla_includes = ["ffi"],
+)
+
+pinned_object(
+    name = "bit_packing",
+    srcs = [
+        "//cc_consumer/native:kernels/bit_packing.cc",
+        "//cc_consumer/native:kernels/bit_packing.h",
     ],
-    linkopts = ["-Wl,--no-undefined"],
-    linkshared = True,
-    tags = ["manual"],
-    deps = [
-        ":c_api",
-        ":parts",
-        "//cc_consumer:huge_pages",
-        "//cc_consumer/lapack",
-        "//cc_consumer/native:bit_packing",
-        "//cc_consumer/native:summation",
-        "@rules_jax_xla//:xla",
+    copts = ["-O2"],
+)
+
+pinned_object(
+    name = "older_libstdcxx",
+    srcs = ["older_libstdcxx.cc"],
+    copts = ["-fvisibility=hidden"],
+)
+
+pinned_binary(
+    name = "librules_jax_xla.so",
+    srcs = [
+        ":bit_packing",
+        ":lapack",
+        ":older_libstdcxx",
+        ":unit",
+        "@rules_jax_xla//:shared_libraries",
+    ],
+    linkopts = [
+        "-shared",
+        "-ldl",
     ],
 )
 
@@ -61,5 +103,5 @@ runtime_libraries(
 
 exports_files(
     ["c_api.h"],
-    visibility = ["//tests:__subpackages__"],
+    visibility = ["//:__subpackages__"],
 )

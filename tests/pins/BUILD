@@ -27,6 +27,8 @@ cc_test(
 
 pytest_test(name = "compiler_test")
 
+pytest_test(name = "host_binaries_test")
+
 [
     pytest_test(
         name = name,

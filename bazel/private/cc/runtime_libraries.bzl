@@ -18,8 +18,7 @@ def _runtime_libraries_impl(ctx):
 runtime_libraries = rule(
     implementation = _runtime_libraries_impl,
     attrs = {
-        # The exec configuration is free of users' --copt and sanitizers, and the build-time check
-        # uses it too, so the slow XLA headers are compiled once.
+        # xla_tool uses the exec configuration too, so the slow XLA headers are compiled once.
         "libraries": attr.label_list(allow_files = True, cfg = "exec"),
         "name_main_repository": attr.bool(doc = "Adds a file from which FindRunfile learns that name."),
     },

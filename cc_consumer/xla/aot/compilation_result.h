@@ -1,6 +1,6 @@
 // Includes XLA's cpu_aot_compilation_result.h without the thunk.h that it asks for.
 //
-// thunk.h pulls in xla/tsl/concurrency/future.h, which g++ 12 rejects. Only the name ThunkSequence
+// thunk.h pulls in xla/tsl/concurrency/future.h, which g++ rejects. Only the name ThunkSequence
 // is needed from it, so defining its include guard here keeps it out.
 #pragma once
 
@@ -20,9 +20,8 @@ constexpr bool kIsDefined = false;
 template <typename T>
 constexpr bool kIsDefined<T, std::void_t<decltype(sizeof(T))>> = true;
 
-// A newer compiler accepts thunk.h, and would not notice that the build is broken for g++ 12.
 static_assert(!kIsDefined<xla::cpu::ThunkSequence>,
               "XLA's thunk.h was included after all. Define its new include guard in "
-              "cc_consumer/xla/aot/compilation_result.h, or delete that file if g++ 12 accepts it");
+              "cc_consumer/xla/aot/compilation_result.h, or delete that file if g++ accepts it");
 
 }  // namespace rules_jax::xla_library

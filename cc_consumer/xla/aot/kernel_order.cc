@@ -46,8 +46,7 @@ absl::Status KernelOrderCheck::Verify(const xla::HloModule& compiled) const {
   return absl::InternalError(
       "XLA compiled a loop without calling the EmitKernelPrototype of "
       "cc_consumer/tools/stable_kernel_order.cc, so its machine code would differ from build to "
-      "build. If the XLA pin has moved, update the names in that file. Otherwise, check that no "
-      "--host_linkopt keeps xla_tool from exporting that function");
+      "build. If the XLA pin has moved, update the names in that file");
 }
 
 }  // namespace rules_jax::xla_library
