@@ -18,11 +18,13 @@ def _rebuilt_binary_impl(ctx):
     ctx.actions.symlink(output = link, target_file = ctx.executable.binary, is_executable = True)
     runfiles = ctx.runfiles([link])
     if ctx.attr.platform:
-        runfiles = runfiles.merge(ctx.attr._emulator[DefaultInfo].default_runfiles)
+        emulator = ctx.actions.declare_file(ctx.label.name + ".emulator")
+        ctx.actions.symlink(output = emulator, target_file = ctx.executable._emulator, is_executable = True)
+        runfiles = ctx.runfiles([link, emulator]).merge(ctx.attr._emulator[DefaultInfo].default_runfiles)
     return [DefaultInfo(runfiles = runfiles)]
 
 rebuilt_binary = rule(
-    doc = "It lacks the binary's runfiles. With a `platform`, it has that platform's emulator.",
+    doc = "It lacks the binary's runfiles. With a `platform`, NAME.emulator runs it.",
     implementation = _rebuilt_binary_impl,
     cfg = transition(
         implementation = _transition_impl,
@@ -33,6 +35,6 @@ rebuilt_binary = rule(
         "binary": attr.label(executable = True, cfg = "target"),
         "flags": attr.string_list(doc = "Each is given as --copt and as --linkopt."),
         "platform": attr.string(doc = "A name in //bazel/platforms."),
-        "_emulator": attr.label(default = "//bazel/private/toolchains:emulator", cfg = "target"),
+        "_emulator": attr.label(default = "//bazel/private/toolchains:emulator", executable = True, cfg = "target"),
     },
 )

@@ -17,10 +17,7 @@ X, PRINTED = "x=[1,2,0.1]", "out: f32[3] = [3.5, 1, 7.2]\n"
 @pytest.fixture
 def run(tmp_path):
     safetensors.numpy.save_file(WEIGHTS, tmp_path / "w.safetensors")
-    command = [
-        ROOT / "bazel/private/toolchains/emulator.sh",
-        ROOT / "tests/compilers/affine_run.wasm",
-    ]
+    command = [ROOT / "tests/compilers" / f"affine_run.wasm{end}" for end in (".emulator", "")]
     return lambda *arguments: subprocess.run(
         [*command, *arguments], cwd=tmp_path, capture_output=True, text=True, check=False
     )
