@@ -25,6 +25,13 @@ def test_files_streams_and_status_reach_the_host(platform, path, tmp_path):
     assert (tmp_path / "work" / output).read_text() == "2\n1.5\n1.41421354\n"
 
 
+@pytest.mark.parametrize("platform", ["linux_aarch64", *SMALL_TARGETS])
+def test_a_binary_for_another_platform_is_refused(platform):
+    done = emulate(platform, shutil.which("true"))
+    assert done.returncode == 126
+    assert shutil.which("true") in done.stderr
+
+
 @pytest.mark.parametrize("platform", SMALL_TARGETS)
 def test_a_stack_overflow_is_reported(platform):
     assert emulate(platform, "deep_stack", 950).returncode == 0

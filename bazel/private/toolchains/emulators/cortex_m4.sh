@@ -4,6 +4,12 @@ if ! command -v qemu-system-arm >/dev/null; then
   exit 127
 fi
 
+# qemu would run any other file as raw machine code.
+if [[ $(od -An -j18 -N2 -tx2 "$1") != ' 0028' ]]; then
+  echo "$1 is not an ELF executable for 32-bit Arm." >&2
+  exit 126
+fi
+
 # qemu splits its option at commas, and joins the arguments with spaces. The start-up code in
 # //bazel/emulator/mps2_an386 splits them again, and removes these backslashes.
 semihosting=enable=on,target=native
