@@ -17,13 +17,16 @@ def _copy_installation(repository_ctx, prefix):
         repository_ctx.delete("prefix")
         run(repository_ctx, ["cp", "-a", prefix, "prefix"], "Could not copy " + prefix)
 
-def _install_from_pins(repository_ctx, name):
-    repository_ctx.read(Label("//bazel:bootstrap/pins.json"))  # An edit then fetches the repository again.
+def _refetch_on_edits(repository_ctx, files):
+    for file in files:
+        repository_ctx.read(Label("//bazel:" + file))
+
+def _install_from_pins(repository_ctx, name, pinned_in = "bootstrap/pins.json"):
+    _refetch_on_edits(repository_ctx, [pinned_in])
     _copy_installation(repository_ctx, install_from_conda(repository_ctx, name))
 
 def _install_with_script(repository_ctx, script, inputs):
-    for file in inputs + [script]:
-        repository_ctx.read(Label("//bazel:" + file))  # An edit then fetches the repository again.
+    _refetch_on_edits(repository_ctx, inputs + [script])
     python3 = repository_ctx.which("python3") or fail("rules_jax needs python3 on PATH to install a toolchain")
     repository_ctx.report_progress("Installing the pinned toolchain")
     command = [python3, "-B", repository_ctx.path(Label("//bazel:" + script))]
@@ -31,7 +34,7 @@ def _install_with_script(repository_ctx, script, inputs):
 
 _INSTALLERS = {
     "cortex_m4": lambda ctx: _install_with_script(ctx, "bootstrap/arm_toolchain.py", ["locks/arm_none_eabi.lock"]),
-    "linux_aarch64": lambda ctx: _install_from_pins(ctx, "gcc_aarch64"),
+    "linux_aarch64": lambda ctx: _install_from_pins(ctx, "gcc_aarch64", "locks/gcc_aarch64.linux-64.lock"),
     "wasm32": lambda ctx: _install_with_script(ctx, "bootstrap/wasi_toolchain.py", ["bootstrap/wasi_working_directory.c", "locks/zig.lock"]),
 }
 
