@@ -72,6 +72,17 @@ def test_the_other_kernels_of_the_runtime(check):
     assert ran >= {steps.Sort, steps.TopK, steps.Fft, steps.Factorization, steps.Conditional}
 
 
+def test_eigh_and_svd(check):
+    def fn(x):
+        small = x[:4, :3] + 1j * x[4:8, :3]
+        square = small[:3] + small[:3].conj().T
+        return [jnp.linalg.eigh(a) for a in (x + x.T, square)], [*map(jnp.linalg.svd, (x, small))]
+
+    # More than 25 rows are divided. The diagonal keeps the values apart, and so the vectors stable.
+    x = np.random.default_rng(0).normal(size=(27, 27)) + np.diag(np.arange(9, 252, 9))
+    assert check(fn, {"x": x.astype("f4")}, 1e-4) >= {steps.Eigh, steps.Svd}
+
+
 def test_mathematical_functions_and_a_loop_that_is_one_kernel(check):
     functions = [jnp.exp, jnp.log, jnp.tanh, jnp.sin, jnp.arctan, jnp.log1p, jnp.round, lax.erf]
 
