@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import os
 import shutil
@@ -32,6 +31,8 @@ def ensure(name: str, key: str, fill: Callable[[Path], None]) -> Path:
     It is filled in place, because conda packages embed their own path. The marker is written last,
     so an interrupted run leaves a directory that the next run replaces.
     """
+    import fcntl  # Windows has none, and must get as far as being told that it is not supported.
+
     directory = root() / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
     marker = directory / ".complete"
     if marker.exists():
