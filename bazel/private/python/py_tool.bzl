@@ -20,7 +20,7 @@ def _launcher(ctx, in_execroot):
     def path_of(file):
         return file.path if in_execroot else runfile_path(ctx, file)
 
-    repository = ctx.label.workspace_root if in_execroot else ctx.label.workspace_name or ctx.workspace_name
+    repository = ctx.label.workspace_root if in_execroot else ctx.label.repo_name or ctx.workspace_name
     packages = package_directories(runfiles.files.to_list(), path_of)
     launcher = ctx.actions.declare_file(ctx.label.name)
     ctx.actions.expand_template(

@@ -11,7 +11,7 @@ _ImportsInfo = provider(
 )
 
 def _repository_root(label):
-    return "../" + label.workspace_name if label.workspace_name else "."
+    return "../" + label.repo_name if label.repo_name else "."
 
 def _import_roots(label, imports, deps):
     for path in imports:
