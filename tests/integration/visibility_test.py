@@ -29,6 +29,11 @@ def test_only_the_public_files_can_be_loaded(workspace, snapshot):
     assert labels - refused == PUBLIC_FILES
 
 
+def test_every_package_loads(workspace):
+    labels = workspace.bazel("query", "@rules_jax//...").stdout.split()
+    assert {"@rules_jax//tests/rules:rules_test", "@rules_jax//tools:lint"} <= set(labels)
+
+
 def test_a_private_target_is_refused(workspace):
     workspace.write("uses/BUILD", 'alias(name = "uses", actual = "@rules_jax//jax_to_ir:sources")')
     errors = workspace.bazel("build", "--nobuild", "//uses", status=1).stderr
