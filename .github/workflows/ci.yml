@@ -10,37 +10,38 @@ permissions:
 
 jobs:
   check:
-    strategy:
-      fail-fast: false
-      matrix:
-        script: [run, extended]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-
-      - name: Restore the pinned tools and wheels
-        uses: actions/cache@v4
+      - uses: actions/checkout@v7
+      - uses: ./.github/actions/prepare
         with:
-          path: |
-            ~/.cache/rules_jax
-            ~/.cache/uv
-          key: tools-${{ hashFiles('.bazelversion', 'bazel/bootstrap/pins.json', 'bazel/locks/*.lock') }}
+          name: check
+      - run: .ci/run
 
-      - name: Restore Bazel's results
-        uses: actions/cache@v4
+  extended:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v7
+      - uses: ./.github/actions/prepare
         with:
-          path: ~/.cache/bazel-disk
-          key: bazel-${{ matrix.script }}-${{ github.sha }}
-          restore-keys: bazel-${{ matrix.script }}-
+          name: extended
+      - run: .ci/extended
 
-      - name: Set Bazel up
-        run: |
-          # Ubuntu otherwise denies the namespaces of Bazel's sandbox.
-          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-          {
-            echo "build --disk_cache=$HOME/.cache/bazel-disk"
-            echo "build --experimental_disk_cache_gc_max_size=2G"
-          } > user.bazelrc
-
-      - run: .ci/${{ matrix.script }}
+  # The runner's `bazel` is Bazelisk. It runs Bazel's own releases, with the Bazel Central Registry.
+  stock-bazel:
+    strategy:
+      fail-fast: false
+      matrix:
+        bazel: [7.x, 8.x, 9.x]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    env:
+      USE_BAZEL_VERSION: ${{ matrix.bazel }}
+    steps:
+      - uses: actions/checkout@v7
+      - uses: ./.github/actions/prepare
+        with:
+          name: stock-${{ matrix.bazel }}
+      - run: .ci/examples bazel
