@@ -32,9 +32,18 @@ def _install_with_script(repository_ctx, script, inputs):
     command = [python3, "-B", repository_ctx.path(Label("//bazel:" + script))]
     _copy_installation(repository_ctx, run(repository_ctx, command, "Could not install the toolchain"))
 
+def _install_aarch64(repository_ctx):
+    _install_from_pins(repository_ctx, "gcc_aarch64", "locks/gcc_aarch64.linux-64.lock")
+
+    # The original has absolute paths. ld finds those in the sysroot only if it is run through a
+    # symbolic link into the installation, which it is not under remote execution.
+    script = "prefix/aarch64-conda-linux-gnu/sysroot/usr/lib64/libc.so"
+    repository_ctx.delete(script)  # It is a hard link into the user's cache.
+    repository_ctx.file(script, "GROUP ( libc.so.6 libc_nonshared.a AS_NEEDED ( ld-linux-aarch64.so.1 ) )\n", executable = False)
+
 _INSTALLERS = {
     "cortex_m4": lambda ctx: _install_with_script(ctx, "bootstrap/arm_toolchain.py", ["locks/arm_none_eabi.lock"]),
-    "linux_aarch64": lambda ctx: _install_from_pins(ctx, "gcc_aarch64", "locks/gcc_aarch64.linux-64.lock"),
+    "linux_aarch64": _install_aarch64,
     "wasm32": lambda ctx: _install_with_script(ctx, "bootstrap/wasi_toolchain.py", ["bootstrap/wasi_working_directory.c", "locks/zig.lock"]),
 }
 
