@@ -1,5 +1,8 @@
 """Every kind of step, on each platform under its emulator, against jax.jit."""
 
+import dataclasses
+import struct
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,6 +11,7 @@ from jax import lax
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.native.plan import steps
+from jax_to_ir.native.targets import TARGETS
 from jax_to_ir.parity import reference
 from jax_to_ir.signature import dtypes
 from jax_to_ir.signature.shapes import ArraySpec
@@ -143,6 +147,27 @@ def test_threads_on_aarch64(driver):
     built = driver.build_library(driver.build(fn, inputs), cpu="linux_aarch64", threads=3)
     assert any(kernel.workgroups != (1, 1, 1) for kernel in built.plan.steps_of(steps.Kernel))
     assert_same(driver.run(built, inputs), jax.jit(fn)(**inputs))
+
+
+def dense_layer(x):
+    return jnp.exp(x @ np.arange(40 * 24, dtype="f4").reshape(40, 24) / 1e4)
+
+
+def test_the_objects_for_android_run_on_linux(driver):
+    android = dataclasses.replace(TARGETS["android_arm64"], platform="linux_aarch64")
+    inputs = {"x": whole(30, 40)}
+    built = driver.build_library(driver.build(dense_layer, inputs), cpu=android)
+    assert_same(driver.run(built, inputs), jax.jit(dense_layer)(**inputs))
+
+
+def test_the_objects_for_macos_are_mach_o(driver):
+    built = driver.compile(driver.build(dense_layer, {"x": "f32[30,40]"}), cpu="macos_arm64")
+    directory = driver.generate(built)
+    kernels, data = ((directory / name).read_bytes() for name in ("kernels.o", "data.o"))
+    magic, arm64 = 0xFEEDFACF, 0x100000C
+    assert struct.unpack_from("<II", kernels) == struct.unpack_from("<II", data) == (magic, arm64)
+    assert b"\0_Tested_kernel0_" in kernels and b"\0_Tested_data\0" in data
+    assert built.plan.constants in data
 
 
 def test_what_needs_openblas_fails_the_build_at_its_line(driver):
