@@ -8,7 +8,7 @@ import itertools
 import re
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.native.objects import bfloat16, float_literals
+from jax_to_ir.native.objects import float_literals, narrow_floats
 from jax_to_ir.native.targets import Target
 
 # The other attributes describe x86-64, or are newer than llvmlite.
@@ -21,7 +21,7 @@ def retarget(ir: str, target: Target) -> str:
     ir = _without_machine_details(ir)
     ir = _FUNCTION.sub(lambda function: _without_one_lane_vectors(function[0]), ir)
     ir = _with_jax_rounding(float_literals.as_bit_casts(ir))
-    ir = bfloat16.as_integers(_with_separate_sines_and_cosines(ir))
+    ir = narrow_floats.as_integers(_with_separate_sines_and_cosines(ir))
     # On x86-64, XLA has LLVM's back end fuse multiplications and additions.
     ir = re.sub(r"= (fadd|fsub|fmul) ", r"= \1 contract ", ir)
     # The two agree when rounding is to nearest, and newlib has only this one.
