@@ -112,7 +112,22 @@ def test_conversions_between_all_types(check, x64):
     check(fn, {"xs": arrays}, 0)
 
 
-def test_arithmetic_in_bfloat16(check, x64):
+@pytest.mark.parametrize("dtype", [jnp.bfloat16, jnp.float16])
+def test_every_16_bit_number_widens_and_rounds(check, dtype):
+    every = np.arange(1 << 16).astype("u2").view(dtype)
+    finite = np.sort(every.astype("f4")[np.isfinite(every)].astype("f8"))
+    ties = ((finite[1:] + finite[:-1]) / 2).astype("f4")
+    near = [ties, np.nextafter(ties, np.inf), np.nextafter(ties, -np.inf), [65520, 1e9, np.nan]]
+    wide = np.concatenate(near).astype("f4")
+    check(lambda x, y: (x.astype("f4"), y.astype(dtype)), {"x": every, "y": wide}, 0)
+
+
+def test_functions_of_halves(check):
+    check(lambda x: (jnp.arctanh(x), jnp.isinf(x)), {"x": RNG.random((20, 20)).astype("f2")}, 1e-3)
+
+
+@pytest.mark.parametrize("dtype", [jnp.bfloat16, jnp.float16])
+def test_arithmetic_in_16_bits(check, x64, dtype):
     def fn(x, wide, counts):
         def step(state, row):
             results = (state.max(), jnp.sign(state), jnp.nextafter(state, row), state.astype("i4"))
@@ -125,7 +140,7 @@ def test_arithmetic_in_bfloat16(check, x64):
 
     # The first of each lies halfway between two bf16 numbers.
     inputs = {"wide": np.array([1 + 3 / 256, 0.1]), "counts": np.array([257, 259, -3, 9], "i4")}
-    check(fn, {"x": RNG.normal(size=(5, 8)).astype(jnp.bfloat16), **inputs}, 0)
+    check(fn, {"x": RNG.normal(size=(5, 8)).astype(dtype), **inputs}, 0)
 
 
 def test_a_program_with_no_kernels_and_no_constants(check):

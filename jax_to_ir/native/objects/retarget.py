@@ -21,13 +21,18 @@ def retarget(ir: str, target: Target) -> str:
     ir = _without_machine_details(ir)
     ir = _FUNCTION.sub(lambda function: _without_one_lane_vectors(function[0]), ir)
     ir = _with_jax_rounding(float_literals.as_bit_casts(ir))
-    ir = narrow_floats.as_integers(_with_separate_sines_and_cosines(ir))
+    ir = _with_separate_sines_and_cosines(ir)
     # On x86-64, XLA has LLVM's back end fuse multiplications and additions.
     ir = re.sub(r"= (fadd|fsub|fmul) ", r"= \1 contract ", ir)
+    # Some back ends cannot compile it, and others call routines that older toolchains lack.
+    ir = narrow_floats.as_integers(ir, narrow_floats.BFLOAT)
     # The two agree when rounding is to nearest, and newlib has only this one.
     ir = ir.replace("@llvm.roundeven.", "@llvm.rint.")
-    if target.platform == "wasm32":  # It has no FMA instruction, and emulating one is slow.
+    if target.platform == "wasm32":
+        # It has no FMA instruction, and emulating one is slow.
         ir = ir.replace("@llvm.fma.", "@llvm.fmuladd.")
+        # Its back end never finishes some vectors of this type.
+        ir = narrow_floats.as_integers(ir, narrow_floats.HALF)
     if target.pointer_bytes < 8:
         ir = _with_wide_pointer_slots(ir)
     _refuse(r"@llvm\.x86\.[\w.]+|\bx86_fp80\b|\bcall\b.*\basm\b", ir, target)
