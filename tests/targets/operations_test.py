@@ -143,6 +143,12 @@ def test_arithmetic_in_16_bits(check, x64, dtype):
     check(fn, {"x": RNG.normal(size=(5, 8)).astype(dtype), **inputs}, 0)
 
 
+def test_a_concatenation(check):
+    """XLA leaves the struct of a kernel's arguments in the IR of this one."""
+    inputs = {"x": whole(2, 3, dtype="u2"), "y": whole(2, 3, dtype="u2")}
+    check(lambda x, y: lax.concatenate([x, y], 0), inputs, 0)
+
+
 def test_a_program_with_no_kernels_and_no_constants(check):
     assert check(lambda x: x, {"x": whole(3)}, 0) <= {steps.Copy}
 

@@ -108,12 +108,12 @@ def _with_separate_sines_and_cosines(ir: str) -> str:
 
 
 def _with_wide_pointer_slots(ir: str) -> str:
-    """The IR already has offsets for 8-byte pointers, so arrays of pointers keep that layout.
+    """The IR already has offsets for 8-byte pointers, so arrays and structs keep that layout.
 
     cc_consumer/native/kernels/xla_abi.h does the same for those that the runtime passes."""
     ir = re.sub(r"(alloca|getelementptr(?: [a-z]+)*?) \[(\d+) x ptr\],", r"\1 [\2 x i64],", ir)
     ir = re.sub(r"(alloca|getelementptr(?: [a-z]+)*?) ptr,", r"\1 i64,", ir)
-    return ir
+    return re.sub(r"= type \{.*", lambda fields: re.sub(r"\bptr\b", "i64", fields[0]), ir)
 
 
 def _refuse(pattern: str, ir: str, target: Target) -> None:

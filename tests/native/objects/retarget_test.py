@@ -74,6 +74,11 @@ def test_pointers_keep_8_byte_slots_on_32_bits():
     ]
 
 
+def test_so_do_those_in_a_struct():
+    frame = "%Frame = type { ptr, i64, ptr }\n"
+    assert retarget(frame, TARGETS["wasm32"]) == "%Frame = type { i64, i64, i64 }\n"
+
+
 @pytest.mark.parametrize(
     "instruction",
     [
