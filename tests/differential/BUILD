@@ -3,12 +3,14 @@ load("//tests/support:pytest.bzl", "pytest_test")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
+SOURCES = glob(
+    ["*.py"],
+    exclude = ["*_test.py"],
+)
+
 filegroup(
     name = "fuzzer",
-    srcs = glob(
-        ["*.py"],
-        exclude = ["*_test.py"],
-    ),
+    srcs = SOURCES,
     data = ["//tests/native:sanitized_runner"],
     tags = ["manual"],
 )
@@ -27,6 +29,24 @@ filegroup(
         "differential": "fuzz",
         "long_sums": "long_sums",
     }.items()
+]
+
+# The emulated Cortex-M4 has too little memory for these programs.
+[
+    py_tool(
+        name = platform,
+        arguments = ["--platform=" + platform],
+        data = [
+            "//tests/support:driver",
+            "//tests/targets:" + platform,
+        ] + SOURCES,
+        module = "tests.differential.fuzz",
+        tags = ["manual"],
+    )
+    for platform in [
+        "linux_aarch64",
+        "wasm32",
+    ]
 ]
 
 pytest_test(

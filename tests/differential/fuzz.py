@@ -35,12 +35,14 @@ class Tally:
         return "\n".join(["programs  routine or rewrite", *rows, *self.failures, summary])
 
 
-def run(seeds, verbose=False):
+def run(seeds, verbose=False, platform=None):
     tally = Tally()
     with tempfile.TemporaryDirectory() as directory:
         driver = Driver(directory)
         for seed in seeds:
             program = Program(seed)
+            if platform:
+                program.move_to(platform)
             tally.programs += 1
             try:
                 ratio, reached = judge.judge(driver, program)
@@ -56,14 +58,15 @@ def run(seeds, verbose=False):
     return tally
 
 
-def run_for(seconds, first_seed, jobs, verbose):
+def run_for(seconds, first_seed, jobs, verbose, platform):
     """Each batch has every kind of operation once, and a process of its own to keep memory flat."""
     deadline, size, tally = time.monotonic() + seconds, len(operations.KINDS), Tally()
     context, pending = multiprocessing.get_context("spawn"), set()
     with concurrent.futures.ProcessPoolExecutor(jobs, context, max_tasks_per_child=1) as pool:
         while pending or time.monotonic() < deadline:
             while len(pending) < jobs and time.monotonic() < deadline:
-                pending.add(pool.submit(run, range(first_seed, first_seed + size), verbose))
+                seeds = range(first_seed, first_seed + size)
+                pending.add(pool.submit(run, seeds, verbose, platform))
                 first_seed += size
             done, pending = concurrent.futures.wait(pending, return_when="FIRST_COMPLETED")
             for batch in done:
@@ -78,10 +81,13 @@ def main():
     parser.add_argument("--first_seed", type=int, default=1000, help="default: 1000")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes at once")
     parser.add_argument("--verbose", action="store_true", help="print every program")
+    parser.add_argument("--platform", help=argparse.SUPPRESS)  # Each has a target that sets it.
     options = parser.parse_args()
     if options.seeds:
-        sys.exit(bool(run(options.seeds, verbose=True).failures))
-    tally = run_for(60 * options.minutes, options.first_seed, options.jobs, options.verbose)
+        sys.exit(bool(run(options.seeds, verbose=True, platform=options.platform).failures))
+    tally = run_for(
+        60 * options.minutes, options.first_seed, options.jobs, options.verbose, options.platform
+    )
     print(tally)
     if missed := reach.never_reached(tally.reached):
         sys.exit(f"never reached: {'; '.join(missed)}")

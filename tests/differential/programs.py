@@ -9,6 +9,7 @@ import numpy as np
 from jax import lax
 
 from jax_to_ir.native.settings import Settings
+from jax_to_ir.native.targets import TARGETS
 from tests.differential import operations
 
 # Equal terms make rounding errors add up, where random ones let them cancel.
@@ -75,6 +76,10 @@ class Program:
             "settings": Settings(choices),
         }
         self.format = "SANITIZED" if is_small and rng.random() < 0.3 else "NATIVE"
+
+    def move_to(self, platform):
+        threads = self.target["threads"] if TARGETS[platform].has_threads else 1
+        self.target |= {"cpu": platform, "threads": threads}
 
     def __str__(self):
         operation, target = self.operation, self.target
