@@ -28,6 +28,9 @@ jobs:
         with:
           name: extended
       - run: .ci/extended
+        env:
+          # Ubuntu's apt knows no Debian mirror, from which the Cortex-M4 compiler comes.
+          RULES_JAX_DEBIAN_MIRROR: ${{ vars.DEBIAN_MIRROR }}
 
   # The runner's `bazel` is Bazelisk. It runs Bazel's own releases, with the Bazel Central Registry.
   stock-bazel:
