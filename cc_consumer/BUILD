@@ -138,9 +138,9 @@ pinned_object(
     hdrs = [
         "//cc_consumer/runner:custom_calls.h",
         "//cc_consumer/xla:c_api.h",
+        "@rules_jax_xla//:pjrt_headers",
     ],
     copts = ["-fno-exceptions"],
-    xla_headers = ["@rules_jax_xla//:pjrt"],
     xla_includes = ["pjrt"],
 )
 

@@ -43,9 +43,9 @@ pinned_object(
         "//cc_consumer/native:kernels/bit_packing.h",
         "//cc_consumer/native:kernels/summation.h",
         "//cc_consumer/native:shared_constants.h",
+        "@rules_jax_xla//:headers",
     ],
     copts = ["-DEIGEN_MAX_ALIGN_BYTES=64"],
-    xla_headers = ["@rules_jax_xla//:xla"],
     xla_includes = [
         "identity",
         INCLUDE,
@@ -59,7 +59,7 @@ pinned_object(
 pinned_object(
     name = "lapack",
     srcs = ["//cc_consumer/lapack:sources"],
-    xla_headers = ["@rules_jax_xla//:ffi"],
+    hdrs = ["@rules_jax_xla//:ffi_headers"],
     xla_includes = ["ffi"],
 )
 

@@ -33,7 +33,7 @@ def test_no_flag_of_the_users_reaches_it(first):
         "--host_cxxopt=-stdlib=libc++",
         "--host_linkopt=-static",
         "--platforms=@rules_jax//bazel/platforms:linux_aarch64",
-        "--repo_env=CC=g++",
+        "--repo_env=BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN=1",
     ]
     assert pinned_actions(first, "//:step", *flags) == expected
 

@@ -5,8 +5,6 @@ user's nor be reached by the user's flags. Their targets are tagged `manual` and
 in the exec configuration, so a build compiles each one once.
 """
 
-load("@rules_cc//cc:defs.bzl", "CcInfo")
-
 visibility("//cc_consumer/...")
 
 def _compiler_attributes(files):
@@ -49,7 +47,7 @@ def _pinned_object_impl(ctx):
     # One translation unit, because parsing the same headers for each file is most of the work.
     sources = [file for file in ctx.files.srcs if file.extension == "cc"]
     root = ctx.label.workspace_root
-    xla = ctx.attr._xla_headers.label.workspace_root
+    xla = Label("@rules_jax_xla").workspace_root
     arguments = _COMPILE_FLAGS + ctx.attr.copts + ["-iquote", root or ".", "-c"]
     for folder in ctx.attr.xla_includes:
         arguments += ["-isystem", xla + "/" + folder]
@@ -61,11 +59,10 @@ def _pinned_object_impl(ctx):
     arguments.append(sources[-1].path)
 
     output = ctx.actions.declare_file(ctx.label.name + ".o")
-    headers = [target[CcInfo].compilation_context.headers for target in ctx.attr.xla_headers]
     _run_compiler(
         ctx,
         arguments,
-        depset(ctx.files.srcs + ctx.files.hdrs, transitive = headers),
+        depset(ctx.files.srcs + ctx.files.hdrs),
         output,
         mnemonic = "PinnedCompile",
         progress_message = "Compiling %{label} with the pinned compiler",
@@ -78,9 +75,7 @@ _pinned_object = rule(
         "copts": attr.string_list(),
         "hdrs": attr.label_list(allow_files = True, doc = "What `srcs` include."),
         "srcs": attr.label_list(allow_files = True, doc = "The .cc files among these become one object."),
-        "xla_headers": attr.label_list(providers = [CcInfo], doc = "Libraries of @rules_jax_xla."),
         "xla_includes": attr.string_list(doc = "Folders of @rules_jax_xla to search for headers."),
-        "_xla_headers": attr.label(default = "@rules_jax_xla//:ffi_headers"),
     },
 )
 

@@ -6,22 +6,9 @@ TENSORFLOW = "site-packages/tensorflow/"
 
 INCLUDE = TENSORFLOW + "include/"
 
-cc_library(
-    name = "xla",
-    hdrs = ["identity/xla_identity.h"],
-    defines = [
-        "NDEBUG",
-        "EIGEN_MAX_ALIGN_BYTES=64",
-    ],
-    includes = [
-        "identity",
-        INCLUDE,
-        INCLUDE + "external/XNNPACK",
-        INCLUDE + "external/farmhash_archive/src",
-        INCLUDE + "external/highwayhash",
-        INCLUDE + "external/zlib",
-    ],
-    textual_hdrs = glob(
+filegroup(
+    name = "headers",
+    srcs = ["identity/xla_identity.h"] + glob(
         [INCLUDE + folder + "/**" for folder in [
             "Eigen",
             "absl",
@@ -40,6 +27,24 @@ cc_library(
         ],
         exclude = ["**/_virtual_includes/**"],
     ),
+)
+
+# For tests. The pinned compiler takes the filegroups, so that it needs no C++ toolchain.
+cc_library(
+    name = "xla",
+    defines = [
+        "NDEBUG",
+        "EIGEN_MAX_ALIGN_BYTES=64",
+    ],
+    includes = [
+        "identity",
+        INCLUDE,
+        INCLUDE + "external/XNNPACK",
+        INCLUDE + "external/farmhash_archive/src",
+        INCLUDE + "external/highwayhash",
+        INCLUDE + "external/zlib",
+    ],
+    textual_hdrs = [":headers"],
     deps = [
         ":tensorflow_cc",
         ":tensorflow_framework",
@@ -68,9 +73,14 @@ cc_library(
     includes = ["ffi"],
 )
 
+filegroup(
+    name = "pjrt_headers",
+    srcs = glob(["pjrt/**"]),
+)
+
 cc_library(
     name = "pjrt",
-    hdrs = glob(["pjrt/**"]),
+    hdrs = [":pjrt_headers"],
     includes = ["pjrt"],
 )
 
