@@ -17,6 +17,7 @@ exports_files([
     "pool.h",
 ])
 
+# The XLA library uses these too, so an edit to one recompiles it.
 exports_files(
     [
         "kernels/bit_packing.cc",
@@ -98,18 +99,9 @@ cc_library(
     hdrs = glob(["arch/**/*.h"]),
 )
 
-# The XLA library uses these four too. They stand alone so that an edit to another file of the
-# runtime does not recompile it.
-
 cc_library(
     name = "shared_constants",
     hdrs = ["shared_constants.h"],
-)
-
-cc_library(
-    name = "summation",
-    hdrs = ["kernels/summation.h"],
-    deps = [":shared_constants"],
 )
 
 cc_library(
