@@ -136,7 +136,7 @@ def _copy_headers(source: Path, prefix: Path) -> None:
 
 def _compile(prefix: Path, source: Path, flags: list[str]) -> Path:
     output = prefix / "scratch" / f"{source.stem}.o"
-    common = ["-O2", "-DNDEBUG", "-w", f"-ffile-prefix-map={prefix}=.", "-c", "-o", output]
+    common = ["-O2", "-DNDEBUG", "-w", f"-ffile-prefix-map={prefix}=.", "-c", f"-o{output}"]
     _run([prefix / "bin/clang", *common, *flags, source], output.parent)
     return output
 
