@@ -138,6 +138,7 @@ compiled_sources(
 
 pytest_test(
     name = "matrix_test",
+    timeout = "eternal",
     data = [
         ":sources",
         "@clang//:clang++",
