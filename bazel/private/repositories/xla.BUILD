@@ -1,6 +1,10 @@
 load("@rules_cc//cc:defs.bzl", "cc_import", "cc_library")
 
-package(default_visibility = ["//visibility:public"])
+package(
+    default_visibility = ["//visibility:public"],
+    # From Bazel 9 on, `includes` are otherwise no system headers, and users would see their warnings.
+    features = ["system_include_paths"],
+)
 
 TENSORFLOW = "site-packages/tensorflow/"
 
