@@ -143,6 +143,12 @@ def test_arithmetic_in_16_bits(check, x64, dtype):
     check(fn, {"x": RNG.normal(size=(5, 8)).astype(dtype), **inputs}, 0)
 
 
+def test_a_qr_whose_squares_are_out_of_range(check, x64):
+    matrix = RNG.normal(size=(5, 3))
+    inputs = {"huge": matrix * 1e200, "tiny": matrix * 1e-200}
+    check(lambda huge, tiny: (jnp.linalg.qr(huge), jnp.linalg.qr(tiny)), inputs, 1e-12)
+
+
 def test_a_concatenation(check):
     """XLA leaves the struct of a kernel's arguments in the IR of this one."""
     inputs = {"x": whole(2, 3, dtype="u2"), "y": whole(2, 3, dtype="u2")}
