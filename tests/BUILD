@@ -26,7 +26,6 @@ test_suite(
         "//tests/program:serving_asan_test",
         "//tests/program:serving_tsan_test",
         "//tests/targets:operations_test",
-        "//tests/toolchains:emulators_test",
     ],
 )
 
@@ -45,6 +44,7 @@ test_suite(
         "//tests/targets:harnesses_test",
         "//tests/targets:operations_extended_test",
         "//tests/toolchains:emulators_extended_test",
+        "//tests/toolchains:emulators_test",
         "//tests/toolchains:firmware_test",
         "//tests/toolchains:web_test",
     ],
