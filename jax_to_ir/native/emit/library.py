@@ -70,7 +70,7 @@ def xla_library(
 ) -> Files:
     """It embeds the program, and has XLA compile that when it starts."""
     values = _interface(class_name, manifest, options, has_pool=False) | {"scratch_bytes": 0}
-    no_kernels = kernel_object(b"", options.target, values["prefix"])
+    no_kernels = kernel_object(b"", options.target, prefix="")
     return _files("xla", options.target, values, no_kernels.content, program)
 
 
