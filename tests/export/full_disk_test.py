@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from tests.support.driver import XLA_TOOL
+from tests.support.driver import LIBRARY_OUTPUTS, XLA_TOOL
 
 # Its StableHLO has 80 KB, and its HLO text three times that.
 SOURCE = "import numpy as np\ndef f(x): return x * np.sin(np.arange(20000, dtype='f4'))\n"
@@ -71,7 +71,7 @@ def generate(driver):
     return [
         *("jax_to_ir.native", "--class_name=C", "--cpu=x86-64-v3", "--threads=1"),
         *(f"--program={built.binary}", f"--manifest={built.binary.with_name('manifest')}"),
-        *(f"--{name}=f.{name}" for name in ("header", "source", "main", "kernels", "data")),
+        *(f"--{name}=f.{name}" for name in LIBRARY_OUTPUTS),
     ]
 
 

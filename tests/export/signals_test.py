@@ -12,7 +12,7 @@ from pathlib import Path
 import jax.numpy as jnp
 import pytest
 
-from tests.support.driver import HLO_RUNNER, XLA_TOOL
+from tests.support.driver import HLO_RUNNER, LIBRARY_OUTPUTS, XLA_TOOL
 
 PYTHON = [sys.executable, "-B", "-P", "-m"]
 SPEC = ["--fn=m.f", "--input_shapes={'x': 'f32[]'}"]
@@ -125,7 +125,7 @@ def compiling(built):
 
 
 def test_a_library_outlives_sighup_under_nohup(start, end, compiling):
-    outputs = [f"--{name}=f.{name}" for name in ("header", "source", "main", "kernels", "data")]
+    outputs = [f"--{name}=f.{name}" for name in LIBRARY_OUTPUTS]
     generate = [*PYTHON, "jax_to_ir.native", "--backend=native", "--class_name=C"]
     process = start("env", "--ignore-signal=HUP", *generate, *compiling, *outputs)
     process.send_signal(signal.SIGHUP)

@@ -18,7 +18,7 @@ from jax_to_ir.native.compilation import compile_program
 from jax_to_ir.native.settings import CHOICES, MatmulChoice, Options, Settings
 from jax_to_ir.tune import search
 from jax_to_ir.tune.candidates import CandidateError
-from tests.support.driver import ROOT, XLA_TOOL, assert_same
+from tests.support.driver import LIBRARY_OUTPUTS, ROOT, XLA_TOOL, assert_same
 
 SETTINGS = Settings(
     {"vector_bits": 128}, {"f32 1*[70,70]x[70,70]": MatmulChoice("runtime", 48, 32)}
@@ -35,9 +35,7 @@ def looped(a):
 def generate(built, directory, text, *flags):
     """The action of jax_cc_library. Returns the generated source, and what it printed."""
     (directory / "p.json").write_text(text)
-    outputs = [
-        f"--{name}={directory / name}" for name in ("header", "source", "main", "kernels", "data")
-    ]
+    outputs = [f"--{name}={directory / name}" for name in LIBRARY_OUTPUTS]
     command = [
         sys.executable,
         "-B",

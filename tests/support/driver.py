@@ -28,6 +28,8 @@ from tests.support import cross
 ROOT = Path(__file__).absolute().parents[2]
 XLA_TOOL = ROOT / "cc_consumer/xla_tool"
 HLO_RUNNER = ROOT / "cc_consumer/hlo_runner"
+# The flags that name the files of `python -m jax_to_ir.native`.
+LIBRARY_OUTPUTS = [field.name for field in dataclasses.fields(library.Files)]
 FORMATS = ["HLO", "STABLEHLO", "TF"]
 # To the driver these are formats too: HLO as a native library, plain or under the sanitizers.
 NATIVE = {"NATIVE": [], "SANITIZED": ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]}
