@@ -22,9 +22,14 @@ MAX_EMBEDDED_BYTES = 2_000_000_000
 
 @dataclasses.dataclass(frozen=True)
 class Leaf:
-    name: str
+    # The argument, or "out", and then the keys inside it.
+    path: tuple[str, ...]
     spec: ArraySpec
     weight: Weight | None = None
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.path)
 
 
 class FlatFunction:
@@ -48,6 +53,7 @@ class FlatFunction:
         self.inputs = [leaf for leaf in self.leaves if not (leaf.weight and spec.embed_weights)]
         # Known once it has been traced.
         self.outputs: list[Leaf] = []
+        self.returns_a_tuple = False
         self._check()
 
     def __call__(self, *arrays: Any) -> list[Any]:
@@ -74,33 +80,36 @@ class FlatFunction:
         paths = self._spec.weight_paths(name)
         stored = checkpoints.read(*paths)
         if name not in descriptions:
-            named, structure = pytrees.named_leaves(
+            found, structure = pytrees.leaves_with_paths(
                 matching.as_tree(name, stored, nest_weights), name
             )
-            return [Leaf(leaf_name, w.spec, w) for leaf_name, w in named], structure
+            return [Leaf(path, weight.spec, weight) for path, weight in found], structure
 
         tree = pytrees.from_description(descriptions[name], name, self._annotations.get(name))
-        named, structure = pytrees.named_leaves(tree, name)
-        declared = {n: leaf for n, leaf in named if isinstance(leaf, ArraySpec)}
+        found, structure = pytrees.leaves_with_paths(tree, name)
+        named = [(".".join(path), path, leaf) for path, leaf in found]
+        declared = {n: leaf for n, _, leaf in named if isinstance(leaf, ArraySpec)}
         self._symbols.update(*(leaf.symbols for leaf in declared.values()))
         sized = {n: leaf.with_sizes(self._spec.dims) for n, leaf in declared.items()}
         matched = {}
         if paths:
             matched = matching.match(name, paths, stored, sized, pytrees.boxed_leaves(tree, name))
         return [
-            Leaf(n, sized[n], matched.get(n)) if n in sized else leaf for n, leaf in named
+            Leaf(path, sized[n], matched.get(n)) if n in sized else leaf for n, path, leaf in named
         ], structure
 
     def _flatten_result(self, result: Any) -> list[Any]:
         arrays, self.outputs = [], []
-        for name, value in pytrees.named_leaves(result, "out")[0]:
+        self.returns_a_tuple = type(result) is tuple
+        for path, value in pytrees.leaves_with_paths(result, "out")[0]:
+            name = ".".join(path)
             if not pytrees.is_array(value):
                 raise UserError(
                     f"the result {name} is a {type(value).__name__}; a program returns only "
                     "arrays, so leave it out or register its type as a pytree"
                 )
             spec = pytrees.spec_of(jax.typeof(value), name)
-            self.outputs.append(Leaf(name, spec))
+            self.outputs.append(Leaf(path, spec))
             arrays.append(jax.random.key_data(value) if spec.dtype in dtypes.KEYS else value)
         _check_leaves(self.outputs)
         return arrays

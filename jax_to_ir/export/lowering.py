@@ -24,6 +24,8 @@ class Program:
     spec: Spec
     inputs: list[Leaf]
     outputs: list[Leaf]
+    returns_a_tuple: bool
+    embedded_weights: list[Leaf]
     # The donated inputs, each with the output that reuses its memory if that is settled.
     donated: dict[str, str | None]
     needs: custom_calls.Needs
@@ -43,6 +45,8 @@ def export(spec: Spec, for_other_runtimes: bool) -> Program:
         )
     inputs, outputs = traced.function.inputs, traced.function.outputs
     _check_signature(exported, inputs, outputs)
+    returns_a_tuple = traced.function.returns_a_tuple
+    embedded = [leaf for leaf in traced.function.leaves if leaf.weight and spec.embed_weights]
 
     # The caches hold the weights twice more.
     del traced
@@ -61,7 +65,9 @@ def export(spec: Spec, for_other_runtimes: bool) -> Program:
         module = _fix_nested_sizes(module, spec)
     needs = custom_calls.check(module, spec)
     donated = parameters.name_parameters(module, inputs, outputs)
-    return Program(spec, inputs, outputs, donated, needs, exported, module)
+    return Program(
+        spec, inputs, outputs, returns_a_tuple, embedded, donated, needs, exported, module
+    )
 
 
 def _lower(spec: Spec, traced: tracing.Traced, for_other_runtimes: bool) -> jax.export.Exported:

@@ -15,13 +15,19 @@ from jax_to_ir.signature.shapes import ArraySpec
 LIKE = "like:"
 
 
-def named_leaves(tree: Any, root: str) -> tuple[list[tuple[str, Any]], Any]:
-    """The leaves with their dotted names, and the tree's structure."""
+def leaves_with_paths(tree: Any, root: str) -> tuple[list[tuple[tuple[str, ...], Any]], Any]:
+    """The leaves with the keys that lead to them, from `root` on, and the tree's structure."""
     try:
         leaves, structure = jax.tree_util.tree_flatten_with_path(tree)
     except (TypeError, ValueError) as error:
         raise UserError(f"{root} is not a valid pytree: {error}") from None
-    return [(_dotted_name(root, path), leaf) for path, leaf in leaves], structure
+    return [((root, *map(_key_name, path)), leaf) for path, leaf in leaves], structure
+
+
+def named_leaves(tree: Any, root: str) -> tuple[list[tuple[str, Any]], Any]:
+    """The leaves with their dotted names, and the tree's structure."""
+    leaves, structure = leaves_with_paths(tree, root)
+    return [(".".join(path), leaf) for path, leaf in leaves], structure
 
 
 def boxed_leaves(tree: Any, root: str) -> set[str]:

@@ -118,6 +118,7 @@ def _jax_cc_library_impl(ctx):
         JaxLibraryInfo(
             backend = ctx.attr.backend,
             cpu = ctx.attr.cpu,
+            methods = {},
             profile = ctx.file.profile,
             program = ctx.attr.program[JaxProgramInfo],
             runner = ctx.attr.runner,

@@ -34,6 +34,7 @@ JaxLibraryInfo = provider(
     fields = {
         "backend": "string: the attribute.",
         "cpu": "string: the attribute, which is empty for the default.",
+        "methods": "dict from a method's name to its jax_to_hlo Target: `programs`. It is empty for `program`.",
         "profile": "File or None: the attribute.",
         "program": "JaxProgramInfo: what it runs.",
         "runner": "Target: its NAME_run binary, or None on bare metal.",

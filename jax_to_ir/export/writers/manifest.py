@@ -22,8 +22,6 @@ def build(program: Program, xla: str) -> Manifest:
             entry["donated"] = True
             if output := program.donated[leaf.name]:
                 entry["aliases"] = output
-        if leaf.weight:
-            entry["weight"] = {"argument": leaf.weight.argument, "key": leaf.weight.stored.key}
     return {
         "format_version": FORMAT_VERSION,
         "format": program.spec.format,
@@ -33,6 +31,8 @@ def build(program: Program, xla: str) -> Manifest:
         "platforms": list(program.spec.platforms),
         "inputs": inputs,
         "outputs": [_entry(leaf) for leaf in program.outputs],
+        "returns_a_tuple": program.returns_a_tuple,
+        "embedded_weights": [_entry(leaf) for leaf in program.embedded_weights],
         "needs": dataclasses.asdict(program.needs),
         "digest": "sha256",
     }
@@ -44,7 +44,11 @@ def to_text(manifest: Manifest) -> str:
 
 def _entry(leaf: Leaf) -> dict[str, Any]:
     physical = leaf.spec.physical
-    entry = {"name": leaf.name, "dtype": physical.dtype, "shape": list(physical.shape)}
+    entry: dict[str, Any] = {"name": leaf.name, "dtype": physical.dtype, "shape": list(physical.shape)}
     if leaf.spec.dtype in dtypes.KEYS:
         entry["prng_key"] = dtypes.KEYS[leaf.spec.dtype][0]
+    if any("." in key for key in leaf.path):
+        entry["path"] = list(leaf.path)
+    if leaf.weight:
+        entry["weight"] = {"argument": leaf.weight.argument, "key": leaf.weight.stored.key}
     return entry
