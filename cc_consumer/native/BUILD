@@ -58,6 +58,16 @@ cc_library(
     ],
 )
 
+# It has state, so neither :library nor :runtime may depend on it.
+cc_library(
+    name = "message",
+    srcs = ["message.cc"],
+    hdrs = ["message.h"],
+    copts = COPTS + ["-O2"],
+    linkstatic = True,
+    deps = [":arch"],
+)
+
 cc_library(
     name = "runtime",
     srcs = KERNEL_SOURCES,

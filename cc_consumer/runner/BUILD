@@ -102,6 +102,6 @@ cc_library(
     deps = [
         ":library_tool",
         "//cc_consumer:program",
-        "//cc_consumer/native/hosted:message",
+        "//cc_consumer/native:message",
     ],
 )

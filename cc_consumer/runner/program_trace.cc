@@ -4,7 +4,7 @@
 #include "cc_consumer/loader/loaded_program.h"
 #include "cc_consumer/loader/xla_backend.h"
 #include "cc_consumer/loader/xla_library.h"
-#include "cc_consumer/native/hosted/message.h"
+#include "cc_consumer/native/message.h"
 #include "cc_consumer/runner/library_trace.h"
 
 namespace rules_jax::runner {

@@ -23,7 +23,7 @@ RUNNER_DEPS = [
     "//cc_consumer:ffi",
     "//cc_consumer:runfiles",
     "//cc_consumer/lapack",
-    "//cc_consumer/native/hosted:message",
+    "//cc_consumer/native:message",
     "//cc_consumer/runner:library_tool",
 ]
 

@@ -36,22 +36,21 @@ filegroup(
     )
     for name, deps in {
         "embedded_program": [
-            ":message",
+            "//cc_consumer/native:message",
             "//cc_consumer:program",
         ],
         "ffi": [
-            ":message",
+            "//cc_consumer/native:message",
             "//cc_consumer:ffi",
             "//cc_consumer/native:shared_constants",
         ],
-        "message": [],
         "openblas": [
             "//cc_consumer:ffi",
             "//cc_consumer:runfiles",
             "//cc_consumer/lapack",
         ],
         "weights": [
-            ":message",
+            "//cc_consumer/native:message",
             "//cc_consumer/formats",
         ],
     }.items()

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "cc_consumer/internal/errors.h"
-#include "cc_consumer/native/hosted/message.h"
+#include "cc_consumer/native/message.h"
 #include "cc_consumer/program.h"
 
 namespace rules_jax::native {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cc_consumer/native/hosted/message.h"
+#include "cc_consumer/native/message.h"
 #include "cc_consumer/native/shared_constants.h"
 
 namespace rules_jax::native {

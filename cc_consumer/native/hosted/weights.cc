@@ -5,7 +5,7 @@
 #include "cc_consumer/formats/manifest.h"
 #include "cc_consumer/formats/weights.h"
 #include "cc_consumer/internal/errors.h"
-#include "cc_consumer/native/hosted/message.h"
+#include "cc_consumer/native/message.h"
 
 namespace rules_jax::native {
 namespace {

@@ -1,4 +1,4 @@
-#include "cc_consumer/native/hosted/message.h"
+#include "cc_consumer/native/message.h"
 
 #include <stddef.h>
 
