@@ -1,15 +1,32 @@
 #include "cc_consumer/native/message.h"
 
-#include <stddef.h>
+#include "cc_consumer/native/arch/arch.h"
 
 namespace rules_jax::native {
+namespace {
 
-const char* KeepMessage(const char* text) {
-  static thread_local char message[4096];
-  size_t size = 0;
-  for (; text[size] && size + 1 < sizeof message; ++size) message[size] = text[size];
-  message[size] = 0;
-  return message;
+#ifdef RJ_BARE_METAL
+char buffer[256];
+#else
+thread_local char buffer[4096];
+#endif
+
+}  // namespace
+
+Message::Message() : text_(buffer) { *text_ = 0; }
+
+Message& Message::Add(const char* text) {
+  while (*text && size_ + 1 < sizeof buffer) text_[size_++] = *text++;
+  text_[size_] = 0;
+  return *this;
 }
+
+Message& Message::AddNumber(uint64_t number) {
+  if (number >= 10) AddNumber(number / 10);
+  const char digit[] = {static_cast<char>('0' + number % 10), 0};
+  return Add(digit);
+}
+
+const char* KeepMessage(const char* text) { return Message().Add(text).text(); }
 
 }  // namespace rules_jax::native

@@ -1,8 +1,26 @@
+// Messages that are put together during a call, without the heap.
 #pragma once
+
+#include <stddef.h>
+#include <stdint.h>
 
 namespace rules_jax::native {
 
-// A copy of `text`, perhaps cut, that lasts until this thread's next.
+// Writes over this thread's last message, and cuts what does not fit. On bare metal, all callers
+// share one buffer.
+class Message {
+ public:
+  Message();
+  Message& Add(const char* text);
+  Message& AddNumber(uint64_t number);
+  const char* text() const { return text_; }
+
+ private:
+  char* text_;
+  size_t size_ = 0;
+};
+
+// A copy of `text` that lasts until this thread's next message.
 const char* KeepMessage(const char* text);
 
 }  // namespace rules_jax::native

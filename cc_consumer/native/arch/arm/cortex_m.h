@@ -4,6 +4,8 @@
 
 // The stack is a few kilobytes in all, and there is no cache for large blocks to fill.
 #define RJ_SMALL_STACK
+// There are no threads, and so no thread_local.
+#define RJ_BARE_METAL
 
 namespace rules_jax::native {
 
