@@ -34,7 +34,7 @@ def test_what_jax_leaves_to_jaxlib_or_scipy(driver):
             "matrix": bcsr(A, x.ravel()[:8]) @ x,
             "vector": bcsr(A) @ x[0],
             "infinite": bcsr(A) @ x.at[0].set(jnp.inf),
-            "spsolve": solve(A + np.eye(4, dtype="f"), x[0]),
+            "spsolve": solve(A + 2 * np.eye(4, dtype="f"), x[0]),
         }
 
     check(driver, fn, jitted(fn), FORMATS, tolerance=1e-5)
