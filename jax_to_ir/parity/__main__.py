@@ -1,79 +1,110 @@
-"""What a jax_parity_test runs: the shipped file, through its C++ runner, against jax.jit."""
+"""What a jax_parity_test runs: the shipped file, through its C++ runner, against jax.jit.
 
-import ctypes
+This process never imports JAX, so it can answer a signal while JAX is busy compiling. Each function
+is traced in a child, because each has its own imports, variables and types.
+"""
+
+import argparse
+import ast
+import json
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from absl import flags as absl_flags
-
-from jax_to_ir.command import exits, flag_files, flags, literals, spec_loader
-from jax_to_ir.errors import UserError, suggest
-
-if TYPE_CHECKING:
-    from jax_to_ir.export.spec import Spec
+from jax_to_ir.command import exits, flag_files, literals
+from jax_to_ir.errors import UserError
+from jax_to_ir.parity import input_keys
+from jax_to_ir.parity.jobs import Call, Job, Prepared
+from jax_to_ir.parity.progress import Progress
 
 
 def main(argv: Sequence[str]) -> None:
-    values = absl_flags.FlagValues()
-    flags.define(values)
+    parser = argparse.ArgumentParser(allow_abbrev=False)
     for name in ("emulator", "program", "runner", "rtol", "atol"):
-        absl_flags.DEFINE_string(name, None, "Set by jax_parity_test.", flag_values=values)
-    absl_flags.DEFINE_string("inputs", "{}", "Literals and .npy files.", flag_values=values)
-    values(list(flag_files.expand(argv)))
-    absl_flags.FLAGS.mark_as_parsed()
-    # A library's runner has its program and its custom calls linked in.
-    paths = (values.emulator, values.runner, values.program)
-    runner = [os.path.abspath(path) for path in paths if path]
-    runner += [f"--{name}={values[name].value}" for name in ("rtol", "atol") if values[name].value]
+        parser.add_argument(f"--{name}")
+    parser.add_argument("--inputs", default="{}")
+    # For `programs`: {name: [flag file, manifest]}. Otherwise the other flags describe a function.
+    parser.add_argument("--methods", type=ast.literal_eval, default={})
+    flags, spec_flags = parser.parse_known_args(list(flag_files.expand(argv[1:])))
 
-    with exits.clean_exit("jax_parity_test"), spec_loader.reporting_errors(values) as loader:
-        spec = loader.load_spec()
-        _register_custom_calls(spec)
-        if values.program:
-            runner += [f"--custom_calls={library}" for library in spec.custom_call_libraries]
-        if not spec.embed_weights:
-            runner += [
-                f"--weights={n}={path}" for n in spec.weights for path in spec.weight_paths(n)
+    with exits.clean_exit("jax_parity_test"):
+        directory = Path(tempfile.mkdtemp())
+        progress = Progress(directory)
+        with progress.explaining_a_timeout():
+            jobs = _jobs(flags, spec_flags, directory)
+            prepared = [_prepare(job) for job in jobs]
+            runner = _runner(flags, prepared)
+            faults = [
+                _first_fault(runner, job.method, function.calls, progress)
+                for job, function in zip(jobs, prepared, strict=True)
             ]
-        _compare(spec, literals.parse(values.inputs, "`inputs`"), runner, loader.scratch)
+        if any(faults):
+            raise UserError("\n".join(filter(None, faults)))
 
 
-def _compare(spec: "Spec", given: Mapping[str, Any], runner: list[str], scratch: Path) -> None:
-    from jax_to_ir.export import tracing
-    from jax_to_ir.parity import npy_files, reference
-
-    function = tracing.trace(spec).function
-    names = [leaf.name for leaf in function.inputs if not leaf.weight]
-    for name in given.keys() - set(names):
-        raise UserError(f"`inputs` sets {name}, which is no input.{suggest(name, names)}")
-
-    for index, case in enumerate(reference.cases(function, given)):
-        directory = scratch / f"case{index}"
-        for name, value in case.outputs.items():
-            npy_files.save(directory / "expected", name, value)
-        assignments = [
-            f"{name}=@{npy_files.save(directory / 'inputs', name, case.inputs[name])}"
-            for name in names
+def _jobs(flags: argparse.Namespace, spec_flags: list[str], directory: Path) -> list[Job]:
+    given = literals.parse(flags.inputs, "`inputs`")
+    if not flags.methods:
+        return [Job(None, spec_flags, input_keys.in_order(given), str(directory))]
+    names = {
+        method: [
+            entry["name"]
+            for entry in json.loads(Path(manifest).read_text())["inputs"]
+            if "weight" not in entry
         ]
-        arguments = [*assignments, f"--expect_dir={directory / 'expected'}"]
-        result = subprocess.run([*runner, *arguments], capture_output=True, text=True, check=False)
+        for method, (_, manifest) in flags.methods.items()
+    }
+    shares = input_keys.by_method(given, names)
+    return [
+        Job(method, [f"--flagfile={flag_file}"], shares[method], str(directory))
+        for method, (flag_file, _) in flags.methods.items()
+    ]
+
+
+def _prepare(job: Job) -> Prepared:
+    directory = Path(tempfile.mkdtemp(dir=job.directory))
+    job.save(directory)
+    python = sys.orig_argv[: sys.orig_argv.index("-m") + 1]
+    status = subprocess.run(
+        [*python, "jax_to_ir.parity.prepare", directory], check=False
+    ).returncode
+    if status < 0:
+        stage = Progress(Path(job.directory)).stage
+        raise UserError(f"Python was ended by signal {-status} while {stage}")
+    if status:
+        raise SystemExit(status)  # It has said why.
+    return Prepared.load(directory)
+
+
+def _runner(flags: argparse.Namespace, prepared: Sequence[Prepared]) -> list[str]:
+    paths = (flags.emulator, flags.runner, flags.program)
+    command = [os.path.abspath(path) for path in paths if path]
+    command += [f"--{name}={value}" for name in ("rtol", "atol") if (value := getattr(flags, name))]
+    # A library's runner has its program and its custom calls linked in.
+    if flags.program:
+        command += [f"--custom_calls={path}" for path in prepared[0].custom_call_libraries]
+    # Methods share their weights, so a call of one needs those of all.
+    weights = dict.fromkeys(file for function in prepared for file in function.weights)
+    return command + [f"--weights={file}" for file in weights]
+
+
+def _first_fault(
+    runner: list[str], method: str | None, calls: Sequence[Call], progress: Progress
+) -> str | None:
+    command = [*runner, f"--method={method}"] if method else runner
+    subject = method or "the program"
+    for number, call in enumerate(calls, start=1):
+        progress.start(f"running {subject} from C++ on case {number}")
+        result = subprocess.run(
+            [*command, *call.arguments], capture_output=True, errors="replace", check=False
+        )
         if result.returncode:
-            raise UserError(f"the program, run from C++, differs from jax.jit:\n{result.stderr}")
-        shapes = ", ".join(f"{name}{list(value.shape)}" for name, value in case.outputs.items())
-        print(f"C++ agrees with jax.jit on {shapes}")
-
-
-def _register_custom_calls(spec: "Spec") -> None:
-    import jax
-
-    libraries = [ctypes.CDLL(path) for path in spec.custom_call_libraries]
-    for target, symbol in spec.custom_calls.items():
-        for library in [library for library in libraries if hasattr(library, symbol)][:1]:
-            jax.ffi.register_ffi_target(target, jax.ffi.pycapsule(getattr(library, symbol)))
+            return f"{subject}, run from C++, differs from jax.jit:\n{result.stderr.rstrip()}"
+        print(f"C++ agrees with jax.jit on {call.description}", flush=True)
+    return None
 
 
 if __name__ == "__main__":

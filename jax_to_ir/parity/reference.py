@@ -2,16 +2,14 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jax_to_ir.command import literals
 from jax_to_ir.errors import UserError
-from jax_to_ir.export.flat_function import FlatFunction, Leaf
+from jax_to_ir.export.flat_function import FlatFunction
 from jax_to_ir.parity import npy_files
 from jax_to_ir.signature import dtypes
 from jax_to_ir.signature.shapes import ArraySpec
@@ -23,10 +21,11 @@ class Case:
     outputs: dict[str, np.ndarray]
 
 
-def cases(function: FlatFunction, given: Mapping[str, Any]) -> Iterator[Case]:
-    """Two cases, with other values and other open sizes. `given` fixes some of the inputs."""
+def cases(function: FlatFunction, given: Mapping[str, np.ndarray]) -> Iterator[Case]:
+    """Two cases, with other values and other open sizes. `given` fixes some of the inputs, and
+    if it fixes them all, there is one case."""
     fixed = {
-        leaf.name: leaf.weight.load() if leaf.weight else _given_value(leaf, given[leaf.name])
+        leaf.name: leaf.weight.load() if leaf.weight else given[leaf.name]
         for leaf in function.inputs
         if leaf.weight or leaf.name in given
     }
@@ -39,10 +38,11 @@ def cases(function: FlatFunction, given: Mapping[str, Any]) -> Iterator[Case]:
         if isinstance(dim, str)
     }
     jitted = jax.jit(function)
-    for seed in (0, 1):
+    is_random = len(fixed) < len(function.inputs)
+    for seed in (0, 1) if is_random else (0,):
         sizes = {symbol: 3 + 2 * seed + i for i, symbol in enumerate(symbols)} | known
         # NaN equals NaN here, so it would prove nothing. Positive inputs suit log and sqrt.
-        for signed in (True, False):
+        for signed in (True, False) if is_random else (True,):
             rng = np.random.default_rng(seed)
             inputs = {
                 leaf.name: fixed[leaf.name]
@@ -56,7 +56,7 @@ def cases(function: FlatFunction, given: Mapping[str, Any]) -> Iterator[Case]:
             if not any(np.isnan(value).any() for value in outputs.values()):
                 break
         for name, value in outputs.items():
-            if value.size and np.isnan(value).all() and len(fixed) < len(inputs):
+            if value.size and np.isnan(value).all() and is_random:
                 raise UserError(
                     f"jax.jit gives only NaN for {name} on seeded inputs, so the test would prove "
                     "nothing. Give it suitable values in `inputs`"
@@ -85,20 +85,3 @@ def random_array(rng: np.random.Generator, spec: ArraySpec, signed: bool = True)
     else:
         values = np.abs(floats()) if spec.dtype == "f8e8m0fnu" else floats()
     return np.asarray(values).astype(dtype)
-
-
-def _given_value(leaf: Leaf, value: Any) -> np.ndarray:
-    spec = leaf.spec.physical
-    if isinstance(value, str) and value.endswith(".npy"):
-        array = npy_files.load_as(Path(value), spec.dtype)
-    else:
-        literal = (
-            literals.parse(value, f"the input {leaf.name}") if isinstance(value, str) else value
-        )
-        array = np.asarray(literal).astype(dtypes.to_numpy(spec.dtype))
-    if len(array.shape) != len(spec.shape) or any(
-        isinstance(dim, int) and dim != size
-        for dim, size in zip(spec.shape, array.shape, strict=True)
-    ):
-        raise UserError(f"`inputs` gives {leaf.name} the shape {list(array.shape)}, not {spec}")
-    return array

@@ -112,7 +112,10 @@ jax_parity_test(
 
 jax_parity_test(
     name = "data_test",
+    srcs = ["start.py"],
+    inputs = {"x": "like:tests.rules.start.position"},
     target = ":data",
+    deps = [":middle"],
 )
 
 pytest_test(

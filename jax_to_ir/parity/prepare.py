@@ -1,0 +1,81 @@
+"""A child of a parity test. It writes one function's inputs, and what jax.jit makes of them."""
+
+import ctypes
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from absl import flags as absl_flags
+
+from jax_to_ir.command import exits, flag_files, flags, spec_loader
+from jax_to_ir.parity.jobs import Call, Job, Prepared
+from jax_to_ir.parity.progress import Progress
+
+if TYPE_CHECKING:
+    from jax_to_ir.export.spec import Spec
+
+_MAX_SHAPES_SHOWN = 10
+
+
+def main(directory: Path) -> None:
+    job = Job.load(directory)
+    progress = Progress(Path(job.directory))
+    values = absl_flags.FlagValues()
+    flags.define(values)
+    values(["jax_parity_test", *flag_files.expand(job.spec_flags)])
+    absl_flags.FLAGS.mark_as_parsed()
+
+    progress.start(f"importing {values.fn}" + (f" for {job.method}" if job.method else ""))
+    with exits.clean_exit("jax_parity_test"), spec_loader.reporting_errors(values) as loader:
+        spec = loader.load_spec()
+        _register_custom_calls(spec)
+        calls = _write_calls(spec, job, directory, progress)
+        Prepared(calls, _weights(spec), list(spec.custom_call_libraries)).save(directory)
+
+
+def _write_calls(spec: "Spec", job: Job, directory: Path, progress: Progress) -> list[Call]:
+    from jax_to_ir.export import tracing
+    from jax_to_ir.parity import given_inputs, npy_files, reference
+
+    subject = job.method or "the function"
+    progress.start(f"tracing {subject}")
+    function = tracing.trace(spec).function
+    leaves = [leaf for leaf in function.inputs if not leaf.weight]
+    if job.inputs:
+        progress.start(f"making the `inputs` of {subject}")
+    given = given_inputs.read(leaves, job.inputs)
+
+    progress.start(f"compiling and running {subject} with jax.jit")
+    calls = []
+    for index, case in enumerate(reference.cases(function, given)):
+        inputs, expected = directory / f"inputs{index}", directory / f"expected{index}"
+        for name, value in case.outputs.items():
+            npy_files.save(expected, name, value)
+        arguments = [
+            f"{leaf.name}=@{npy_files.save(inputs, leaf.name, case.inputs[leaf.name])}"
+            for leaf in leaves
+        ]
+        shapes = [f"{name}{list(value.shape)}" for name, value in case.outputs.items()]
+        if len(shapes) > _MAX_SHAPES_SHOWN:
+            shapes[_MAX_SHAPES_SHOWN:] = [f"and {len(shapes) - _MAX_SHAPES_SHOWN} more"]
+        calls.append(Call([*arguments, f"--expect_dir={expected}"], ", ".join(shapes)))
+    return calls
+
+
+def _weights(spec: "Spec") -> list[str]:
+    if spec.embed_weights:
+        return []
+    return [f"{name}={path}" for name in spec.weights for path in spec.weight_paths(name)]
+
+
+def _register_custom_calls(spec: "Spec") -> None:
+    import jax
+
+    libraries = [ctypes.CDLL(path) for path in spec.custom_call_libraries]
+    for target, symbol in spec.custom_calls.items():
+        for library in [library for library in libraries if hasattr(library, symbol)][:1]:
+            jax.ffi.register_ffi_target(target, jax.ffi.pycapsule(getattr(library, symbol)))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
