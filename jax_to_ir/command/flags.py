@@ -23,6 +23,7 @@ _STRINGS = {
     "sources": (None, "Set by the Bazel rules: the file behind each path in the workspace."),
 }
 _REPEATED = {
+    "env": "Variables for your code as it is imported and traced: NAME=VALUE, or a dict.",
     "imports": "A further import root.",
     "custom_call_library": "A shared library that defines the symbols of --custom_calls.",
     "packages": "Set by the Bazel rules: a site-packages directory.",

@@ -11,7 +11,7 @@ from pathlib import Path
 from absl import flags
 
 from jax_to_ir import errors
-from jax_to_ir.command import hermeticity, literals, workspace
+from jax_to_ir.command import environment, hermeticity, literals, workspace
 from jax_to_ir.export import versions
 from jax_to_ir.export.spec import Spec, as_pairs
 from jax_to_ir.signature import dotted_names
@@ -87,8 +87,9 @@ def reporting_errors(values: flags.FlagValues) -> Iterator[SpecLoader]:
     loader = None
     with tempfile.TemporaryDirectory(prefix="jax_to_ir.") as scratch:
         try:
-            loader = SpecLoader(values, Path(scratch))
-            yield loader
+            with environment.applied(environment.parse(values.env)):
+                loader = SpecLoader(values, Path(scratch))
+                yield loader
         except (Exception, SystemExit) as error:  # User code that exits must not pass for success.
             full = "".join(traceback.format_exception(error))
             # A file that the user's own code cannot write keeps its traceback.

@@ -95,7 +95,7 @@ def _run_in_child(
     try:
         for stream in (1, 2):
             os.dup2(writing, stream)
-        if not is_loaded or _shadows_a_loaded_module(arguments):
+        if not is_loaded or _needs_a_fresh_process(arguments):
             start = sys.orig_argv[: sys.orig_argv.index("-m") + 2]
             os.execv(sys.executable, [*start, *arguments])
         cli.run(arguments, xla)
@@ -119,14 +119,19 @@ def _wait_for(child: int, pipe: int) -> tuple[int, str]:
     return status, b"".join(chunks).decode(errors="replace")
 
 
-def _shadows_a_loaded_module(arguments: Sequence[str]) -> bool:
-    """Whether a fresh process would import the user's module where this one has another."""
+def _needs_a_fresh_process(arguments: Sequence[str]) -> bool:
     values = absl_flags.FlagValues()
     flags.define(values)
     try:
         values(["jax_to_ir", *flag_files.expand(arguments)])
     except absl_flags.Error:
         return False  # The tool reports it.
+    # There is no telling which variables jax, NumPy and their native code read as they were loaded.
+    return bool(values.env) or _shadows_a_loaded_module(values)
+
+
+def _shadows_a_loaded_module(values: absl_flags.FlagValues) -> bool:
+    """Whether a fresh process would import the user's module where this one has another."""
     roots = ["" if root == "." else f"{root}/" for root in map(os.path.normpath, values.imports)]
     names = (
         path.removeprefix(root).partition("/")[0].partition(".")[0]

@@ -22,6 +22,11 @@ pytest_test(
 )
 
 pytest_test(
+    name = "environment_test",
+    data = ["@networks_packages"],
+)
+
+pytest_test(
     name = "worker_test",
     data = ["//tests/support:refused_by_xla.py"],
 )

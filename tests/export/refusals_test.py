@@ -78,6 +78,8 @@ def test_inside_a_library(driver, tmp_path, call):
         driver.build(fn, {"x": "f32[3]"})
     assert str(refusal.value).startswith(f"tests/export/refusals_test.py:{marked_line(fn)}: ")
     assert "(inside site-packages/library.py:4)" in str(refusal.value)
+    assert ("the package library makes a callback" in str(refusal.value)) == ("print" in call)
+    assert "Remove it" not in str(refusal.value)
 
 
 def test_a_check_that_nothing_handles(driver):

@@ -170,3 +170,29 @@ def test_a_jax_outside_the_range(export, version, message):
     """The stand-in has nothing but a version, as if all that we rely on had moved."""
     output = export(PLAIN, others={"jax.py": f"__version__ = {version!r}"})
     assert f"jax {version} {message}" in output and versions.RANGE in output
+
+
+READS_ENV = """import os
+FACTOR = float(os.environ.get("FACTOR", 7))
+def f(x): return x * FACTOR + float(os.environ.get("SHIFT", 9))
+"""
+
+
+def test_env_is_seen_on_import_and_while_tracing_and_by_no_later_request(export):
+    flags = ["--env={'FACTOR': '2', 'SHIFT': '4'}", "--env=FACTOR=3"]
+    outputs = export(READS_ENV, *flags)
+    assert b"constant(3)" in outputs[1] and b"constant(4)" in outputs[1]
+    assert outputs == export(READS_ENV, *flags, fresh=True)
+    text = export(READS_ENV)[1]
+    assert b"constant(7)" in text and b"constant(9)" in text
+
+
+def test_a_variable_that_jax_reads_as_it_is_imported(export):
+    source = "import jax.numpy as jnp\ndef f(x): return jnp.arange(2) * 3"
+    assert b'"s64"' in export(source, "--env=JAX_ENABLE_X64=1")[2]
+    assert b'"s32"' in export(source)[2]
+
+
+def test_an_env_that_is_refused(export):
+    message = export(PLAIN, "--env=XLA_FLAGS=--xla_cpu_enable_fast_math=true")
+    assert message.startswith("jax_to_ir: `env` cannot set XLA_FLAGS") and message.count("\n") == 1

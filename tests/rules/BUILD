@@ -75,6 +75,29 @@ jax_to_hlo(
     input_shapes = {"x": "f32[2]"},
 )
 
+[
+    jax_to_hlo(
+        name = name,
+        srcs = ["functions.py"],
+        env = {
+            "TEXT": "a \"b\" 'c' $(location :x) $$ $HOME `id` \\ \n\r\t;é…😀 ",
+            "EMPTY": "",
+        },
+        fn = "tests.rules.functions.from_env",
+        input_shapes = {"x": "u8[]"},
+        worker = name == "env_in_worker",
+    )
+    for name in [
+        "env",
+        "env_in_worker",
+    ]
+]
+
+jax_parity_test(
+    name = "env_test",
+    target = ":env",
+)
+
 jax_to_hlo(
     name = "lookup",
     srcs = ["functions.py"],
@@ -123,6 +146,8 @@ pytest_test(
     data = [
         ":constants",
         ":data",
+        ":env",
+        ":env_in_worker",
         ":libraries",
         ":libraries.json",
         ":libraries.txt",

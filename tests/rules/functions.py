@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import jax.numpy as jnp
@@ -21,6 +22,10 @@ def from_data(x):
 def from_constants(x, text, axes, table, flag, limit):
     assert (axes, flag, limit) == ((0,), True, float("inf"))
     return jnp.array(list(text.encode()), jnp.uint8), jnp.sum(x * table["row"], axes)
+
+
+def from_env(x):
+    return x + jnp.array(list((os.environ["TEXT"] + os.environ["EMPTY"]).encode()), jnp.uint8)
 
 
 def lookup(x, ids):

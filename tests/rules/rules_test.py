@@ -23,6 +23,14 @@ def test_constants_arrive_unchanged(driver):
     )
 
 
+def test_env_arrives_unchanged(driver):
+    text = "a \"b\" 'c' $(location :x) $$ $HOME `id` \\ \n\r\t;é…😀 ".encode()
+    assert driver.command(HERE / "env.pb", "x=1").out == (
+        f"out: u8[{len(text)}] = {[byte + 1 for byte in text]}\n"
+    )
+    assert (HERE / "env_in_worker.pb").read_bytes() == (HERE / "env.pb").read_bytes()
+
+
 def test_every_file_is_a_label(driver):
     assert driver.command(HERE / "libraries.txt", "x=[1,2]").out == "out: f32[2] = [13, 23]\n"
     manifest = json.loads((HERE / "libraries.json").read_text())

@@ -21,6 +21,7 @@ def jax_to_ir(
         srcs = None,
         data = None,
         imports = None,
+        env = None,
         x64 = False,
         dims = None,
         weights = None,
@@ -50,6 +51,8 @@ def jax_to_ir(
       data: The files that the code reads while it is imported and traced.
       imports: Directories to add to Python's import path, relative to the package. The workspace
         root is always on that path.
+      env: A dict of the environment variables that your code sees while it is imported and traced,
+        such as `{"EQX_ON_ERROR": "nan"}`. The values are not expanded.
       x64: Whether to enable JAX's 64-bit types.
       dims: Values for the open (symbolic) sizes in `input_shapes`, such as `{"b": 8}`.
       weights: A dict from an argument's name to the label of its weights: a `.safetensors` or `.npz`
@@ -79,6 +82,8 @@ def jax_to_ir(
         fail("%s: `custom_calls` names the handlers and `cc_deps` defines them; give both" % name)
     if type(weights or {}) != "dict" or type(custom_calls or {}) != "dict":
         fail("%s: `weights` and `custom_calls` must be dicts" % name)
+    if type(env or {}) != "dict":
+        fail('%s: `env` must be a dict, such as {"EQX_ON_ERROR": "nan"}' % name)
     for argument, label in (weights or {}).items():
         if type(label) in ("list", "tuple"):
             fail("%s: `weights` takes one label for %s; put its shards in a filegroup" % (name, argument))
@@ -98,6 +103,8 @@ def jax_to_ir(
         "--custom_calls=" + repr(custom_calls or {}),
         "--stablehlo_version=" + (stablehlo_version or ""),
     ]
+    if env:
+        flags.append("--env=" + repr(env))
     weight_files = {file: None for file in (weights or {}).values()}.keys()
     jax_spec(
         name = name + ".spec",

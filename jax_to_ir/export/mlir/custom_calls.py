@@ -5,7 +5,7 @@ import re
 
 from jax_to_ir import errors
 from jax_to_ir.export.jax_internals import ir
-from jax_to_ir.export.mlir import operations, single_device, source_locations
+from jax_to_ir.export.mlir import callbacks, operations, single_device, source_locations
 from jax_to_ir.export.mlir.source_locations import LocatedOperation
 from jax_to_ir.export.spec import Spec
 
@@ -121,10 +121,7 @@ def _is_callback(target: str) -> bool:
 
 def _problem(call: LocatedOperation, target: str, spec: Spec) -> str:
     if _is_callback(target):
-        return (
-            "a callback into Python (jax.debug.print, pure_callback, io_callback or the like) "
-            "cannot run from C++. Remove it, return the value instead, or write a jax.ffi handler"
-        )
+        return callbacks.problem(call.frames)
     if target == "Eigh":
         return 'without LAPACK, eigh and svd are accurate to only 32 bits. Set lapack = "auto"'
     if _LAPACK.fullmatch(target):

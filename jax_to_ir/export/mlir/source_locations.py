@@ -26,11 +26,16 @@ class LocatedOperation:
         path = re.search(r'"([^"]*)"', str(self.operation.location))
         return path[1].rpartition("/")[2].rstrip(":") if path else ""
 
-    def refusal(self, problem: str, fn: Callable[..., Any]) -> UserError:
-        """Starts with the user's line, or with that of `fn` if the operation has none."""
+    @property
+    def frames(self) -> list[str]:
+        """Each as `path:line`, innermost first."""
         locations = (self.operation.location, *self.callers)
         found = [frame for location in locations for frame in _FRAME.findall(str(location))]
-        frames = list(dict.fromkeys(f"{_unescape(path)}:{line}" for path, line in found))
+        return list(dict.fromkeys(f"{_unescape(path)}:{line}" for path, line in found))
+
+    def refusal(self, problem: str, fn: Callable[..., Any]) -> UserError:
+        """Starts with the user's line, or with that of `fn` if the operation has none."""
+        frames = self.frames
         if not frames:
             return UserError(f"{user_function.location_of(fn)}: {problem}")
         first = next((frame for frame in frames if not errors.is_library(frame)), frames[0])
