@@ -4,6 +4,7 @@
 
 #include "cc_consumer/formats/foreign_weights.h"
 #include "cc_consumer/formats/json.h"
+#include "cc_consumer/formats/npz.h"
 #include "cc_consumer/formats/safetensors.h"
 #include "cc_consumer/formats/scanner.h"
 #include "cc_consumer/internal/errors.h"
@@ -34,10 +35,10 @@ std::string Checkpoint::Array::TypeString() const {
   return std::visit([](const auto& tensor) { return tensor.TypeString(); }, value);
 }
 
-Result<Checkpoint> Checkpoint::Open(const std::vector<std::string>& paths, Inflate* inflate) {
+Result<Checkpoint> Checkpoint::Open(const std::vector<std::string>& paths) {
   Checkpoint checkpoint;
   for (const std::string& path : paths) {
-    const Result<std::string> added = checkpoint.Add(path, inflate, /*may_be_index=*/true);
+    const Result<std::string> added = checkpoint.Add(path, /*may_be_index=*/true);
     if (added.ok()) continue;
     // A file that is being saved looks damaged.
     RJ_RETURN_IF_ERROR(checkpoint.CheckUnchanged());
@@ -53,7 +54,7 @@ Result<> Checkpoint::CheckUnchanged() const {
   return {};
 }
 
-Result<std::string> Checkpoint::Add(const std::string& path, Inflate* inflate, bool may_be_index) {
+Result<std::string> Checkpoint::Add(const std::string& path, bool may_be_index) {
   if (struct stat status; !stat(path.c_str(), &status) && S_ISDIR(status.st_mode)) {
     return Error{path + ": " + NotWeights("a directory").message};
   }
@@ -63,22 +64,21 @@ Result<std::string> Checkpoint::Add(const std::string& path, Inflate* inflate, b
     if (source.file.IsSameFileAs(file)) return source.path;
   }
   sources_.push_back({path, file});
-  RJ_RETURN_IF_ERROR(InContext(path, List(path, file, inflate, may_be_index)));
+  RJ_RETURN_IF_ERROR(InContext(path, List(path, file, may_be_index)));
   return path;
 }
 
-Result<> Checkpoint::List(const std::string& path, const File& file, Inflate* inflate,
-                          bool may_be_index) {
+Result<> Checkpoint::List(const std::string& path, const File& file, bool may_be_index) {
   RJ_ASSIGN_OR_RETURN(const std::string start, file.Read(0, 64));
   if (StartsLikeSafetensors(start)) return Insert(path, ParseSafetensors(file));
   if (StartsWith(start, "PK\3\4") || StartsWith(start, "PK\5\6")) {
-    return Insert(path, ReadNpz(file, inflate));
+    return Insert(path, ReadNpz(file));
   }
   if (!Scanner(WithoutByteOrderMark(start)).Take("{")) return NotWeights(ForeignFile(path, start));
-  return may_be_index ? AddShards(path, file, inflate) : Error{"it is JSON, not a shard"};
+  return may_be_index ? AddShards(path, file) : Error{"it is JSON, not a shard"};
 }
 
-Result<> Checkpoint::AddShards(const std::string& path, const File& index, Inflate* inflate) {
+Result<> Checkpoint::AddShards(const std::string& path, const File& index) {
   if (index.size() > kMaxIndexBytes) return Error{"it is an index of more than 100 MB"};
   RJ_ASSIGN_OR_RETURN(const std::string text, index.Read(0, index.size()));
   RJ_ASSIGN_OR_RETURN(const Json json,
@@ -95,7 +95,7 @@ Result<> Checkpoint::AddShards(const std::string& path, const File& index, Infla
       return Error{"the shard of " + key + " must be a file in the index's directory"};
     }
     if (!added.count(name)) {
-      RJ_ASSIGN_OR_RETURN(added[name], Add(directory + name, inflate, /*may_be_index=*/false));
+      RJ_ASSIGN_OR_RETURN(added[name], Add(directory + name, /*may_be_index=*/false));
     }
     const auto found = arrays_.find(key);
     if (found == arrays_.end() || found->second.path != added[name]) {

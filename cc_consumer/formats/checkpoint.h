@@ -5,7 +5,6 @@
 #include <variant>
 #include <vector>
 
-#include "cc_consumer/formats/npz.h"
 #include "cc_consumer/formats/stored_tensor.h"
 
 namespace rules_jax {
@@ -23,7 +22,7 @@ class Checkpoint {
     std::variant<StoredTensor, Tensor> value;
   };
 
-  static Result<Checkpoint> Open(const std::vector<std::string>& paths, Inflate* inflate);
+  static Result<Checkpoint> Open(const std::vector<std::string>& paths);
 
   std::map<std::string, Array>& arrays() { return arrays_; }
   // Call it after the last Read. It fails if any of the files was written to in the meantime.
@@ -36,9 +35,9 @@ class Checkpoint {
   };
 
   // Returns the path under which the file was first added.
-  Result<std::string> Add(const std::string& path, Inflate* inflate, bool may_be_index);
-  Result<> List(const std::string& path, const File& file, Inflate* inflate, bool may_be_index);
-  Result<> AddShards(const std::string& path, const File& index, Inflate* inflate);
+  Result<std::string> Add(const std::string& path, bool may_be_index);
+  Result<> List(const std::string& path, const File& file, bool may_be_index);
+  Result<> AddShards(const std::string& path, const File& index);
   template <typename Value>
   Result<> Insert(const std::string& path, Result<std::map<std::string, Value>> values);
 

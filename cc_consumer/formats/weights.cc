@@ -27,9 +27,8 @@ Result<std::pair<std::string, std::string>> ArgumentAndPath(
 
 // Puts the value of each input of `argument` in `values`, by parameter index.
 Result<> ReadArgument(const std::string& argument, const std::vector<std::string>& paths,
-                      const std::vector<TensorSpec>& inputs, Inflate* inflate,
-                      std::map<size_t, Tensor>& values) {
-  RJ_ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Open(paths, inflate));
+                      const std::vector<TensorSpec>& inputs, std::map<size_t, Tensor>& values) {
+  RJ_ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Open(paths));
   std::vector<std::string> faults;
   for (const TensorSpec& spec : inputs) {
     if (spec.weights_argument != argument) continue;
@@ -56,8 +55,8 @@ Result<> ReadArgument(const std::string& argument, const std::vector<std::string
 
 }  // namespace
 
-Result<std::vector<Tensor>> BindWeights(const std::vector<std::string>& files, Signature& signature,
-                                        Inflate* inflate) {
+Result<std::vector<Tensor>> BindWeights(const std::vector<std::string>& files,
+                                        Signature& signature) {
   std::set<std::string> arguments;
   for (const TensorSpec& spec : signature.inputs) {
     if (!spec.weights_argument.empty()) arguments.insert(spec.weights_argument);
@@ -69,7 +68,7 @@ Result<std::vector<Tensor>> BindWeights(const std::vector<std::string>& files, S
   }
   std::map<size_t, Tensor> values;
   for (const auto& [argument, paths] : paths_by_argument) {
-    RJ_RETURN_IF_ERROR(ReadArgument(argument, paths, signature.inputs, inflate, values));
+    RJ_RETURN_IF_ERROR(ReadArgument(argument, paths, signature.inputs, values));
   }
   std::vector<Tensor> weights;
   for (TensorSpec& spec : std::exchange(signature.inputs, {})) {

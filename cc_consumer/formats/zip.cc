@@ -51,6 +51,8 @@ Result<Directory> FindDirectory(const File& file) {
 Result<std::vector<ZipEntry>> ParseZip(const File& file) {
   RJ_ASSIGN_OR_RETURN(const Directory directory, FindDirectory(file));
   std::vector<ZipEntry> entries;
+  // Entries that shared their data could make a small file fill any amount of memory.
+  uint64_t unclaimed = file.size();
   for (uint64_t i = 0, at = directory.offset; i < directory.count; ++i) {
     RJ_ASSIGN_OR_RETURN(const std::string record, ReadRecord(file, at, "PK\1\2", 46));
     const auto field = [&](uint64_t offset, size_t size) {
@@ -68,10 +70,11 @@ Result<std::vector<ZipEntry>> ParseZip(const File& file) {
     RJ_ASSIGN_OR_RETURN(const std::string header, ReadRecord(file, local, "PK\3\4", 30));
     const uint64_t offset =
         local + 30 + ReadLittleEndian(header, 26, 2) + ReadLittleEndian(header, 28, 2);
-    if (offset > file.size() || stored_size > file.size() - offset ||
+    if (offset > file.size() || stored_size > std::min(file.size() - offset, unclaimed) ||
         size / kMaxDeflateRatio > stored_size) {
       return Error{kDamaged};
     }
+    unclaimed -= stored_size;
     entries.push_back({std::move(name), offset, stored_size, method == 8, size,
                        static_cast<uint32_t>(field(16, 4))});
     at += 46 + name_size + fields_size + field(32, 2);
@@ -80,17 +83,28 @@ Result<std::vector<ZipEntry>> ParseZip(const File& file) {
 }
 
 uint32_t Crc32(std::string_view bytes) {
-  static const auto table = [] {
-    std::array<uint32_t, 256> remainders;
-    for (uint32_t i = 0; i < 256; ++i) {
-      uint32_t& remainder = remainders[i] = i;
-      for (int bit = 0; bit < 8; ++bit)
-        remainder = remainder >> 1 ^ (remainder & 1 ? 0xedb88320 : 0);
+  // tables[n] has the remainder of each byte that n zero bytes follow.
+  static const auto tables = [] {
+    std::array<std::array<uint32_t, 256>, 8> remainders;
+    for (uint32_t byte = 0; byte < 256; ++byte) {
+      uint32_t remainder = byte;
+      for (auto& table : remainders) {
+        for (int bit = 0; bit < 8; ++bit)
+          remainder = remainder >> 1 ^ (remainder & 1 ? 0xedb88320 : 0);
+        table[byte] = remainder;
+      }
     }
     return remainders;
   }();
   uint32_t crc = ~0u;
-  for (const unsigned char byte : bytes) crc = table[(crc ^ byte) & 0xff] ^ crc >> 8;
+  for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
+    const auto term = [&](int i, uint32_t carried) {
+      return tables[7 - i][(static_cast<unsigned char>(bytes[i]) ^ carried) & 0xff];
+    };
+    crc = term(4, 0) ^ term(5, 0) ^ term(6, 0) ^ term(7, 0) ^ term(0, crc) ^ term(1, crc >> 8) ^
+          term(2, crc >> 16) ^ term(3, crc >> 24);
+  }
+  for (const unsigned char byte : bytes) crc = tables[0][(crc ^ byte) & 0xff] ^ crc >> 8;
   return ~crc;
 }
 

@@ -60,7 +60,7 @@ Result<Program> LoadedProgram::Load(std::string_view bytes, const ProgramOptions
 }
 
 Result<> LoadedProgram::BindWeightFiles(const std::vector<std::string>& files) {
-  RJ_ASSIGN_OR_RETURN(std::vector<Tensor> weights, BindWeights(files, signature_, InflateWithXla));
+  RJ_ASSIGN_OR_RETURN(std::vector<Tensor> weights, BindWeights(files, signature_));
   for (Tensor& weight : weights) {
     RJ_ASSIGN_OR_RETURN(weights_.emplace_back(), backend().Upload(std::move(weight)));
   }

@@ -84,11 +84,6 @@ Result<> ToResult(RjError error) {
   return copy;
 }
 
-Result<> InflateWithXla(std::string_view compressed, char* destination, size_t size) {
-  RJ_ASSIGN_OR_RETURN(const RjXlaApi* xla, XlaLibrary());
-  return ToResult(xla->inflate({compressed.data(), compressed.size()}, destination, size));
-}
-
 Result<> RegisterHandler(const std::string& target, void* handler) {
   if (!handler) return Error{"the handler for " + target + " is null"};
   RJ_ASSIGN_OR_RETURN(const RjXlaApi* xla, XlaLibrary());

@@ -18,9 +18,6 @@ Result<const RjXlaApi*> XlaLibrary();
 // Frees `error`.
 Result<> ToResult(RjError error);
 
-// Uses the zlib in the XLA library.
-Result<> InflateWithXla(std::string_view compressed, char* destination, size_t size);
-
 Result<> RegisterHandler(const std::string& target, void* handler);
 
 // Loads LAPACK if the program needs it, and checks that the user's handlers are registered.

@@ -75,7 +75,7 @@ Result<Function> Load(const native::Library& library, TracedRun* traced, const O
 #endif
   caller.traced = traced;
   caller.parameters.resize(signature.inputs.size());
-  RJ_ASSIGN_OR_RETURN(caller.weights, BindWeights(options.weights, signature, nullptr));
+  RJ_ASSIGN_OR_RETURN(caller.weights, BindWeights(options.weights, signature));
   for (size_t i = 0; i < caller.weights.size(); ++i) {
     caller.parameters[signature.weights[i].index] = caller.weights[i].bytes();
   }

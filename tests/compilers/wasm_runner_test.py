@@ -51,6 +51,15 @@ def test_it_reads_writes_and_compares(run, tmp_path):
     assert "at [2] it is 7.2" in run(X, "--weights=w.npz", "--expect_dir=a/b").stderr
 
 
+def test_it_reads_compressed_shards_through_their_index(run, tmp_path):
+    for name, array in WEIGHTS.items():
+        np.savez_compressed(tmp_path / f"{name}.npz", **{name: array})
+    index = {"weight_map": {name: f"{name}.npz" for name in WEIGHTS}}
+    (tmp_path / "index.json").write_text(json.dumps(index))
+    assert run(X, "--weights=index.json").stdout == PRINTED
+    assert run(X, "--weights=shift.npz", "--weights=scale.npz").stdout == PRINTED
+
+
 def test_it_reads_weights_that_lie_past_4_gb(run, tmp_path):
     write_safetensors(tmp_path / "far.safetensors", [3], [2**32, 2**32 + 12])
     assert run(X, "--weights=far.safetensors").stdout == PRINTED

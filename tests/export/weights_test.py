@@ -71,6 +71,13 @@ def test_retraining_needs_no_rebuild(driver, format, path):
         assert_same(outputs, expected(arrays(seed)))
 
 
+def test_a_native_library_reads_compressed_files_and_shards(driver, tmp_path):
+    built = external(driver, tmp_path / "w.npz", "NATIVE")
+    index, shards = save_shards(tmp_path, arrays(1))
+    for given in ([save(tmp_path / "compressed.npz", arrays(1))], [index], shards):
+        assert_same(driver.run(built, {"x": X}, *weights_flags(given)), expected(arrays(1)))
+
+
 def test_without_a_file_the_runner_says_how_to_give_one(driver, tmp_path):
     reply = driver.command(external(driver, tmp_path / "w.npz").binary, "x=[1,2,3]")
     assert "params.scale: f32[]" in reply.error and "--weights=FILE" in reply.error

@@ -3,8 +3,10 @@
 #include <map>
 
 #include "cc_consumer/formats/cache_entry.h"
+#include "cc_consumer/formats/inflate.h"
 #include "cc_consumer/formats/literal.h"
 #include "cc_consumer/formats/npy.h"
+#include "cc_consumer/formats/npz.h"
 #include "cc_consumer/formats/safetensors.h"
 #include "cc_consumer/formats/zip.h"
 #include "cc_consumer/loader/artifact.h"
@@ -53,6 +55,17 @@ void Zip(std::string_view bytes) {
       Require(File(bytes).Read(entry.offset, entry.stored_size)->size() == entry.stored_size);
     }
   }
+  (void)ReadNpz(File(bytes));
+}
+
+// Two bytes give the size of the content.
+void Deflate(std::string_view bytes) {
+  if (bytes.size() < 2) return;
+  const size_t size = ReadLittleEndian(bytes, 0, 2);
+  std::vector<char> zeros(size, 0), ones(size, 1);
+  if (!Inflate(bytes.substr(2), zeros.data(), size).ok()) return;
+  // It has written every byte, and read none before writing it.
+  Require(Inflate(bytes.substr(2), ones.data(), size).ok() && zeros == ones);
 }
 
 void Stamp(std::string_view bytes) {
@@ -87,6 +100,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       std::map<std::string, void (*)(std::string_view)>{
           {"cache_entry", Cache},       {"literal", Literal}, {"npy", Npy},
           {"safetensors", Safetensors}, {"stamp", Stamp},     {"zip", Zip},
+          {"deflate", Deflate},
       }
           .at(std::getenv("PARSER"));
   parser({reinterpret_cast<const char*>(data), size});

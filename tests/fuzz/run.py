@@ -6,13 +6,14 @@ import os
 import re
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 
 ROOT = Path(__file__).absolute().parents[2]
-IN_CXX = ["npy", "literal", "safetensors", "stamp", "cache_entry", "zip"]
+IN_CXX = ["npy", "literal", "safetensors", "stamp", "cache_entry", "zip", "deflate"]
 IN_PYTHON = ["shape", "hlo_text"]
 
 
@@ -39,6 +40,11 @@ def seeds(parser):
         "stamp": [path.read_bytes()[:4096] for path in stored] + exports,
         "cache_entry": [b"rules_jax.cache1" + bytes(100)],
         "zip": [saved(save, *arrays[:2]) for save in (np.savez, np.savez_compressed)],
+        "deflate": [
+            size.to_bytes(2, "little")
+            + zlib.compress(Path(__file__).read_bytes()[:size], level, -15)
+            for size, level in ((40, 0), (40, 9), (3000, 9))
+        ],
         "shape": [b"f32[2,3]{1,0}", b"key<fry>[b, 2*b]", b"{'a': [1, (inf, null)]}"],
         "hlo_text": [path.read_bytes() for path in stored if path.name == "hlo.txt"],
     }[parser]

@@ -79,6 +79,18 @@ cc_test(
     ],
 )
 
+cc_binary(
+    name = "inflate_runner",
+    srcs = ["inflate_runner.cc"],
+    copts = COPTS + ["-Werror"],
+    deps = ["//cc_consumer/formats"],
+)
+
+pytest_test(
+    name = "inflate_test",
+    data = [":inflate_runner"],
+)
+
 cc_test(
     name = "runfiles_test",
     size = "small",

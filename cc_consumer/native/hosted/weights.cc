@@ -13,7 +13,7 @@ namespace {
 Result<> Load(const char* stamp, const std::vector<std::string>& files, void* const* weights) {
   RJ_ASSIGN_OR_RETURN(std::optional<Manifest> manifest, ReadStamp(stamp));
   Signature& signature = manifest->signature;
-  RJ_ASSIGN_OR_RETURN(const std::vector<Tensor> values, BindWeights(files, signature, nullptr));
+  RJ_ASSIGN_OR_RETURN(const std::vector<Tensor> values, BindWeights(files, signature));
   for (const TensorSpec& spec : signature.inputs) {
     if (!spec.weights_argument.empty()) return Error{"no file fills " + spec.weights_argument};
   }
