@@ -12,6 +12,7 @@ load(
     _jax_to_stablehlo = "jax_to_stablehlo",
     _jax_to_tf = "jax_to_tf",
 )
+load("//bazel/private/rules:jax_to_safetensors.bzl", _jax_to_safetensors = "jax_to_safetensors")
 load("//bazel/private/rules:jax_tune.bzl", _jax_tune = "jax_tune")
 load("//bazel/private/rules:providers.bzl", _JaxProgramInfo = "JaxProgramInfo")
 
@@ -23,6 +24,7 @@ jax_parity_test = _jax_parity_test
 jax_report = _jax_report
 jax_to_hlo = _jax_to_hlo
 jax_to_ir = _jax_to_ir
+jax_to_safetensors = _jax_to_safetensors
 jax_to_stablehlo = _jax_to_stablehlo
 jax_to_tf = _jax_to_tf
 jax_tune = _jax_tune

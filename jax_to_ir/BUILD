@@ -34,6 +34,18 @@ py_tool(
 )
 
 py_tool(
+    name = "safetensors_tool",
+    module = "jax_to_ir.command.to_safetensors",
+)
+
+# It needs the directory that `bazel run` was typed in.
+py_tool(
+    name = "safetensors_command",
+    hermetic = False,
+    module = "jax_to_ir.command.to_safetensors",
+)
+
+py_tool(
     name = "native_tool",
     module = "jax_to_ir.native",
 )

@@ -19,7 +19,7 @@ from jax_to_ir.signature import dotted_names, pytrees  # noqa: E402
 
 def load_weights(path: str) -> dict[str, object]:
     tree: dict = {}  # type: ignore[type-arg]
-    for stored in checkpoints.read(path):
+    for stored in checkpoints.read(path).arrays:
         *parents, leaf = stored.key.split(".")
         functools.reduce(lambda node, key: node.setdefault(key, {}), parents, tree)[leaf] = (
             stored.load()

@@ -1,7 +1,5 @@
 #include "cc_consumer/formats/checkpoint.h"
 
-#include <sys/stat.h>
-
 #include "cc_consumer/formats/foreign_weights.h"
 #include "cc_consumer/formats/json.h"
 #include "cc_consumer/formats/npz.h"
@@ -36,6 +34,7 @@ std::string Checkpoint::Array::TypeString() const {
 }
 
 Result<Checkpoint> Checkpoint::Open(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) RJ_RETURN_IF_ERROR(RefuseOrbax(path));
   Checkpoint checkpoint;
   for (const std::string& path : paths) {
     const Result<std::string> added = checkpoint.Add(path, /*may_be_index=*/true);
@@ -55,9 +54,6 @@ Result<> Checkpoint::CheckUnchanged() const {
 }
 
 Result<std::string> Checkpoint::Add(const std::string& path, bool may_be_index) {
-  if (struct stat status; !stat(path.c_str(), &status) && S_ISDIR(status.st_mode)) {
-    return Error{path + ": " + NotWeights("a directory").message};
-  }
   RJ_ASSIGN_OR_RETURN(const File file, File::Open(path));
   // A shard may be named by the caller and by the index.
   for (const Source& source : sources_) {

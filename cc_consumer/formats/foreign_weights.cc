@@ -1,5 +1,7 @@
 #include "cc_consumer/formats/foreign_weights.h"
 
+#include <sys/stat.h>
+
 #include "cc_consumer/formats/file.h"
 
 namespace rules_jax {
@@ -35,6 +37,9 @@ constexpr Clue kEntries[] = {
     {".weights.h5", "a Keras model"},
 };
 
+constexpr std::string_view kOrbaxFiles[] = {"/_METADATA", "/_CHECKPOINT_METADATA",
+                                            "/manifest.ocdbt"};
+
 bool EndsWith(std::string_view text, std::string_view suffix) {
   return text.size() >= suffix.size() && text.substr(text.size() - suffix.size()) == suffix;
 }
@@ -44,6 +49,20 @@ bool EndsWith(std::string_view text, std::string_view suffix) {
 Error NotWeights(std::string_view what) {
   return Error{"it is " + std::string(what) +
                ". Weights are .safetensors or .npz files, or a .safetensors.index.json"};
+}
+
+Result<> RefuseOrbax(const std::string& path) {
+  const char* what = nullptr;
+  for (const std::string_view name : kOrbaxFiles) {
+    if (EndsWith("/" + path, name)) what = "part of an Orbax checkpoint";
+  }
+  if (struct stat status; !stat(path.c_str(), &status) && S_ISDIR(status.st_mode)) {
+    what = "a directory";
+  }
+  if (!what) return {};
+  return Error{path + ": " + NotWeights(what).message +
+               ". Convert an Orbax checkpoint with `jax_to_safetensors DIRECTORY --output=FILE`, "
+               "or with the Bazel rule jax_to_safetensors"};
 }
 
 std::string_view ForeignFile(const std::string& path, std::string_view start) {

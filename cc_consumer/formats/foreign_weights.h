@@ -11,6 +11,9 @@ namespace rules_jax {
 // "it is WHAT", and then the formats that work.
 Error NotWeights(std::string_view what);
 
+// Fails for a directory or one of Orbax's own files, and names the command that converts them.
+Result<> RefuseOrbax(const std::string& path);
+
 // What a file with these first bytes is, for NotWeights.
 std::string_view ForeignFile(const std::string& path, std::string_view start);
 // What a zip archive with this entry is, or nothing if it may be a .npz.

@@ -12,7 +12,10 @@ _STRINGS = {
     "constants": ("{}", "A dict of values for other arguments. Lists become arrays."),
     "evaled_constants": ("{}", "Like --constants, but each string is itself a literal."),
     "dims": ("{}", 'Values for open sizes: {"b": 8}.'),
-    "weights": ("{}", 'The file, or list of shards, that fills an argument: {"p": "w.npz"}.'),
+    "weights": (
+        "{}",
+        'The file, shards or Orbax directory that fills an argument: {"p": "w.npz"}.',
+    ),
     "custom_calls": ("{}", 'The C symbol of each jax.ffi target: {"rms_norm": "RmsNorm"}.'),
     "ir_dest": (None, "Where to write the program in binary."),
     "ir_human_dest": (None, "Where to write the program as text."),

@@ -28,7 +28,11 @@ def enter_current_directory(imports: Sequence[str]) -> Workspace:
 
 
 def enter_staged(
-    scratch: Path, sources: Mapping[str, str], imports: Sequence[str], packages: Sequence[str]
+    scratch: Path,
+    sources: Mapping[str, str],
+    imports: Sequence[str],
+    packages: Sequence[str],
+    readable: Sequence[str] = (),
 ) -> Workspace:
     """Lays out Bazel's inputs as runfiles are, and changes to the main repository's root there.
 
@@ -39,6 +43,7 @@ def enter_staged(
       sources: The file behind each short path. Those of other repositories start with `../`.
       imports: Import roots, as short paths.
       packages: site-packages directories, which come before the tool's own.
+      readable: The absolute paths of other files and directories that the code may read.
     """
     tree = scratch.resolve() / "workspace"
     main = tree / "_main"
@@ -57,6 +62,6 @@ def enter_staged(
     libraries = list(dict.fromkeys([*map(os.path.abspath, packages), *own]))
     sys.path[:] = [*roots, *libraries]
     declared = [os.path.abspath(path) for path in sources.values() if not path.endswith(".py")]
-    hermeticity.enforce(str(tree), [*libraries, *declared])
+    hermeticity.enforce(str(tree), [*libraries, *declared, *readable])
     os.chdir(main)
     return Workspace([str(main), str(tree)])

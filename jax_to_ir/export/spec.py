@@ -21,7 +21,7 @@ class Spec:
     constants: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     format: str = "HLO"
     dims: Mapping[str, int] = dataclasses.field(default_factory=dict)
-    # The path of the file that fills each argument, or those of its shards.
+    # The path of the file or directory that fills each argument, or those of its shards.
     weights: Mapping[str, str | list[str]] = dataclasses.field(default_factory=dict)
     embed_weights: bool = True
     platforms: Sequence[str] = ("cpu",)

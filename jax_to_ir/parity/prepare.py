@@ -30,7 +30,8 @@ def main(directory: Path) -> None:
         spec = loader.load_spec()
         _register_custom_calls(spec)
         calls = _write_calls(spec, job, directory, progress)
-        Prepared(calls, _weights(spec), list(spec.custom_call_libraries)).save(directory)
+        weights = _weights(spec, Path(job.directory))
+        Prepared(calls, weights, list(spec.custom_call_libraries)).save(directory)
 
 
 def _write_calls(spec: "Spec", job: Job, directory: Path, progress: Progress) -> list[Call]:
@@ -62,10 +63,16 @@ def _write_calls(spec: "Spec", job: Job, directory: Path, progress: Progress) ->
     return calls
 
 
-def _weights(spec: "Spec") -> list[str]:
+def _weights(spec: "Spec", shared: Path) -> list[str]:
+    from jax_to_ir.export.weights import checkpoints
+
     if spec.embed_weights:
         return []
-    return [f"{name}={path}" for name in spec.weights for path in spec.weight_paths(name)]
+    return [
+        f"{name}={path}"
+        for name in spec.weights
+        for path in checkpoints.files_to_load(spec.weight_paths(name), shared)
+    ]
 
 
 def _register_custom_calls(spec: "Spec") -> None:

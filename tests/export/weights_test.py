@@ -328,17 +328,21 @@ FOREIGN = {
     "model.onnx": (b"\x08\x07\x12\x07pytorch", "an ONNX model"),
     "model.tflite": (b"\x1c\0\0\0TFL3\x14\0", "a TensorFlow Lite model"),
     "empty.npz": (b"", "empty"),
-    "orbax": (None, "a directory"),
 }
 
 
 @pytest.mark.parametrize("name", FOREIGN)
 def test_a_foreign_file_is_named_for_what_it_is(refusals, tmp_path, name):
     path, (content, what) = tmp_path / name, FOREIGN[name]
-    path.mkdir() if content is None else path.write_bytes(content)
+    path.write_bytes(content)
     formats = "Weights are .safetensors or .npz files, or a .safetensors.index.json"
     for message in refusals(path):
         assert message.rstrip().endswith(f"{path}: it is {what}. {formats}")
+
+
+def test_a_directory_that_holds_no_checkpoint(refusals, tmp_path):
+    for message in refusals(tmp_path):
+        assert f"{tmp_path}: it is a directory" in message and "Weights are .safetensors" in message
 
 
 def cut(path):
@@ -357,7 +361,7 @@ def retrained(path):
 def test_a_file_that_is_saved_again_while_the_build_reads_it(path, change):
     save(path, arrays())
     os.utime(path, (1, 1))
-    first, *_, last = checkpoints.read(str(path))
+    first, *_, last = checkpoints.read(str(path)).arrays
     np.testing.assert_array_equal(held := first.load(), arrays()[first.key])
     change(path)
     with pytest.raises(UserError, match=f"{path.name}: it changed while it was being read"):

@@ -30,7 +30,11 @@ def _imports_aspect_impl(_target, ctx):
     roots = _import_roots(ctx.label, getattr(attributes, "imports", []), getattr(attributes, "deps", []))
     return [_ImportsInfo(roots = roots)]
 
-_imports_aspect = aspect(implementation = _imports_aspect_impl, attr_aspects = ["deps"])
+imports_aspect = aspect(implementation = _imports_aspect_impl, attr_aspects = ["deps"])
+
+def import_flags(label, imports, deps):
+    """The import roots of a target whose `deps` have `imports_aspect`."""
+    return ["--imports=" + root for root in _import_roots(label, imports, deps).to_list()]
 
 def files_of(targets):
     """The outputs and runfiles of `targets`."""
@@ -70,7 +74,7 @@ def location_flags(files, path_of):
 def _weight_paths(target):
     paths = [file.short_path for file in target[DefaultInfo].files.to_list()]
     if not paths:
-        fail("`weights` needs a file, or a filegroup of shards, but %s has no files" % target.label)
+        fail("`weights` needs a file, or a filegroup of a checkpoint's files, but %s has no files" % target.label)
     return paths
 
 def _jax_spec_impl(ctx):
@@ -79,8 +83,7 @@ def _jax_spec_impl(ctx):
         argument: _weight_paths(ctx.attr.weight_files[int(index)])
         for argument, index in ctx.attr.weights.items()
     }
-    roots = _import_roots(ctx.label, ctx.attr.imports, ctx.attr.deps).to_list()
-    flags = ctx.attr.flags + ["--weights=%r" % weights] + ["--imports=" + root for root in roots]
+    flags = ctx.attr.flags + ["--weights=%r" % weights] + import_flags(ctx.label, ctx.attr.imports, ctx.attr.deps)
     for flag in flags:
         if "\n" in flag or "\r" in flag:
             fail("%s: %r must be on one line" % (ctx.label, flag))
@@ -93,7 +96,7 @@ jax_spec = rule(
     implementation = _jax_spec_impl,
     attrs = {
         "data": attr.label_list(allow_files = True),
-        "deps": attr.label_list(aspects = [_imports_aspect]),
+        "deps": attr.label_list(aspects = [imports_aspect]),
         "flag_file": attr.output(mandatory = True),
         "flags": attr.string_list(),
         "imports": attr.string_list(),

@@ -56,7 +56,8 @@ def jax_to_ir(
       x64: Whether to enable JAX's 64-bit types.
       dims: Values for the open (symbolic) sizes in `input_shapes`, such as `{"b": 8}`.
       weights: A dict from an argument's name to the label of its weights: a `.safetensors` or `.npz`
-        file, or a filegroup of a checkpoint's shards, with or without their index.
+        file, a filegroup of a checkpoint's shards, with or without their index, or an Orbax
+        checkpoint, as a filegroup or a directory.
       embed_weights: Whether to compile `weights` into the program. With `False`, they remain
         parameters, and you load them at run time.
       platforms: StableHLO only. The platforms to lower for: any of `"cpu"`, `"cuda"`, `"rocm"` and
@@ -86,7 +87,7 @@ def jax_to_ir(
         fail('%s: `env` must be a dict, such as {"EQX_ON_ERROR": "nan"}' % name)
     for argument, label in (weights or {}).items():
         if type(label) in ("list", "tuple"):
-            fail("%s: `weights` takes one label for %s; put its shards in a filegroup" % (name, argument))
+            fail("%s: `weights` takes one label for %s; put its files in a filegroup" % (name, argument))
     private = for_private_helpers(kwargs)
 
     # repr() spells a Starlark value as a Python literal, on one line.

@@ -2,38 +2,29 @@
 
 import codecs
 import contextlib
-import dataclasses
 import functools
+import hashlib
 import json
 import math
 import os
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.export.spec import repeated
-from jax_to_ir.export.weights import foreign_formats
+from jax_to_ir.export.weights import foreign_formats, orbax_checkpoints, safetensors_files
+from jax_to_ir.export.weights.stored import Checkpoint, StoredArray
 from jax_to_ir.signature import dtypes
 from jax_to_ir.signature.shapes import ArraySpec
 
 _MAX_HEADER_BYTES = 100_000_000  # The format's own limit, and ours for an index.
 
-_SAFETENSORS_DTYPES = {
-    "BOOL": "pred",
-    **{f"I{bits}": f"s{bits}" for bits in (8, 16, 32, 64)},
-    **{name: name.lower() for name in ("U8", "U16", "U32", "U64")},
-    **{name: name.lower() for name in ("BF16", "F16", "F32", "F64", "C64")},
-    "F8_E4M3": "f8e4m3fn",
-    "F8_E4M3FNUZ": "f8e4m3fnuz",
-    "F8_E5M2": "f8e5m2",
-    "F8_E5M2FNUZ": "f8e5m2fnuz",
-    "F8_E8M0": "f8e8m0fnu",
-}
 _DAMAGE = (
     *(KeyError, TypeError, EOFError, RuntimeError),
     *(tokenize.TokenError, zipfile.BadZipFile, zlib.error),
@@ -41,19 +32,25 @@ _DAMAGE = (
 _WHITE_SPACE = b" \t\r\n"
 
 
-@dataclasses.dataclass(frozen=True)
-class StoredArray:
-    key: str
-    spec: ArraySpec
-    load: Callable[[], np.ndarray]
-
-
-def read(*paths: str) -> list[StoredArray]:
+def read(*paths: str) -> Checkpoint:
     """The arrays of one argument: those of the files, and of the shards that an index names."""
-    checkpoint = _Checkpoint()
+    if orbax_checkpoints.is_checkpoint(paths):
+        return orbax_checkpoints.read(paths)
+    shards = _Shards()
     for path in paths:
-        checkpoint.add(path, may_be_index=True)
-    return [array for _, array in checkpoint.arrays.values()]
+        shards.add(path, may_be_index=True)
+    return Checkpoint([array for _, array in shards.arrays.values()])
+
+
+def files_to_load(paths: Sequence[str], directory: Path) -> list[str]:
+    """The files to give C++: `paths`, unless the checkpoint has to be converted into `directory`."""
+    if not orbax_checkpoints.is_checkpoint(paths):
+        return list(paths)
+    # Methods that share a checkpoint must share its file too.
+    converted = directory / f"{hashlib.sha256(repr(paths).encode()).hexdigest()[:16]}.safetensors"
+    if not converted.exists():
+        safetensors_files.write(read(*paths).arrays, converted)
+    return [str(converted)]
 
 
 class _Source:
@@ -70,7 +67,7 @@ class _Source:
     def opened(self) -> Iterator[BinaryIO]:
         try:
             if os.path.isdir(self.path):
-                raise foreign_formats.refusal("a directory")
+                raise foreign_formats.refusal("a directory, but no Orbax checkpoint")
             with open(self.path, "rb") as file:
                 self._check_unchanged(file)
                 try:
@@ -94,7 +91,7 @@ class _Source:
             raise ValueError("it changed while it was being read; build again once it is saved")
 
 
-class _Checkpoint:
+class _Shards:
     def __init__(self) -> None:
         self.arrays: dict[str, tuple[_Source, StoredArray]] = {}
         self._sources: dict[str, _Source] = {}
@@ -179,12 +176,12 @@ def _read_safetensors(source: _Source, file: BinaryIO) -> list[StoredArray]:
         if key == "__metadata__":
             continue
         entry = dict(fields)
-        if entry["dtype"] not in _SAFETENSORS_DTYPES:
+        if entry["dtype"] not in safetensors_files.DTYPES:
             raise ValueError(f"{key} has the unknown dtype {entry['dtype']}")
         shape, (begin, end) = tuple(entry["shape"]), entry["data_offsets"]
         if not all(type(number) is int and number >= 0 for number in (*shape, begin, end)):
             raise ValueError(f"{key} has an invalid shape or offset")
-        spec = ArraySpec(_SAFETENSORS_DTYPES[entry["dtype"]], shape)
+        spec = ArraySpec(safetensors_files.DTYPES[entry["dtype"]], shape)
         dtype = dtypes.to_numpy(spec.dtype)
         if end - begin != math.prod(shape) * dtype.itemsize:
             raise ValueError(f"the offsets of {key} do not match its shape")

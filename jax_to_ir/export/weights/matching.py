@@ -1,6 +1,7 @@
 """Matches the arrays of a weights file with the leaves of an argument."""
 
 import dataclasses
+import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.export.weights.checkpoints import StoredArray
+from jax_to_ir.export.weights.stored import Checkpoint, StoredArray
 from jax_to_ir.signature import dtypes
 from jax_to_ir.signature.shapes import ArraySpec
 
@@ -44,11 +45,15 @@ class Weight:
         return converted
 
 
-def as_tree(argument: str, arrays: Sequence[StoredArray], nested: bool) -> Any:
+def as_tree(argument: str, checkpoint: Checkpoint, nested: bool) -> Any:
     """The argument, when the file alone gives its structure: `a.0.w` is tree["a"][0]["w"]."""
-    weights = {array.key: Weight(argument, array, _default_spec(array)) for array in arrays}
+    weights = {
+        array.key: Weight(argument, array, _default_spec(array)) for array in checkpoint.arrays
+    }
     if not nested:
         return weights
+    if checkpoint.tree is not None:
+        return jax.tree.map(lambda array: weights[array.key], checkpoint.tree)
     tree: dict[str, Any] = {}
     for key, weight in weights.items():
         *parents, last = _dotted(key).split(".")
@@ -65,21 +70,24 @@ def as_tree(argument: str, arrays: Sequence[StoredArray], nested: bool) -> Any:
 def match(
     argument: str,
     paths: Sequence[str],
-    arrays: Sequence[StoredArray],
+    checkpoint: Checkpoint,
     leaves: Mapping[str, ArraySpec],
     boxed: Collection[str],
 ) -> dict[str, Weight]:
     """The weight for each of the declared `leaves`, by name. Lists every fault in one error.
 
     A leaf in `boxed` is the `.value` of a Flax variable, and Flax saves it without that suffix.
+    Orbax saves it with the suffix, which a leaf of a pure dict lacks.
     """
-    unmatched = {array.key: array for array in arrays}
+    unmatched = {array.key: array for array in checkpoint.arrays}
     keys = {_dotted(key): key for key in unmatched}
     weights, faults = {}, []
     for name, spec in leaves.items():
         key = name.removeprefix(f"{argument}.")
         if name in boxed and _dotted(key) not in keys:
             key = key.removesuffix(".value")
+        elif checkpoint.tree is not None and _dotted(key) not in keys:
+            key = keys.get(_dotted(key) + ".value", key)
         array = unmatched.pop(key if key in unmatched else keys.get(_dotted(key), key), None)
         if array is None:
             faults.append(f"missing {key}: {spec}")
@@ -89,6 +97,8 @@ def match(
             weights[name] = Weight(argument, array, spec)
     faults += [f"extra {key}: {array.spec}" for key, array in unmatched.items()]
     if faults:
+        if checkpoint.tree is not None:  # The names of Orbax's files mean nothing.
+            paths = [os.path.commonpath(paths)]
         subject = f"{', '.join(paths)} {'do' if len(paths) > 1 else 'does'}"
         raise UserError("\n  ".join([f"{subject} not hold the weights of {argument}:", *faults]))
     return weights
@@ -96,7 +106,8 @@ def match(
 
 def _default_spec(array: StoredArray) -> ArraySpec:
     # Checkpoints hold step counts and indices as 64-bit integers, which narrow without loss.
-    if array.spec.dtype in ("s64", "u64") and not jax.config.values["jax_enable_x64"]:
+    narrows = dtypes.NARROWED if array.is_weakly_typed else ("s64", "u64")
+    if array.spec.dtype in narrows and not jax.config.values["jax_enable_x64"]:
         return ArraySpec(dtypes.NARROWED[array.spec.dtype], array.spec.shape)
     return array.spec
 
