@@ -67,7 +67,10 @@ filegroup(
             "loader/*",
         ],
         exclude = ["example.cc"],
-    ) + ["//cc_consumer/formats:sources"],
+    ) + [
+        "//cc_consumer/formats:sources",
+        "//cc_consumer/native:checks_sources",
+    ],
     visibility = ["//tests:__subpackages__"],
 )
 
@@ -99,6 +102,7 @@ cc_library(
         ":runfiles",
         ":tensor",
         "//cc_consumer/formats",
+        "//cc_consumer/native:checks",
         "//cc_consumer/xla:c_api",
         "@rules_jax_xla//:pjrt",
     ] + NEEDS_XLA,

@@ -2,6 +2,7 @@
 
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/internal/errors.h"
+#include "cc_consumer/loader/hidden_checks.h"
 #include "cc_consumer/loader/loaded_program.h"
 #include "cc_consumer/loader/xla_library.h"
 
@@ -39,9 +40,11 @@ Result<DeviceTensor> Program::ToDevice(const Tensor& tensor) const {
 }
 
 Result<std::vector<DeviceTensor>> Program::RunOnDevice(std::vector<DeviceTensor> inputs) const {
-  RJ_ASSIGN_OR_RETURN(std::vector<DeviceTensor> parameters, loaded_->Parameters(std::move(inputs)));
-  RJ_ASSIGN_OR_RETURN(const auto executable, loaded_->ExecutableFor(parameters));
-  return executable->Run(std::move(parameters));
+  RJ_ASSIGN_OR_RETURN(std::vector<DeviceTensor> results, loaded_->RunUnchecked(std::move(inputs)));
+  if (const std::optional<Manifest>& manifest = loaded_->artifact().manifest) {
+    RJ_RETURN_IF_ERROR(TakeHiddenChecks(manifest->checks, results));
+  }
+  return results;
 }
 
 Result<std::vector<Tensor>> Program::Run(std::vector<Tensor> inputs) const {

@@ -66,6 +66,7 @@ class Program {
   // Takes one tensor for each of signature().inputs and returns one for each of its outputs.
   // A donated input's memory is reused only if the tensor owns it and the caller kept no copy, as
   // in `Run(std::move(state))`. No other input is ever written to.
+  // If a checkify.check in the function fails, its message is the error.
   Result<std::vector<Tensor>> Run(std::vector<Tensor> inputs) const;
   // The same, by name.
   Result<NamedTensors> RunNamed(NamedTensors inputs) const;

@@ -1,5 +1,6 @@
 #include "cc_consumer/formats/manifest.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cstring>
 
@@ -52,6 +53,54 @@ Result<std::vector<TensorSpec>> ParseSpecs(const Json& list) {
   return specs;
 }
 
+HiddenChecks::Message ParseCheckMessage(const Json& json) {
+  constexpr int64_t kMaxPrecision = 30;
+  HiddenChecks::Message message;
+  message.source = json["source"].string;
+  for (const Json& code : json["codes"].items) message.codes.push_back(code.integer.value_or(-1));
+  for (const Json& item : json["parts"].items) {
+    HiddenChecks::Part& part = message.parts.emplace_back();
+    part.text = item.string;
+    if (const auto value = item["value"].integer) part.value = static_cast<size_t>(*value);
+    part.index = item["index"].integer.value_or(-1);
+    part.notation = *item["notation"].string.c_str();
+    part.precision = static_cast<int>(
+        std::clamp<int64_t>(item["precision"].integer.value_or(0), 0, kMaxPrecision));
+  }
+  return message;
+}
+
+Result<HiddenChecks> ParseHiddenChecks(const Json& json, const std::vector<TensorSpec>& outputs) {
+  HiddenChecks checks;
+  size_t first = outputs.size();
+  while (first && json["outputs"].items[first - 1]["check"].string == "hidden") --first;
+  checks.num_outputs = outputs.size() - first;
+  if (!checks.num_outputs) return checks;
+
+  const Error damaged{"its checks do not fit its outputs"};
+  if (json["checks"].items.empty()) return damaged;
+  const Json& error = json["checks"].items[0];
+  for (const Json& slot : error["slots"].items) {
+    std::vector<const Json*> numbers = {&slot["failed"], &slot["code"]};
+    for (const Json& value : slot["values"].items) numbers.push_back(&value);
+    std::vector<size_t>& indices = checks.slots.emplace_back();
+    for (const Json* number : numbers) {
+      const auto index = static_cast<uint64_t>(number->integer.value_or(-1));
+      if (index < first || index >= outputs.size()) return damaged;
+      indices.push_back(static_cast<size_t>(index));
+    }
+    const std::string code = outputs[indices[1]].TypeString();
+    if (outputs[indices[0]].TypeString() != "pred[]" || (code != "s32[]" && code != "s64[]")) {
+      return damaged;
+    }
+  }
+  if (checks.slots.empty()) return damaged;
+  for (const Json& message : error["messages"].items) {
+    checks.messages.push_back(ParseCheckMessage(message));
+  }
+  return checks;
+}
+
 Result<Manifest> ParseManifest(const Json& json) {
   Manifest manifest;
   manifest.format = json["format"].string;
@@ -61,6 +110,7 @@ Result<Manifest> ParseManifest(const Json& json) {
     manifest.platforms.push_back(platform.string);
   RJ_ASSIGN_OR_RETURN(manifest.signature.inputs, ParseSpecs(json["inputs"]));
   RJ_ASSIGN_OR_RETURN(manifest.signature.outputs, ParseSpecs(json["outputs"]));
+  RJ_ASSIGN_OR_RETURN(manifest.checks, ParseHiddenChecks(json, manifest.signature.outputs));
   for (const Json& output : json["outputs"].items) {
     manifest.output_nodes.push_back(output["node"].string);
   }

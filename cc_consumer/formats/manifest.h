@@ -11,6 +11,28 @@
 
 namespace rules_jax {
 
+// The checkify.Error that the export added to the outputs. native/checks.h explains the fields.
+struct HiddenChecks {
+  struct Part {
+    std::string text;
+    std::optional<size_t> value;
+    int64_t index = -1;
+    char notation = 0;
+    int precision = 0;
+  };
+  struct Message {
+    std::vector<int64_t> codes;
+    std::string source;
+    std::vector<Part> parts;
+  };
+
+  // They are the last ones.
+  size_t num_outputs = 0;
+  // For each slot, the indices of its outputs.
+  std::vector<std::vector<size_t>> slots;
+  std::vector<Message> messages;
+};
+
 struct Manifest {
   static constexpr int kFormatVersion = 1;
 
@@ -18,7 +40,9 @@ struct Manifest {
   std::string xla;
   std::string jax;
   std::vector<std::string> platforms;
+  // With the hidden outputs.
   Signature signature;
+  HiddenChecks checks;
   // In a GraphDef, the node that yields each output.
   std::vector<std::string> output_nodes;
   bool has_digest = false;

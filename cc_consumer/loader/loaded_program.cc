@@ -45,7 +45,10 @@ Result<Program> LoadedProgram::Load(std::string_view bytes, const ProgramOptions
   const auto self = std::make_shared<LoadedProgram>(
       std::move(artifact), CachedCompiler(backend, options.cache), options.max_specializations);
   const std::optional<Manifest>& manifest = self->artifact_.manifest;
-  if (manifest) self->signature_ = manifest->signature;
+  if (manifest) {
+    self->signature_ = manifest->signature;
+    self->signature_.outputs.resize(self->signature_.outputs.size() - manifest->checks.num_outputs);
+  }
   if (const auto& declared = self->artifact_.declared_inputs) {
     self->signature_.inputs = declared->specs;
   }
@@ -100,6 +103,13 @@ Result<std::vector<DeviceTensor>> LoadedProgram::Parameters(std::vector<DeviceTe
   for (size_t i = 0; i < weights_.size(); ++i)
     parameters[signature_.weights[i].index] = weights_[i];
   return parameters;
+}
+
+Result<std::vector<DeviceTensor>> LoadedProgram::RunUnchecked(
+    std::vector<DeviceTensor> inputs) const {
+  RJ_ASSIGN_OR_RETURN(std::vector<DeviceTensor> parameters, Parameters(std::move(inputs)));
+  RJ_ASSIGN_OR_RETURN(const auto executable, ExecutableFor(parameters));
+  return executable->Run(std::move(parameters));
 }
 
 Compiled LoadedProgram::ExecutableFor(const std::vector<DeviceTensor>& parameters) const {

@@ -25,6 +25,8 @@ class LoadedProgram {
   Result<std::vector<DeviceTensor>> Parameters(std::vector<DeviceTensor> inputs,
                                                bool needs_values = true) const;
   Compiled ExecutableFor(const std::vector<DeviceTensor>& parameters) const;
+  // Returns the hidden outputs too, and does not look at them.
+  Result<std::vector<DeviceTensor>> RunUnchecked(std::vector<DeviceTensor> inputs) const;
 
  private:
   Result<> BindWeightFiles(const std::vector<std::string>& files);

@@ -69,6 +69,30 @@ cc_library(
 )
 
 cc_library(
+    name = "checks",
+    srcs = [
+        "checks.cc",
+        "float_text.cc",
+        "float_text.h",
+    ],
+    hdrs = ["checks.h"],
+    copts = COPTS + ["-Os"],
+    linkstatic = True,
+    deps = [":message"],
+)
+
+# For //cc_consumer:sources.
+filegroup(
+    name = "checks_sources",
+    srcs = glob([
+        "arch/**/*.h",
+        "checks.*",
+        "float_text.*",
+        "message.*",
+    ]),
+)
+
+cc_library(
     name = "runtime",
     srcs = KERNEL_SOURCES,
     hdrs = ["runtime.h"],

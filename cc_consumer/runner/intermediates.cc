@@ -78,7 +78,8 @@ Result<> InspectIntermediates(const Program& program, std::string_view content,
   Result<> outcome = observer.outcome.ok() ? ran : observer.outcome;
   if (outcome.ok() && observer.watch) outcome = observer.watch->CheckResults(results);
   const Result<> indexed =
-      observer.dump ? observer.dump->End(outcome.ok(), signature.outputs, results) : Result<>();
+      observer.dump ? observer.dump->End(outcome.ok(), program.signature().outputs, results)
+                    : Result<>();
   return outcome.ok() ? indexed : outcome;
 }
 

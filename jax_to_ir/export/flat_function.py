@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from jax_to_ir.errors import UserError, suggest
-from jax_to_ir.export import user_function
+from jax_to_ir.export import checks, jax_internals, user_function
 from jax_to_ir.export.spec import Spec, repeated
 from jax_to_ir.export.weights import checkpoints, matching
 from jax_to_ir.export.weights.matching import Weight
@@ -22,7 +22,7 @@ MAX_EMBEDDED_BYTES = 2_000_000_000
 
 @dataclasses.dataclass(frozen=True)
 class Leaf:
-    # The argument, or "out", and then the keys inside it.
+    # The argument, "out" or "check", and then the keys inside it.
     path: tuple[str, ...]
     spec: ArraySpec
     weight: Weight | None = None
@@ -54,9 +54,21 @@ class FlatFunction:
         # Known once it has been traced.
         self.outputs: list[Leaf] = []
         self.returns_a_tuple = False
+        self.errors: list[checks.ErrorOutputs] = []
+        # Set for a function that calls checkify.check. Its error then follows its results.
+        self.functionalizes_checks = False
         self._check()
 
     def __call__(self, *arrays: Any) -> list[Any]:
+        if not self.functionalizes_checks:
+            return self._results(arrays)
+        error, results = jax_internals.functionalize_checks(lambda: self._results(arrays))
+        # It comes first, because without jit a check would raise before the function returns.
+        self.errors[:0] = checks.find(error, "hidden", start=len(results))
+        hidden = [(("check", str(i)), value) for i, value in enumerate(jax.tree.leaves(error))]
+        return results + self._add_outputs(hidden)
+
+    def _results(self, arrays: Sequence[Any]) -> list[Any]:
         given = {leaf.name: array for leaf, array in zip(self.inputs, arrays, strict=True)}
 
         def value(leaf: Any) -> Any:
@@ -99,9 +111,15 @@ class FlatFunction:
         ], structure
 
     def _flatten_result(self, result: Any) -> list[Any]:
-        arrays, self.outputs = [], []
+        self.outputs = []
         self.returns_a_tuple = type(result) is tuple
-        for path, value in pytrees.leaves_with_paths(result, "out")[0]:
+        arrays = self._add_outputs(pytrees.leaves_with_paths(result, "out")[0])
+        self.errors = list(checks.find(result, "returned"))
+        return arrays
+
+    def _add_outputs(self, leaves: Sequence[tuple[tuple[str, ...], Any]]) -> list[Any]:
+        arrays = []
+        for path, value in leaves:
             name = ".".join(path)
             if not pytrees.is_array(value):
                 raise UserError(

@@ -4,6 +4,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import importlib
 import io
 import re
@@ -16,12 +17,14 @@ from typing import Any
 
 import absl
 import jax
-from jax._src import config, source_info_util
+from jax._src import checkify, config, core, source_info_util
 from jax._src.interpreters import mlir
 from jax._src.lax import linalg
 from jaxlib import _jax
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
+
+from jax_to_ir import errors
 
 __all__ = ["ir", "stablehlo"]
 
@@ -62,6 +65,81 @@ def donated_inputs(closed_jaxpr: Any) -> tuple[int, ...]:
         if is_donated
     }
     return tuple(i for i, v in enumerate(closed_jaxpr.jaxpr.invars) if id(v) in donated)
+
+
+def has_checks(jaxpr: Any) -> bool:
+    """Whether it calls checkify.check outside of any checkify. A debug_check does nothing there."""
+    return any(
+        not equation.params["debug"]
+        if equation.primitive is checkify.check_p
+        else any(map(has_checks, core.jaxprs_in_params(equation.params)))
+        for equation in jaxpr.eqns
+        if equation.effects
+    )
+
+
+def functionalize_checks(fn: Callable[[], Any]) -> tuple[Any, Any]:
+    """Like checkify.checkify(fn)(), but the error has just what `fn` would raise without jit.
+
+    So a debug_check stays off, and `error.throw()` passes on NaN and index errors too, although no
+    operation gets new checks. A while loop without checks may be under a vmap.
+    """
+    # Rules get this set after the error, and before the operands. Caches tell it from a user's.
+    ours = frozenset({checkify.FailedCheckError, checkify.JaxException})
+    rules: dict[Any, Any] = checkify.error_checks
+    usual = {primitive: rules[primitive] for primitive in (checkify.check_p, jax.lax.while_p)}
+
+    def rule(primitive: Any, *arguments: Any, **parameters: Any) -> Any:
+        at = next(
+            i for i, argument in enumerate(arguments) if isinstance(argument, frozenset | set)
+        )
+        before, enabled, operands = arguments[:at], arguments[at], arguments[at + 1 :]
+        if enabled == ours and primitive is checkify.check_p:
+            if parameters["debug"]:
+                return before[-1], []
+            enabled = checkify.all_checks
+        elif enabled == ours and not any(map(has_checks, core.jaxprs_in_params(parameters))):
+            return before[-1], primitive.bind(*operands, **parameters)
+        return usual[primitive](*before, enabled, *operands, **parameters)
+
+    rules.update({primitive: functools.partial(rule, primitive) for primitive in usual})
+    try:
+        return checkify.checkify(fn, ours)()
+    finally:
+        rules.update(usual)
+
+
+def is_about_a_mapped_while_loop(error: BaseException) -> bool:
+    return "does not support batched while-loops" in str(error)
+
+
+def check_slots(error: Any) -> list[tuple[Any, Any, list[Any]]]:
+    """For each type of failure in a checkify.Error: whether it happened, its code and values."""
+    return [(error._pred[k], error._code[k], list(error._payload[k])) for k in sorted(error._pred)]
+
+
+def check_failures(error: Any) -> dict[int, Any]:
+    """For each code of a checkify.Error, the pytree structure of its exception."""
+    return dict(error._metadata)
+
+
+def first_mapped_failure(failure: Any) -> Any:
+    """Under vmap, an error's exception holds one for each index that failed."""
+    return next(iter(getattr(failure, "error_mapping", {(): failure}).values()))
+
+
+def format_string_of(failure: Any) -> str:
+    return str(failure.fmt_string)
+
+
+def source_of_check(failure: Any) -> str:
+    """The user's `path:line`, inside `relative_locations`. It is empty if JAX kept none."""
+    frames = failure.traceback_info.frames if failure.traceback_info else []
+    frames = [frame for frame in frames if not errors.is_internal(frame.file_name)]
+    for frame in [frame for frame in frames if not errors.is_library(frame.file_name)] or frames:
+        roots = config.hlo_source_file_canonicalization_regex.value
+        return f"{re.sub(roots, '', frame.file_name)}:{frame.line_num}"
+    return ""
 
 
 def is_pmap_over_too_many(error: BaseException) -> bool:

@@ -8,7 +8,7 @@ import jax
 
 from jax_to_ir import errors
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import jax_internals, sparse_lowering, tracing, user_function
+from jax_to_ir.export import checks, jax_internals, sparse_lowering, tracing, user_function
 from jax_to_ir.export.flat_function import Leaf
 from jax_to_ir.export.jax_internals import ir
 from jax_to_ir.export.mlir import custom_calls, parameters, shardings, single_device
@@ -25,6 +25,7 @@ class Program:
     inputs: list[Leaf]
     outputs: list[Leaf]
     returns_a_tuple: bool
+    errors: list[checks.ErrorOutputs]
     embedded_weights: list[Leaf]
     # The donated inputs, each with the output that reuses its memory if that is settled.
     donated: dict[str, str | None]
@@ -45,7 +46,7 @@ def export(spec: Spec, for_other_runtimes: bool) -> Program:
         )
     inputs, outputs = traced.function.inputs, traced.function.outputs
     _check_signature(exported, inputs, outputs)
-    returns_a_tuple = traced.function.returns_a_tuple
+    returns_a_tuple, found = traced.function.returns_a_tuple, traced.function.errors
     embedded = [leaf for leaf in traced.function.leaves if leaf.weight and spec.embed_weights]
 
     # The caches hold the weights twice more.
@@ -66,7 +67,7 @@ def export(spec: Spec, for_other_runtimes: bool) -> Program:
     needs = custom_calls.check(module, spec)
     donated = parameters.name_parameters(module, inputs, outputs)
     return Program(
-        spec, inputs, outputs, returns_a_tuple, embedded, donated, needs, exported, module
+        spec, inputs, outputs, returns_a_tuple, found, embedded, donated, needs, exported, module
     )
 
 

@@ -38,6 +38,12 @@ def trace(spec: Spec) -> Traced:
                 error.add_note(f"The weights are: {', '.join(keys[:50])}")
             raise
     except ValueError as error:
+        if jax_internals.is_about_a_mapped_while_loop(error):
+            raise UserError(
+                f"{user_function.location_of(spec.fn)}: checkify cannot handle a check in a while "
+                "loop under vmap. Write `error, y = jax.vmap(checkify.checkify(f))(x)` and then "
+                "`error.throw()`"
+            ) from None
         if not jax_internals.is_pmap_over_too_many(error):
             raise
         place = errors.innermost_user_line(error) or user_function.location_of(spec.fn)
@@ -90,6 +96,9 @@ def _trace(spec: Spec, function: FlatFunction) -> Traced:
     jitted = jax.jit(call, keep_unused=True)
     with refusing_narrowed_types():
         jaxpr = jitted.trace(*arguments).jaxpr
+    if not function.functionalizes_checks and jax_internals.has_checks(jaxpr):
+        function.functionalizes_checks = True
+        return _trace(spec, function)
     if any(isinstance(value, getattr(jax, "Ref", ())) for value in jaxpr.consts):
         raise UserError(
             f"{user_function.location_of(spec.fn)}: the function closes over a jax.Ref, but a "

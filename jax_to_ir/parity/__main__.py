@@ -8,6 +8,7 @@ import argparse
 import ast
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,8 @@ from jax_to_ir.errors import UserError
 from jax_to_ir.parity import input_keys
 from jax_to_ir.parity.jobs import Call, Job, Prepared
 from jax_to_ir.parity.progress import Progress
+
+_COMPARED_CHARACTERS = 500
 
 
 def main(argv: Sequence[str]) -> None:
@@ -101,10 +104,20 @@ def _first_fault(
         result = subprocess.run(
             [*command, *call.arguments], capture_output=True, errors="replace", check=False
         )
-        if result.returncode:
-            return f"{subject}, run from C++, differs from jax.jit:\n{result.stderr.rstrip()}"
+        if difference := _difference(call, result.returncode, result.stderr.rstrip()):
+            return f"{subject}, run from C++, differs from jax.jit:\n{difference}"
         print(f"C++ agrees with jax.jit on {call.description}", flush=True)
     return None
+
+
+def _difference(call: Call, status: int, said: str) -> str | None:
+    if call.failure is None:
+        return (said or f"it ended with status {status}") if status else None
+    # Values may differ by rounding, and the runtime cuts a long message short.
+    start = "\0".join(call.failure)[:_COMPARED_CHARACTERS].split("\0")
+    if status == 1 and re.search(".*".join(map(re.escape, start)), said, re.DOTALL):
+        return None
+    return f"jax.jit gives {call.description}\nC++ gives {said if status else 'no failure'}"
 
 
 if __name__ == "__main__":

@@ -32,6 +32,8 @@ class Call:
     # The runner's flags for the inputs and the expected results.
     arguments: list[str]
     description: str
+    # If a check must fail: what its message says around its values.
+    failure: list[str] | None = None
 
 
 @dataclasses.dataclass(frozen=True)

@@ -35,7 +35,7 @@ def main(directory: Path) -> None:
 
 
 def _write_calls(spec: "Spec", job: Job, directory: Path, progress: Progress) -> list[Call]:
-    from jax_to_ir.export import tracing
+    from jax_to_ir.export import checks, tracing
     from jax_to_ir.parity import given_inputs, npy_files, reference
 
     subject = job.method or "the function"
@@ -48,7 +48,7 @@ def _write_calls(spec: "Spec", job: Job, directory: Path, progress: Progress) ->
 
     progress.start(f"compiling and running {subject} with jax.jit")
     calls = []
-    for index, case in enumerate(reference.cases(function, given)):
+    for index, case in enumerate(reference.cases(function, given, is_method=bool(job.method))):
         inputs, expected = directory / f"inputs{index}", directory / f"expected{index}"
         for name, value in case.outputs.items():
             npy_files.save(expected, name, value)
@@ -56,6 +56,10 @@ def _write_calls(spec: "Spec", job: Job, directory: Path, progress: Progress) ->
             f"{leaf.name}=@{npy_files.save(inputs, leaf.name, case.inputs[leaf.name])}"
             for leaf in leaves
         ]
+        if case.failure:
+            texts = checks.texts_of(case.failure)
+            calls.append(Call(arguments, f"the failure: {'...'.join(texts)}", texts))
+            continue
         shapes = [f"{name}{list(value.shape)}" for name, value in case.outputs.items()]
         if len(shapes) > _MAX_SHAPES_SHOWN:
             shapes[_MAX_SHAPES_SHOWN:] = [f"and {len(shapes) - _MAX_SHAPES_SHOWN} more"]

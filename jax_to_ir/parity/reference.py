@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jax_to_ir.errors import UserError
+from jax_to_ir.export import checks
 from jax_to_ir.export.flat_function import FlatFunction
 from jax_to_ir.parity import npy_files
 from jax_to_ir.signature import dtypes
@@ -19,11 +20,15 @@ from jax_to_ir.signature.shapes import ArraySpec
 class Case:
     inputs: dict[str, np.ndarray]
     outputs: dict[str, np.ndarray]
+    # The checkify exception that C++ must report, in place of the outputs.
+    failure: Exception | None
 
 
-def cases(function: FlatFunction, given: Mapping[str, np.ndarray]) -> Iterator[Case]:
+def cases(
+    function: FlatFunction, given: Mapping[str, np.ndarray], is_method: bool
+) -> Iterator[Case]:
     """Two cases, with other values and other open sizes. `given` fixes some of the inputs, and
-    if it fixes them all, there is one case."""
+    if it fixes them all, there is one case. An error that a method returns is its Status."""
     fixed = {
         leaf.name: leaf.weight.load() if leaf.weight else given[leaf.name]
         for leaf in function.inputs
@@ -50,18 +55,41 @@ def cases(function: FlatFunction, given: Mapping[str, np.ndarray]) -> Iterator[C
                 else random_array(rng, leaf.spec.with_sizes(sizes), signed)
                 for leaf in function.inputs
             }
-            results = jitted(*inputs.values())
-            names = [leaf.name for leaf in function.outputs]
-            outputs = dict(zip(names, map(npy_files.widen, results), strict=True))
-            if not any(np.isnan(value).any() for value in outputs.values()):
+            case = _case(function, inputs, jitted(*inputs.values()), is_method)
+            if not case.failure and not any(np.isnan(v).any() for v in case.outputs.values()):
                 break
-        for name, value in outputs.items():
-            if value.size and np.isnan(value).all() and is_random:
-                raise UserError(
-                    f"jax.jit gives only NaN for {name} on seeded inputs, so the test would prove "
-                    "nothing. Give it suitable values in `inputs`"
-                )
-        yield Case(inputs, outputs)
+        if is_random:
+            _check_is_telling(case)
+        yield case
+
+
+def _case(
+    function: FlatFunction, inputs: dict[str, np.ndarray], results: list[Any], is_method: bool
+) -> Case:
+    errors = [error for error in function.errors if is_method or error.kind == "hidden"]
+    unseen = {index for error in errors for index in error.indices}
+    outputs = {
+        leaf.name: npy_files.widen(result)
+        for index, (leaf, result) in enumerate(zip(function.outputs, results, strict=True))
+        if index not in unseen
+    }
+    failures = (error.among(results).get_exception() for error in errors)
+    return Case(inputs, outputs, next(filter(None, failures), None))
+
+
+def _check_is_telling(case: Case) -> None:
+    if case.failure:
+        text = "...".join(checks.texts_of(case.failure))
+        raise UserError(
+            "a check fails on seeded inputs, so the test would compare no results. Give it "
+            f"suitable values in `inputs`. The check says: {text}"
+        )
+    for name, value in case.outputs.items():
+        if value.size and np.isnan(value).all():
+            raise UserError(
+                f"jax.jit gives only NaN for {name} on seeded inputs, so the test would prove "
+                "nothing. Give it suitable values in `inputs`"
+            )
 
 
 def random_array(rng: np.random.Generator, spec: ArraySpec, signed: bool = True) -> np.ndarray:

@@ -9,6 +9,7 @@ package(default_visibility = ["//tests:__subpackages__"])
     pytest_test(name = name + "_test")
     for name in [
         "api",
+        "checks",
         "internals",
         "open_sizes",
         "parsers",

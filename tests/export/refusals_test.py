@@ -82,12 +82,15 @@ def test_inside_a_library(driver, tmp_path, call):
     assert "Remove it" not in str(refusal.value)
 
 
-def test_a_check_that_nothing_handles(driver):
-    def fn(x):
-        checkify.check(x.sum() > 0, "must be positive")  # here
-        return x
+def test_a_check_in_a_mapped_while_loop(driver):
+    def halve(x):
+        checkify.check(x < 100, "too large")
+        return x / 2
 
-    with pytest.raises(UserError, match=f"tests/export/refusals_test.py:{marked_line(fn)}: "):
+    def fn(x):  # here
+        return jax.vmap(lambda start: jax.lax.while_loop(lambda x: x > 1, halve, start))(x)
+
+    with pytest.raises(UserError, match=f"refusals_test.py:{marked_line(fn)}: .*error.throw"):
         driver.build(fn, {"x": "f32[3]"})
 
 

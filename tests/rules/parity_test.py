@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax.experimental import checkify
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.export.flat_function import Leaf
@@ -22,6 +23,10 @@ import jax.numpy as jnp
 def fn(x): return {"same": x + 1, "scaled": x * jnp.array([1.0, 2, 3])}
 def root(x): return jnp.sqrt(x)
 def narrow(x): return jnp.sqrt(x - 10)
+from jax.experimental import checkify
+def guarded(x):
+    checkify.check(x.sum() > 10, "the sum {} is small", x.sum())
+    return x * 2
 def start(): return jnp.arange(3) + 18.0
 def never():
     import signal
@@ -76,6 +81,19 @@ def test_nan_does_not_pass_for_agreement(parity):
 def test_inputs_from_python_reach_both_sides(parity):
     result = parity(almost, "fn", '--inputs={"x": "like:model.start"}')
     assert "it is 60.06, expected 60" in result.stderr
+
+
+def test_a_failed_check_must_fail_in_cpp_too(parity):
+    def shipped(x):
+        checkify.check(x.sum() > 5, "the sum {} is small", x.sum())
+        return x * 2
+
+    result = parity(shipped, "guarded")
+    assert result.returncode == 1 and "suitable values in `inputs`" in result.stderr
+    result = parity(shipped, "guarded", '--inputs={"x": "[1, 1, 2]"}')
+    assert result.returncode == 0 and "on the failure: the sum ... is small" in result.stdout
+    result = parity(shipped, "guarded", '--inputs={"x": "[1, 2, 4]"}')
+    assert result.returncode == 1 and "C++ gives no failure" in result.stderr
 
 
 def test_a_timeout_names_the_stage_and_the_attribute(parity):

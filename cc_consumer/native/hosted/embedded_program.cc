@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "cc_consumer/internal/errors.h"
+#include "cc_consumer/loader/loaded_program.h"
 #include "cc_consumer/native/message.h"
-#include "cc_consumer/program.h"
 
 namespace rules_jax::native {
 namespace {
@@ -34,13 +34,15 @@ const char* EmbeddedProgram::error() const {
 }
 
 const char* EmbeddedProgram::Run(const void* const* inputs, void* const* outputs) const {
-  std::vector<Tensor> views;
+  std::vector<DeviceTensor> views;
   for (const TensorSpec& spec : loaded_->program->signature().inputs) {
     views.push_back(Tensor::View(spec.dtype, inputs[spec.index], spec.shape));
   }
-  const Result<std::vector<Tensor>> results = loaded_->program->Run(std::move(views));
+  // The generated code reads the hidden outputs, as it does for the native backend.
+  const auto results = LoadedProgram::Of(*loaded_->program).RunUnchecked(std::move(views));
   if (!results.ok()) return KeepMessage(results.error().c_str());
-  for (const Tensor& result : *results) {
+  for (const DeviceTensor& on_device : *results) {
+    const Tensor result = *on_device.ToHost();  // It cannot fail without a plugin.
     void* output = *outputs++;
     if (result.size()) std::memcpy(output, result.bytes(), result.byte_size());
   }

@@ -17,10 +17,15 @@ Manifest = dict[str, Any]
 
 def build(program: Program, xla: str) -> Manifest:
     inputs = [_entry(leaf) for leaf in program.inputs]
+    outputs = [_entry(leaf) for leaf in program.outputs]
+    for error in program.errors:
+        for index in error.indices:
+            outputs[index]["check"] = error.kind
+    hidden = {entry["name"] for entry in outputs if entry.get("check") == "hidden"}
     for entry, leaf in zip(inputs, program.inputs, strict=True):
         if leaf.name in program.donated:
             entry["donated"] = True
-            if output := program.donated[leaf.name]:
+            if (output := program.donated[leaf.name]) and output not in hidden:
                 entry["aliases"] = output
     return {
         "format_version": FORMAT_VERSION,
@@ -30,7 +35,8 @@ def build(program: Program, xla: str) -> Manifest:
         "x64": bool(jax.config.values["jax_enable_x64"]),
         "platforms": list(program.spec.platforms),
         "inputs": inputs,
-        "outputs": [_entry(leaf) for leaf in program.outputs],
+        "outputs": outputs,
+        **({"checks": [error.to_json() for error in program.errors]} if program.errors else {}),
         "returns_a_tuple": program.returns_a_tuple,
         "embedded_weights": [_entry(leaf) for leaf in program.embedded_weights],
         "needs": dataclasses.asdict(program.needs),
@@ -44,7 +50,11 @@ def to_text(manifest: Manifest) -> str:
 
 def _entry(leaf: Leaf) -> dict[str, Any]:
     physical = leaf.spec.physical
-    entry: dict[str, Any] = {"name": leaf.name, "dtype": physical.dtype, "shape": list(physical.shape)}
+    entry: dict[str, Any] = {
+        "name": leaf.name,
+        "dtype": physical.dtype,
+        "shape": list(physical.shape),
+    }
     if leaf.spec.dtype in dtypes.KEYS:
         entry["prng_key"] = dtypes.KEYS[leaf.spec.dtype][0]
     if any("." in key for key in leaf.path):
