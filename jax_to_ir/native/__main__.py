@@ -12,7 +12,7 @@ from jax_to_ir.command import exits
 from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.errors import UserError
 from jax_to_ir.export.xla_tool import XlaTool
-from jax_to_ir.native import profile, target_flags
+from jax_to_ir.native import openblas_note, profile, target_flags
 from jax_to_ir.native.compilation import Compilation, compile_program
 from jax_to_ir.native.settings import Options
 
@@ -55,6 +55,7 @@ def _native_library(flags: argparse.Namespace) -> "Files":
         options, compiled = _compile(flags, Options(target_flags.read(flags), flags.threads), xla)
     manifest = json.loads(flags.manifest.read_text())
     plan = pipeline.make_plan(compiled, manifest, options)
+    sys.stderr.write(openblas_note.note_for(flags.class_name, plan))
     return library.native_library(flags.class_name, manifest, plan, compiled.kernels)
 
 

@@ -10,6 +10,7 @@ from jax_to_ir.native.passes.fuse_epilogues import fuse_epilogues
 from jax_to_ir.native.passes.pack_weights import pack_weights
 from jax_to_ir.native.passes.reserve_workspace import reserve_workspace
 from jax_to_ir.native.passes.route_convolutions import route_convolutions
+from jax_to_ir.native.passes.route_least_squares import route_least_squares
 from jax_to_ir.native.passes.route_matmuls import route_matmuls
 from jax_to_ir.native.passes.route_pooling import route_pooling
 from jax_to_ir.native.passes.route_spectral import route_spectral
@@ -22,6 +23,7 @@ PASSES: tuple[Callable[[Plan], Plan], ...] = (
     route_convolutions,
     route_pooling,
     route_spectral,
+    route_least_squares,
     choose_blocks,
     fuse_epilogues,
     pack_weights,

@@ -5,7 +5,7 @@ from jax_to_ir.native.plan import steps
 # These are no kernels of the runtime's.
 _OTHER_STEPS = (steps.CountedLoop, steps.WhileLoop, steps.Conditional)
 _OTHER_STEPS += (steps.FfiCall, steps.Unsupported, steps.Zero)
-# Only targets without OpenBLAS have these. tests/native/spectral_test.py covers them.
+# With OpenBLAS, only lstsq and pinv use these. tests/native/spectral_test.py covers them.
 _OTHER_STEPS += (steps.Eigh, steps.Svd)
 
 # Of a kind of step: what tells its variants apart, and the variants.

@@ -257,6 +257,12 @@ pytest_test(
 )
 
 pytest_test(
+    name = "least_squares_test",
+    extended = "least_squares_extended_test",
+    tags = ["manual"],
+)
+
+pytest_test(
     name = "spectral_test",
     data = [":sanitized_runner"],
     extended = "spectral_extended_test",

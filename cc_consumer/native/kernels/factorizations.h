@@ -19,5 +19,13 @@ void Gtsv(Type type, int64_t batch, int64_t n, int64_t columns, void* lower, voi
           void* upper, void* b, int32_t* info);
 void Geqrf(Type type, int64_t batch, int64_t m, int64_t n, void* a, void* tau);
 void Orgqr(Type type, int64_t batch, int64_t m, int64_t n, int64_t k, void* a, const void* tau);
+// Columns whose entry in `pivots` starts nonzero are moved to the front, and stay there.
+void Geqp3(Type type, int64_t batch, int64_t m, int64_t n, void* a, int32_t* pivots, void* tau);
+struct OrmqrOptions {
+  bool left, adjoint;
+};
+// Multiplies `c`, which is m by n, by the Q of the first k reflectors in `a`.
+void Ormqr(Type type, int64_t batch, int64_t m, int64_t n, int64_t k, OrmqrOptions options,
+           int64_t a_columns, const void* a, const void* tau, void* c);
 
 }  // namespace rules_jax::native

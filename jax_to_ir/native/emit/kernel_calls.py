@@ -162,6 +162,21 @@ def _lapack_arguments(step: steps.Factorization, matrix: Buffer) -> tuple[object
             return rows, columns, *results[:4], info
         case "geqrf":
             return rows, columns, matrix, results[1]
+        case "geqp3":
+            return rows, columns, matrix, pointer(results[1], "s32"), results[2]
+        case "ormqr":
+            reflectors, tau, _ = step.arguments
+            flags = [letters["side"] == "L", letters["trans"] != "N"]
+            return (
+                rows,
+                columns,
+                tau.shape[-1],
+                flags,
+                reflectors.shape[-1],
+                reflectors,
+                tau,
+                matrix,
+            )
     tau = step.arguments[1]
     return rows, columns, tau.shape[-1], matrix, tau
 

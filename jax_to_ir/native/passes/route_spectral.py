@@ -11,10 +11,11 @@ _SVD_VECTORS = {"N": "none", "S": "thin", "A": "full"}
 
 
 def route_spectral(plan: Plan) -> Plan:
-    return plan if plan.options.target.has_openblas else plan.map_steps(FfiCall, _route)
+    return plan if plan.options.target.has_openblas else plan.map_steps(FfiCall, in_the_runtime)
 
 
-def _route(call: FfiCall) -> Step:
+def in_the_runtime(call: FfiCall) -> Step:
+    """The runtime's step for an eigh or an svd, and any other call as it is."""
     found = _ROUTINE.fullmatch(call.target)
     if not found or call.handler:
         return call

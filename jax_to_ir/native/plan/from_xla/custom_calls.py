@@ -41,6 +41,8 @@ def step_for(call: CustomCall, handler: str | None) -> Step:
     is_known = handler or call.target.startswith("lapack_")
     if not is_known or len(call.arguments + call.results) > MAX_FFI_BUFFERS:
         raise UnsupportedError(f"the custom call {call.target!r}")
+    if not handler and re.fullmatch(r"lapack_([sd]or|[cz]un)mqr_ffi", call.target):
+        return _product_with_q(call)
     if not handler and (routine := _IN_THE_RUNTIME.fullmatch(call.target)):
         return _factorization(call, routine[1].replace("ungqr", "orgqr"))
     return steps.FfiCall(
@@ -77,5 +79,29 @@ def _factorization(call: CustomCall, routine: str) -> steps.Factorization:
         },
         copies=tuple(zip(overwritten, call.results, strict=False)),
         arguments=arguments,
+        results=call.results,
+    )
+
+
+def _product_with_q(call: CustomCall) -> steps.Factorization:
+    reflectors, tau, matrix = call.arguments
+    if tau.shape[-1] > min(reflectors.shape[-2:]):  # JAX does not check this.
+        raise UserError(
+            f"ormqr has {tau.shape[-1]} reflectors in `taus`, but its matrix holds at most "
+            f"{min(reflectors.shape[-2:])}"
+        )
+    is_set = {
+        name: isinstance(flag, Buffer) and any(flag.content or b"")
+        for name, flag in call.attributes().items()
+    }
+    return steps.Factorization(
+        origin=call.origin,
+        routine="ormqr",
+        options={
+            "side": "L" if is_set["left"] else "R",
+            "trans": "C" if is_set["transpose"] else "N",
+        },
+        copies=((matrix, call.results[0]),),
+        arguments=call.arguments,
         results=call.results,
     )
