@@ -1,7 +1,7 @@
 load("//:build_defs.bzl", "jax_parity_test", "jax_to_hlo", "jax_to_safetensors")
+load("//bazel/private:written_directory.bzl", "written_directory")
 load("//bazel/private/python:py_tool.bzl", "py_tool")
 load("//tests/support:pytest.bzl", "pytest_test")
-load(":written_directory.bzl", "written_directory")
 
 package(default_visibility = ["//tests:__subpackages__"])
 

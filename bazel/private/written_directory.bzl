@@ -1,6 +1,6 @@
 """A directory that a tool writes, as a training rule would."""
 
-visibility("private")
+visibility("//...")
 
 def _written_directory_impl(ctx):
     directory = ctx.actions.declare_directory(ctx.label.name)
