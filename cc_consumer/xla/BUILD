@@ -52,7 +52,6 @@ pinned_object(
         VENDORED + "/XNNPACK",
         VENDORED + "/farmhash_archive/src",
         VENDORED + "/highwayhash",
-        VENDORED + "/zlib",
     ],
 )
 

@@ -12,7 +12,6 @@
 #include "xla/ffi/ffi_api.h"
 #include "xla/ffi/ffi_registry.h"
 #include "xla_identity.h"
-#include "zlib.h"
 
 namespace rules_jax::xla_library {
 namespace {
@@ -83,23 +82,6 @@ RjError RegisterLapack(const char* path) {
   return nullptr;
 }
 
-RjError Inflate(RjBytes compressed, char* destination, size_t size) {
-  z_stream stream{};
-  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) return strdup("cannot start zlib");
-  stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(compressed.data));
-  stream.next_out = reinterpret_cast<Bytef*>(destination);
-  int status = Z_OK;
-  while (status == Z_OK) {
-    constexpr size_t kStep = 1 << 30;  // zlib counts in 32 bits.
-    stream.avail_in = std::min(kStep, compressed.size - stream.total_in);
-    stream.avail_out = std::min(kStep, size - stream.total_out);
-    status = inflate(&stream, Z_NO_FLUSH);
-  }
-  const bool whole = status == Z_STREAM_END && stream.total_out == size;
-  inflateEnd(&stream);
-  return whole ? nullptr : strdup("the compressed data is damaged");
-}
-
 RjError CompileObject(const RjSource* source, RjTarget target, const char* options,
                       const char* directory) {
   return Guard([&] { return CompileAheadOfTime(*source, target, options, directory); });
@@ -148,7 +130,6 @@ const RjXlaApi* RulesJaxXlaApi() {
                             Destroy,
                             RegisterCustomCall,
                             RegisterLapack,
-                            Inflate,
                             CompileObject,
                             SerializeExecutable,
                             DeserializeExecutable,

@@ -105,8 +105,6 @@ typedef struct {
   RjError (*register_custom_call)(const char* target, void* handler);
   // Registers the LAPACK handlers, which call the OpenBLAS at `path`.
   RjError (*register_lapack)(const char* path);
-  // Decompresses a raw deflate stream of exactly `size` bytes.
-  RjError (*inflate)(RjBytes compressed, char* destination, size_t size);
   // Compiles HLO for `target`. `options` is a DebugOptions in protobuf's text format. Into
   // `directory` go kernels.o, constants.bin, plan.json, and the HLO as original.txt and
   // optimized.txt.

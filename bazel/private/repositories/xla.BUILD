@@ -18,7 +18,6 @@ filegroup(
             "absl",
             "external/farmhash_archive",
             "external/highwayhash",
-            "external/zlib",
             "google",
             "ml_dtypes",
             "tensorflow/c",
@@ -46,7 +45,6 @@ cc_library(
         INCLUDE + "external/XNNPACK",
         INCLUDE + "external/farmhash_archive/src",
         INCLUDE + "external/highwayhash",
-        INCLUDE + "external/zlib",
     ],
     textual_hdrs = [":headers"],
     deps = [
