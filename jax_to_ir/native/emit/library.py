@@ -115,7 +115,7 @@ def _files(
         ).encode()
 
     return Files(
-        header=render("header.h"),
+        header=render("program_header.h"),
         source=render(f"{backend}.cc"),
         main=render(f"{backend}_main.cc"),
         kernels=kernels,
