@@ -32,12 +32,28 @@ cc_library(
         "internal/errors.h",
         "internal/floating_point.h",
         "internal/tensor_memory.h",
-        "result.h",
         "signature.h",
         "tensor.h",
     ],
     copts = COPTS,
-    deps = [":huge_pages"],
+    deps = [
+        ":huge_pages",
+        ":result",
+    ],
+)
+
+cc_library(
+    name = "result",
+    hdrs = ["result.h"],
+)
+
+exports_files(
+    ["result.h"],
+    visibility = [
+        "//bazel/private/rules:__pkg__",
+        "//benchmarks/classes:__pkg__",
+        "//cc_consumer/native:__pkg__",
+    ],
 )
 
 runtime_libraries(

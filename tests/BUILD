@@ -36,6 +36,7 @@ test_suite(
     name = "extended",
     tags = ["manual"],
     tests = [
+        "//tests/classes:swap_test",
         "//tests/compilers:matrix_test",
         "//tests/compilers:ofast_test",
         "//tests/compilers:wasm_runner_test",

@@ -14,6 +14,10 @@ package(default_visibility = [
 
 exports_files([
     "array.h",
+    "c_interface.h",
+    "instance.h",
+    "loading.h",
+    "parameters.h",
     "pool.h",
 ])
 
@@ -48,6 +52,7 @@ cc_library(
     hdrs = [
         "array.h",
         "library.h",
+        "overlaps.h",
         "pool.h",
     ],
     copts = COPTS + ["-O2"],
@@ -66,6 +71,25 @@ cc_library(
     copts = COPTS + ["-O2"],
     linkstatic = True,
     deps = [":arch"],
+)
+
+# What a library with `programs` needs besides. Where there is a heap, loaded weights use it.
+cc_library(
+    name = "methods",
+    srcs = glob(["methods/*.cc"]),
+    hdrs = glob(["methods/*.h"]) + [
+        "c_interface.h",
+        "instance.h",
+        "loading.h",
+        "parameters.h",
+    ],
+    copts = COPTS + ["-O2"],
+    linkstatic = True,
+    deps = [
+        ":library",
+        ":message",
+        "//cc_consumer:result",
+    ],
 )
 
 cc_library(
@@ -159,7 +183,17 @@ filegroup(
         "*.h",
         "arch/**/*.h",
         "kernels/*.h",
-    ]) + ["//cc_consumer/native/hosted:headers"],
+        "methods/*.h",
+    ]) + [
+        "//cc_consumer:result.h",
+        "//cc_consumer/native/hosted:headers",
+    ],
+    visibility = ["//tests:__subpackages__"],
+)
+
+filegroup(
+    name = "methods_sources",
+    srcs = glob(["methods/*.cc"]),
     visibility = ["//tests:__subpackages__"],
 )
 

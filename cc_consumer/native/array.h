@@ -6,10 +6,11 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
+#include <type_traits>
 
 namespace rules_jax {
 
-// A row-major array whose shape is its type. Array<float> is a scalar.
+// A row-major array whose shape is its type.
 template <typename T, size_t... kDims>
 struct alignas(64) Array {
   static constexpr size_t kSize = (size_t{1} * ... * kDims);
@@ -45,6 +46,40 @@ struct alignas(64) Array {
     ((offset = offset * kDims + static_cast<size_t>(indices)), ...);
     return offset;
   }
+};
+
+// A scalar, which also converts to and from its element.
+template <typename T>
+struct alignas(64) Array<T> {
+  static constexpr size_t kSize = 1;
+
+  operator T&() { return values[0]; }
+  operator const T&() const { return values[0]; }
+  // As a template, it leaves a list in braces to the assignment of a whole Array.
+  template <typename U, std::enable_if_t<std::is_convertible_v<U, T>, int> = 0>
+  Array& operator=(const U& value) {
+    values[0] = static_cast<T>(value);
+    return *this;
+  }
+  Array& operator+=(const T& value) { return *this = values[0] + value; }
+  Array& operator-=(const T& value) { return *this = values[0] - value; }
+  Array& operator*=(const T& value) { return *this = values[0] * value; }
+  Array& operator/=(const T& value) { return *this = values[0] / value; }
+
+  T& operator()() { return values[0]; }
+  const T& operator()() const { return values[0]; }
+  T& operator[](size_t index) { return values[index]; }
+  const T& operator[](size_t index) const { return values[index]; }
+
+  static constexpr size_t size() { return kSize; }
+  T* data() { return values; }
+  const T* data() const { return values; }
+  T* begin() { return values; }
+  const T* begin() const { return values; }
+  T* end() { return values + kSize; }
+  const T* end() const { return values + kSize; }
+
+  T values[kSize];
 };
 
 // An element of a type that C++17 lacks, as its bits. Those under 8 bits take the low ones.

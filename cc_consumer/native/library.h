@@ -12,6 +12,12 @@ struct RulesJaxPool;
 namespace rules_jax::native {
 
 // Functions here return a message, or null for success.
+
+// The steps of one function. It checks nothing, and needs its buffers aligned to kAlignment.
+using Body = const char*(const void* const* inputs, void* const* outputs, char* scratch,
+                         char* weights, const RulesJaxPool* pool);
+
+// A library that has one `program`.
 struct Library {
   const char* stamp;
   size_t scratch_bytes;
@@ -28,8 +34,10 @@ struct Port {
   int shares_with_output;  // For a donated input, the output that may be the same memory, or -1.
 };
 
-// Refuses null and misaligned buffers, and an output that overlaps another buffer.
+// Refuses null and misaligned buffers, and an output that overlaps another buffer. `order` has room
+// for two indices for each output.
 const char* CheckBuffers(const Port* input_ports, const void* const* inputs, size_t num_inputs,
-                         const Port* output_ports, void* const* outputs, size_t num_outputs);
+                         const Port* output_ports, void* const* outputs, size_t num_outputs,
+                         uint32_t* order);
 
 }  // namespace rules_jax::native

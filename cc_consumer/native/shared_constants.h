@@ -26,6 +26,9 @@ constexpr int64_t kSortBytesPerElement = 32;
 constexpr int64_t kFftBytesPerElement = 16;
 constexpr int64_t kFftBytesPerAxisElement = 48;
 
+// The scratch memory in which the call of a method keeps track of each of its arrays.
+constexpr int64_t kBookkeepingBytes = 24;
+
 // The arguments and results of one FFI call together.
 constexpr int64_t kMaxFfiBuffers = 256;
 

@@ -77,8 +77,14 @@ cc_library(
 # This and the next are public because jax_cc_library's NAME_run depends on them.
 cc_library(
     name = "library_tool",
-    srcs = ["library_tool.cc"],
+    srcs = [
+        "class_tool.cc",
+        "library_tool.cc",
+        "linked_function.cc",
+        "linked_function.h",
+    ],
     hdrs = [
+        "class_tool.h",
         "library_tool.h",
         "library_trace.h",
     ],
@@ -87,6 +93,8 @@ cc_library(
     deps = [
         ":runner",
         "//cc_consumer/native:library",
+        "//cc_consumer/native:methods",
+        "//cc_consumer/native/hosted:weights",
     ] + on_platforms(
         ["//cc_consumer/native/hosted:pool"],
         has_threads = True,

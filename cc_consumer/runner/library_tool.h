@@ -17,7 +17,7 @@ const char* TraceEmbedded(const char* hlo, size_t size, const void* const* input
 
 // A second copy of the library's function, so that the library itself has no tracing in it.
 using TracedRun = const char*(const void* const* inputs, void* const* outputs, char* scratch,
-                              const RulesJaxPool* pool, Recorder& recorder);
+                              char* weights, const RulesJaxPool* pool, Recorder& recorder);
 
 int LibraryMain(const native::Library& library, int argc, char** argv, TracedRun* traced = nullptr);
 

@@ -27,6 +27,9 @@ NAME is an input's name or index. VALUE is a literal (3.5, [[1,2],[3,4]]) or @FI
   --trace[=FILE.json]     list the kernels of a call, with times; FILE is for Perfetto
 )";
 
+constexpr char kLibraryUsage[] =
+    "  --method=NAME           the method to run, if the library has several `programs`\n";
+
 constexpr char kProgramUsage[] = R"(
 PROGRAM is HLO, StableHLO or a GraphDef, binary or text.
 
@@ -113,7 +116,10 @@ struct Flags {
                 {"--threads", Whole(o.threads)},
                 {"--trace", Text(o.trace_file)},
                 {"--weights", Repeated(o.weights)}} {
-    if (!takes_program) return;
+    if (!takes_program) {
+      setters.insert({"--method", Text(o.method)});
+      return;
+    }
     switches.insert({{"--allow_edited", &o.allow_edited},
                      {"--allow_xla_mismatch", &o.allow_xla_mismatch},
                      {"--cache_log", &o.cache_log},
@@ -148,7 +154,7 @@ Error UnknownFlag(const std::string& flag) {
 
 std::string Usage(const std::string& name, bool takes_program) {
   return "usage: " + name + (takes_program ? " PROGRAM" : "") + kCommonUsage +
-         (takes_program ? kProgramUsage : "");
+         (takes_program ? kProgramUsage : kLibraryUsage);
 }
 
 Result<Options> ParseOptions(const std::vector<std::string>& arguments, bool takes_program) {

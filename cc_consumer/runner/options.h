@@ -12,6 +12,7 @@ namespace rules_jax::runner {
 
 struct Options {
   std::string program;
+  std::string method;
   std::vector<std::string> assignments;  // NAME=VALUE
   std::string output_dir;
   std::string expect_dir;

@@ -50,6 +50,20 @@ Result<> CompileAheadOfTime(const RjXlaApi& xla, const Json& request) {
                                             request["directory"].string.c_str()));
 }
 
+Result<> ShareConstants(const RjXlaApi& xla, const Json& request) {
+  RJ_ASSIGN_OR_RETURN(const FileContent file, FileContent::Open(request["program"].string));
+  RJ_ASSIGN_OR_RETURN(const Artifact artifact, Inspect(file.bytes()));
+  const XlaSource source({artifact, file.bytes(), {}}, /*platform_index=*/-1);
+  const char* const path = request["path"].string.c_str();
+  if (request["do"].string == "list_large_constants")
+    return ToResult(xla.list_large_constants(source.get(), path));
+  std::vector<int64_t> numbers;
+  for (const Json& number : request["numbers"].items)
+    numbers.push_back(number.integer.value_or(-1));
+  return ToResult(xla.constants_to_parameters(source.get(), numbers.data(), numbers.size(),
+                                              request["stamp"].string.c_str(), path));
+}
+
 // Loads the program just as a user's binary would.
 Result<> Check(const Json& request) {
   RJ_ASSIGN_OR_RETURN(const FileContent file, OpenProgram(request));
@@ -66,6 +80,9 @@ Result<> Serve(const RjXlaApi& xla, const std::string& line) {
   RJ_ASSIGN_OR_RETURN(const Json request, Json::Parse(line));
   if (request["do"].string == "check") return Check(request);
   if (request["do"].string == "compile") return CompileAheadOfTime(xla, request);
+  if (request["do"].string == "list_large_constants" ||
+      request["do"].string == "constants_to_parameters")
+    return ShareConstants(xla, request);
   if (request["do"].string != "write_hlo") return Error{"unknown request " + line};
   return ToResult(xla.write_hlo(request["stablehlo"].string.c_str(),
                                 request["proto"].string.c_str(), request["text"].string.c_str()));

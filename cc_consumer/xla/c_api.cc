@@ -7,6 +7,7 @@
 
 #include "cc_consumer/lapack/lapack.h"
 #include "cc_consumer/xla/executable.h"
+#include "cc_consumer/xla/large_constants.h"
 #include "cc_consumer/xla/undeclared.h"
 #include "xla/debug_options_flags.h"
 #include "xla/ffi/ffi_api.h"
@@ -87,6 +88,15 @@ RjError CompileObject(const RjSource* source, RjTarget target, const char* optio
   return Guard([&] { return CompileAheadOfTime(*source, target, options, directory); });
 }
 
+RjError ListConstants(const RjSource* source, const char* directory) {
+  return Guard([&] { return ListLargeConstants(*source, directory); });
+}
+
+RjError MakeParameters(const RjSource* source, const int64_t* numbers, size_t count,
+                       const char* stamp, const char* path) {
+  return Guard([&] { return ConstantsToParameters(*source, {numbers, count}, stamp, path); });
+}
+
 RjError SerializeExecutable(const RjExecutable* executable, RjOnBytes on_bytes, void* context) {
   return Guard([&] { return HandOver(executable->Serialize(), on_bytes, context); });
 }
@@ -136,6 +146,8 @@ const RjXlaApi* RulesJaxXlaApi() {
                             RewriteModule,
                             TraceKernels,
                             InterpretSource,
-                            DescribeModule};
+                            DescribeModule,
+                            ListConstants,
+                            MakeParameters};
   return &api;
 }

@@ -127,6 +127,10 @@ typedef struct {
   // any size in the module is open.
   RjError (*describe_stablehlo)(RjBytes module, RjOnShape on_shape, void* context,
                                 bool* is_dynamic);
+  // large_constants.h explains these.
+  RjError (*list_large_constants)(const RjSource* source, const char* directory);
+  RjError (*constants_to_parameters)(const RjSource* source, const int64_t* numbers, size_t count,
+                                     const char* stamp, const char* path);
 } RjXlaApi;
 
 const RjXlaApi* RulesJaxXlaApi(void);

@@ -109,19 +109,6 @@ absl::Status Close(std::ofstream& file, const char* path) {
   return file ? absl::OkStatus() : absl::ErrnoToStatus(errno, std::string("cannot write ") + path);
 }
 
-absl::Status WriteProto(const xla::HloModuleProto& module, const char* path) {
-  std::ofstream file(path, std::ios::binary);
-  {
-    google::protobuf::io::OstreamOutputStream stream(&file);
-    google::protobuf::io::CodedOutputStream coded(&stream);
-    coded.SetSerializationDeterministic(true);
-    if (!module.SerializeToCodedStream(&coded) && file) {
-      return absl::ResourceExhaustedError("the program is past protobuf's limit of 2 GB");
-    }
-  }
-  return Close(file, path);
-}
-
 absl::StatusOr<xla::XlaComputation> ReadStablehloFile(const char* path) {
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   std::string module(file ? static_cast<size_t>(file.tellg()) : 0, '\0');
@@ -184,6 +171,19 @@ absl::StatusOr<std::unique_ptr<xla::HloModule>> ToModule(const xla::XlaComputati
   ABSL_ASSIGN_OR_RETURN(auto config, xla::HloModule::CreateModuleConfigFromProto(
                                          computation.proto(), xla::DebugOptions()));
   return xla::HloModule::CreateFromProto(computation.proto(), config);
+}
+
+absl::Status WriteProto(const xla::HloModuleProto& module, const char* path) {
+  std::ofstream file(path, std::ios::binary);
+  {
+    google::protobuf::io::OstreamOutputStream stream(&file);
+    google::protobuf::io::CodedOutputStream coded(&stream);
+    coded.SetSerializationDeterministic(true);
+    if (!module.SerializeToCodedStream(&coded) && file) {
+      return absl::ResourceExhaustedError("the program is past protobuf's limit of 2 GB");
+    }
+  }
+  return Close(file, path);
 }
 
 absl::Status WriteText(const xla::HloModule& module, const std::string& path,

@@ -17,6 +17,7 @@ struct RowMajorSignature {
 };
 
 absl::StatusOr<std::unique_ptr<xla::HloModule>> ToModule(const xla::XlaComputation& computation);
+absl::Status WriteProto(const xla::HloModuleProto& module, const char* path);
 absl::Status WriteText(const xla::HloModule& module, const std::string& path, bool large_constants);
 
 Compiled CompileComputation(const xla::XlaComputation& computation, int threads);

@@ -18,4 +18,5 @@
 #include "cc_consumer/xla/execute/thread_pools.cc"
 #include "cc_consumer/xla/execute/trace.cc"
 #include "cc_consumer/xla/hlo.cc"
+#include "cc_consumer/xla/large_constants.cc"
 #include "cc_consumer/xla/specialize.cc"

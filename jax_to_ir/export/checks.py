@@ -53,7 +53,7 @@ def find(tree: Any, kind: str, start: int = 0) -> Iterator[ErrorOutputs]:
     """The errors in a pytree whose leaves are the outputs from `start` on."""
     for node in jax.tree.leaves(tree, is_leaf=lambda node: isinstance(node, checkify.Error)):
         structure = jax.tree.structure(node)
-        indices = range(start, start + structure.num_leaves)
+        indices = range(start, start + len(jax.tree.leaves(node)))
         if isinstance(node, checkify.Error) and _is_readable(node):
             yield ErrorOutputs(kind, indices, structure)
         start = indices.stop

@@ -66,7 +66,7 @@ class FlatFunction:
         # It comes first, because without jit a check would raise before the function returns.
         self.errors[:0] = checks.find(error, "hidden", start=len(results))
         hidden = [(("check", str(i)), value) for i, value in enumerate(jax.tree.leaves(error))]
-        return results + self._add_outputs(hidden)
+        return [*results, *self._add_outputs(hidden)]
 
     def _results(self, arrays: Sequence[Any]) -> list[Any]:
         given = {leaf.name: array for leaf, array in zip(self.inputs, arrays, strict=True)}

@@ -73,6 +73,16 @@ class XlaTool:
             do="compile", triple=triple, cpu=cpu, custom_calls=libraries, options=options, **paths
         )
 
+    def list_large_constants(self, program: Path, directory: Path) -> None:
+        """cc_consumer/xla/large_constants.h explains this and the next."""
+        self._ask(do="list_large_constants", program=str(program), path=str(directory))
+
+    def constants_to_parameters(
+        self, program: Path, numbers: Sequence[int], stamp: str, result: Path
+    ) -> None:
+        paths = {"program": str(program), "path": str(result)}
+        self._ask(do="constants_to_parameters", numbers=numbers, stamp=stamp, **paths)
+
     def close(self) -> None:
         self._process.kill()
         self._process.communicate()

@@ -23,7 +23,7 @@ class ReduceCall(_Call):
 
 @dataclasses.dataclass(frozen=True)
 class BatchedMatmulCall(_Call):
-    # A letter for each axis, as in einsum: m, n and k, and a to d for the batch.
+    # A letter for each axis, as in einsum: m, n and k, and a to d for the batch, if any.
     lhs_axes: str
     rhs_axes: str
 
@@ -45,7 +45,7 @@ def decode(target: str) -> RuntimeCall | None:
         return ReduceCall(name)
     if name in ("byte_product", "byte_product_transposed"):
         return Int8MatmulCall(name, name.endswith("_transposed"))
-    if axes := re.fullmatch(r"product:([a-dmk]{3,6}),([a-dnk]{3,6})", name):
+    if axes := re.fullmatch(r"product:([a-dmk]{2,6}),([a-dnk]{2,6})", name):
         batch = "abcd"[: len(axes[1]) - 2]
         if (sorted(axes[1]), sorted(axes[2])) == ([*batch, *"km"], [*batch, *"kn"]):
             return BatchedMatmulCall("product", axes[1], axes[2])

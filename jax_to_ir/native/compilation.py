@@ -50,7 +50,8 @@ def compile_program(
     """`more_options` are XLA's debug options. If they ask for dumps, those go to `dump`."""
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
-        debug_options = [options.settings.debug_options(options.threads), more_options]
+        chosen = options.settings.debug_options(options.threads, options.has_methods)
+        debug_options = [chosen, more_options]
         target = options.target
         if target.is_retargeted:
             dump = dump or directory / "dump"

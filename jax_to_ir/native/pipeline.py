@@ -1,12 +1,15 @@
 """From what XLA compiled to the finished plan."""
 
-from collections.abc import Callable
+import dataclasses
+from collections.abc import Callable, Sequence
 
 from jax_to_ir.native.compilation import Compilation, Json
 from jax_to_ir.native.passes.assign_buffers import assign_buffers
+from jax_to_ir.native.passes.bind_weights import bind_weights
 from jax_to_ir.native.passes.check_target import check_target
 from jax_to_ir.native.passes.choose_blocks import choose_blocks
 from jax_to_ir.native.passes.fuse_epilogues import fuse_epilogues
+from jax_to_ir.native.passes.hoist_weight_steps import hoist_weight_steps
 from jax_to_ir.native.passes.pack_weights import pack_weights
 from jax_to_ir.native.passes.reserve_workspace import reserve_workspace
 from jax_to_ir.native.passes.route_convolutions import route_convolutions
@@ -14,16 +17,22 @@ from jax_to_ir.native.passes.route_least_squares import route_least_squares
 from jax_to_ir.native.passes.route_matmuls import route_matmuls
 from jax_to_ir.native.passes.route_pooling import route_pooling
 from jax_to_ir.native.passes.route_spectral import route_spectral
+from jax_to_ir.native.passes.store_weights_once import store_weights_once
 from jax_to_ir.native.plan.from_xla.thunks import read_entry_point
-from jax_to_ir.native.plan.plan import Plan
+from jax_to_ir.native.plan.methods import Methods
+from jax_to_ir.native.plan.plan import EntryPoint, Plan
+from jax_to_ir.native.plan.steps import Kernel, Sort
 from jax_to_ir.native.settings import Options
 
 PASSES: tuple[Callable[[Plan], Plan], ...] = (
+    bind_weights,
+    hoist_weight_steps,
     route_matmuls,
     route_convolutions,
     route_pooling,
     route_spectral,
     route_least_squares,
+    store_weights_once,
     choose_blocks,
     fuse_epilogues,
     pack_weights,
@@ -35,7 +44,29 @@ PASSES: tuple[Callable[[Plan], Plan], ...] = (
 
 
 def make_plan(compiled: Compilation, manifest: Json, options: Options) -> Plan:
-    plan = Plan(options, (read_entry_point(compiled, manifest),))
+    """For a library with one `program`."""
+    return _finished(Plan(options, (read_entry_point(compiled, manifest),)))
+
+
+def make_class_plan(compiled: Sequence[Compilation], methods: Methods, options: Options) -> Plan:
+    """For a library with `programs`. A symbol becomes METHOD/SYMBOL, since XLA's would collide."""
+    entry_points = []
+    for method, compilation in zip(methods.all, compiled, strict=True):
+        entry = _qualified(read_entry_point(compilation, method.manifest), method.name)
+        entry_points.append(dataclasses.replace(entry, weights=methods.weights_of(method)))
+    return _finished(Plan(options, tuple(entry_points), preparation=EntryPoint(methods.weights)))
+
+
+def _qualified(entry: EntryPoint, method: str) -> EntryPoint:
+    plan = Plan(Options(), (entry,))
+    plan = plan.map_steps(Kernel, lambda k: dataclasses.replace(k, symbol=f"{method}/{k.symbol}"))
+    plan = plan.map_steps(
+        Sort, lambda sort: dataclasses.replace(sort, comparator=f"{method}/{sort.comparator}")
+    )
+    return plan.entry_points[0]
+
+
+def _finished(plan: Plan) -> Plan:
     for run_pass in PASSES:
         plan = run_pass(plan)
     return plan

@@ -34,7 +34,7 @@ class Settings:
     # By a matmul's type and sizes.
     matmuls: Mapping[str, MatmulChoice] = dataclasses.field(default_factory=dict)
 
-    def debug_options(self, threads: int) -> str:
+    def debug_options(self, threads: int, has_methods: bool = False) -> str:
         """For XLA, in protobuf's text format."""
         chosen = {name: choices[0] for name, choices in CHOICES.items()} | dict(self.compiler)
         extra = {
@@ -45,6 +45,8 @@ class Settings:
             extra["xla_cpu_disable_loop_unrolling"] = ""
         if chosen["reductions"] == "xla":
             extra["xla_rules_jax_leave_reductions"] = ""
+        if has_methods:
+            extra["xla_rules_jax_share_weights"] = ""
         if threads > 1:
             extra["xla_rules_jax_threads"] = threads
         return "\n".join(
@@ -70,3 +72,5 @@ class Options:
     target: targets.Target = targets.DEFAULT
     threads: int = 1
     settings: Settings = dataclasses.field(default_factory=Settings)
+    # Whether the library is a class with `programs`, whose methods share weights.
+    has_methods: bool = False

@@ -11,6 +11,8 @@ _ENTRY_BYTES = 512
 _KERNEL_STEP_BYTES, _KERNEL_ARGUMENT_BYTES = 40, 16
 _RUNTIME_STEP_BYTES = 384
 _SORT_OPERAND_BYTES = 8
+# Checking that buffers do not overlap sorts the outputs.
+_OUTPUT_BYTES, _OVERLAP_CHECK_BYTES = 8, 1280
 
 # The runtime's kernels. Those that halve their work recurse up to 32 times.
 _BLOCKED_BYTES = 8192
@@ -22,7 +24,8 @@ def bound(plan: Plan, kernel_bytes: int) -> int:
     """`kernel_bytes` is the most that one of XLA's kernels uses."""
     called = [step for step in plan.steps() if not is_control_flow(step)]
     entry = _ENTRY_BYTES + sum(map(_argument_bytes, called))
-    return entry + max((_callee_bytes(step, kernel_bytes) for step in called), default=0)
+    entry += _OUTPUT_BYTES * max(len(each.outputs) for each in plan.entry_points)
+    return entry + max([_OVERLAP_CHECK_BYTES, *(_callee_bytes(s, kernel_bytes) for s in called)])
 
 
 def _argument_bytes(step: steps.Step) -> int:

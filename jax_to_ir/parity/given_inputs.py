@@ -22,7 +22,7 @@ def read(leaves: Sequence[Leaf], given: Mapping[str, Any]) -> dict[str, np.ndarr
     names = [leaf.name for leaf in leaves]
     input_keys.check(given, names)
     chosen = {name: key for key in given for name in names if input_keys.covers(key, name)}
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for key, value in given.items():
         wanted = [leaf for leaf in leaves if chosen.get(leaf.name) == key]
         if not wanted:

@@ -98,7 +98,7 @@ class Builder:
         files = {
             "library.cc": generated.source,
             "main.cc": generated.main,
-            "kernels.o": generated.kernels,
+            "kernels.o": generated.kernels[0],
             "data.o": generated.data,
         }
         for name, content in files.items():
@@ -119,7 +119,7 @@ class Builder:
                 f"{compiler} cannot build a candidate; set CXX to your C++ compiler"
             ) from None
         (directory / "data.o").unlink()
-        code = (generated.source, generated.kernels)
+        code = (generated.source, generated.kernels[0])
         # The binary has the constants, and a search holds several candidates.
         plan = dataclasses.replace(plan, constants=b"")
         return Candidate(compiled, plan, [str(binary), *self.arguments], code)

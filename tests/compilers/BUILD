@@ -132,6 +132,9 @@ compiled_sources(
         "//cc_consumer/native/hosted:custom_calls",
         "//cc_consumer/native/hosted:embedded_program",
         "//cc_consumer/native/hosted:weights",
+        "//tests/classes:firmware",
+        "//tests/classes:native_loaded_run",
+        "//tests/classes:xla_loaded_run",
         "//tests/native:everything_threaded_run",
     ],
 )

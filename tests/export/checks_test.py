@@ -44,7 +44,7 @@ def test_a_check_is_an_error_and_no_output(driver, format):
     line = positive.__code__.co_firstlineno + 1
     assert f"checks_test.py:{line}: " in failure(driver, built, {"x": np.float32([1, 0, 9])})
     for program in (built.binary, built.text):
-        signature = driver.command(program, "--print_signature").out
+        signature = driver.command(program, "--signature").out
         assert signature == "(x: f32[3]) -> (out.root: f32[3])\n"
 
 

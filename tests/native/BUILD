@@ -39,8 +39,10 @@ objects(
 objects(
     name = "hosted_objects",
     libraries = [
+        "//cc_consumer/native:checks",
         "//cc_consumer/native/hosted:ffi",
         "//cc_consumer/native/hosted:openblas",
+        "//cc_consumer/native/hosted:weights",
     ],
 )
 
@@ -135,6 +137,20 @@ jax_to_hlo(
     fn = "tests.native.functions.affine",
     input_shapes = {"x": "f32[3]"},
     weights = {"params": "affine.safetensors"},
+)
+
+jax_to_hlo(
+    name = "affine_of_each_hlo",
+    srcs = ["functions.py"],
+    embed_weights = False,
+    fn = "tests.native.functions.affine_of_each",
+    input_shapes = {"xs": ["f32[3]"] * 40},
+    weights = {"params": "affine.safetensors"},
+)
+
+jax_cc_library(
+    name = "affine_of_each",
+    program = ":affine_of_each_hlo",
 )
 
 # Name: (program, class, backend, level of x86-64).
@@ -237,10 +253,12 @@ cc_test(
         ":accumulate_v4",
         ":accumulate_xla",
         ":affine",
+        ":affine_of_each",
         ":everything",
         ":everything_threaded",
         ":normalize",
         "//cc_consumer:runfiles",
+        "//tests/support:real_time",
         "//tests/support:results",
         "@googletest//:gtest_main",
     ],

@@ -25,3 +25,7 @@ def accumulate(step, state):
 
 def affine(params, x):
     return params["scale"] * x + params["shift"]
+
+
+def affine_of_each(params, xs):
+    return [affine(params, x) for x in xs]

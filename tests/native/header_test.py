@@ -2,7 +2,10 @@
 
 import subprocess
 
+import jax.numpy as jnp
+import numpy as np
 import pytest
+from jax.experimental import checkify
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.native.emit import names
@@ -42,7 +45,7 @@ def awkward(driver):
 
 
 def test_spellings():
-    assert names.identifiers(AWKWARD, ["Tested"]) == [
+    assert names.identifiers(AWKWARD, [*names.PROGRAM_MEMBERS, "Tested"]) == [
         *("class_", "a_b_2", "a_b", "a_b_3", "gr_e", "v", "v_2", "v_9"),
         *("NULL_", "Run_", "inputs", "Tested_"),
     ]
@@ -92,3 +95,14 @@ def test_it_documents_itself(driver):
 def test_a_bad_class_name(class_name):
     with pytest.raises(UserError, match="robot::Policy"):
         names.class_parts(class_name)
+
+
+def test_a_failed_check_is_the_status_of_run(driver):
+    def fn(x):
+        checkify.check(x.min() > 0, 'the "least" of {} is {:.1f} \\ ??/', x, x.min())
+        return jnp.sqrt(x)
+
+    built = driver.build(fn, {"x": "f32[2]"}, "NATIVE")
+    assert driver.run(built, {"x": np.float32([4, 9])})["out"].tolist() == [2, 3]
+    reply = driver.command(built.binary, "x=[4,-1]")
+    assert reply.status == 1 and 'the "least" of [4. -1.] is -1.0 \\ ??/ (' in reply.error

@@ -1,14 +1,7 @@
 // Generated libraries, as a user calls them.
-#include <linux/seccomp.h>
-#include <pthread.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
 #include <xmmintrin.h>
 
-#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <thread>
@@ -20,33 +13,12 @@
 #include "tests/native/accumulate_v4.h"
 #include "tests/native/accumulate_xla.h"
 #include "tests/native/affine.h"
+#include "tests/native/affine_of_each.h"
 #include "tests/native/everything.h"
 #include "tests/native/everything_threaded.h"
 #include "tests/native/normalize.h"
+#include "tests/support/real_time.h"
 #include "tests/support/results.h"
-
-// These replace the C library's, to count.
-static std::atomic<int> allocations_and_locks = 0;
-extern "C" {
-void* __libc_malloc(size_t);
-void* __libc_calloc(size_t, size_t);
-void* __libc_memalign(size_t, size_t);
-void* malloc(size_t size) { return ++allocations_and_locks, __libc_malloc(size); }
-void* calloc(size_t count, size_t size) {
-  return ++allocations_and_locks, __libc_calloc(count, size);
-}
-void* aligned_alloc(size_t alignment, size_t size) {
-  return ++allocations_and_locks, __libc_memalign(alignment, size);
-}
-int pthread_mutex_lock(pthread_mutex_t* mutex) {
-  ++allocations_and_locks;
-  while (const int error = pthread_mutex_trylock(mutex)) {
-    if (error != EBUSY) return error;
-    sched_yield();
-  }
-  return 0;
-}
-}
 
 namespace {
 
@@ -71,24 +43,14 @@ std::unique_ptr<Everything::Inputs> EverythingInputs() {
   return inputs;
 }
 
-// In strict mode the kernel kills a process that makes any system call but read, write and exit.
 TEST(Library, ACallIsFitForAControlLoop) {
   const auto inputs = EverythingInputs();
   auto& outputs = *new (mmap(nullptr, sizeof(Everything::Outputs), PROT_READ | PROT_WRITE,
                              MAP_SHARED | MAP_ANONYMOUS, -1, 0)) Everything::Outputs{};
-  const int before_construction = allocations_and_locks;
+  const int before_construction = AllocationsAndLocks();
   Everything everything;
-  EXPECT_GT(allocations_and_locks.load(), before_construction);
-  const pid_t child = fork();
-  if (!child) {
-    const int before = allocations_and_locks;
-    const bool ran =
-        !prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) && everything.Run(*inputs, outputs).ok();
-    syscall(SYS_exit, !ran ? 1 : allocations_and_locks != before ? 2 : 0);
-  }
-  int status = -1;
-  EXPECT_EQ(waitpid(child, &status, 0), child);
-  EXPECT_EQ(status, 0) << "9: a system call; 256: the call failed; 512: an allocation or a lock";
+  EXPECT_GT(AllocationsAndLocks(), before_construction);
+  EXPECT_TRUE(RunsInRealTime([&] { return everything.Run(*inputs, outputs).ok(); }));
   // Only now, so that the child's call was the first.
   Everything::Outputs expected;
   EXPECT_TRUE(IsOk(everything.Run(*inputs, expected)));
@@ -157,6 +119,16 @@ TEST(Library, TheCEntryPointChecksItsBuffers) {
   EXPECT_TRUE(std::strstr(Accumulate_run(misaligned, outputs, nullptr), "aligned to 64"));
 }
 
+TEST(Library, AScalarKeepsItsOtherForms) {
+  Array<float> scalar = {1};
+  scalar = {2};
+  scalar() += scalar[0];
+  Array<rules_jax::BF16> raw;
+  raw = {0x3f80};
+  EXPECT_EQ(scalar.values[0], 4);
+  EXPECT_EQ(raw().bits, 0x3f80);
+}
+
 TEST(Library, Weights) {
   Affine::Weights weights = {};
   EXPECT_TRUE(FailsWith(weights.Load({"absent.npz"}), "absent.npz"));
@@ -166,6 +138,20 @@ TEST(Library, Weights) {
   Vector out;
   EXPECT_TRUE(IsOk(Affine(&weights).Run({1, 2, 3}, out)));
   EXPECT_TRUE(Equals(out, {9, 11, 13}));
+}
+
+TEST(Library, StructsOfManyArrays) {
+  AffineOfEach::Weights weights;
+  ASSERT_TRUE(
+      IsOk(weights.Load({rules_jax::FindRunfile("tests/native/affine.safetensors")->c_str()})));
+  AffineOfEach::Inputs inputs = {};
+  AffineOfEach::Outputs outputs;
+  inputs.xs_0 = {1, 2, 3};
+  inputs.xs_39 = {3, 2, 1};
+  EXPECT_TRUE(IsOk(AffineOfEach(&weights).Run(inputs, outputs)));
+  EXPECT_TRUE(Equals(outputs.out_0, {9, 11, 13}));
+  EXPECT_TRUE(Equals(outputs.out_20, {7, 7, 7}));
+  EXPECT_TRUE(Equals(outputs.out_39, {13, 11, 9}));
 }
 
 TEST(Library, ACustomCallAndItsError) {
@@ -191,10 +177,10 @@ TEST(Library, ThreadsComeFromTheCallersPoolOrTheInstances) {
   for (const RulesJaxPool* pool : {&backwards, static_cast<const RulesJaxPool*>(nullptr)}) {
     EverythingThreaded threaded(nullptr, pool);
     Everything::Outputs got = {};
-    const int before = allocations_and_locks;
+    const int before = AllocationsAndLocks();
     const rules_jax::Status status = threaded.Run(inputs->a, inputs->key, got.out_draw,
                                                   got.out_solved, got.out_spectrum, got.out_top);
-    const int after = allocations_and_locks;
+    const int after = AllocationsAndLocks();
     EXPECT_TRUE(IsOk(status));
     if (!pool) {
       EXPECT_EQ(after, before);

@@ -325,3 +325,15 @@ def test_threads_split_large_kernels_and_change_no_bit(driver):
         for built in (one, many)
     ]
     assert are_split == [{False}, {False, True}]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_vector_times_a_matrix_that_is_not_packed(driver, target):
+    bias = whole(1003)
+
+    def fn(x, y, matrix):
+        return jax.nn.relu(x @ matrix + bias), matrix @ y, y[None] @ matrix.T + bias[:901]
+
+    inputs = {"x": whole(901), "y": whole(1003), "matrix": whole(901, 1003)}
+    plan = check(driver, fn, inputs, has_methods=True, **target)
+    assert {(m.shape.m, m.is_packed) for m in plan.steps_of(steps.Matmul)} == {(1, False)}

@@ -43,3 +43,12 @@ cc_library(
     hdrs = ["results.h"],
     deps = ["@googletest//:gtest"],
 )
+
+cc_library(
+    name = "real_time",
+    testonly = True,
+    srcs = ["real_time.cc"],
+    hdrs = ["real_time.h"],
+    linkstatic = True,
+    deps = ["@googletest//:gtest"],
+)

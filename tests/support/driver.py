@@ -17,7 +17,9 @@ from jax_to_ir.export.spec import Spec, as_pairs
 from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import pipeline
 from jax_to_ir.native.compilation import Compilation, compile_program
-from jax_to_ir.native.emit import library
+from jax_to_ir.native.emit import class_library, library
+from jax_to_ir.native.emit.files import Files
+from jax_to_ir.native.plan.methods import Methods
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.settings import Options
 from jax_to_ir.native.targets import DEFAULT, TARGETS
@@ -29,7 +31,7 @@ ROOT = Path(__file__).absolute().parents[2]
 XLA_TOOL = ROOT / "cc_consumer/xla_tool"
 HLO_RUNNER = ROOT / "cc_consumer/hlo_runner"
 # The flags that name the files of `python -m jax_to_ir.native`.
-LIBRARY_OUTPUTS = [field.name for field in dataclasses.fields(library.Files)]
+LIBRARY_OUTPUTS = [field.name for field in dataclasses.fields(Files)]
 FORMATS = ["HLO", "STABLEHLO", "TF"]
 # To the driver these are formats too: HLO as a native library, plain or under the sanitizers.
 NATIVE = {"NATIVE": [], "SANITIZED": ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]}
@@ -60,7 +62,7 @@ class Built:
     kit: cross.Kit | None = None
 
     def names(self, side):
-        return [entry["name"] for entry in self.manifest[side]]
+        return [entry["name"] for entry in self.manifest[side] if entry.get("check") != "hidden"]
 
 
 class Driver:
@@ -111,10 +113,25 @@ class Driver:
         else:
             program = built.binary.read_bytes()
             generated = library.xla_library(class_name, built.manifest, program, Options())
+        return self._write(generated)
+
+    def generate_class(self, programs, class_name="Tested", cpu=DEFAULT, **options):
+        """The same for `programs`, which holds what `build` gave for each method, and the plan."""
+        options = Options(
+            TARGETS[cpu] if isinstance(cpu, str) else cpu, has_methods=True, **options
+        )
+        methods = Methods({name: built.manifest for name, built in programs.items()})
+        compiled = [compile_program(b.binary, options, [], self.xla) for b in programs.values()]
+        plan = pipeline.make_class_plan(compiled, methods, options)
+        kernels = [each.kernels for each in compiled]
+        return self._write(class_library.native_class(class_name, methods, plan, kernels)), plan
+
+    def _write(self, generated):
         directory = self.new_directory()
-        files = {"header": "f.h", "source": "f.cc", "kernels": "kernels.o", "data": "data.o"}
-        for field, name in files.items():
-            (directory / name).write_bytes(getattr(generated, field))
+        files = {"f.h": generated.header, "f.cc": generated.source, "data.o": generated.data}
+        files |= {f"kernels{n or ''}.o": content for n, content in enumerate(generated.kernels)}
+        for name, content in files.items():
+            (directory / name).write_bytes(content)
         return directory
 
     def build_library(self, built, format="NATIVE", **options):

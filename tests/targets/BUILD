@@ -28,6 +28,7 @@ MORE_LIBRARIES = {
         name = platform,
         libraries = [
             ":raw_runner",
+            "//cc_consumer/native:checks",
             "//cc_consumer/native:runtime",
             "//cc_consumer/native:microkernels_" + PLATFORMS[platform]["microkernels"],
         ] + more,

@@ -71,6 +71,7 @@ cc_binary(
 PROBES = [
     ":deep_stack",
     ":probe",
+    "//tests/classes:firmware",
 ]
 
 [

@@ -32,6 +32,12 @@ def test_a_binary_for_another_platform_is_refused(platform):
     assert shutil.which("true") in done.stderr
 
 
+@pytest.mark.parametrize("platform", ["linux_aarch64", *SMALL_TARGETS])
+def test_a_class_with_loaded_weights_gets_its_results(platform):
+    done = emulate(platform, "firmware")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 @pytest.mark.parametrize("platform", SMALL_TARGETS)
 def test_a_stack_overflow_is_reported(platform):
     assert emulate(platform, "deep_stack", 950).returncode == 0

@@ -53,6 +53,13 @@ cc_library(
     ],
 )
 
+# For the test of methods that take Eigen's matrices.
+cc_library(
+    name = "eigen",
+    includes = [INCLUDE],
+    textual_hdrs = glob([INCLUDE + "Eigen/**"]),
+)
+
 [
     cc_import(
         name = name,

@@ -16,7 +16,9 @@ _TOOLS = {
     "xla": Label("//cc_consumer/runner:program_trace"),
 }
 
-_OUTPUTS = {"data": ".data.o", "header": ".h", "kernels": ".kernels.o", "main": "_run.cc", "openblas_calls": OPENBLAS_CALLS_SUFFIX, "source": ".cc"}
+_OUTPUTS = {"data": ".data.o", "header": ".h", "main": "_run.cc", "openblas_calls": OPENBLAS_CALLS_SUFFIX, "source": ".cc"}
+
+_CLASS_HEADERS = ["//cc_consumer:result.h"] + ["//cc_consumer/native:%s.h" % name for name in ["c_interface", "instance", "loading", "parameters"]]
 
 _NEEDS_A_COMMAND_LINE = on_platforms([Label("//bazel/private/platforms:has_files_and_a_command_line")], os = "none")
 
@@ -27,14 +29,21 @@ def _backend(backend):
         return [Label("//cc_consumer/native/hosted:embedded_program")]
     return [Label("//cc_consumer/native:runtime"), Label("//cc_consumer/native/hosted:custom_calls")]
 
+def _programs(ctx):
+    """That of each method in order, or the one `program`."""
+    return [ctx.attr.programs[int(index)] for index in ctx.attr.methods.values()] or [ctx.attr.program]
+
 def _runtime(ctx, target):
     """The archives that the generated source may call. The linker takes only what it does call."""
-    libraries = [ctx.attr._library] + ctx.attr._backend
+    libraries = [ctx.attr._library, ctx.attr._checks] + ctx.attr._backend
+    if ctx.attr.methods:
+        libraries.append(ctx.attr._methods)
     if ctx.attr.backend == "native":
         libraries.append(ctx.attr._microkernels[_MICROKERNELS.index(target["microkernels"])])
     if ctx.attr.threads > 1:
         libraries.append(ctx.attr._pool)
-    if "--embed_weights=True" not in ctx.attr.program[JaxSpecInfo].flags and target["os"] != "none":
+    embeds_weights = all(["--embed_weights=True" in program[JaxSpecInfo].flags for program in _programs(ctx)])
+    if not embeds_weights and target["os"] != "none":
         libraries.append(ctx.attr._weights)
     return libraries
 
@@ -44,23 +53,28 @@ def _check(ctx, name, target):
         fail("%s: `threads` must be 1 to 1024, not %r" % (name, threads))
     if threads > 1 and not target["has_threads"]:
         fail("%s: %s has no threads, so set `threads` to 1 there, with select()." % (name, target["platform"]))
-    if ctx.attr.program[JaxCustomCallsInfo].cc_info and not target["has_custom_calls"]:
-        fail("%s: %s cannot run `custom_calls`, so write those steps in JAX." % (name, target["platform"]))
+    for program in _programs(ctx):
+        if program[JaxProgramInfo].format != "HLO":
+            subject = "each of `programs`" if ctx.attr.methods else "`program`"
+            fail("%s must be a jax_to_hlo target, but %s is %s" % (subject, program.label, program[JaxProgramInfo].format))
+        if program[JaxCustomCallsInfo].cc_info and not target["has_custom_calls"]:
+            fail("%s: %s cannot run `custom_calls`, so write those steps in JAX." % (name, target["platform"]))
 
 def _generate_impl(ctx):
-    program = ctx.attr.program[JaxProgramInfo]
-    if program.format != "HLO":
-        fail("`program` must be a jax_to_hlo target, but %s is %s" % (ctx.attr.program.label, program.format))
     library_name = ctx.label.name.removesuffix(".generate")
     target = target_of(ctx, library_name)
     _check(ctx, library_name, target)
-    custom_calls = ctx.attr.program[JaxCustomCallsInfo]
+    programs = [program[JaxProgramInfo] for program in _programs(ctx)]
+    custom_calls = [program[JaxCustomCallsInfo] for program in _programs(ctx)]
     arguments = ctx.actions.args()
     llvm = add_target_flags(ctx, target, arguments)
-    arguments.add(program.binary, format = "--program=%s")
-    arguments.add(program.manifest, format = "--manifest=%s")
+    binaries, manifests = [program.binary for program in programs], [program.manifest for program in programs]
+    arguments.add_all(ctx.attr.methods.keys(), format_each = "--method=%s")
+    arguments.add_all(binaries, format_each = "--program=%s")
+    arguments.add_all(manifests, format_each = "--manifest=%s")
+    arguments.add_all(ctx.outputs.kernels, format_each = "--kernels=%s")
     arguments.add(ctx.executable._xla_tool, format = "--xla_tool=%s")
-    arguments.add_all(custom_calls.libraries, format_each = "--custom_call_library=%s")
+    arguments.add_all([file for each in custom_calls for file in each.libraries], format_each = "--custom_call_library=%s", uniquify = True)
     for name in ["backend", "class_name", "threads"]:
         arguments.add(getattr(ctx.attr, name), format = "--%s=%%s" % name)
     arguments.add_all(ctx.files.profile, format_each = "--profile=%s")
@@ -69,9 +83,9 @@ def _generate_impl(ctx):
     ctx.actions.run(
         executable = ctx.executable._tool,
         arguments = [arguments],
-        inputs = [program.binary, program.manifest] + custom_calls.files + ctx.files.profile + llvm,
+        inputs = binaries + manifests + [file for each in custom_calls for file in each.files] + ctx.files.profile + llvm,
         tools = [ctx.attr._xla_tool[DefaultInfo].files_to_run],
-        outputs = [getattr(ctx.outputs, name) for name in _OUTPUTS],
+        outputs = [getattr(ctx.outputs, name) for name in _OUTPUTS] + ctx.outputs.kernels,
         execution_requirements = NO_NETWORK,
         mnemonic = "JaxCcGenerate",
         progress_message = "Generating %{output}",
@@ -80,7 +94,7 @@ def _generate_impl(ctx):
 
     # As a dependency, this target stands for the runtime and the user's handlers.
     runtime = _runtime(ctx, target)
-    handlers = [custom_calls.cc_info] if custom_calls.cc_info else []
+    handlers = [each.cc_info for each in custom_calls if each.cc_info]
     runfiles = ctx.runfiles([ctx.outputs.openblas_calls]).merge_all([library[DefaultInfo].default_runfiles for library in runtime])
     return [
         cc_common.merge_cc_infos(direct_cc_infos = handlers + [library[CcInfo] for library in runtime]),
@@ -94,11 +108,16 @@ _generate = rule(
         "backend": attr.string(),
         "class_name": attr.string(),
         "cpu": attr.string(),
+        "kernels": attr.output_list(doc = "An object for each method."),
+        "methods": attr.string_dict(doc = "For a method, its index in `programs`."),
         "profile": attr.label(allow_single_file = True),
-        "program": attr.label(providers = [JaxProgramInfo], mandatory = True),
+        "program": attr.label(providers = [JaxProgramInfo]),
+        "programs": attr.label_list(providers = [JaxProgramInfo]),
         "threads": attr.int(),
         "_backend": attr.label_list(default = _backend),
+        "_checks": attr.label(default = "//cc_consumer/native:checks"),
         "_library": attr.label(default = "//cc_consumer/native:library"),
+        "_methods": attr.label(default = "//cc_consumer/native:methods"),
         "_microkernels": attr.label_list(default = ["//cc_consumer/native:microkernels_" + name for name in _MICROKERNELS]),
         "_pool": attr.label(default = "//cc_consumer/native/hosted:pool"),
         "_tool": attr.label(default = "//jax_to_ir:native_tool", executable = True, cfg = "exec"),
@@ -109,7 +128,9 @@ _generate = rule(
 
 def _jax_cc_library_impl(ctx):
     library = ctx.attr.library
-    headers = {"cc_consumer/native/" + file.basename: file for file in ctx.files._headers}
+    program = ctx.attr.program
+    needed = ctx.files._headers + (ctx.files._class_headers if ctx.attr.methods else [])
+    headers = {file.owner.package + "/" + file.basename: file for file in needed}
     headers[ctx.file.header.basename] = ctx.file.header
     return [
         library[CcInfo],
@@ -118,16 +139,14 @@ def _jax_cc_library_impl(ctx):
         JaxLibraryInfo(
             backend = ctx.attr.backend,
             cpu = ctx.attr.cpu,
-            methods = {},
+            methods = dict(zip(ctx.attr.methods, _programs(ctx))),
             profile = ctx.file.profile,
-            program = ctx.attr.program[JaxProgramInfo],
+            program = program[JaxProgramInfo] if program else None,
             runner = ctx.attr.runner,
             runtime = ctx.attr.runtime[CcInfo],
             threads = ctx.attr.threads,
         ),
-        ctx.attr.program[JaxSpecInfo],
-        ctx.attr.program[JaxCustomCallsInfo],
-    ]
+    ] + ([program[JaxSpecInfo], program[JaxCustomCallsInfo]] if program else [])
 
 _jax_cc_library = rule(
     implementation = _jax_cc_library_impl,
@@ -140,23 +159,39 @@ _jax_cc_library = rule(
         "header": attr.label(allow_single_file = True),
         "library": attr.label(),
         "profile": attr.label(allow_single_file = True),
+        "methods": attr.string_dict(),
         "program": attr.label(),
+        "programs": attr.label_list(),
         "runner": attr.label(),
         "runtime": attr.label(),
         "threads": attr.int(),
+        "_class_headers": attr.label_list(default = _CLASS_HEADERS, allow_files = True),
         "_headers": attr.label_list(default = ["//cc_consumer/native:array.h", "//cc_consumer/native:pool.h"], allow_files = True),
     },
 )
 
-def jax_cc_library(name, program, class_name = None, backend = "native", cpu = None, threads = 1, profile = None, **kwargs):
-    """Compiles an exported function into a C++ library.
+def _as_attributes(name, program, programs):
+    """No kind of attribute maps names to labels in Bazel 7, and a list cannot repeat a label."""
+    if (program == None) == (programs == None):
+        fail("%s: set either `programs` or `program`" % name)
+    if programs == None:
+        return {"program": program}
+    if type(programs) != "dict" or not programs or any([type(key) != "string" or type(label) not in ("string", "Label") for key, label in programs.items()]):
+        fail('%s: `programs` must be a dict such as {"Step": ":step_hlo"}, not %r' % (name, programs))
+    labels = [native.package_relative_label(label) for label in programs.values()]
+    distinct = {label: None for label in labels}.keys()
+    return {"methods": {method: str(distinct.index(label)) for method, label in zip(programs, labels)}, "programs": distinct}
 
-    The header `name.h` declares a class that calls the function. The macro also defines the binary
-    `name_run`, which calls it from the command line.
+def jax_cc_library(name, program = None, class_name = None, backend = "native", cpu = None, threads = 1, profile = None, programs = None, **kwargs):
+    """Compiles exported functions into a C++ library.
+
+    The header `name.h` declares a class that calls them. The macro also defines the binary
+    `name_run`, which calls one from the command line.
 
     Args:
       name: The name of the library.
-      program: The `jax_to_hlo` target to compile.
+      program: In place of `programs`, one `jax_to_hlo` target. The class then has the method `Run`,
+        with a parameter for each array.
       class_name: The name of the class with its namespaces, such as `robot::Policy`. The default is
         `name` in CamelCase.
       backend: `"native"` compiles the function to machine code at build time. `"xla"` embeds the HLO,
@@ -168,6 +203,8 @@ def jax_cc_library(name, program, class_name = None, backend = "native", cpu = N
         It takes `select()`.
       profile: A file of settings that `jax_tune` wrote, for the native backend only. An empty file
         has no effect.
+      programs: A dict from the name of each method to its `jax_to_hlo` target. The methods share
+        types, weights and scratch memory.
       **kwargs: Bazel's common attributes, such as `visibility` and `tags`.
     """
     if backend not in _TOOLS:
@@ -176,9 +213,10 @@ def jax_cc_library(name, program, class_name = None, backend = "native", cpu = N
         fail("%s: `threads` must be 1 to 1024, not %r" % (name, threads))
     if profile and backend != "native":
         fail('%s: only backend = "native" takes a `profile`' % name)
-    shared = {"backend": backend, "cpu": cpu, "profile": profile, "program": program, "threads": threads}
+    shared = {"backend": backend, "cpu": cpu, "profile": profile, "threads": threads} | _as_attributes(name, program, programs)
     words = name.rpartition("/")[2].replace("-", "_").replace(".", "_").split("_")
     files = {key: name + suffix for key, suffix in _OUTPUTS.items()}
+    files["kernels"] = ["%s.kernels%s.o" % (name, number or "") for number in range(len(programs or [program]))]
     private = for_private_helpers(kwargs)
     _generate(
         name = name + ".generate",
@@ -187,7 +225,7 @@ def jax_cc_library(name, program, class_name = None, backend = "native", cpu = N
     )
     cc_library(
         name = name + ".library",
-        srcs = [files["source"], files["kernels"], files["data"]],
+        srcs = [files["source"], files["data"]] + files["kernels"],
         hdrs = [files["header"]],
         copts = GENERATED_COPTS,
         linkopts = ["-lm"],

@@ -20,8 +20,10 @@ def _link_inputs(infos):
     return files, ["-Wl,--gc-sections", "-Wl,--start-group"] + [file.short_path for file in files] + ["-Wl,--end-group"] + flags
 
 def _jax_tune_impl(ctx):
-    library, custom_calls = ctx.attr.target[JaxLibraryInfo], ctx.attr.target[JaxCustomCallsInfo]
-    label = ctx.attr.target.label
+    library, label = ctx.attr.target[JaxLibraryInfo], ctx.attr.target.label
+    if library.methods:
+        fail("%s has `programs`. Tune a library whose `program` is its slowest method's, and give both the same `profile`." % label)
+    custom_calls = ctx.attr.target[JaxCustomCallsInfo]
     if library.backend != "native":
         fail('only backend = "native" can be tuned, but %s has "%s"' % (label, library.backend))
     if platform_name(ctx) != XLA_PLATFORM:

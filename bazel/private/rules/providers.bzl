@@ -36,7 +36,7 @@ JaxLibraryInfo = provider(
         "cpu": "string: the attribute, which is empty for the default.",
         "methods": "dict from a method's name to its jax_to_hlo Target: `programs`. It is empty for `program`.",
         "profile": "File or None: the attribute.",
-        "program": "JaxProgramInfo: what it runs.",
+        "program": "JaxProgramInfo: what it runs, or None for `programs`.",
         "runner": "Target: its NAME_run binary, or None on bare metal.",
         "runtime": "CcInfo: all that its generated source links, with the user's handlers.",
         "threads": "int: the attribute.",

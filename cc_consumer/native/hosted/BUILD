@@ -49,12 +49,24 @@ filegroup(
             "//cc_consumer:runfiles",
             "//cc_consumer/lapack",
         ],
-        "weights": [
-            "//cc_consumer/native:message",
-            "//cc_consumer/formats",
-        ],
     }.items()
 ]
+
+cc_library(
+    name = "weights",
+    srcs = [
+        "class_weights.cc",
+        "read_weights.h",
+        "weights.cc",
+    ],
+    hdrs = ["weights.h"],
+    copts = COPTS + ["-O2"],
+    linkstatic = True,
+    deps = [
+        "//cc_consumer/formats",
+        "//cc_consumer/native:methods",
+    ],
+)
 
 # The kinds of custom call that the target platform has.
 cc_library(

@@ -31,6 +31,9 @@ void Matmul(const Threads& threads, const GemmMicrokernel& gemm, const MatmulSha
     return Matrix{static_cast<const char*>(data) + batch * strides.batch * width,
                   strides.row * width, strides.column * width};
   };
+  const bool is_unpacked_matvec = gemm.multiply_unpacked && !tiling.is_packed && !totals &&
+                                  shape.m == 1 && shape.k > 0 && shape.a.column == 1 &&
+                                  shape.c.column == 1 && (shape.b.row == 1 || shape.b.column == 1);
   const auto multiply = [&](Range batches, Range rows, Range columns) {
     for (int64_t i = batches.begin; i < batches.end; ++i) {
       const Matrix left = matrix(a, shape.a, i);
@@ -38,6 +41,15 @@ void Matmul(const Threads& threads, const GemmMicrokernel& gemm, const MatmulSha
           b,
           tiling.is_packed ? Strides{panels * shape.k * gemm.panel_bytes / width, 0, 0} : shape.b,
           i);
+      if (is_unpacked_matvec) {
+        const int64_t lanes = gemm.panel_bytes / width, first = columns.begin * lanes;
+        gemm.multiply_unpacked({left.data, right.data + first * right.column, right.row,
+                                right.column, shape.k,
+                                std::min(columns.end * lanes, shape.n) - first,
+                                static_cast<char*>(c) + (i * shape.c.batch + first) * width,
+                                FromColumn(epilogue, first)});
+        continue;
+      }
       MultiplyBlocks(gemm, tiling, epilogue, {gemm.update_totals, c, totals},
                      DenseLeft{left.data, left.row, left.column, shape.m == 1}, right,
                      matrix(c, shape.c, i), shape.n, shape.k, rows, columns);

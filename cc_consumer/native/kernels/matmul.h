@@ -28,6 +28,9 @@ void Matmul(const Threads& threads, const GemmMicrokernel& gemm, const MatmulSha
             const Tiling& tiling, const Epilogue& epilogue, const void* a, const void* b, void* c,
             void* totals);
 
+// Writes the right side of `shape` as the panels that `Tiling::is_packed` asks for.
+void PackPanels(const GemmMicrokernel& gemm, const MatmulShape& shape, const void* b, void* panels);
+
 // For kC64 and kC128, in plain loops on the calling thread.
 void ComplexMatmul(Type type, const MatmulShape& shape, const void* a, const void* b, void* c);
 

@@ -43,6 +43,14 @@ constexpr int64_t kMaxTileBytes = 768;
 // adds the totals back.
 using UpdateTotals = void(const Block& block, char* totals, bool is_first, bool is_last);
 
+// A contiguous vector times a matrix whose rows or columns are contiguous. `depth` is at least 1.
+struct UnpackedMatvec {
+  const char *a, *b;
+  int64_t b_row, b_column, depth, columns;
+  char* c;
+  Epilogue epilogue;
+};
+
 struct GemmMicrokernel {
   int64_t element_bytes;
   int64_t panel_bytes;  // Of one row of a panel.
@@ -50,7 +58,8 @@ struct GemmMicrokernel {
   // Copies [depth, columns] into a panel, and fills the rest with zeros.
   void (*pack)(const char* b, int64_t row, int64_t column, int64_t depth, int64_t columns,
                char* panel);
-  UpdateTotals* update_totals;  // Null for integers, whose sums are exact.
+  UpdateTotals* update_totals;                       // Null for integers, whose sums are exact.
+  void (*multiply_unpacked)(const UnpackedMatvec&);  // Null for integers.
 };
 template <typename T>
 struct GemmMicrokernelOf : GemmMicrokernel {};

@@ -41,9 +41,7 @@ absl::StatusOr<xla::XlaComputation> Prepare(const RjSource& source,
   ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadComputation(source));
   ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
   ABSL_RETURN_IF_ERROR(WriteText(*module, original_path, /*large_constants=*/false));
-  const bool prefers_xla_reductions =
-      options.xla_backend_extra_options().contains(kLeaveReductionsOption);
-  ABSL_ASSIGN_OR_RETURN(counts, RewriteToRuntimeCalls(*module, prefers_xla_reductions));
+  ABSL_ASSIGN_OR_RETURN(counts, RewriteToRuntimeCalls(*module, options));
   if (absl::c_none_of(counts, [](const auto& entry) { return entry.second; })) return computation;
   const xla::ProgramShapeProto shape = computation.proto().host_program_shape();
   *computation.mutable_proto() = {};

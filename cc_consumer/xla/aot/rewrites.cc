@@ -2,6 +2,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status_macros.h"
+#include "cc_consumer/xla/aot/backend_options.h"
 #include "cc_consumer/xla/aot/canonical_forms.h"
 #include "cc_consumer/xla/aot/reduction_tiling.h"
 #include "cc_consumer/xla/aot/runtime_calls.h"
@@ -44,7 +45,8 @@ absl::Status TileReductions(xla::HloModule& module, int& count) {
 }  // namespace
 
 absl::StatusOr<RewriteCounts> RewriteToRuntimeCalls(xla::HloModule& module,
-                                                    bool prefers_xla_reductions) {
+                                                    const xla::DebugOptions& options) {
+  const auto& chosen = options.xla_backend_extra_options();
   RewriteCounts counts;
   const auto apply = [&](const char* name, Rewrite rewrite) -> absl::Status {
     ABSL_ASSIGN_OR_RETURN(counts[name], ApplyEverywhere(module, rewrite));
@@ -57,11 +59,13 @@ absl::StatusOr<RewriteCounts> RewriteToRuntimeCalls(xla::HloModule& module,
   ABSL_RETURN_IF_ERROR(TileReductions(module, counts["tile_reduction"]));
   ABSL_RETURN_IF_ERROR(apply("split_sum_by_axes", SplitSumByAxes));
   ABSL_RETURN_IF_ERROR(apply("replace_reduction", [&](xla::HloInstruction* reduce) {
-    return ReplaceReduction(reduce, prefers_xla_reductions);
+    return ReplaceReduction(reduce, chosen.contains(kLeaveReductionsOption));
   }));
   ABSL_RETURN_IF_ERROR(apply("keep_sums_apart", PreventSumMerging));
   ABSL_RETURN_IF_ERROR(apply("replace_batched_matmul", ReplaceBatchedMatmul));
   ABSL_RETURN_IF_ERROR(apply("replace_int8_matmul", ReplaceInt8Matmul));
+  if (chosen.contains(kShareWeightsOption))
+    ABSL_RETURN_IF_ERROR(apply("replace_matmul_of_weights", ReplaceMatmulOfWeights));
   return counts;
 }
 

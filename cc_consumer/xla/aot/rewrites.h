@@ -11,10 +11,9 @@ namespace rules_jax::xla_library {
 // How often each rewrite applied, by its name. Those that never did are there too.
 using RewriteCounts = std::map<std::string, int>;
 
-// Runs our HLO passes, which come before XLA's own in ahead-of-time compilation. With
-// `prefers_xla_reductions`, the runtime takes only the sums that XLA's kernels would get less
-// right.
+// Runs our HLO passes, which come before XLA's own in ahead-of-time compilation.
+// backend_options.h has the options that they read.
 absl::StatusOr<RewriteCounts> RewriteToRuntimeCalls(xla::HloModule& module,
-                                                    bool prefers_xla_reductions);
+                                                    const xla::DebugOptions& options);
 
 }  // namespace rules_jax::xla_library

@@ -19,6 +19,8 @@ using xla::ShapeUtil;
 
 // Below this, a call gains nothing, and would keep a small loop from becoming one kernel.
 constexpr int64_t kMinMatmulMultiplies = 16384;
+// A smaller matrix costs little to store twice.
+constexpr int64_t kMinSharedElements = 4096;
 // Along one axis, XLA's kernels sum up to this many terms about as accurately as jax.jit does.
 constexpr int64_t kMaxXlaSumLength = 512;
 
@@ -170,6 +172,42 @@ absl::StatusOr<bool> ReplaceBatchedMatmul(HloInstruction* dot) {
   ABSL_RETURN_IF_ERROR(
       ReplaceWithRuntimeCall(dot, "product:" + left + "," + right,
                              ShapeUtil::MakeShape(xla::F32, dot->shape().dimensions()), {a, b}));
+  return true;
+}
+
+// XLA would fuse a matvec with its neighbours, and copy a transposed matrix before it multiplies.
+// Either way, the matrix could not be the packed one that a class's other methods read.
+absl::StatusOr<bool> ReplaceMatmulOfWeights(HloInstruction* dot) {
+  if (dot->opcode() != HloOpcode::kDot) return false;
+  const xla::DotDimensionNumbers& numbers = dot->dot_dimension_numbers();
+  if (numbers.lhs_batch_dimensions_size() || numbers.lhs_contracting_dimensions_size() != 1)
+    return false;
+  HloInstruction *rows = dot->mutable_operand(0), *matrix = dot->mutable_operand(1);
+  int64_t rows_axis = numbers.lhs_contracting_dimensions(0),
+          matrix_axis = numbers.rhs_contracting_dimensions(0);
+  const int64_t k = rows->shape().dimensions(rows_axis);
+  if (ShapeUtil::ElementsIn(matrix->shape()) == k) {
+    std::swap(rows, matrix);
+    std::swap(rows_axis, matrix_axis);
+  }
+  const auto is_f32 = [](const auto* array) { return array->shape().element_type() == xla::F32; };
+  if (!is_f32(dot) || !is_f32(rows) || !is_f32(matrix) || k < 2 ||
+      matrix->shape().dimensions().size() != 2 ||
+      ShapeUtil::ElementsIn(matrix->shape()) < kMinSharedElements) {
+    return false;
+  }
+  const int64_t m = ShapeUtil::ElementsIn(rows->shape()) / k,
+                n = matrix->shape().dimensions(1 - matrix_axis);
+  const bool is_transposed = matrix->opcode() == HloOpcode::kTranspose;
+  const bool has_dense_rows = rows_axis + 1 == rows->shape().dimensions().size();
+  if (n < 2 || !(m == 1 || (m > 1 && is_transposed && has_dense_rows))) return false;
+  if (is_transposed) {
+    matrix_axis = matrix->dimensions(matrix_axis);
+    matrix = matrix->mutable_operand(0);
+  }
+  ABSL_RETURN_IF_ERROR(ReplaceWithRuntimeCall(dot, matrix_axis ? "product:mk,nk" : "product:mk,kn",
+                                              ShapeUtil::MakeShape(xla::F32, {m, n}),
+                                              {Reshaped(rows, {m, k}), matrix}));
   return true;
 }
 

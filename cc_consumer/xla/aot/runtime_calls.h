@@ -11,5 +11,6 @@ namespace rules_jax::xla_library {
 absl::StatusOr<bool> ReplaceReduction(xla::HloInstruction* reduce, bool only_for_accuracy);
 absl::StatusOr<bool> ReplaceInt8Matmul(xla::HloInstruction* dot);
 absl::StatusOr<bool> ReplaceBatchedMatmul(xla::HloInstruction* dot);
+absl::StatusOr<bool> ReplaceMatmulOfWeights(xla::HloInstruction* dot);
 
 }  // namespace rules_jax::xla_library

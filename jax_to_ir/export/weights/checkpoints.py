@@ -43,7 +43,7 @@ def read(*paths: str) -> Checkpoint:
 
 
 def files_to_load(paths: Sequence[str], directory: Path) -> list[str]:
-    """The files to give C++: `paths`, unless the checkpoint has to be converted into `directory`."""
+    """The files to give C++: `paths`, unless the checkpoint must be converted into `directory`."""
     if not orbax_checkpoints.is_checkpoint(paths):
         return list(paths)
     # Methods that share a checkpoint must share its file too.

@@ -27,7 +27,8 @@ def _slots(
     slots: list[list[int]], outputs: list[dict[str, Any]], addresses: Mapping[int, str]
 ) -> list[str]:
     sizes: list[int] = []
-    arrays, spans = [], []
+    arrays: list[str] = []
+    spans = []
     for indices in slots:
         spans.append(braces(f"arrays + {len(arrays)}", len(indices)))
         for index in indices:

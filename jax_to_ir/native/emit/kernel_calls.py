@@ -56,19 +56,18 @@ def _int8_matmul(step: steps.Int8Matmul) -> list[str]:
         (step.rhs, step.rhs_is_transposed, step.widened_rhs),
     ]
     widenings = [
-        call(
-            "WidenToPairs",
-            _microkernel("widen", side.dtype),
-            along_rows,
-            *side.shape,
-            side,
-            widened,
-        )
-        for side, along_rows, widened in sides
-        if widened
+        _widen(side, along_rows, widened) for side, along_rows, widened in sides if widened
     ]
     operands = (step.widened_lhs, step.widened_rhs or step.rhs)
     return [*widenings, _matmul_call(step, "s16_pairs", *operands, step.result)]
+
+
+@statements.register
+def _pack_panels(step: steps.PackPanels) -> list[str]:
+    source, widened = step.source, step.widened
+    gemm = _microkernel("gemm", "s16_pairs" if widened else source.dtype)
+    widenings = [_widen(source, step.is_transposed, widened)] if widened else []
+    return [*widenings, call("PackPanels", gemm, step.shape, widened or source, step.result)]
 
 
 @statements.register
@@ -196,6 +195,11 @@ def _svd(step: steps.Svd) -> list[str]:
     choices = (constant_name("SvdVectors", step.vectors), constant_name("SvdDriver", step.driver))
     arrays = (step.matrix, step.values, step.u, step.vt, pointer(step.info), step.workspace)
     return [call("Svd", *problem, *choices, *arrays)]
+
+
+def _widen(matrix: Buffer, along_rows: bool, widened: Buffer) -> str:
+    microkernel = _microkernel("widen", matrix.dtype)
+    return call("WidenToPairs", microkernel, along_rows, *matrix.shape, matrix, widened)
 
 
 def _matmul_call(step: steps.Gemm, dtype: str, *arrays: object) -> str:

@@ -23,18 +23,26 @@ class Member(ports.Port):
 
     @property
     def description(self) -> str:
-        return f"{names.quote(self.name)}: {self.dtype}[{','.join(map(str, self.shape))}]"
+        return f"{names.quote(self.name)}: {self.type}"
 
     @property
     def cpp_type(self) -> str:
-        element = _BUILT_IN.get(self.dtype, f"::rules_jax::{self.dtype.upper()}")
-        return f"::rules_jax::Array<{', '.join([element, *map(str, self.shape)])}>"
+        return cpp_array("Array", self.dtype, self.shape)
+
+
+def cpp_element(dtype: str) -> str:
+    return _BUILT_IN.get(dtype, f"::rules_jax::{dtype.upper()}")
+
+
+def cpp_array(template: str, dtype: str, shape: tuple[int, ...]) -> str:
+    return f"::rules_jax::{template}<{', '.join([cpp_element(dtype), *map(str, shape)])}>"
 
 
 def read(manifest: dict[str, Any], class_name: str) -> tuple[list[Member], list[Member]]:
     """The inputs and the outputs."""
     inputs, outputs = ports.read(manifest)
-    spelled = names.identifiers([port.name for port in inputs + outputs], [class_name])
+    reserved = [*names.PROGRAM_MEMBERS, class_name]
+    spelled = names.identifiers([port.name for port in inputs + outputs], reserved)
     members = [
         Member(**vars(port), identifier=identifier)
         for port, identifier in zip(inputs + outputs, spelled, strict=True)

@@ -16,19 +16,52 @@ _KEYWORDS = frozenset(
     virtual void volatile wchar_t while xor xor_eq""".split()  # noqa: SIM905
 )
 _MACROS = frozenset({"I", "assert", "errno", "linux", "stderr", "stdin", "stdout", "unix"})
-# What the generated class itself declares or refers to.
-_MEMBERS = frozenset({"Inputs", "Load", "Outputs", "Run", "Weights", "kScratchBytes", "status"})
+# What a generated class itself declares or refers to, with `program` and with `programs`.
+PROGRAM_MEMBERS = frozenset(
+    {"Inputs", "Load", "Outputs", "Run", "Weights", "kScratchBytes", "status"}
+)
+CLASS_MEMBERS = frozenset(
+    {"SetWeights", "Weights", "WeightsMemory", "kScratchBytes", "kStackBytes", "status"}
+)
+# What follows a library's C name in its other functions and macros.
+_C_SUFFIXES = frozenset(
+    {"describe", "initialize", "load_weights", "pack_weights", "release_weights"}
+)
 
 
 def class_parts(class_name: str) -> list[str]:
     """The namespaces, and then the class."""
     parts = class_name.removeprefix("::").split("::")
-    reserved = _KEYWORDS | _MACROS | _MEMBERS
+    reserved = _KEYWORDS | _MACROS | PROGRAM_MEMBERS
     if any(not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", part) or part in reserved for part in parts):
         raise UserError(
             f"{class_name!r} cannot be the class's name. Set `class_name` to one like robot::Policy"
         )
     return parts
+
+
+def check_methods(methods: Iterable[str], class_name: str) -> None:
+    if class_name in CLASS_MEMBERS:
+        raise UserError(f"{class_name} cannot be the class's name. Set `class_name` to another")
+    reserved = _KEYWORDS | _MACROS | CLASS_MEMBERS | _C_SUFFIXES | {class_name}
+    for name in methods:
+        is_identifier = re.fullmatch(r"(?!rules_jax)[A-Za-z](_?[A-Za-z0-9])*", name)
+        if not is_identifier or name in reserved or name.endswith("_BYTES"):
+            raise UserError(
+                f"{name!r} cannot be the name of a method of {class_name}. Give it a key in "
+                "`programs` such as Step, which neither C++ nor the class uses already"
+            )
+
+
+def could_be_macro(word: str) -> bool:
+    return word in _MACROS or (word.isupper() and len(re.sub("[^A-Z]", "", word)) > 1)
+
+
+def camel_case(name: str) -> str:
+    """The name of a type: KvCache, for kv_cache."""
+    word = "".join(part[:1].upper() + part[1:] for part in re.split(r"[^A-Za-z0-9]+", name))
+    word = word if word[:1].isalpha() else f"V{word}"
+    return f"{word}_" if could_be_macro(word) else word
 
 
 def link_name(parts: Sequence[str]) -> str:
@@ -38,14 +71,13 @@ def link_name(parts: Sequence[str]) -> str:
 
 def identifiers(names: Sequence[str], reserved: Iterable[str] = ()) -> list[str]:
     """A distinct identifier for each name. One that needs no change never has to give way."""
-    avoided = _KEYWORDS | _MACROS | _MEMBERS | set(reserved)
+    avoided = _KEYWORDS | _MACROS | set(reserved)
 
     def spell(name: str) -> str:
         word = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
         if not word[:1].isalpha() or word.startswith("rules_jax"):
             word = f"v_{word}".rstrip("_")
-        could_be_macro = word.isupper() and len(re.sub("[^A-Z]", "", word)) > 1
-        return f"{word}_" if word in avoided or could_be_macro else word
+        return f"{word}_" if word in avoided or could_be_macro(word) else word
 
     spelled, taken = [spell(name) for name in names], set()
     for index in sorted(range(len(names)), key=lambda i: spelled[i] != names[i]):

@@ -21,6 +21,7 @@ class Body:
 
     def lines(self, entry: EntryPoint) -> list[str]:
         return [
+            *(call("memcpy", c.result, c.source, c.port.size) for c in entry.weight_copies),
             *map(_copy_in, entry.input_copies),
             *self._sequence(entry.steps),
             *map(_copy_out, entry.output_copies),

@@ -1,24 +1,36 @@
-"""Places every buffer in the caller's memory, the scratch memory or the constant pool."""
+"""Places every buffer in the caller's memory, the scratch memory, the constants or the weights."""
 
 import dataclasses
 import hashlib
 
-from jax_to_ir.native.plan.buffers import Allocation, Buffer, Constant, Region, Workspace
+from jax_to_ir.native.plan.buffers import (
+    Allocation,
+    Buffer,
+    Constant,
+    Prepared,
+    Region,
+    Weight,
+    Workspace,
+    aligned,
+)
 from jax_to_ir.native.plan.plan import EntryPoint, Plan, PortCopy, map_buffers
 from jax_to_ir.native.plan.ports import Port
 from jax_to_ir.native.shared_constants import ALIGNMENT
 
-_SCRATCH, _CONSTANTS = Region("scratch"), Region("constants")
+_SCRATCH, _CONSTANTS, _WEIGHTS = Region("scratch"), Region("constants"), Region("weights")
 
 
 def assign_buffers(plan: Plan) -> Plan:
-    pool = _ConstantPool()
-    entry_points = tuple(_Placement(entry, pool).apply() for entry in plan.entry_points)
-    return dataclasses.replace(plan, entry_points=entry_points, constants=b"".join(pool.parts))
-
-
-def _aligned(size: int) -> int:
-    return size + -size % ALIGNMENT
+    pool, weights = _ConstantPool(), _WeightPool((plan.preparation or EntryPoint()).inputs)
+    entry_points = tuple(_Placement(entry, pool, weights).apply() for entry in plan.entry_points)
+    preparation = plan.preparation and _place_preparation(plan.preparation, pool, weights)
+    return dataclasses.replace(
+        plan,
+        entry_points=entry_points,
+        constants=b"".join(pool.parts),
+        preparation=preparation,
+        weights_bytes=weights.size,
+    )
 
 
 class _ConstantPool:
@@ -36,16 +48,60 @@ class _ConstantPool:
             if digest not in self._offsets_by_digest:
                 self._offsets_by_digest[digest] = self._size
                 self.parts += [data, bytes(-len(data) % ALIGNMENT)]
-                self._size += _aligned(len(data))
+                self._size += aligned(len(data))
             self._offsets[constant] = self._offsets_by_digest[digest]
         return self._offsets[constant]
+
+
+class _WeightPool:
+    """Holds only the forms of the loaded weights that an entry point reads."""
+
+    def __init__(self, ports: tuple[Port, ...]) -> None:
+        self._ports = ports
+        self.size = 0
+        self.offsets: dict[Weight | Prepared, int] = {}
+
+    def offset_of(self, storage: Weight | Prepared) -> int:
+        if storage not in self.offsets:
+            self.offsets[storage] = self.size
+            size = self._ports[storage.index].size if isinstance(storage, Weight) else storage.size
+            self.size += aligned(size)
+        return self.offsets[storage]
+
+
+def _place_preparation(
+    preparation: EntryPoint, pool: _ConstantPool, weights: _WeightPool
+) -> EntryPoint:
+    """It reads the weights as its inputs. What only its own later steps read is scratch."""
+    temporaries: dict[Prepared, Allocation] = {}
+
+    def place(buffer: Buffer) -> Buffer:
+        match storage := buffer.storage:
+            case Weight():
+                return dataclasses.replace(buffer, storage=Region("input", storage.index))
+            case Prepared() if storage not in weights.offsets:
+                temporary = temporaries.setdefault(
+                    storage, Allocation(len(temporaries), storage.size)
+                )
+                return dataclasses.replace(buffer, storage=temporary)
+        return buffer
+
+    steps = map_buffers(preparation.steps, place)
+    entry = dataclasses.replace(preparation, steps=steps, allocations=tuple(temporaries.values()))
+    copies = []
+    for index, port in enumerate(preparation.inputs):
+        if port.size and (offset := weights.offsets.get(Weight(index))) is not None:
+            source = Buffer(Region("input", index), 0, port.size)
+            copies.append(PortCopy(port, source, Buffer(_WEIGHTS, offset, port.size)))
+    placed = _Placement(entry, pool, weights).apply()
+    return dataclasses.replace(placed, weight_copies=tuple(copies))
 
 
 class _Placement:
     """Of one entry point. Its scratch holds XLA's allocations, and then one step's workspace."""
 
-    def __init__(self, entry: EntryPoint, pool: _ConstantPool) -> None:
-        self._entry, self._pool = entry, pool
+    def __init__(self, entry: EntryPoint, pool: _ConstantPool, weights: _WeightPool) -> None:
+        self._entry, self._pool, self._weights = entry, pool, weights
         self._places: dict[Allocation, tuple[Region, int]] = {}
         self._workspace_offset = self._workspace_bytes = 0
 
@@ -54,11 +110,11 @@ class _Placement:
             if isinstance(allocation, Allocation) and _can_be_the_output(allocation, port):
                 self._places.setdefault(allocation, (Region("output", index), 0))
         for allocation in entry.allocations:
-            if self._is_read_in_place(allocation):
+            if entry.reads_in_place(allocation):
                 self._places[allocation] = Region("input", allocation.parameter), 0
             elif allocation not in self._places:
                 self._places[allocation] = _SCRATCH, self._workspace_offset
-                self._workspace_offset += _aligned(allocation.size)
+                self._workspace_offset += aligned(allocation.size)
 
     def apply(self) -> EntryPoint:
         input_copies, output_copies = self._input_copies(), self._output_copies()
@@ -67,24 +123,18 @@ class _Placement:
             self._entry,
             steps=steps,
             results=map_buffers(self._entry.results, self._place),
-            scratch_bytes=self._workspace_offset + _aligned(self._workspace_bytes),
+            scratch_bytes=self._workspace_offset + aligned(self._workspace_bytes),
             input_copies=tuple(copy for copy in input_copies if copy.port.size),
             output_copies=tuple(copy for copy in output_copies if copy.port.size),
         )
 
-    def _is_read_in_place(self, allocation: Allocation) -> bool:
-        if allocation.parameter is None:
-            return False
-        port = self._entry.inputs[allocation.parameter]
-        is_written = allocation.holds_a_result or port.shares_with is not None
-        return not is_written and port.bits >= 8
-
     def _input_copies(self) -> list[PortCopy]:
         copies = []
         for allocation in self._entry.allocations:
-            if allocation.parameter is not None and not self._is_read_in_place(allocation):
+            if allocation.parameter is not None and not self._entry.reads_in_place(allocation):
                 port = self._entry.inputs[allocation.parameter]
                 source = Buffer(Region("input", allocation.parameter), 0, port.size)
+                source = self._place(self._entry.weights.get(allocation.parameter, source))
                 copies.append(PortCopy(port, source, self._place(Buffer(allocation, 0, port.size))))
         return copies
 
@@ -102,6 +152,8 @@ class _Placement:
                 region, start = self._places[storage]
             case Constant():
                 region, start = _CONSTANTS, self._pool.offset_of(storage)
+            case Weight() | Prepared():
+                region, start = _WEIGHTS, self._weights.offset_of(storage)
             case Workspace():
                 region, start = _SCRATCH, self._workspace_offset
                 self._workspace_bytes = max(self._workspace_bytes, buffer.offset + buffer.size)

@@ -1,13 +1,15 @@
-"""Puts a GEMM's constant right side into the microkernels' panels, which saves repacking it."""
+"""Puts a GEMM's right side into the microkernels' panels once, which saves repacking it.
+
+That happens now if it is a constant, and when it is loaded if it is a weight of a class."""
 
 import dataclasses
 from typing import Any
 
 import numpy as np
 
-from jax_to_ir.native.plan.buffers import Buffer, constant
+from jax_to_ir.native.plan.buffers import Buffer, constant, prepared, workspace
 from jax_to_ir.native.plan.plan import Plan
-from jax_to_ir.native.plan.steps import BatchedMatmul, Convolution, Gemm, Int8Matmul
+from jax_to_ir.native.plan.steps import BatchedMatmul, Convolution, Gemm, Int8Matmul, PackPanels
 from jax_to_ir.native.targets import Target
 
 Array = np.ndarray[Any, Any]
@@ -17,31 +19,48 @@ _MOST_NARROW_BYTES = 32 << 10
 
 
 def pack_weights(plan: Plan) -> Plan:
+    target = plan.options.target
     # An unrolled loop reads one matrix many times, and must not hold a packed copy for each.
     panels: dict[object, Buffer] = {}
+    on_loading: list[PackPanels] = []
 
     def pack(gemm: Gemm) -> Gemm:
-        if not _can_pack(gemm, plan.options.target):
+        if not can_pack(gemm, target):
             return gemm
-        key = (type(gemm), gemm.rhs, gemm.shape.batch, gemm.shape.k, gemm.shape.n, gemm.shape.rhs)
-        if key not in panels:
-            panels[key] = constant(_in_panels(_matrices(gemm), plan.options.target).tobytes())
+        key = packed_form(gemm)
+        if key not in panels and gemm.rhs.is_loaded:
+            on_loading.append(_packing_step(gemm, target))
+            panels[key] = on_loading[-1].result
+        elif key not in panels:
+            panels[key] = constant(_in_panels(matrices(gemm), target).tobytes())
         return dataclasses.replace(gemm, rhs=panels[key], is_packed=True)
 
-    return plan.map_steps(Gemm, pack)
+    return plan.map_steps(Gemm, pack).with_preparation(on_loading)
+
+
+def packed_form(gemm: Gemm) -> tuple[object, ...]:
+    """GEMMs for which this is equal can read the same panels."""
+    shape, rhs = gemm.shape, gemm.rhs
+    sizes = (shape.batch, shape.k, shape.n)
+    strides = [
+        s * (size > 1) for s, size in zip(dataclasses.astuple(shape.rhs), sizes, strict=True)
+    ]
+    return rhs.storage, rhs.offset, rhs.size, rhs.dtype, *sizes, *strides
 
 
 def is_worth_packing(gemm: Gemm, target: Target) -> bool:
     shape, panel = gemm.shape, target.panel_bytes
     is_wide = 2 * shape.n * gemm.rhs.width >= panel
-    return bool(gemm.rhs.content) and (
+    return _is_known_early(gemm.rhs) and (
         is_wide or shape.batch * shape.k * panel <= _MOST_NARROW_BYTES
     )
 
 
-def _can_pack(gemm: Gemm, target: Target) -> bool:
+def can_pack(gemm: Gemm, target: Target) -> bool:
+    if not gemm.may_be_packed:
+        return False
     if isinstance(gemm, Int8Matmul):  # Packing saves widening it too.
-        return bool(gemm.rhs.content)
+        return _is_known_early(gemm.rhs)
     if isinstance(gemm, Convolution) and (gemm.is_depthwise or gemm.skips_padding):
         return False
     if isinstance(gemm, BatchedMatmul) and gemm.outer_axes:
@@ -49,8 +68,23 @@ def _can_pack(gemm: Gemm, target: Target) -> bool:
     return not gemm.result.dtype.startswith("c") and is_worth_packing(gemm, target)
 
 
-def _matrices(gemm: Gemm) -> Array:
-    """The right side as [batch, k, n] unsigned integers, which keep every bit."""
+def _is_known_early(rhs: Buffer) -> bool:
+    return rhs.is_invariant and rhs.size > 0
+
+
+def _packing_step(gemm: Gemm, target: Target) -> PackPanels:
+    shape, width = gemm.shape, gemm.result.width
+    panels = -(-shape.n * width // target.panel_bytes)
+    result = prepared(shape.batch * panels * shape.k * target.panel_bytes)
+    step = PackPanels(origin=gemm.origin, shape=shape, source=gemm.rhs, result=result)
+    if not isinstance(gemm, Int8Matmul):
+        return step
+    widened = workspace(width * shape.k * shape.n)
+    return dataclasses.replace(step, widened=widened, is_transposed=gemm.rhs_is_transposed)
+
+
+def matrices(gemm: Gemm) -> Array:
+    """A constant right side as [batch, k, n] unsigned integers, which keep every bit."""
     shape, rhs, weights = gemm.shape, gemm.rhs, gemm.rhs.content or b""
     if not isinstance(gemm, Int8Matmul):
         strides = [stride * rhs.width for stride in dataclasses.astuple(shape.rhs)]
@@ -62,8 +96,8 @@ def _matrices(gemm: Gemm) -> Array:
     return columns.view(np.uint32).T[None]
 
 
-def _in_panels(matrices: Array, target: Target) -> Array:
+def _in_panels(rhs: Array, target: Target) -> Array:
     """[batch, k, n] as [batch, panels, k, lanes], with zeros to fill the last panel."""
-    (batch, k, n), lanes = matrices.shape, target.panel_bytes // matrices.itemsize
-    filled = np.pad(matrices, [(0, 0), (0, 0), (0, -n % lanes)])
+    (batch, k, n), lanes = rhs.shape, target.panel_bytes // rhs.itemsize
+    filled = np.pad(rhs, [(0, 0), (0, 0), (0, -n % lanes)])
     return filled.reshape(batch, k, -1, lanes).swapaxes(1, 2)

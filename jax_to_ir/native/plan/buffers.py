@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
+from jax_to_ir.native.shared_constants import ALIGNMENT
+
 
 def bits_of(dtype: str) -> int:
     digits = re.search(r"\d+", dtype)
@@ -29,6 +31,21 @@ class Constant:
 
 
 @dataclasses.dataclass(frozen=True)
+class Weight:
+    """An array that a class loads once, as its file has it."""
+
+    # Among the inputs of the plan's preparation.
+    index: int
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Prepared:
+    """What the plan's preparation makes of weights when they are loaded."""
+
+    size: int
+
+
+@dataclasses.dataclass(frozen=True)
 class Workspace:
     """Scratch memory that lasts for one step."""
 
@@ -37,12 +54,12 @@ class Workspace:
 class Region:
     """Memory that a library has at run time. Once buffers are assigned, each lies in one."""
 
-    kind: Literal["input", "output", "scratch", "constants"]
+    kind: Literal["input", "output", "scratch", "constants", "weights"]
     # Which input or output.
     index: int | None = None
 
 
-Storage = Allocation | Constant | Workspace | Region
+Storage = Allocation | Constant | Weight | Prepared | Workspace | Region
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,6 +78,16 @@ class Buffer:
         if not isinstance(self.storage, Constant):
             return None
         return memoryview(self.storage.data)[self.offset : self.offset + self.size]
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether it comes from the weights that a class loads."""
+        return isinstance(self.storage, Weight | Prepared)
+
+    @property
+    def is_invariant(self) -> bool:
+        """Whether it is the same in every call."""
+        return self.is_loaded or isinstance(self.storage, Constant)
 
     @property
     def width(self) -> int:
@@ -94,6 +121,14 @@ class Buffer:
 
 def constant(data: bytes, dtype: str = "u8", shape: tuple[int, ...] = ()) -> Buffer:
     return Buffer(Constant(data), 0, len(data), dtype, shape, tuple(range(len(shape))))
+
+
+def prepared(size: int) -> Buffer:
+    return Buffer(Prepared(size), 0, size)
+
+
+def aligned(size: int) -> int:
+    return size + -size % ALIGNMENT
 
 
 def workspace(size: int, offset: int = 0) -> Buffer:

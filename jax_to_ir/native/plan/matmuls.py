@@ -49,12 +49,19 @@ def of_dot(origin: Origin, lhs: Buffer, rhs: Buffer, result: Buffer) -> Matmul:
 
 def batched(
     origin: Origin, call: BatchedMatmulCall, lhs: Buffer, rhs: Buffer, result: Buffer
-) -> BatchedMatmul:
+) -> BatchedMatmul | Matmul:
     """The runtime takes one batch axis, the longest, and loops around it take the others."""
     batch_axes = "abcd"[: len(result.shape) - 2]
     sides = ((call.lhs_axes, lhs), (call.rhs_axes, rhs), (batch_axes + "mn", result))
     sizes = {a: size for axes, side in sides for a, size in zip(axes, side.shape, strict=True)}
     strides = [dict(zip(axes, side.strides, strict=True)) for axes, side in sides]
+    if not batch_axes:
+        left, right, out = (
+            Strides(0, *(side[axis] for axis in axes))
+            for side, axes in zip(strides, ("mk", "kn", "mn"), strict=True)
+        )
+        shape = MatmulShape(1, sizes["m"], sizes["n"], sizes["k"], left, right, out)
+        return Matmul(origin=origin, shape=shape, lhs=lhs, rhs=rhs, result=result)
     *outer, inner = sorted(batch_axes, key=sizes.__getitem__)
     matrices = (
         Strides(*(side[axis] for axis in inner + axes))

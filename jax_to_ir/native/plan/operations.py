@@ -45,6 +45,8 @@ class Operation:
     uses: int = 0
     # A fusion's body, a reduction's function, and the like. Each ends with its root.
     computations: tuple[tuple["Operation", ...], ...] = dataclasses.field(default=(), repr=False)
+    # Equal for operations that give equal results from equal operands. It is empty if unknown.
+    fingerprint: str = ""
 
     # Each of these belongs to a few opcodes.
     parameter: int | None = None

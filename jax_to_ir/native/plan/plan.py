@@ -32,11 +32,29 @@ class EntryPoint:
     # All the memory that XLA's buffers lie in, but for constants, and the buffer of each output.
     allocations: tuple[Allocation, ...] = ()
     results: tuple[Buffer, ...] = ()
+    # The inputs that come from the loaded weights and not from the caller, by their numbers.
+    weights: Mapping[int, Buffer] = dataclasses.field(default_factory=dict)
 
     # Assigning buffers fills in these.
     scratch_bytes: int = 0
     input_copies: tuple[PortCopy, ...] = ()
     output_copies: tuple[PortCopy, ...] = ()
+    # In a preparation, for the weights that the entry points read just as they are stored.
+    weight_copies: tuple[PortCopy, ...] = ()
+
+    def allocated_weights(self) -> Iterator[tuple[Allocation, Buffer]]:
+        """The loaded weights that have an allocation of their own."""
+        for allocation in self.allocations:
+            if allocation.parameter is not None and allocation.parameter in self.weights:
+                yield allocation, self.weights[allocation.parameter]
+
+    def reads_in_place(self, allocation: Allocation) -> bool:
+        """Whether it is an input that the steps can read where it is."""
+        if allocation.parameter is None:
+            return False
+        port = self.inputs[allocation.parameter]
+        is_written = allocation.holds_a_result or port.shares_with is not None
+        return not is_written and port.bits >= 8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,17 +63,21 @@ class Plan:
     entry_points: tuple[EntryPoint, ...]
     # The pool that the entry points share, once buffers are assigned.
     constants: bytes = b""
+    # For a class of methods. Its inputs are the weights, and it runs once when they are loaded.
+    preparation: EntryPoint | None = None
+    # The size of what that leaves for the entry points, once buffers are assigned.
+    weights_bytes: int = 0
 
     def steps(self) -> Iterator[Step]:
         """Every step, each loop or conditional before the steps inside it."""
-        for entry_point in self.entry_points:
+        for entry_point in (*self.entry_points, self.preparation or EntryPoint()):
             yield from (step for step, _ in walk(entry_point.steps))
 
     def steps_of(self, kind: type[S]) -> list[S]:
         return [step for step in self.steps() if isinstance(step, kind)]
 
     def map_sequences(self, rewrite: Callable[[Sequence[Step]], Iterable[Step]]) -> "Plan":
-        """Rewrites each run of steps that follow one another."""
+        """Rewrites each run of steps that follow one another in an entry point."""
 
         def sequence(steps: tuple[Step, ...]) -> tuple[Step, ...]:
             return tuple(rewrite([inside(step) for step in steps]))
@@ -80,6 +102,15 @@ class Plan:
             lambda steps: (rewrite(step) if isinstance(step, kind) else step for step in steps)
         )
 
+    def with_preparation(self, more: Iterable[Step]) -> "Plan":
+        """With `more` steps at the end of the preparation."""
+        if not self.preparation:
+            return self
+        steps = (*self.preparation.steps, *more)
+        return dataclasses.replace(
+            self, preparation=dataclasses.replace(self.preparation, steps=steps)
+        )
+
 
 def is_control_flow(step: Step) -> bool:
     return isinstance(step, CountedLoop | WhileLoop | Conditional)
@@ -97,6 +128,18 @@ def walk(steps: Sequence[Step], times: int | None = 1) -> Iterator[tuple[Step, i
             case Conditional():
                 for branch in step.branches:
                     yield from walk(branch, None)
+
+
+def buffers_of(value: object) -> list[Buffer]:
+    """Those that steps read or write."""
+    found: list[Buffer] = []
+
+    def note(buffer: Buffer) -> Buffer:
+        found.append(buffer)
+        return buffer
+
+    map_buffers(value, note)
+    return found
 
 
 def map_buffers(value: T, rewrite: Callable[[Buffer], Buffer]) -> T:

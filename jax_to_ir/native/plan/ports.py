@@ -15,10 +15,18 @@ class Port:
     is_weight: bool = False
     # For a donated input, the index of the output that may be the same memory.
     shares_with: int | None = None
+    # The argument, or "out", and then the keys inside it.
+    path: tuple[str, ...] = ()
+    # For an output that only tells whether a check failed, and which the caller does not get.
+    is_hidden: bool = False
 
     @property
     def count(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def type(self) -> str:
+        return f"{self.dtype}[{','.join(map(str, self.shape))}]"
 
     @property
     def bits(self) -> int:
@@ -34,8 +42,17 @@ def read(manifest: dict[str, Any]) -> tuple[list[Port], list[Port]]:
     """The inputs and the outputs."""
     output_indices = {entry["name"]: index for index, entry in enumerate(manifest["outputs"])}
 
-    def port(entry: dict[str, Any]) -> Port:
-        shared = output_indices.get(entry.get("aliases"))
-        return Port(entry["name"], entry["dtype"], tuple(entry["shape"]), "weight" in entry, shared)
+    inputs = [of_entry(e, output_indices.get(e.get("aliases"))) for e in manifest["inputs"]]
+    return inputs, list(map(of_entry, manifest["outputs"]))
 
-    return list(map(port, manifest["inputs"])), list(map(port, manifest["outputs"]))
+
+def of_entry(entry: dict[str, Any], shares_with: int | None = None) -> Port:
+    return Port(
+        entry["name"],
+        entry["dtype"],
+        tuple(entry["shape"]),
+        is_weight="weight" in entry,
+        shares_with=shares_with,
+        path=tuple(entry.get("path") or entry["name"].split(".")),
+        is_hidden=entry.get("check") == "hidden",
+    )

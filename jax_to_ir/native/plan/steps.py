@@ -123,8 +123,9 @@ class Gemm(Step):
     lhs: Buffer
     rhs: Buffer
     result: Buffer
-    # Whether `rhs` is a constant that is already in the microkernels' panels.
+    # Whether `rhs` is already in the microkernels' panels, and whether a pass may put it there.
     is_packed: bool = False
+    may_be_packed: bool = True
     blocks: MatmulChoice = MatmulChoice()
     epilogue: Epilogue = Epilogue()
     # Where a long sum keeps its compensated totals.
@@ -177,6 +178,18 @@ class Convolution(Gemm):
     def is_depthwise(self) -> bool:
         w = self.windows
         return self.result.dtype == "f32" and 1 < w.groups == w.input_channels == w.output_channels
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PackPanels(Step):
+    """Puts the right side of a GEMM into the microkernels' panels."""
+
+    shape: MatmulShape
+    source: Buffer
+    result: Buffer
+    # For an Int8Matmul: where the source is first widened to pairs, and whether it is transposed.
+    widened: Buffer | None = None
+    is_transposed: bool = False
 
 
 # The runtime's other kernels.

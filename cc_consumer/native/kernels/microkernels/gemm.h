@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cc_consumer/native/arch/arch.h"
+#include "cc_consumer/native/kernels/microkernels/matvec.h"
 #include "cc_consumer/native/kernels/microkernels/results.h"
 #include "cc_consumer/native/shared_constants.h"
 #include RJ_TRANSPOSE_H
@@ -193,9 +194,12 @@ void PackPanel(const char* b, int64_t row, int64_t column, int64_t depth, int64_
 
 template <typename T, typename Multiplier = LaneMultiplier>
 constexpr GemmMicrokernelOf<T> MakeGemm() {
-  GemmMicrokernelOf<T> gemm{
-      {sizeof(T), kPanelBytes, MultiplyPanel<T, Multiplier>, PackPanel<sizeof(T)>, nullptr}};
-  if constexpr (std::is_floating_point_v<T>) gemm.update_totals = UpdateTotalsOf<T>;
+  GemmMicrokernelOf<T> gemm{{sizeof(T), kPanelBytes, MultiplyPanel<T, Multiplier>,
+                             PackPanel<sizeof(T)>, nullptr, nullptr}};
+  if constexpr (std::is_floating_point_v<T>) {
+    gemm.update_totals = UpdateTotalsOf<T>;
+    gemm.multiply_unpacked = MultiplyUnpacked<T>;
+  }
   return gemm;
 }
 

@@ -1,12 +1,15 @@
 """Reads the HloComputationProtos that XLA wrote. They leave out each field that is zero."""
 
 import collections
+import hashlib
 from collections.abc import Mapping, Sequence
 
 from jax_to_ir.native.compilation import Json
 from jax_to_ir.native.plan.operations import ConvolutionAxes, DotAxes, Operation, WindowAxis
 
 Computations = Mapping[int, tuple[Operation, ...]]
+
+_IDENTIFIERS = {"name", "id", "operand_ids", "called_computation_ids", "control_predecessor_ids"}
 
 
 def read(computations: Sequence[Json]) -> dict[str, Operation]:
@@ -31,15 +34,18 @@ def _operation(
     sizes = tuple(shape.get("dimensions", ()))
     minor_to_major = shape.get("layout", {}).get("minor_to_major", [])
     (scalar,) = instruction.get("literal", {}).get("f32s", [None])
+    operands = tuple(earlier[number] for number in instruction.get("operand_ids", ()))
+    called = tuple(computations[n] for n in instruction.get("called_computation_ids", ()))
     return Operation(
         instruction["name"],
         opcode,
         dtype=shape["element_type"].lower(),
         shape=sizes,
         is_row_major=minor_to_major[::-1] == list(range(len(sizes))),
-        operands=tuple(earlier[number] for number in instruction.get("operand_ids", ())),
+        operands=operands,
         uses=uses,
-        computations=tuple(computations[n] for n in instruction.get("called_computation_ids", ())),
+        computations=called,
+        fingerprint=_fingerprint(instruction, called),
         parameter=instruction.get("parameter_number", 0) if opcode == "parameter" else None,
         f32_scalar=None if scalar is None else float(scalar),
         dimensions=tuple(instruction.get("dimensions", ())),
@@ -49,6 +55,19 @@ def _operation(
         ),
         window=tuple(map(_window_axis, instruction.get("window", {}).get("dimensions", ()))),
     )
+
+
+def _fingerprint(instruction: Json, called: Sequence[tuple[Operation, ...]]) -> str:
+    # XLA leaves out the value of a constant that is not a scalar.
+    is_unknown = instruction["opcode"] == "constant" and "literal" not in instruction
+    if is_unknown or not all(inner.fingerprint for body in called for inner in body):
+        return ""
+    bodies = []
+    for body in called:
+        numbers = {inner: number for number, inner in enumerate(body)}
+        bodies.append([(inner.fingerprint, [numbers[o] for o in inner.operands]) for inner in body])
+    attributes = {key: value for key, value in instruction.items() if key not in _IDENTIFIERS}
+    return hashlib.sha256(repr((attributes, bodies)).encode()).hexdigest()
 
 
 def _dot_axes(dot: Json) -> DotAxes:

@@ -1,0 +1,65 @@
+// The C interface of a jax_cc_library that has `programs`. This header is C as well as C++.
+#ifndef RULES_JAX_C_INTERFACE_H
+#define RULES_JAX_C_INTERFACE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// The caller's memory for one row-major array. A call never writes to an input.
+typedef struct RulesJaxBuffer {
+  void* data;
+  size_t bytes;
+} RulesJaxBuffer;
+
+// Weights that have been loaded and packed. They never change, so threads can share them.
+typedef struct RulesJaxWeights RulesJaxWeights;
+
+// What a call needs besides its arrays.
+typedef struct RulesJaxContext {
+  // The library's SCRATCH_BYTES, at any alignment. Calls that run in parallel each need their own.
+  void* scratch;
+  // Null if the weights are embedded.
+  const RulesJaxWeights* weights;
+  // Null to run on the calling thread alone.
+  const struct RulesJaxPool* pool;
+} RulesJaxContext;
+
+// Returns null for success, or a message that lasts until this thread's next call.
+typedef const char* RulesJaxMethod(const RulesJaxContext* context, const RulesJaxBuffer* inputs,
+                                   const RulesJaxBuffer* outputs);
+
+typedef struct RulesJaxArrayInfo {
+  const char* name;   // Such as "state.filter.mean".
+  const char* dtype;  // As XLA spells it, such as "f32".
+  size_t rank;
+  const int64_t* shape;
+  size_t bytes;
+} RulesJaxArrayInfo;
+
+typedef struct RulesJaxMethodInfo {
+  const char* name;
+  size_t num_inputs;
+  const RulesJaxArrayInfo* inputs;
+  size_t num_outputs;
+  const RulesJaxArrayInfo* outputs;
+  RulesJaxMethod* call;
+} RulesJaxMethodInfo;
+
+typedef struct RulesJaxClassInfo {
+  const char* name;
+  size_t scratch_bytes;
+  size_t num_methods;
+  const RulesJaxMethodInfo* methods;
+  // The arrays that the weights are made of. There are none if the weights are embedded.
+  size_t num_weights;
+  const RulesJaxArrayInfo* weights;
+} RulesJaxClassInfo;
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif
+#endif  // RULES_JAX_C_INTERFACE_H

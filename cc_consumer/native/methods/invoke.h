@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cc_consumer/native/methods/class.h"
+
+namespace rules_jax::native {
+
+// The caller's memory: a buffer for each leaf of a method, or for each of its C++ parameters.
+struct Buffers {
+  const RulesJaxBuffer *inputs, *outputs;
+  bool are_leaves;
+};
+
+// Checks the buffers and runs the method. It stages in the scratch memory each array that the
+// kernels cannot use where it is. Returns a message, or null for success.
+const char* Invoke(const Method& method, const Buffers& buffers, void* scratch, char* weights,
+                   const RulesJaxPool* pool);
+
+}  // namespace rules_jax::native

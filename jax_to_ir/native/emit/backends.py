@@ -1,0 +1,145 @@
+"""What each backend puts behind a library's interface: functions, objects and data."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from jax_to_ir.errors import UserError
+from jax_to_ir.native import stack
+from jax_to_ir.native.emit import functions
+from jax_to_ir.native.emit.functions import Function
+from jax_to_ir.native.emit.statements import Body
+from jax_to_ir.native.objects.kernels import kernel_object
+from jax_to_ir.native.plan import ports, steps
+from jax_to_ir.native.plan.buffers import Weight, aligned
+from jax_to_ir.native.plan.methods import Methods
+from jax_to_ir.native.plan.plan import EntryPoint, Plan
+from jax_to_ir.native.settings import Options
+from jax_to_ir.native.shared_programs import SharedPrograms
+
+Json = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Backend:
+    name: str
+    # One for each program.
+    functions: Sequence[Function]
+    kernel_objects: Sequence[bytes]
+    data: bytes
+    data_symbol: str
+    # The C symbol for each target of the user's custom calls.
+    handlers: Sequence[tuple[str, str]]
+    has_checks: bool
+
+    # For a class that loads weights: what writes them as the functions read them, and their size.
+    prepare: Function | None = None
+    weights_bytes: int = 0
+
+    # Of the native backend.
+    has_pool: bool = False
+    kernels: Sequence[str] = ()
+    comparators: Sequence[str] = ()
+    lapack_targets: Sequence[str] = ()
+    origins: Sequence[steps.Origin] = ()
+    stack_bytes: int = 0
+
+    # Of the XLA backend: the offset and size of each program in `data`.
+    programs: Sequence[tuple[int, int]] = ()
+
+
+def native(
+    plan: Plan, manifests: Sequence[Json], kernels: Mapping[str, bytes], prefix: str
+) -> Backend:
+    """`kernels` is what XLA compiled for each program, by what its symbols start with in `plan`."""
+    objects = []
+    symbols: dict[str, str] = {}
+    for number, (start, code) in enumerate(kernels.items()):
+        objects.append(kernel_object(code, plan.options.target, f"{prefix}{number or ''}"))
+        symbols |= {start + symbol: name for symbol, name in objects[-1].symbols.items()}
+    traced = Body(symbols, is_traced=True)
+    entries = zip(plan.entry_points, manifests, strict=True)
+    made = [functions.native_function(*entry, symbols, traced) for entry in entries]
+    prepare = None
+    if plan.preparation and plan.preparation.inputs:
+        prepare = functions.native_function(plan.preparation, None, symbols, Body(symbols))
+    lapack_calls = [call for call in plan.steps_of(steps.FfiCall) if not call.handler]
+    return Backend(
+        name="native",
+        functions=made,
+        kernel_objects=[each.content for each in objects],
+        data=plan.constants,
+        data_symbol=f"{prefix}_data",
+        handlers=_handlers(manifests),
+        has_checks=_have_checks(plan.entry_points),
+        prepare=prepare,
+        weights_bytes=plan.weights_bytes,
+        has_pool=plan.options.threads > 1,
+        kernels=sorted({symbols[kernel.symbol] for kernel in plan.steps_of(steps.Kernel)}),
+        comparators=sorted({symbols[sort.comparator] for sort in plan.steps_of(steps.Sort)}),
+        lapack_targets=sorted({call.target for call in lapack_calls}),
+        origins=traced.origins,
+        stack_bytes=stack.bound(plan, max(each.stack_bytes for each in objects)),
+    )
+
+
+def xla(
+    options: Options,
+    manifests: Sequence[Json],
+    shared: SharedPrograms,
+    prefix: str,
+    methods: Methods | None = None,
+) -> Backend:
+    """With `methods`, their weights are loaded once. XLA reads them as they are stored."""
+    weights = methods.weights if methods else ()
+    *weight_offsets, weights_bytes = _offsets(port.size for port in weights)
+    parts = [*shared.constants, *shared.programs]
+    *offsets, _ = _offsets(map(len, parts))
+    made, entries = [], []
+    for number, manifest in enumerate(manifests):
+        inputs, outputs = ports.read(manifest)
+        loaded = methods.weights_of(methods.all[number]) if methods else {}
+        entries.append(EntryPoint(tuple(inputs), tuple(outputs), weights=loaded))
+        bound = {
+            parameter: f"weights + {weight_offsets[weight.storage.index]}"
+            for parameter, weight in loaded.items()
+            if isinstance(weight.storage, Weight)
+        }
+        for parameter, constant in enumerate(shared.constants_of[number], start=len(inputs)):
+            bound[parameter] = f"constants + {offsets[constant]}"
+        made.append(functions.xla_function(entries[-1], manifest, number, bound))
+
+    handlers = _handlers(manifests)
+    for (target, first), (other_target, second) in itertools.pairwise(handlers):
+        if target == other_target:
+            raise UserError(
+                f"the custom call {target!r} is {first} in one method and {second} in another, but "
+                'XLA has one handler for a name. Rename one of them, or use backend = "native"'
+            )
+    spans = [(offset, len(part)) for offset, part in zip(offsets, parts, strict=True)]
+    return Backend(
+        name="xla",
+        functions=made,
+        kernel_objects=[kernel_object(b"", options.target, prefix="").content] * len(made),
+        data=b"".join(piece for p in parts for piece in (p, bytes(aligned(len(p)) - len(p)))),
+        data_symbol=f"{prefix}_data",
+        handlers=handlers,
+        has_checks=_have_checks(entries),
+        prepare=functions.copying_function(weights, weight_offsets) if weights else None,
+        weights_bytes=weights_bytes,
+        programs=spans[len(shared.constants) :],
+    )
+
+
+def _offsets(sizes: Iterable[int]) -> list[int]:
+    """Where each starts, and where the last ends."""
+    return list(itertools.accumulate(map(aligned, sizes), initial=0))
+
+
+def _handlers(manifests: Sequence[Json]) -> list[tuple[str, str]]:
+    return sorted({pair for each in manifests for pair in each["needs"]["custom_calls"].items()})
+
+
+def _have_checks(entries: Sequence[EntryPoint]) -> bool:
+    return any(port.is_hidden for entry in entries for port in entry.outputs)

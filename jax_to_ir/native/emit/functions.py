@@ -1,0 +1,105 @@
+"""The functions in a generated source, each of which runs one program on aligned buffers."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence, Set
+from typing import Any
+
+from jax_to_ir.native.emit import checks
+from jax_to_ir.native.emit.statements import Body
+from jax_to_ir.native.emit.syntax import braces, call
+from jax_to_ir.native.plan.buffers import Region, aligned
+from jax_to_ir.native.plan.plan import EntryPoint, buffers_of
+from jax_to_ir.native.plan.ports import Port
+from jax_to_ir.native.plan.steps import PackPanels
+
+
+@dataclasses.dataclass(frozen=True)
+class Function:
+    lines: Sequence[str]
+    # The same for --trace.
+    traced_lines: Sequence[str]
+    scratch_bytes: int
+    # What the caller passes and gets, by their numbers in the program.
+    inputs: Mapping[int, Port]
+    outputs: Mapping[int, Port]
+    # The numbers of the inputs that it only copies, which therefore need no alignment.
+    copied_inputs: Set[int] = frozenset()
+
+
+def _caller_inputs(entry: EntryPoint) -> dict[int, Port]:
+    return {number: port for number, port in enumerate(entry.inputs) if number not in entry.weights}
+
+
+def _caller_outputs(entry: EntryPoint) -> dict[int, Port]:
+    return {number: port for number, port in enumerate(entry.outputs) if not port.is_hidden}
+
+
+def without_checks(manifest: dict[str, Any]) -> dict[str, Any]:
+    """As a caller sees the program."""
+    outputs = [entry for entry in manifest["outputs"] if entry.get("check") != "hidden"]
+    return {key: value for key, value in manifest.items() if key != "checks"} | {"outputs": outputs}
+
+
+def native_function(
+    entry: EntryPoint, manifest: dict[str, Any] | None, symbols: Mapping[str, str], traced: Body
+) -> Function:
+    """A preparation has no manifest."""
+    variables, scratch_bytes = _variables(entry)
+    ending = _checks(entry, manifest) if manifest else []
+    lines = [*variables, *Body(symbols).lines(entry), *ending]
+    inputs, outputs = _caller_inputs(entry), _caller_outputs(entry)
+    # Packing reads its source at any alignment.
+    kernels = tuple(step for step in entry.steps if not isinstance(step, PackPanels))
+    read = {buffer.storage for buffer in buffers_of(kernels)}
+    copied = {number for number in inputs if Region("input", number) not in read}
+    traced_lines = [*variables, *traced.lines(entry)]
+    return Function(lines, traced_lines, scratch_bytes, inputs, outputs, copied)
+
+
+def copying_function(weights: Sequence[Port], offsets: Sequence[int]) -> Function:
+    """A preparation that leaves the weights as they are stored."""
+    lines = [
+        call("memcpy", f"weights + {offset}", f"inputs[{number}]", port.size)
+        for number, (port, offset) in enumerate(zip(weights, offsets, strict=True))
+    ]
+    return Function(lines, (), 0, dict(enumerate(weights)), {}, set(range(len(weights))))
+
+
+def xla_function(
+    entry: EntryPoint, manifest: dict[str, Any], index: int, bound: Mapping[int, str]
+) -> Function:
+    """`bound` has the address of each input that the caller does not pass, by its number."""
+    variables, scratch_bytes = _variables(entry)
+    count = len(_caller_inputs(entry)) + len(bound)
+    inputs = braces(*(bound.get(number, f"input{number}") for number in range(count)), None)
+    outputs = braces(*(f"output{number}" for number in range(len(entry.outputs))), None)
+    variables.append(f"const void* const all_inputs[] = {inputs};")
+    lines = [
+        f"void* const all_outputs[] = {outputs};",
+        f"if (const char* error = Programs()[{index}].Run(all_inputs, all_outputs)) return error;",
+        *_checks(entry, manifest),
+    ]
+    trace = f"TraceEmbedded(kHlo[{index}].data, kHlo[{index}].size, all_inputs, recorder)"
+    traced_lines = [*variables, f"if (const char* error = {trace}) return error;"]
+    sides = (_caller_inputs(entry), _caller_outputs(entry))
+    return Function([*variables, *lines], traced_lines, scratch_bytes, *sides)
+
+
+def _variables(entry: EntryPoint) -> tuple[list[str], int]:
+    """Declares one for each input and output. Hidden outputs go at the end of the scratch."""
+    addresses = {}
+    for position, number in enumerate(_caller_inputs(entry)):
+        addresses[f"input{number}"] = f"static_cast<char*>(const_cast<void*>(inputs[{position}]))"
+    for position, number in enumerate(_caller_outputs(entry)):
+        addresses[f"output{number}"] = f"static_cast<char*>(outputs[{position}])"
+    end = entry.scratch_bytes
+    for number, port in enumerate(entry.outputs):
+        if port.is_hidden:
+            addresses[f"output{number}"] = f"scratch + {end}"
+            end += aligned(port.size)
+    return [f"[[maybe_unused]] char* const {name} = {at};" for name, at in addresses.items()], end
+
+
+def _checks(entry: EntryPoint, manifest: dict[str, Any]) -> list[str]:
+    hidden = {n: f"output{n}" for n, port in enumerate(entry.outputs) if port.is_hidden}
+    return checks.statements(manifest, hidden) if hidden else []

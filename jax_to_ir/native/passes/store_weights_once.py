@@ -1,0 +1,92 @@
+"""Makes all the steps of a class that read one large matrix agree on how it is stored.
+
+Left alone, a matvec would keep the matrix as it is, and a GEMM beside it a packed copy."""
+
+import collections
+import dataclasses
+import hashlib
+
+from jax_to_ir.native.passes.pack_weights import can_pack, matrices, packed_form
+from jax_to_ir.native.plan import matmuls
+from jax_to_ir.native.plan.buffers import Buffer, Constant
+from jax_to_ir.native.plan.plan import Plan, buffers_of, is_control_flow
+from jax_to_ir.native.plan.steps import Gemm, Kernel, Matmul, Step, Strides, UnsupportedError
+
+# A second copy of less than this costs less than repacking it in each call would.
+_LEAST_BYTES_TO_SHARE = 16 << 10
+# Below this, XLA's kernel for a matvec is faster than the set-up of ours.
+_LEAST_BYTES_TO_PACK = 4 << 10
+
+
+def store_weights_once(plan: Plan) -> Plan:
+    if not plan.preparation:  # A single `program` spends memory where that makes it faster.
+        return plan
+    identities, target = _Identities(), plan.options.target
+
+    def as_packable(step: Step) -> Gemm | None:
+        gemm = _as_gemm(step)
+        return gemm if gemm and can_pack(gemm, target) else None
+
+    # What some step can read only as it is.
+    plain: dict[object, Buffer] = {}
+    forms = collections.defaultdict(set)
+    for entry in plan.entry_points:
+        plain |= {identities.of(written): written for _, written in entry.allocated_weights()}
+    for step in dataclasses.replace(plan, preparation=None).steps():
+        gemm = as_packable(step)
+        if gemm and gemm.rhs.is_loaded:
+            forms[identities.of(gemm.rhs)].add(packed_form(gemm))
+        read = [gemm.lhs] if gemm else [] if is_control_flow(step) else buffers_of(step)
+        plain |= {identities.of(each): each for each in read if each.is_invariant}
+
+    def rewrite(step: Step) -> Step:
+        gemm = as_packable(step)
+        if not gemm or gemm.rhs.size < _LEAST_BYTES_TO_SHARE:
+            return gemm or step
+        identity = identities.of(gemm.rhs)
+        if identity in plain or len(forms[identity]) > 1:
+            return dataclasses.replace(step, may_be_packed=False) if step is gemm else step
+        if original := _transposed_original(gemm, plain):
+            strides = Strides(0, 1, gemm.shape.k)
+            shape = dataclasses.replace(gemm.shape, rhs=strides)
+            rhs = dataclasses.replace(gemm.rhs, storage=original.storage, offset=original.offset)
+            return dataclasses.replace(gemm, shape=shape, rhs=rhs, may_be_packed=False)
+        return gemm
+
+    return plan.map_steps(Step, rewrite)
+
+
+class _Identities:
+    """Each method has constants of its own, so those go by their content."""
+
+    def __init__(self) -> None:
+        self._digests: dict[Constant, bytes] = {}
+
+    def of(self, buffer: Buffer) -> object:
+        storage = buffer.storage
+        if not isinstance(storage, Constant):
+            return storage
+        if storage not in self._digests:
+            self._digests[storage] = hashlib.sha256(storage.data).digest()
+        return self._digests[storage]
+
+
+def _as_gemm(step: Step) -> Gemm | None:
+    """The step, or what the runtime could do in place of XLA's kernel."""
+    if not isinstance(step, Kernel) or step.origin.operation.opcode != "dot":
+        return step if isinstance(step, Gemm) else None
+    try:
+        matmul = matmuls.of_dot(step.origin, *step.arguments, *step.results)
+    except UnsupportedError:
+        return None
+    is_suitable = matmul.rhs.dtype in ("f32", "f64") and matmul.rhs.size >= _LEAST_BYTES_TO_PACK
+    return matmul if is_suitable else None
+
+
+def _transposed_original(gemm: Gemm, plain: dict[object, Buffer]) -> Buffer | None:
+    """XLA folds a transpose into a second constant, as for an embedding that also gives logits."""
+    if not isinstance(gemm, Matmul) or gemm.rhs.is_loaded or gemm.shape.batch != 1:
+        return None
+    if all(buffer.size != gemm.rhs.size for buffer in plain.values()):
+        return None
+    return plain.get(hashlib.sha256(matrices(gemm)[0].T.tobytes()).digest())

@@ -1,0 +1,74 @@
+"""The programs of a class, and the weights that they share."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from jax_to_ir.errors import UserError
+from jax_to_ir.native.plan import ports
+from jax_to_ir.native.plan.buffers import Buffer, Weight
+from jax_to_ir.native.plan.ports import Port
+
+Json = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Method:
+    name: str
+    manifest: Json
+
+
+class Methods:
+    def __init__(self, manifests: Mapping[str, Json]) -> None:
+        self.all = [Method(name, _hiding_checks(each)) for name, each in manifests.items()]
+        _check_that_weights_agree(self.all)
+        loaded: dict[tuple[str, str], Json] = {}
+        for method in self.all:
+            for entry in filter(_is_weight, method.manifest["inputs"]):
+                loaded.setdefault(_identity(entry), entry)
+        self._indices = {identity: index for index, identity in enumerate(loaded)}
+        # Those that are loaded, as entries of a manifest and as ports.
+        self.weight_entries = [
+            {key: value for key, value in entry.items() if key not in ("donated", "aliases")}
+            for entry in loaded.values()
+        ]
+        self.weights: tuple[Port, ...] = tuple(map(ports.of_entry, self.weight_entries))
+
+    def weights_of(self, method: Method) -> dict[int, Buffer]:
+        """By the number of each input that is a loaded weight."""
+        found = {
+            number: self._indices[_identity(entry)]
+            for number, entry in enumerate(method.manifest["inputs"])
+            if _is_weight(entry)
+        }
+        return {n: Buffer(Weight(i), 0, self.weights[i].size) for n, i in found.items()}
+
+
+def _is_weight(entry: Json) -> bool:
+    return "weight" in entry
+
+
+def _identity(entry: Json) -> tuple[str, str]:
+    return entry["weight"]["argument"], entry["weight"]["key"]
+
+
+def _hiding_checks(manifest: Json) -> Json:
+    """A method reports a checkify error through its status, even if the function returns it."""
+    outputs = [e | {"check": "hidden"} if "check" in e else e for e in manifest["outputs"]]
+    return manifest | {"outputs": outputs}
+
+
+def _check_that_weights_agree(methods: list[Method]) -> None:
+    first: dict[object, tuple[str, Port]] = {}
+    for method in methods:
+        entries = method.manifest["inputs"] + method.manifest["embedded_weights"]
+        for entry in filter(_is_weight, entries):
+            port = ports.of_entry(entry)
+            for name in (_identity(entry), port.name):
+                owner, earlier = first.setdefault(name, (method.name, port))
+                if earlier.type != port.type:
+                    raise UserError(
+                        f"the weight {port.name} is {earlier.type} in {owner} but {port.type} in "
+                        f"{method.name}. Methods share the weights that have the same name, so "
+                        "make the two agree, or rename the argument in one of the functions"
+                    )
