@@ -2,6 +2,14 @@ load("@rules_cc//cc:defs.bzl", "cc_binary")
 load("//:build_defs.bzl", "jax_to_hlo")
 load("//bazel/private/python:py_tool.bzl", "py_tool")
 
+exports_files(
+    [
+        "calls.py",
+        "measure.py",
+    ],
+    visibility = ["//benchmarks:__subpackages__"],
+)
+
 SHARED = [
     "functions.py",
     "measure.py",
