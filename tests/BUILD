@@ -36,6 +36,11 @@ test_suite(
     name = "extended",
     tags = ["manual"],
     tests = [
+        "//models/gpt2:distilgpt2_test",
+        "//models/ode:fit",
+        "//models/ode:predators_test",
+        "//models/robot:hopper_test",
+        "//models/robot:simulate",
         "//tests/classes:swap_test",
         "//tests/compilers:matrix_test",
         "//tests/compilers:ofast_test",

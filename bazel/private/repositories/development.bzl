@@ -11,13 +11,16 @@ _LOCKS = [
     "buildgrid",
     "cuda_plugin",
     "fuzz",
+    "gpt2",
     "jax_newest",
     "jax_oldest",
     "lint",
     "minilm",
     "networks",
+    "ode",
     "peers",
     "plugin",
+    "robot",
     "test",
 ]
 
@@ -64,28 +67,35 @@ def _onnxruntime_headers_impl(repository_ctx):
 
 _onnxruntime_headers = repository_rule(implementation = _onnxruntime_headers_impl)
 
-_MINILM_BUILD = """\
-exports_files(["model.safetensors"])
+_MODEL_BUILD = """\
+exports_files({files})
 
-filegroup(name = "files", srcs = ["model.onnx", "model.safetensors"], visibility = ["//visibility:public"])
+filegroup(name = "files", srcs = {files}, visibility = ["//visibility:public"])
 """
 
 _DOWNLOAD = """\
 import shutil, sys
 sys.path.insert(0, sys.argv[1])
 from huggingface_hub import hf_hub_download
-shutil.copy(hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors"), ".")
-shutil.copy(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), ".")
+for file in sys.argv[2:]:
+    shutil.copy(hf_hub_download(*file.split(":")), ".")
 """
 
-def _minilm_impl(repository_ctx):
-    """all-MiniLM-L6-v2 and its ONNX twin, for the benchmarks."""
+def _hugging_face_impl(repository_ctx):
+    files = repository_ctx.attr.files
     python = repository_ctx.path(Label("@rules_jax_python//:prefix/bin/python3"))
-    packages = repository_ctx.path(Label("@minilm_packages//:BUILD")).dirname.get_child("site-packages")
-    run(repository_ctx, [python, "-IB", "-c", _DOWNLOAD, packages], "Could not download MiniLM")
-    repository_ctx.file("BUILD", _MINILM_BUILD)
+    packages = repository_ctx.path(repository_ctx.attr.packages).dirname.get_child("site-packages")
+    run(repository_ctx, [python, "-IB", "-c", _DOWNLOAD, packages] + files, "Could not download " + files[0])
+    names = [file.replace(":", "/").rpartition("/")[2] for file in files]
+    repository_ctx.file("BUILD", _MODEL_BUILD.format(files = names))
 
-_minilm = repository_rule(implementation = _minilm_impl)
+_hugging_face = repository_rule(
+    implementation = _hugging_face_impl,
+    attrs = {
+        "files": attr.string_list(doc = "Each is MODEL:PATH."),
+        "packages": attr.label(doc = "The BUILD file of packages that include huggingface-hub."),
+    },
+)
 
 def development_repositories(name = None):  # buildifier: disable=unused-variable
     """Declares what only the tests and benchmarks fetch.
@@ -95,7 +105,16 @@ def development_repositories(name = None):  # buildifier: disable=unused-variabl
     """
     _clang_repository(name = "clang")
     _googletest(name = "googletest")
-    _minilm(name = "minilm")
+    _hugging_face(
+        name = "distilgpt2",
+        files = ["distilbert/distilgpt2:model.safetensors", "distilbert/distilgpt2:tokenizer.json"],
+        packages = "@gpt2_packages//:BUILD",
+    )
+    _hugging_face(
+        name = "minilm",
+        files = ["sentence-transformers/all-MiniLM-L6-v2:model.safetensors", "Xenova/all-MiniLM-L6-v2:onnx/model.onnx"],
+        packages = "@minilm_packages//:BUILD",
+    )
     _onnxruntime_headers(name = "onnxruntime_headers")
     for lock in _LOCKS:
         jax_packages(name = lock + "_packages", lock = Label("//bazel:locks/%s.lock" % lock))
