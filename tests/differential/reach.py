@@ -7,6 +7,8 @@ _OTHER_STEPS = (steps.CountedLoop, steps.WhileLoop, steps.Conditional)
 _OTHER_STEPS += (steps.FfiCall, steps.Unsupported, steps.Zero)
 # With OpenBLAS, only lstsq and pinv use these. tests/native/spectral_test.py covers them.
 _OTHER_STEPS += (steps.Eigh, steps.Svd)
+# It runs when a class loads its weights. tests/classes/c_interface_test.py covers it.
+_OTHER_STEPS += (steps.PackPanels,)
 
 # Of a kind of step: what tells its variants apart, and the variants.
 _VARIANTS = {
