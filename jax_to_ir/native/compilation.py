@@ -35,6 +35,10 @@ class Compilation:
     optimized_text: str
 
     @functools.cached_property
+    def original(self) -> Module:
+        return parser.parse(self.original_text)
+
+    @functools.cached_property
     def optimized(self) -> Module:
         return parser.parse(self.optimized_text)
 

@@ -6,7 +6,6 @@ import json
 from typing import Any
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.hlo import parser
 from jax_to_ir.native.compilation import Compilation
 from jax_to_ir.native.settings import CHOICES, MatmulChoice, Options, Settings
 
@@ -36,7 +35,7 @@ class Profile:
 
 def subject_of(compiled: Compilation, options: Options, xla: str) -> dict[str, Any]:
     """A program goes by its operations and shapes, which outlast moved lines and new weights."""
-    instructions = parser.parse(compiled.original_text).instructions.values()
+    instructions = compiled.original.instructions.values()
     operations = sorted(f"{i.opcode} {i.target} {list(map(str, i.arrays))}" for i in instructions)
     program = hashlib.sha256("\n".join(operations).encode()).hexdigest()[:16]
     return {"program": program, "cpu": options.target.cpu, "threads": options.threads, "xla": xla}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from jax_to_ir.hlo import costs, parser
+from jax_to_ir.hlo import costs
 from jax_to_ir.hlo.module import Module
 from jax_to_ir.native import pipeline
 from jax_to_ir.native.compilation import Compilation, Json
@@ -35,7 +35,7 @@ def of_program(
     report: Json = _start(name) | {"cpu": cpu, "xla": manifest["xla"], "jax": manifest["jax"]}
     report["parameters"] = parameters
     report["results"] = [_port(index, port) for index, port in enumerate(outputs)]
-    report |= _costs(parser.parse(compiled.original_text))
+    report |= _costs(compiled.original)
     report["kernels"] = kernels.of_entry_point(entry_point, compiled.optimized)
     report["memory"] = memory.of_plan(plan, compiled)
 

@@ -12,8 +12,6 @@ MAX_SHORT_SIDE = 64
 MAX_ELEMENTS = 65_536
 
 _PIVOTED_QR = re.compile(r"lapack_[sdcz]geqp3_ffi")
-# JAX's functions whose results do not depend on the signs of the vectors inside them.
-_SOLVERS = re.compile(r"\bjit\(_(lstsq|pinv)\)")
 
 
 def route_least_squares(plan: Plan) -> Plan:
@@ -22,7 +20,7 @@ def route_least_squares(plan: Plan) -> Plan:
             return call
         if _PIVOTED_QR.fullmatch(call.target):
             return _pivoted_qr(call)
-        return route_spectral.in_the_runtime(call) if _SOLVERS.search(call.origin.scope) else call
+        return route_spectral.in_the_runtime(call) if call.is_in_solver else call
 
     return plan.map_steps(FfiCall, route)
 

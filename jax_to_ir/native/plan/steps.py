@@ -322,6 +322,8 @@ class FfiCall(Step):
     arguments: tuple[Buffer, ...]
     results: tuple[Buffer, ...]
     attributes: Mapping[str, FfiAttribute]
+    # Only lstsq or pinv reads its results, so no caller sees the signs of its vectors.
+    is_in_solver: bool = False
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

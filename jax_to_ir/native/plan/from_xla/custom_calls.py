@@ -21,6 +21,7 @@ class CustomCall:
     backend_config: str
     arguments: tuple[Buffer, ...]
     results: tuple[Buffer, ...]
+    is_in_solver: bool
 
     def attributes(self) -> Mapping[str, FfiAttribute]:
         # It imports MLIR, which few programs need.
@@ -52,6 +53,7 @@ def step_for(call: CustomCall, handler: str | None) -> Step:
         arguments=call.arguments,
         results=call.results,
         attributes=call.attributes(),
+        is_in_solver=call.is_in_solver,
     )
 
 

@@ -12,6 +12,7 @@ from jax_to_ir.native.plan import convolutions, matmuls, ports, steps
 from jax_to_ir.native.plan.buffers import Buffer, constant
 from jax_to_ir.native.plan.from_xla import custom_calls, operations
 from jax_to_ir.native.plan.from_xla.buffers import BufferAssignment
+from jax_to_ir.native.plan.from_xla.solvers import Solvers
 from jax_to_ir.native.plan.plan import EntryPoint
 from jax_to_ir.native.plan.steps import Origin, Step, UnsupportedError
 
@@ -32,6 +33,7 @@ class _ThunkReader:
         self._operations = operations.read(compiled.description["computations"])
         # It only labels the steps with their scopes and lines.
         self._text = compiled.optimized
+        self._solvers = Solvers(compiled)
         self._readers: dict[str, Callable[[Origin, Json], Iterable[Step]]] = {
             "call": lambda _, thunk: self.sequence(thunk["called_sequence"]),
             "collective": self._collective,
@@ -191,8 +193,9 @@ class _ThunkReader:
             self._buffers.arrays_at(thunk["op_buffers"][f"{side}_shapes"])
             for side in ("arguments", "results")
         )
+        in_solver = self._solvers.alone_use(origin.name)
         call = custom_calls.CustomCall(
-            origin, thunk["target_name"], thunk["backend_config"], arguments, results
+            origin, thunk["target_name"], thunk["backend_config"], arguments, results, in_solver
         )
         yield custom_calls.step_for(call, self._handlers.get(call.target))
 
