@@ -10,7 +10,7 @@ filegroup(
         "**/templates/*",
     ]) + [
         "//bazel/private:targets.bzl",
-        "//cc_consumer/native:shared_constants.h",
+        "//cc_consumer/native/shared:constants.h",
     ],
 )
 

@@ -27,12 +27,8 @@ exports_files(
         "kernels/bit_packing.cc",
         "kernels/bit_packing.h",
         "kernels/summation.h",
-        "shared_constants.h",
     ],
-    visibility = [
-        "//cc_consumer/xla:__pkg__",
-        "//jax_to_ir:__subpackages__",
-    ],
+    visibility = ["//cc_consumer/xla:__pkg__"],
 )
 
 KERNEL_SOURCES = glob(
@@ -159,7 +155,7 @@ cc_library(
 
 cc_library(
     name = "shared_constants",
-    hdrs = ["shared_constants.h"],
+    hdrs = ["//cc_consumer/native/shared:constants.h"],
 )
 
 cc_library(
@@ -187,6 +183,7 @@ filegroup(
     ]) + [
         "//cc_consumer:result.h",
         "//cc_consumer/native/hosted:headers",
+        "//cc_consumer/native/shared:constants.h",
     ],
     visibility = ["//tests:__subpackages__"],
 )

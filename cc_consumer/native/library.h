@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "cc_consumer/native/arch/arch.h"
-#include "cc_consumer/native/shared_constants.h"
+#include "cc_consumer/native/shared/constants.h"
 
 struct RulesJaxPool;
 

@@ -42,7 +42,7 @@ pinned_object(
         "//cc_consumer/lapack:lapack.h",
         "//cc_consumer/native:kernels/bit_packing.h",
         "//cc_consumer/native:kernels/summation.h",
-        "//cc_consumer/native:shared_constants.h",
+        "//cc_consumer/native/shared:constants.h",
         "@rules_jax_xla//:headers",
     ],
     copts = ["-DEIGEN_MAX_ALIGN_BYTES=64"],

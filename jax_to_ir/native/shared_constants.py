@@ -1,9 +1,9 @@
-"""The sizes and thresholds of cc_consumer/native/shared_constants.h, which explains them."""
+"""The sizes and thresholds of cc_consumer/native/shared/constants.h, which explains them."""
 
 import re
 from pathlib import Path
 
-_HEADER = Path(__file__).parents[2] / "cc_consumer/native/shared_constants.h"
+_HEADER = Path(__file__).parents[2] / "cc_consumer/native/shared/constants.h"
 _VALUES = {
     name: int(value)
     for name, value in re.findall(r"constexpr int64_t (\w+) = (\d+);", _HEADER.read_text())

@@ -6,7 +6,7 @@
 #include "cc_consumer/native/arch/arch.h"
 #include "cc_consumer/native/kernels/matmul.h"
 #include "cc_consumer/native/kernels/summation.h"
-#include "cc_consumer/native/shared_constants.h"
+#include "cc_consumer/native/shared/constants.h"
 
 namespace rules_jax::native {
 

@@ -5,7 +5,7 @@
 
 #include "cc_consumer/native/kernels/scalars.h"
 #include "cc_consumer/native/kernels/summation.h"
-#include "cc_consumer/native/shared_constants.h"
+#include "cc_consumer/native/shared/constants.h"
 
 namespace rules_jax::native {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "cc_consumer/native/shared_constants.h"
+#include "cc_consumer/native/shared/constants.h"
 
 namespace rules_jax::native {
 

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "cc_consumer/native/shared_constants.h"
+#include "cc_consumer/native/shared/constants.h"
 
 namespace rules_jax::native {
 

@@ -4,7 +4,7 @@
 #include "cc_consumer/native/arch/arch.h"
 #include "cc_consumer/native/kernels/microkernels/matvec.h"
 #include "cc_consumer/native/kernels/microkernels/results.h"
-#include "cc_consumer/native/shared_constants.h"
+#include "cc_consumer/native/shared/constants.h"
 #include RJ_TRANSPOSE_H
 
 namespace rules_jax::native {
