@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import statistics
 import subprocess
 import tempfile
@@ -66,6 +67,8 @@ def shared_weights() -> None:
 
 
 if __name__ == "__main__":
+    # A virtual machine's cores can differ in speed, and processes that alternate take one each.
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     for each in CALLERS:
         many_leaves(each)
     shared_weights()

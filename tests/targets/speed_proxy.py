@@ -5,6 +5,7 @@ No other target's hardware is at hand, so this is our only measure of the retarg
 
 import dataclasses
 import json
+import os
 import statistics
 import tempfile
 
@@ -54,6 +55,8 @@ def ratios(driver, fn, shapes, target):
 
 
 def main():
+    # A virtual machine's cores can differ in speed, and processes that alternate take one each.
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     print("Each cell is the median ratio, and its quartiles.\n")
     print(f"| function | {' | '.join(CPUS)} |\n|---|{'---:|' * len(CPUS)}")
     with tempfile.TemporaryDirectory() as directory:
