@@ -1,7 +1,6 @@
 """Places every buffer in the caller's memory, the scratch memory, the constants or the weights."""
 
 import dataclasses
-import hashlib
 
 from jax_to_ir.native.plan.buffers import (
     Allocation,
@@ -39,18 +38,14 @@ class _ConstantPool:
     def __init__(self) -> None:
         self.parts: list[bytes | memoryview] = []
         self._size = 0
-        self._offsets: dict[Constant, int] = {}
-        self._offsets_by_digest: dict[bytes, int] = {}
+        self._offsets: dict[bytes, int] = {}
 
     def offset_of(self, constant: Constant) -> int:
-        if constant not in self._offsets:
-            data, digest = constant.data, hashlib.sha256(constant.data).digest()
-            if digest not in self._offsets_by_digest:
-                self._offsets_by_digest[digest] = self._size
-                self.parts += [data, bytes(-len(data) % ALIGNMENT)]
-                self._size += aligned(len(data))
-            self._offsets[constant] = self._offsets_by_digest[digest]
-        return self._offsets[constant]
+        if constant.digest not in self._offsets:
+            self._offsets[constant.digest] = self._size
+            self.parts += [constant.data, bytes(-len(constant.data) % ALIGNMENT)]
+            self._size += aligned(len(constant.data))
+        return self._offsets[constant.digest]
 
 
 class _WeightPool:

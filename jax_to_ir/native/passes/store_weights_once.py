@@ -21,7 +21,7 @@ _LEAST_BYTES_TO_PACK = 4 << 10
 def store_weights_once(plan: Plan) -> Plan:
     if not plan.preparation:  # A single `program` spends memory where that makes it faster.
         return plan
-    identities, target = _Identities(), plan.options.target
+    target = plan.options.target
 
     def as_packable(step: Step) -> Gemm | None:
         gemm = _as_gemm(step)
@@ -31,19 +31,19 @@ def store_weights_once(plan: Plan) -> Plan:
     plain: dict[object, Buffer] = {}
     forms = collections.defaultdict(set)
     for entry in plan.entry_points:
-        plain |= {identities.of(written): written for _, written in entry.allocated_weights()}
+        plain |= {_identity(written): written for _, written in entry.allocated_weights()}
     for step in dataclasses.replace(plan, preparation=None).steps():
         gemm = as_packable(step)
         if gemm and gemm.rhs.is_loaded:
-            forms[identities.of(gemm.rhs)].add(packed_form(gemm))
+            forms[_identity(gemm.rhs)].add(packed_form(gemm))
         read = [gemm.lhs] if gemm else [] if is_control_flow(step) else buffers_of(step)
-        plain |= {identities.of(each): each for each in read if each.is_invariant}
+        plain |= {_identity(each): each for each in read if each.is_invariant}
 
     def rewrite(step: Step) -> Step:
         gemm = as_packable(step)
         if not gemm or gemm.rhs.size < _LEAST_BYTES_TO_SHARE:
             return gemm or step
-        identity = identities.of(gemm.rhs)
+        identity = _identity(gemm.rhs)
         if identity in plain or len(forms[identity]) > 1:
             return dataclasses.replace(step, may_be_packed=False) if step is gemm else step
         if original := _transposed_original(gemm, plain):
@@ -56,19 +56,9 @@ def store_weights_once(plan: Plan) -> Plan:
     return plan.map_steps(Step, rewrite)
 
 
-class _Identities:
+def _identity(buffer: Buffer) -> object:
     """Each method has constants of its own, so those go by their content."""
-
-    def __init__(self) -> None:
-        self._digests: dict[Constant, bytes] = {}
-
-    def of(self, buffer: Buffer) -> object:
-        storage = buffer.storage
-        if not isinstance(storage, Constant):
-            return storage
-        if storage not in self._digests:
-            self._digests[storage] = hashlib.sha256(storage.data).digest()
-        return self._digests[storage]
+    return buffer.storage.digest if isinstance(buffer.storage, Constant) else buffer.storage
 
 
 def _as_gemm(step: Step) -> Gemm | None:

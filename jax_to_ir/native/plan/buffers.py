@@ -1,6 +1,8 @@
 """The arrays that steps read and write, and the memory that those lie in."""
 
 import dataclasses
+import functools
+import hashlib
 import math
 import re
 from collections.abc import Sequence
@@ -28,6 +30,10 @@ class Allocation:
 @dataclasses.dataclass(frozen=True, eq=False)
 class Constant:
     data: bytes | memoryview
+
+    @functools.cached_property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.data).digest()
 
 
 @dataclasses.dataclass(frozen=True)
