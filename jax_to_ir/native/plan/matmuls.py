@@ -55,21 +55,17 @@ def batched(
     sides = ((call.lhs_axes, lhs), (call.rhs_axes, rhs), (batch_axes + "mn", result))
     sizes = {a: size for axes, side in sides for a, size in zip(axes, side.shape, strict=True)}
     strides = [dict(zip(axes, side.strides, strict=True)) for axes, side in sides]
-    if not batch_axes:
-        left, right, out = (
-            Strides(0, *(side[axis] for axis in axes))
-            for side, axes in zip(strides, ("mk", "kn", "mn"), strict=True)
-        )
-        shape = MatmulShape(1, sizes["m"], sizes["n"], sizes["k"], left, right, out)
-        return Matmul(origin=origin, shape=shape, lhs=lhs, rhs=rhs, result=result)
-    *outer, inner = sorted(batch_axes, key=sizes.__getitem__)
+    *outer, inner = sorted(batch_axes, key=sizes.__getitem__) or [""]
     matrices = (
-        Strides(*(side[axis] for axis in inner + axes))
+        Strides(side.get(inner, 0), *(side[axis] for axis in axes))
         for side, axes in zip(strides, ("mk", "kn", "mn"), strict=True)
     )
+    shape = MatmulShape(sizes.get(inner, 1), sizes["m"], sizes["n"], sizes["k"], *matrices)
+    if not batch_axes:
+        return Matmul(origin=origin, shape=shape, lhs=lhs, rhs=rhs, result=result)
     return BatchedMatmul(
         origin=origin,
-        shape=MatmulShape(sizes[inner], sizes["m"], sizes["n"], sizes["k"], *matrices),
+        shape=shape,
         lhs=lhs,
         rhs=rhs,
         result=result,
