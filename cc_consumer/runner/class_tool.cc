@@ -4,6 +4,7 @@
 
 #include "cc_consumer/formats/manifest.h"
 #include "cc_consumer/internal/errors.h"
+#include "cc_consumer/native/loading.h"
 #include "cc_consumer/native/methods/weights.h"
 #include "cc_consumer/runner/linked_function.h"
 
@@ -28,12 +29,9 @@ Result<Weights> LoadWeightFiles(const native::Class& model, const Options& optio
   }
   if (!model.prepare || options.print_signature) return Weights();
   if (options.weights.empty()) return Error{"its weights are not embedded, so give --weights=FILE"};
-  std::vector<const char*> files;
-  for (const std::string& file : options.weights) files.push_back(file.c_str());
-  const RulesJaxWeights* weights;
-  if (const char* error = native::LoadWeights(model, files.data(), files.size(), &weights))
-    return Error{error};
-  return Weights(weights, native::Release);
+  const native::NewWeights made = native::Load(model, options.weights);
+  if (made.error) return Error{made.error};
+  return Weights(made.weights, native::Release);
 }
 
 // Calls the method as a C program would.
