@@ -82,7 +82,7 @@ def test_any_keys_give_structs_of_the_size_that_the_runtime_expects(tmp_path):
         parameters.give_identifiers(listed, types)
         lines.append(f"void Step({', '.join(p.declaration for p in listed)});")
         lines += [
-            f"static_assert(sizeof({p.type_name}) == {p.size});" for p in listed if not p.array
+            f"static_assert(sizeof({p.type_name}) == {p.type.size});" for p in listed if not p.array
         ]
         classes.append(
             "\n".join([f"namespace n{len(classes)} {{ struct Tested {{", *lines, "}; }"])

@@ -30,10 +30,6 @@ class Parameter:
         return None if isinstance(self.type, TreeType) else self.leaves[0]
 
     @property
-    def size(self) -> int:
-        return self.array.size if self.array else self.type.size
-
-    @property
     def declaration(self) -> str:
         if not (array := self.array):
             return f"{'' if self.is_result else 'const '}{self.type_name}& {self.identifier}"
