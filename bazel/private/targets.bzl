@@ -10,6 +10,7 @@ _HOSTED = {
     "has_openblas": False,
     "has_threads": True,
     "pointer_bytes": 8,
+    "wider": "",
 }
 
 _SINGLE_THREADED_32_BIT = {
@@ -17,6 +18,7 @@ _SINGLE_THREADED_32_BIT = {
     "has_openblas": False,
     "has_threads": False,
     "pointer_bytes": 4,
+    "wider": "",
 }
 
 _X86_64 = _HOSTED | {
@@ -36,6 +38,7 @@ _AARCH64 = _HOSTED | {
     "llvm_cpu": "generic",
     "llvm_features": "+neon",
     "microkernels": "neon",
+    "panel_bytes": 32,
     "vector_bytes": 16,
 }
 
@@ -46,13 +49,16 @@ TARGETS = {
         "cpu": "x86-64-v3",
         "llvm_cpu": "x86-64-v3",
         "microkernels": "x86_64_v3",
+        "panel_bytes": 64,
         "vector_bytes": 32,
+        "wider": "x86-64-v4",
     },
     "x86-64-v2": _X86_64 | {
         "copts": ["-msse4.2"],
         "cpu": "x86-64-v2",
         "llvm_cpu": "x86-64-v2",
         "microkernels": "x86_64_v2",
+        "panel_bytes": 32,
         "vector_bytes": 16,
     },
     "x86-64-v4": _X86_64 | {
@@ -60,6 +66,7 @@ TARGETS = {
         "cpu": "x86-64-v4",
         "llvm_cpu": "x86-64-v4",
         "microkernels": "x86_64_v4",
+        "panel_bytes": 64,
         "vector_bytes": 64,
     },
     "linux_aarch64": _AARCH64 | {
@@ -92,6 +99,7 @@ TARGETS = {
         "os": "wasi",
         "platform": "wasm32",
         "triple": "wasm32-unknown-wasi",
+        "panel_bytes": 32,
         "vector_bytes": 16,
     },
     "cortex_m4": _SINGLE_THREADED_32_BIT | {
@@ -106,6 +114,7 @@ TARGETS = {
         "platform": "cortex_m4",
         # Without the vendor, LLVM would pass floats in integer registers.
         "triple": "thumbv7em-unknown-none-eabihf",
+        "panel_bytes": 16,
         # It has no vectors. A tile of this width fills its 32 floating-point registers.
         "vector_bytes": 8,
     },

@@ -8,7 +8,7 @@ visibility("//...")
 
 # By the C++ namespace of their microkernels. The portable ones run on any processor.
 INSTRUCTION_SETS = {target["microkernels"]: target for target in TARGETS.values()} | {
-    "portable": {"copts": [], "cpu": "", "vector_bytes": 16},
+    "portable": {"copts": [], "cpu": "", "panel_bytes": 32, "vector_bytes": 16},
 }
 
 def _platforms(instruction_set):
@@ -39,6 +39,7 @@ def microkernel_library(name, instruction_set, copts = [], **kwargs):
         linkstatic = True,
         local_defines = [
             "RJ_MICROKERNELS=" + instruction_set,
+            "RJ_PANEL_BYTES=%d" % description["panel_bytes"],
             "RJ_VECTOR_BYTES=%d" % description["vector_bytes"],
         ] + (["RJ_PORTABLE"] if instruction_set == "portable" else []),
         deps = [Label(":kernel_headers")],

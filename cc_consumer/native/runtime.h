@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "cc_consumer/native/kernels/attention.h"
 #include "cc_consumer/native/kernels/bit_packing.h"
 #include "cc_consumer/native/kernels/convolution.h"
 #include "cc_consumer/native/kernels/factorizations.h"

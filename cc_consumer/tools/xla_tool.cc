@@ -3,6 +3,7 @@
 //
 //   {"do": "write_hlo", "stablehlo": PATH, "proto": PATH, "text": PATH}
 //   {"do": "check", "program": PATH, "shapes": [[SIZE...]...], "custom_calls": [PATH...]}
+//   {"do": "write_graph", "program": PATH, "path": PATH, "custom_calls": [PATH...]}
 //   {"do": "compile", "program": PATH, "triple": TRIPLE, "cpu": CPU, "directory": PATH,
 //    "custom_calls": [PATH...], "options": TEXT}
 //
@@ -38,6 +39,7 @@ Result<FileContent> OpenProgram(const Json& request) {
   return file;
 }
 
+// Both steps of it: writing the graph, and compiling.
 Result<> CompileAheadOfTime(const RjXlaApi& xla, const Json& request) {
   RJ_ASSIGN_OR_RETURN(const FileContent file, OpenProgram(request));
   RJ_ASSIGN_OR_RETURN(const Artifact artifact, Inspect(file.bytes()));
@@ -45,6 +47,8 @@ Result<> CompileAheadOfTime(const RjXlaApi& xla, const Json& request) {
   RJ_RETURN_IF_ERROR(CheckWriter(artifact, xla.identity));
   RJ_RETURN_IF_ERROR(ProvideCustomCalls(artifact.manifest));
   const XlaSource source({artifact, file.bytes(), {}}, /*platform_index=*/-1);
+  if (request["do"].string == "write_graph")
+    return ToResult(xla.write_graph(source.get(), request["path"].string.c_str()));
   const RjTarget target{request["triple"].string.c_str(), request["cpu"].string.c_str()};
   return ToResult(xla.compile_ahead_of_time(source.get(), target, request["options"].string.c_str(),
                                             request["directory"].string.c_str()));
@@ -79,7 +83,7 @@ Result<> Check(const Json& request) {
 Result<> Serve(const RjXlaApi& xla, const std::string& line) {
   RJ_ASSIGN_OR_RETURN(const Json request, Json::Parse(line));
   if (request["do"].string == "check") return Check(request);
-  if (request["do"].string == "compile") return CompileAheadOfTime(xla, request);
+  if (request["do"].string == "compile" || request["do"].string == "write_graph") return CompileAheadOfTime(xla, request);
   if (request["do"].string == "list_large_constants" ||
       request["do"].string == "constants_to_parameters")
     return ShareConstants(xla, request);

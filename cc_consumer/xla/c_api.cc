@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cc_consumer/lapack/lapack.h"
+#include "cc_consumer/xla/aot/graph_edits.h"
 #include "cc_consumer/xla/executable.h"
 #include "cc_consumer/xla/large_constants.h"
 #include "cc_consumer/xla/undeclared.h"
@@ -88,6 +89,10 @@ RjError CompileObject(const RjSource* source, RjTarget target, const char* optio
   return Guard([&] { return CompileAheadOfTime(*source, target, options, directory); });
 }
 
+RjError WriteGraphFile(const RjSource* source, const char* path) {
+  return Guard([&] { return WriteGraph(*source, path); });
+}
+
 RjError ListConstants(const RjSource* source, const char* directory) {
   return Guard([&] { return ListLargeConstants(*source, directory); });
 }
@@ -148,6 +153,7 @@ const RjXlaApi* RulesJaxXlaApi() {
                             InterpretSource,
                             DescribeModule,
                             ListConstants,
-                            MakeParameters};
+                            MakeParameters,
+ WriteGraphFile};
   return &api;
 }

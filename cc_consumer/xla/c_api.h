@@ -107,7 +107,7 @@ typedef struct {
   RjError (*register_lapack)(const char* path);
   // Compiles HLO for `target`. `options` is a DebugOptions in protobuf's text format. Into
   // `directory` go kernels.o, constants.bin, plan.json, and the HLO as original.txt and
-  // optimized.txt.
+  // optimized.txt. If it holds edits.txt, that is applied first, as aot/graph_edits.h explains.
   RjError (*compile_ahead_of_time)(const RjSource* source, RjTarget target, const char* options,
                                    const char* directory);
   // `deserialize` stands in for `compile` on what `serialize` gave. Neither takes a GraphDef.
@@ -131,6 +131,8 @@ typedef struct {
   RjError (*list_large_constants)(const RjSource* source, const char* directory);
   RjError (*constants_to_parameters)(const RjSource* source, const int64_t* numbers, size_t count,
                                      const char* stamp, const char* path);
+  // aot/graph_edits.h explains it.
+  RjError (*write_graph)(const RjSource* source, const char* path);
 } RjXlaApi;
 
 const RjXlaApi* RulesJaxXlaApi(void);

@@ -2,6 +2,7 @@
 // compiling these files does. So names in anonymous namespaces must differ from file to file.
 #include "cc_consumer/xla/aot/ahead_of_time.cc"
 #include "cc_consumer/xla/aot/canonical_forms.cc"
+#include "cc_consumer/xla/aot/graph_edits.cc"
 #include "cc_consumer/xla/aot/kernel_hooks.cc"
 #include "cc_consumer/xla/aot/kernel_order.cc"
 #include "cc_consumer/xla/aot/operations_json.cc"

@@ -58,6 +58,10 @@ class XlaTool:
         """Loads and compiles `program` as a user's binary would, for inputs of these shapes."""
         self._ask(do="check", program=str(program), shapes=shapes, custom_calls=libraries)
 
+    def write_graph(self, program: Path, libraries: Sequence[str], path: Path) -> None:
+        """cc_consumer/xla/aot/graph_edits.h explains it."""
+        self._ask(do="write_graph", program=str(program), custom_calls=libraries, path=str(path))
+
     def compile(
         self,
         program: Path,

@@ -93,6 +93,9 @@ def _runtime_call(call: runtime_calls.RuntimeCall, operands: list[Array], result
             return Cost("matmul", 2 * result.count * operands[0].shape[-1])
         case runtime_calls.BatchedMatmulCall():
             return Cost("matmul", 2 * result.count * operands[0].shape[call.lhs_axes.index("k")])
+        case runtime_calls.FusedCall():
+            kind = {"attention": "matmul", "softmax": "reduction"}.get(call.name, call.name)
+            return Cost(kind, call.flops, call.transcendentals)
         case runtime_calls.ReduceCall():
             return Cost("reduction", sum(array.count for array in operands) - result.count)
 

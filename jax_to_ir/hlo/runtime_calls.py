@@ -1,6 +1,6 @@
 """Decodes the custom calls that stand for the native runtime's kernels.
 
-cc_consumer/xla/aot/runtime_calls.cc writes them before XLA compiles a library."""
+cc_consumer/xla/aot/runtime_calls.cc and jax_to_ir/native/fusion write them before XLA compiles a library."""
 
 import dataclasses
 import re
@@ -23,7 +23,7 @@ class ReduceCall(_Call):
 
 @dataclasses.dataclass(frozen=True)
 class BatchedMatmulCall(_Call):
-    # A letter for each axis, as in einsum: m, n and k, and a to d for the batch, if any.
+    # A letter for each axis, as in einsum: m, n and k, and a to d for the batch.
     lhs_axes: str
     rhs_axes: str
 
@@ -33,7 +33,26 @@ class Int8MatmulCall(_Call):
     rhs_is_transposed: bool
 
 
-RuntimeCall = ReduceCall | BatchedMatmulCall | Int8MatmulCall
+@dataclasses.dataclass(frozen=True)
+class FusedCall(_Call):
+    """A matmul, a convolution, an attention or a softmax, with all that was fused into it."""
+
+    flops: int
+    transcendentals: int
+    # Among the steps that the compiler made for these calls.
+    number: int = 0
+
+    @property
+    def target(self) -> str:
+        costs = f"flops={self.flops},transcendentals={self.transcendentals}"
+        return f"{PREFIX}{self.name}:{self.number},{costs}"
+
+
+RuntimeCall = ReduceCall | BatchedMatmulCall | Int8MatmulCall | FusedCall
+
+_FUSED = re.compile(
+    r"(attention|convolution|matmul|softmax):(\d{1,9}),flops=(\d{1,30}),transcendentals=(\d{1,30})"
+)
 
 
 def decode(target: str) -> RuntimeCall | None:
@@ -45,7 +64,9 @@ def decode(target: str) -> RuntimeCall | None:
         return ReduceCall(name)
     if name in ("byte_product", "byte_product_transposed"):
         return Int8MatmulCall(name, name.endswith("_transposed"))
-    if axes := re.fullmatch(r"product:([a-dmk]{2,6}),([a-dnk]{2,6})", name):
+    if fused := _FUSED.fullmatch(name):
+        return FusedCall(fused[1], int(fused[3]), int(fused[4]), int(fused[2]))
+    if axes := re.fullmatch(r"product:([a-dmk]{3,6}),([a-dnk]{3,6})", name):
         batch = "abcd"[: len(axes[1]) - 2]
         if (sorted(axes[1]), sorted(axes[2])) == ([*batch, *"km"], [*batch, *"kn"]):
             return BatchedMatmulCall("product", axes[1], axes[2])

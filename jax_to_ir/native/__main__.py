@@ -13,7 +13,8 @@ from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.errors import UserError
 from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import openblas_note, profile, target_flags
-from jax_to_ir.native.compilation import Compilation, Json, compile_program
+from jax_to_ir.native.compilation import compile_program
+from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.plan.methods import Methods
 from jax_to_ir.native.settings import Options
 from jax_to_ir.native.shared_programs import share_constants

@@ -1,4 +1,4 @@
-"""What XLA makes of a program ahead of time."""
+"""Has XLA compile a program ahead of time."""
 
 import dataclasses
 import functools
@@ -12,35 +12,18 @@ from jax_to_ir.errors import UserError
 from jax_to_ir.export.xla_tool import XlaError, XlaTool
 from jax_to_ir.hlo import parser
 from jax_to_ir.hlo.module import Module
+from jax_to_ir.native.fusion.edits import Edits
+from jax_to_ir.native.fusion.find import find_edits
+from jax_to_ir.native.plan.compiled import Compilation
+from jax_to_ir.native.plan.from_xla import operations
 from jax_to_ir.native.settings import Options
 from jax_to_ir.native.targets import TARGETS
 from jax_to_ir.signature import stamp
-
-Json = dict[str, Any]
 
 # At this level XLA expands its mathematical functions, and leaves loops for LLVM to vectorize.
 _STOP_AT_IR = 'xla_backend_optimization_level: 0 xla_dump_emitter_re: "llvm"'
 # Its vectors are 128 bits wide, and no other target's are wider.
 _IR_TARGET = TARGETS["x86-64-v2"]
-
-
-@dataclasses.dataclass
-class Compilation:
-    # The thunks, the buffer assignment and the operations, as cc_consumer/xla/aot writes them.
-    description: Json
-    literals: memoryview
-    # An object, or LLVM IR if the target is retargeted. It is empty if there are no kernels.
-    kernels: bytes
-    original_text: str
-    optimized_text: str
-
-    @functools.cached_property
-    def original(self) -> Module:
-        return parser.parse(self.original_text)
-
-    @functools.cached_property
-    def optimized(self) -> Module:
-        return parser.parse(self.optimized_text)
 
 
 def compile_program(
@@ -54,7 +37,7 @@ def compile_program(
     """`more_options` are XLA's debug options. If they ask for dumps, those go to `dump`."""
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
-        chosen = options.settings.debug_options(options.threads, options.has_methods)
+        chosen = options.settings.debug_options(options.threads)
         debug_options = [chosen, more_options]
         target = options.target
         if target.is_retargeted:
@@ -64,6 +47,7 @@ def compile_program(
         if dump:
             debug_options.append(f"xla_dump_to: {json.dumps(str(dump), ensure_ascii=False)}")
         try:
+            edits = _write_edits(program, options, libraries, xla, directory)
             xla.compile(
                 program,
                 target.triple,
@@ -88,7 +72,19 @@ def compile_program(
             else kernels,
             original_text=(directory / "original.txt").read_text(errors="replace"),
             optimized_text=(directory / "optimized.txt").read_text(errors="replace"),
+            fused_steps=edits.steps,
         )
+
+
+def _write_edits(
+    program: Path, options: Options, libraries: Sequence[str], xla: XlaTool, directory: Path
+) -> Edits:
+    xla.write_graph(program, libraries, directory / "graph.json")
+    computations = json.loads((directory / "graph.json").read_bytes(), parse_int=_integer)
+    edits = find_edits(operations.read(computations), options)
+    if text := edits.to_text():
+        (directory / "edits.txt").write_text(text)
+    return edits
 
 
 def _read_ir(dump: Path) -> bytes:

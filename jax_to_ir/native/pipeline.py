@@ -3,12 +3,15 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
-from jax_to_ir.native.compilation import Compilation, Json
+from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.passes.assign_buffers import assign_buffers
 from jax_to_ir.native.passes.bind_weights import bind_weights
 from jax_to_ir.native.passes.check_target import check_target
 from jax_to_ir.native.passes.choose_blocks import choose_blocks
-from jax_to_ir.native.passes.fuse_epilogues import fuse_epilogues
+from jax_to_ir.native.passes.block_factorizations import block_factorizations
+from jax_to_ir.native.passes.choose_convolutions import choose_convolutions
+from jax_to_ir.native.passes.merge_small_steps import merge_small_steps
+from jax_to_ir.native.passes.pack_narrow_weights import pack_narrow_weights
 from jax_to_ir.native.passes.hoist_weight_steps import hoist_weight_steps
 from jax_to_ir.native.passes.pack_weights import pack_weights
 from jax_to_ir.native.passes.reserve_workspace import reserve_workspace
@@ -32,10 +35,13 @@ PASSES: tuple[Callable[[Plan], Plan], ...] = (
     route_pooling,
     route_spectral,
     route_least_squares,
+    merge_small_steps,
+    block_factorizations,
     store_weights_once,
     choose_blocks,
-    fuse_epilogues,
     pack_weights,
+    pack_narrow_weights,
+    choose_convolutions,
     reserve_workspace,
     # After every rewrite, because it drops the constants that no step reads any more.
     assign_buffers,

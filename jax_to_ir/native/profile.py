@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.native.compilation import Compilation
+from jax_to_ir.native.plan.compiled import Compilation
 from jax_to_ir.native.settings import CHOICES, MatmulChoice, Options, Settings
 
 FORMAT = "rules_jax.profile"

@@ -16,6 +16,12 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     # How many vectors XLA's matrix-vector product works on at once.
     "matvec_tiling": (8, 4, 16),
     "reductions": ("runtime", "xla"),
+    "straight_line": ("sparse", "dense", "off"),
+    "epilogues": ("runtime", "xla"),
+    "attention": ("one pass", "separate"),
+    "winograd": (True, False),
+    # Whether to use AVX-512 microkernels where the processor has them, though `cpu` does not.
+    "wider_microkernels": (True, False),
 }
 
 
@@ -28,15 +34,23 @@ class MatmulChoice:
     depth: int = 384
 
 
+def matmul_key(kind: str, batch: int, m: int, n: int, k: int) -> str:
+    """By which a profile knows a matmul."""
+    return f"{kind} {batch}*[{m},{k}]x[{k},{n}]"
+
+
 @dataclasses.dataclass(frozen=True)
 class Settings:
     compiler: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     # By a matmul's type and sizes.
     matmuls: Mapping[str, MatmulChoice] = dataclasses.field(default_factory=dict)
 
-    def debug_options(self, threads: int, has_methods: bool = False) -> str:
+    def choice(self, name: str) -> Any:
+        return self.compiler.get(name, CHOICES[name][0])
+
+    def debug_options(self, threads: int) -> str:
         """For XLA, in protobuf's text format."""
-        chosen = {name: choices[0] for name, choices in CHOICES.items()} | dict(self.compiler)
+        chosen = {name: self.choice(name) for name in CHOICES}
         extra = {
             "xla_cpu_small_while_loop_byte_threshold": chosen["small_loop_bytes"],
             "xla_llvm_dot_tiling_factor": chosen["matvec_tiling"],
@@ -45,8 +59,6 @@ class Settings:
             extra["xla_cpu_disable_loop_unrolling"] = ""
         if chosen["reductions"] == "xla":
             extra["xla_rules_jax_leave_reductions"] = ""
-        if has_methods:
-            extra["xla_rules_jax_share_weights"] = ""
         if threads > 1:
             extra["xla_rules_jax_threads"] = threads
         return "\n".join(
@@ -74,3 +86,9 @@ class Options:
     settings: Settings = dataclasses.field(default_factory=Settings)
     # Whether the library is a class with `programs`, whose methods share weights.
     has_methods: bool = False
+
+    @property
+    def wider_target(self) -> targets.Target | None:
+        """The one whose microkernels are chosen at run time, if the processor can run them."""
+        is_wanted = self.target.wider and self.settings.choice("wider_microkernels")
+        return targets.TARGETS[self.target.wider] if is_wanted else None

@@ -10,13 +10,10 @@ _VALUES = {
 }
 
 ALIGNMENT = _VALUES["kAlignment"]
-VECTORS_PER_PANEL = _VALUES["kVectorsPerPanel"]
 MAX_NARROW_COLUMNS = _VALUES["kMaxNarrowColumns"]
 NARROW_RUN_LENGTH = _VALUES["kNarrowRunLength"]
 WIDE_RUN_LENGTH = _VALUES["kWideRunLength"]
 SORT_BYTES_PER_OPERAND = _VALUES["kSortBytesPerOperand"]
 SORT_BYTES_PER_ELEMENT = _VALUES["kSortBytesPerElement"]
-FFT_BYTES_PER_ELEMENT = _VALUES["kFftBytesPerElement"]
-FFT_BYTES_PER_AXIS_ELEMENT = _VALUES["kFftBytesPerAxisElement"]
 BOOKKEEPING_BYTES = _VALUES["kBookkeepingBytes"]
 MAX_FFI_BUFFERS = _VALUES["kMaxFfiBuffers"]

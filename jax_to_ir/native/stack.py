@@ -30,6 +30,8 @@ def bound(plan: Plan, kernel_bytes: int) -> int:
 
 def _argument_bytes(step: steps.Step) -> int:
     match step:
+        case steps.Attention() | steps.Convolution() | steps.Fft():
+            return 2 * _RUNTIME_STEP_BYTES
         case steps.Kernel():
             return _KERNEL_STEP_BYTES + _KERNEL_ARGUMENT_BYTES * len(step.arguments + step.results)
         case steps.Sort():
@@ -45,7 +47,9 @@ def _callee_bytes(step: steps.Step, kernel_bytes: int) -> int:
             return kernel_bytes
         case steps.Sort():
             return _RECURSIVE_BYTES + kernel_bytes
-        case steps.Gemm() | steps.Pool():
+        case steps.Factorization(is_blocked=True):
+            return _RECURSIVE_BYTES + _BLOCKED_BYTES
+        case steps.Gemm() | steps.Pool() | steps.Attention():
             return _BLOCKED_BYTES
         case steps.Copy() if not step.changes_layout:
             return 0

@@ -9,7 +9,7 @@ from jax_to_ir.native.targets import DEFAULT, TARGETS, Target
 def define(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--platform", default=DEFAULT.platform)
     parser.add_argument("--cpu", default=DEFAULT.cpu)
-    parser.add_argument("--llvm", help="the directory that holds llvmlite, if the target needs it")
+    parser.add_argument("--llvm", help="the directory that holds llvmlite")
 
 
 def read(flags: argparse.Namespace) -> Target:

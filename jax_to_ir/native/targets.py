@@ -5,7 +5,6 @@ import runpy
 from collections.abc import Sequence
 from pathlib import Path
 
-from jax_to_ir.native.shared_constants import VECTORS_PER_PANEL
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,6 +18,10 @@ class Target:
     os: str
     pointer_bytes: int
     vector_bytes: int
+    # Of one row of a packed panel.
+    panel_bytes: int
+    # The target whose microkernels a library uses instead where the processor can run them, if any.
+    wider: str
 
     triple: str
     llvm_cpu: str
@@ -37,11 +40,6 @@ class Target:
     @property
     def is_bare_metal(self) -> bool:
         return self.os == "none"
-
-    @property
-    def panel_bytes(self) -> int:
-        """Of one row of a packed panel."""
-        return VECTORS_PER_PANEL * self.vector_bytes
 
 
 _TABLE = runpy.run_path(

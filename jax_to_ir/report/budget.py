@@ -1,7 +1,7 @@
 """Holds a report to limits."""
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.native.compilation import Json
+from jax_to_ir.native.plan.compiled import Json
 
 
 def check(

@@ -8,7 +8,7 @@ from typing import Any
 from jax_to_ir.hlo import costs
 from jax_to_ir.hlo.module import Module
 from jax_to_ir.native import pipeline
-from jax_to_ir.native.compilation import Compilation, Json
+from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.plan.ports import Port
 from jax_to_ir.native.settings import Options
 from jax_to_ir.report import kernels, memory

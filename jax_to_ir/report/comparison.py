@@ -3,7 +3,7 @@
 import collections
 from collections.abc import Iterator
 
-from jax_to_ir.native.compilation import Json
+from jax_to_ir.native.plan.compiled import Json
 from jax_to_ir.report.build import MEASURES
 
 

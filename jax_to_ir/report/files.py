@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo import parser
-from jax_to_ir.native.compilation import Json
+from jax_to_ir.native.plan.compiled import Json
 from jax_to_ir.report import build, comparison
 
 _TEMPLATES = Path(__file__).with_name("templates")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from jax_to_ir.hlo import costs, formulas, runtime_calls, trip_counts
 from jax_to_ir.hlo.module import Computation, Instruction, Module
-from jax_to_ir.native.compilation import Json
+from jax_to_ir.native.plan.compiled import Json
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.plan import EntryPoint, is_control_flow, walk
 
@@ -36,7 +36,7 @@ def of_entry_point(entry: EntryPoint, module: Module) -> list[Json]:
         elif not is_control_flow(step):
             add(step.origin, times, routine=_routine(step), symbol=None)
         for origin in step.fused:
-            add(origin, times, routine=f"the epilogue of {step.origin.name}", symbol=None)
+            add(origin, times, routine=f"the straight-line code of {step.origin.name}", symbol=None)
     return kernels
 
 

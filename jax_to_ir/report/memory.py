@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from jax_to_ir.hlo.module import Module
-from jax_to_ir.native.compilation import Compilation, Json
+from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.objects.kernels import kernel_object
 from jax_to_ir.native.plan.plan import Plan
 

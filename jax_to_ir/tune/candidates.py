@@ -13,7 +13,8 @@ from pathlib import Path
 from jax_to_ir.errors import UserError, WriteError
 from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import pipeline
-from jax_to_ir.native.compilation import Compilation, Json, compile_program
+from jax_to_ir.native.compilation import compile_program
+from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.emit import library
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import TuningPoint

@@ -79,7 +79,7 @@ def test_a_host_build_fetches_no_cross_toolchain(pair):
     pair[0].bazel("query", "//... + @rules_jax//bazel/...")
     fetched = " ".join(path.name for path in (pair[0].output_base / "external").iterdir())
     assert "rules_jax_python" in fetched
-    assert not re.search("rules_jax_(cc_|node|qemu|llvm)", fetched)
+    assert not re.search("rules_jax_(cc_|node|qemu)", fetched)
 
 
 def test_no_toolchain_is_registered_unasked(pair):

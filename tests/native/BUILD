@@ -66,6 +66,7 @@ SANITIZED_INSTRUCTION_SETS = [
     "portable",
     "x86_64_v2",
     "x86_64_v3",
+    "x86_64_v4",
 ]
 
 [

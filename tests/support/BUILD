@@ -32,6 +32,7 @@ filegroup(
         "//cc_consumer:xla_tool",
         "//cc_consumer/native:headers",
         "//tests/native:library_runner",
+        "@rules_jax_llvm",
         "@rules_jax_tensorflow",
         "@rules_jax_xla//:ffi_headers",
     ],

@@ -1,5 +1,5 @@
 load("//bazel/private:targets.bzl", "PLATFORMS")
-load(":platforms.bzl", "current_platform", "on_platforms")
+load(":platforms.bzl", "current_platform")
 
 # The macros put these into the select() calls of users' targets.
 package(default_visibility = ["//visibility:public"])
@@ -14,10 +14,7 @@ package(default_visibility = ["//visibility:public"])
 
 current_platform(
     name = "current",
-    llvm = on_platforms(
-        ["@rules_jax_llvm"],
-        is_retargeted = True,
-    ),
+    llvm = ["@rules_jax_llvm"],
     platform = select({name: name for name in PLATFORMS} | {"//conditions:default": ""}),
     visibility = ["//:__subpackages__"],
 )

@@ -9,7 +9,7 @@ visibility("//...")
 _CurrentPlatformInfo = provider(
     doc = "The target platform.",
     fields = {
-        "llvm": "depset of File: llvmlite, if the platform needs it.",
+        "llvm": "depset of File: llvmlite.",
         "name": "string: a key of PLATFORMS, or empty.",
     },
 )

@@ -39,7 +39,8 @@ def _runtime(ctx, target):
     if ctx.attr.methods:
         libraries.append(ctx.attr._methods)
     if ctx.attr.backend == "native":
-        libraries.append(ctx.attr._microkernels[_MICROKERNELS.index(target["microkernels"])])
+        for each in [target] + ([TARGETS[target["wider"]]] if target["wider"] else []):
+            libraries.append(ctx.attr._microkernels[_MICROKERNELS.index(each["microkernels"])])
     if ctx.attr.threads > 1:
         libraries.append(ctx.attr._pool)
     embeds_weights = all(["--embed_weights=True" in program[JaxSpecInfo].flags for program in _programs(ctx)])

@@ -77,17 +77,46 @@ void CutIntoRuns(const Left& a, int64_t k, int64_t depth, int64_t sum_length, Co
   }
 }
 
+// The right side of MultiplyBlocks, in any of the forms that a Tiling can state.
+struct RightSide {
+  // Null unless it is in panels already.
+  const char* panels() const { return tiling.is_packed && !tiling.narrow ? matrix.data : nullptr; }
+
+  // Writes `depth` terms from `k` on, of the panel that starts at `column`.
+  void Pack(const GemmMicrokernel& gemm, int64_t k, int64_t depth, int64_t column, int64_t columns,
+            char* panel) const {
+    if (tiling.narrow) return tiling.narrow->widen(*tiling.narrow_panels, k, depth, column, panel);
+    gemm.pack(matrix.data + k * matrix.row + column * matrix.column, matrix.row, matrix.column,
+              depth, columns, panel);
+  }
+
+  const Tiling& tiling;
+  Matrix matrix;
+};
+
+// Where the sums go.
+struct Destination {
+  Matrix c;
+  Epilogue epilogue;
+  LongSums long_sums;
+  bool subtract;  // From what `c` holds.
+};
+
 // Computes `rows` by `panels` of C. `Left` has `data`, `step` and `is_matvec`. It writes where its
 // rows start with Rows(first, count, offsets), and RunAt(k) is the longest run from term k on.
-template <typename Left>
-void MultiplyBlocks(const GemmMicrokernel& gemm, const Tiling& tiling, const Epilogue& epilogue,
-                    const LongSums& long_sums, const Left& a, const Matrix& b, const Matrix& c,
-                    int64_t n, int64_t k, Range rows, Range panels) {
+// `Right` has the methods of RightSide.
+template <typename Left, typename Right>
+void MultiplyBlocks(const GemmMicrokernel& gemm, const Tiling& tiling, const Left& a,
+                    const Right& b, const Destination& to, int64_t n, int64_t k, Range rows,
+                    Range panels) {
   const int64_t lanes = gemm.panel_bytes / gemm.element_bytes;
   const int64_t block_rows = EvenBlock(rows.end - rows.begin, std::min(tiling.rows, kMaxBlockRows));
-  const int64_t block_depth =
-      EvenBlock(k, tiling.is_packed ? tiling.depth
-                                    : std::min(tiling.depth, kMaxPanelBytes / gemm.panel_bytes));
+  // The depth decides the order of the sums, so it must not depend on the width of a tile.
+  const int64_t block_depth = EvenBlock(
+      k, b.panels() ? tiling.depth : std::min(tiling.depth, kMaxPanelBytes / 2 / gemm.panel_bytes));
+  const int64_t at_once =
+      b.panels() ? gemm.tile_panels
+                 : std::min(gemm.tile_panels, kMaxPanelBytes / (std::clamp<int64_t>(k, 1, block_depth) * gemm.panel_bytes));
   const bool is_exact = !gemm.update_totals;
   const int64_t sum_length = is_exact || a.is_matvec ? block_depth : RunLength(n);
   alignas(kAlignment) char packed[kMaxPanelBytes];
@@ -99,8 +128,10 @@ void MultiplyBlocks(const GemmMicrokernel& gemm, const Tiling& tiling, const Epi
   block.rows = offsets;
   block.a_step = a.step;
   block.panel = block.next_panel = packed;
-  block.c_row = c.row;
-  block.c_column = c.column;
+  block.c_row = to.c.row;
+  block.c_column = to.c.column;
+  block.c_panel = lanes * to.c.column;
+  block.subtract = to.subtract;
   block.earlier_sums = earlier_sums;
   block.is_matvec = a.is_matvec;
   for (int64_t m0 = rows.begin; m0 < rows.end; m0 += block_rows) {
@@ -110,27 +141,45 @@ void MultiplyBlocks(const GemmMicrokernel& gemm, const Tiling& tiling, const Epi
     do {
       CutIntoRuns(a, k0, std::min(block_depth, k - k0), sum_length, runs, block);
       const bool is_last = k0 + block.depth == k;
-      block.accumulate = k0 > 0;
-      for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
-        block.columns = std::min(lanes, n - panel * lanes);
-        block.c = const_cast<char*>(c.data) + m0 * c.row + panel * lanes * c.column;
-        block.epilogue = is_last ? FromColumn(epilogue, panel * lanes) : Epilogue{};
-        if (tiling.is_packed) {
-          block.panel = b.data + (panel * k + k0) * gemm.panel_bytes;
-          const bool wraps = panel + 1 == panels.end && !is_last;
+      block.accumulate = k0 > 0 || to.subtract;
+      block.panel_step = (b.panels() ? k : block.depth) * gemm.panel_bytes;
+      for (int64_t panel = panels.begin; panel < panels.end; panel += at_once) {
+        const int64_t column = panel * lanes, count = std::min(at_once, panels.end - panel);
+        block.columns = std::min(count * lanes, n - column);
+        block.c = const_cast<char*>(to.c.data) + m0 * to.c.row + column * to.c.column;
+        block.epilogue = is_last ? MovedBy(to.epilogue, m0, column) : Epilogue{};
+        if (b.panels()) {
+          block.panel = b.panels() + (panel * k + k0) * gemm.panel_bytes;
+          const bool wraps = panel + count == panels.end && !is_last;
           block.next_panel =
-              b.data + (wraps ? panels.begin * k + k0 + block.depth : (panel + 1) * k + k0) *
+              b.panels() + (wraps ? panels.begin * k + k0 + block.depth : (panel + count) * k + k0) *
                            gemm.panel_bytes;
-        } else {
-          gemm.pack(b.data + k0 * b.row + panel * lanes * b.column, b.row, b.column, block.depth,
-                    block.columns, packed);
         }
-        long_sums.BeforeBlock(block, index, is_last);
+        for (int64_t i = 0; !b.panels() && i < count; ++i) {
+          b.Pack(gemm, k0, block.depth, column + i * lanes,
+                 std::min(lanes, block.columns - i * lanes), packed + i * block.panel_step);
+        }
+        to.long_sums.BeforeBlock(block, index, is_last);
         gemm.multiply(block);
       }
       ++index;
     } while ((k0 += block.depth) < k);
   }
+}
+
+// The left side of MultiplyBlocks for a plain matrix.
+struct DenseLeft {
+  void Rows(int64_t first, int64_t count, int64_t* offsets) const {
+    for (int64_t i = 0; i < count; ++i) offsets[i] = (first + i) * row;
+  }
+  ContiguousRun RunAt(int64_t k) const { return {k * step, INT64_MAX, false}; }
+  const char* data;
+  int64_t row, step;
+  bool is_matvec;
+};
+
+inline int64_t PanelCount(const GemmMicrokernel& gemm, int64_t columns) {
+  return (columns * gemm.element_bytes + gemm.panel_bytes - 1) / gemm.panel_bytes;
 }
 
 }  // namespace rules_jax::native

@@ -30,7 +30,30 @@ void Convolve(const Threads& threads, const GemmMicrokernelOf<double>& gemm,
               const Epilogue& epilogue, const void* input, const void* kernel, void* output,
               void* padded, void* totals);
 
-// A depthwise convolution, or with a null `kernel` a pooling, in f32. The shape's `groups`,
+// A depthwise convolution that slides along the rows of the input, which it does not copy. It takes
+// two spatial axes without dilation, windows of up to 7 by 7 whose width is odd and at least 3, a
+// stride of 1 or 2 along the rows, and at least 16 channels. `zeros` has room for one pixel.
+void ConvolveDepthwise(const Threads& threads, const DepthwiseMicrokernel& microkernel,
+                       const ConvolutionShape& shape, const Epilogue& epilogue, const void* input,
+                       const void* kernel, void* output, void* zeros);
+
+// How many tiles of 2 by 2 pixels, input channels and filters are multiplied at a time.
+struct WinogradBlocks {
+  int64_t tiles, depth, columns;
+};
+
+// A 3 by 3 convolution of a packed kernel, without strides, dilation or groups, and with at least
+// 16 input channels. For each thread, `workspace` holds 16 * (tiles * (inputs + columns) + depth *
+// columns + 48) + inputs floats, rounded up to kAlignment.
+//
+// It returns false if a result is not finite. The transforms can turn an infinity into a NaN, so
+// the caller must then use Convolve.
+bool ConvolveByWinograd(const Threads& threads, const GemmMicrokernelOf<float>& gemm,
+                        const WinogradMicrokernel& transforms, const ConvolutionShape& shape,
+                        const WinogradBlocks& blocks, const Epilogue& epilogue, const void* input,
+                        const void* kernel, void* output, void* workspace);
+
+// Any other depthwise convolution, or with a null `kernel` a pooling, in f32. The shape's `groups`,
 // `inputs` and `outputs` are all the number of channels.
 void CombineWindows(const Threads& threads, const WindowMicrokernel& microkernel,
                     const ConvolutionShape& shape, const Epilogue& epilogue, const void* input,

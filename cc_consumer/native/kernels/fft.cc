@@ -1,111 +1,179 @@
-// A mixed-radix FFT in double precision. A length's prime factor p costs p steps for each element.
 #include "cc_consumer/native/kernels/fft.h"
 
+#include <algorithm>
 #include <complex>
 
 #include "cc_consumer/native/kernels/scalars.h"
-#include "cc_consumer/native/kernels/summation.h"
-#include "cc_consumer/native/shared/constants.h"
 
 namespace rules_jax::native {
 namespace {
 
-using Complex = std::complex<double>;
-
-// The workspace holds the whole transform, and then the three lines that TransformLine uses.
-static_assert(kFftBytesPerElement >= sizeof(Complex));
-static_assert(kFftBytesPerAxisElement >= 3 * sizeof(Complex));
-
-// The forward transform of `n` elements, `stride` apart. `roots` is for the length n * stride.
-void Transform(const Complex* from, int64_t n, int64_t stride, const Complex* roots, Complex* to,
-               Complex* terms) {
-  if (n == 1) {
-    *to = *from;
-    return;
-  }
-  int64_t radix = 2;
-  while (n % radix) radix = radix * radix > n ? n : radix + 1;
-  const int64_t part = n / radix;
-  for (int64_t r = 0; r < radix; ++r) {
-    Transform(from + r * stride, part, stride * radix, roots, to + r * part, terms);
-  }
-  for (int64_t k = 0; k < part; ++k) {
-    if (radix == 2) {
-      const Complex odd = Multiply(to[k + part], roots[k * stride]);
-      to[k + part] = to[k] - odd;
-      to[k] += odd;
-      continue;
-    }
-    for (int64_t r = 0; r < radix; ++r) terms[r] = to[k + r * part];
-    for (int64_t out = k; out < n; out += part) {
-      int64_t turn = 0;  // It is r * out % n, since the terms are taken in order.
-      to[out] = terms[0] + PairwiseSum(1, radix, [&](int64_t r) {
-                  turn += out - (turn + out >= n ? n : 0);
-                  return Multiply(terms[r], roots[turn * stride]);
-                });
-    }
-  }
-}
-
-// Transforms, in place, the line of `axis.length` elements that are `stride` apart.
-void TransformLine(const FftAxis& axis, bool inverse, Complex* line, int64_t stride,
-                   Complex* work) {
-  const int64_t n = axis.length;
-  for (int64_t i = 0; i < n; ++i)
-    work[i] = inverse ? std::conj(line[i * stride]) : line[i * stride];
-  Transform(work, n, 1, static_cast<const Complex*>(axis.roots), work + n, work + 2 * n);
-  for (int64_t i = 0; i < n; ++i) {
-    line[i * stride] = inverse ? std::conj(work[n + i]) / static_cast<double>(n) : work[n + i];
-  }
-}
-
 template <typename Real>
-void TransformOne(FftKind kind, const FftAxis (&axes)[3], const Real*& input, Real*& output,
-                  Complex* grid) {
-  const bool inverse = kind == FftKind::kIfft || kind == FftKind::kIrfft;
-  const int64_t width = axes[2].length, rows = axes[0].length * axes[1].length;
-  // The spectrum of real numbers is symmetric, so only this many of its columns are stored.
-  const int64_t kept = kind == FftKind::kFft || kind == FftKind::kIfft ? width : width / 2 + 1;
-  Complex* work = grid + rows * width;
+class Transformer {
+ public:
+  using Complex = std::complex<Real>;
 
-  for (Complex* row = grid; row != work; row += width) {
-    if (kind == FftKind::kRfft) {
-      for (int64_t i = 0; i < width; ++i) row[i] = *input++;
-    } else {
-      for (int64_t i = 0; i < kept; ++i, input += 2) row[i] = {input[0], input[1]};
-    }
-    if (!inverse) TransformLine(axes[2], inverse, row, 1, work);
+  Transformer(const FftMicrokernel& microkernel, const FftShape& shape, const FftWorkspace& work,
+              bool inverse)
+      : microkernel_(microkernel), shape_(shape), work_(work), inverse_(inverse),
+        last_(shape.axes[2]), rows_(shape.axes[0].length * shape.axes[1].length) {}
+
+  void OfComplex(Complex* input, Complex* output) const {
+    const int64_t width = last_.length;
+    Along(last_, {input, width, 1}, {output, width, 1}, shape_.batch * rows_);
+    for (int64_t i = 0; rows_ > 1 && i < shape_.batch; ++i)
+      AlongOtherAxes(output + i * rows_ * width, width);
   }
-  const int64_t plane = axes[1].length * width;
-  for (int64_t column = 0; column < kept; ++column) {
-    for (int64_t i = 0; axes[1].length > 1 && i < axes[0].length; ++i) {
-      TransformLine(axes[1], inverse, grid + i * plane + column, width, work);
+
+  void FromReal(Real* input, Complex* output) const {
+    const int64_t n = last_.length, kept = KeptColumns(), count = shape_.batch * rows_;
+    if (shape_.real_roots) {
+      Along(last_, {input, n, 1}, {output, kept, 1}, count);
+      for (int64_t row = 0; row < count; ++row) SeparateHalves(output + row * kept);
     }
-    for (int64_t i = 0; axes[0].length > 1 && i < axes[1].length; ++i) {
-      TransformLine(axes[0], inverse, grid + i * width + column, plane, work);
+    for (int64_t row = 0; !shape_.real_roots && row < count; ++row) {
+      auto* line = static_cast<Complex*>(work_.line);
+      std::copy_n(input + row * n, n, line);
+      Along(last_, {line, n, 1}, {line, n, 1}, 1);
+      std::copy_n(line, kept, output + row * kept);
+    }
+    for (int64_t i = 0; rows_ > 1 && i < shape_.batch; ++i)
+      AlongOtherAxes(output + i * rows_ * kept, kept);
+  }
+
+  void ToReal(const Complex* input, Real* output) const {
+    const int64_t kept = KeptColumns(), width = last_.length * (shape_.real_roots ? 2 : 1);
+    if (rows_ == 1) return RowsToReal(input, output, shape_.batch);
+    auto* spectrum = static_cast<Complex*>(work_.spectrum);
+    for (int64_t i = 0; i < shape_.batch; ++i) {
+      std::copy_n(input + i * rows_ * kept, rows_ * kept, spectrum);
+      AlongOtherAxes(spectrum, kept);
+      RowsToReal(spectrum, output + i * rows_ * width, rows_);
     }
   }
-  for (Complex* row = grid; row != work; row += width) {
-    for (int64_t i = kept; inverse && i < width; ++i) row[i] = std::conj(row[width - i]);
-    if (inverse) TransformLine(axes[2], inverse, row, 1, work);
-    for (int64_t i = 0; i < (kind == FftKind::kRfft ? kept : width); ++i) {
-      *output++ = row[i].real();
-      if (kind != FftKind::kIrfft) *output++ = row[i].imag();
+
+ private:
+  // The spectrum of real numbers is symmetric, so only this much of each row is stored.
+  int64_t KeptColumns() const { return (shape_.real_roots ? last_.length : last_.length / 2) + 1; }
+
+  void RowsToReal(const Complex* input, Real* output, int64_t count) const {
+    const int64_t n = last_.length, kept = KeptColumns();
+    if (shape_.real_roots) {
+      for (int64_t row = 0; row < count; ++row)
+        JoinHalves(input + row * kept, reinterpret_cast<Complex*>(output) + row * n);
+      return Along(last_, {output, n, 1}, {output, n, 1}, count);
+    }
+    auto* line = static_cast<Complex*>(work_.line);
+    for (int64_t row = 0; row < count; ++row, input += kept, output += n) {
+      line[0] = input[0].real();
+      for (int64_t k = 1; k < kept; ++k) line[k] = input[k], line[n - k] = std::conj(input[k]);
+      Along(last_, {line, n, 1}, {line, n, 1}, 1);
+      for (int64_t i = 0; i < n; ++i) output[i] = line[i].real();
     }
   }
-}
+
+  // The transforms of the even and of the odd numbers are the two symmetric parts of that of
+  // even + i odd. This combines them for elements k and n - k, with `root` going either way.
+  static void Recombine(Complex a, Complex b, Complex root, Complex& first, Complex& second) {
+    const Complex even = Real(0.5) * (a + std::conj(b)),
+                  odd = Multiply(Real(0.5) * (a - std::conj(b)), root);
+    first = even + odd;
+    second = std::conj(even - odd);
+  }
+
+  void SeparateHalves(Complex* row) const {
+    const int64_t n = last_.length;
+    const auto* roots = static_cast<const Complex*>(shape_.real_roots);
+    row[n] = row[0].real() - row[0].imag();
+    row[0] = row[0].real() + row[0].imag();
+    for (int64_t k = 1; 2 * k <= n; ++k)
+      Recombine(row[k], row[n - k], {roots[k].imag(), -roots[k].real()}, row[k], row[n - k]);
+  }
+
+  void JoinHalves(const Complex* from, Complex* to) const {
+    const int64_t n = last_.length;
+    const auto* roots = static_cast<const Complex*>(shape_.real_roots);
+    to[0] = Real(0.5) * Complex(from[0].real() + from[n].real(), from[0].real() - from[n].real());
+    for (int64_t k = 1; 2 * k <= n; ++k)
+      Recombine(from[k], from[n - k], {roots[k].imag(), roots[k].real()}, to[k], to[n - k]);
+  }
+
+  // In place, on one array whose rows have `width` elements.
+  void AlongOtherAxes(Complex* array, int64_t width) const {
+    const int64_t plane = shape_.axes[1].length * width;
+    for (int64_t i = 0; shape_.axes[1].length > 1 && i < shape_.axes[0].length; ++i) {
+      const FftLines columns{array + i * plane, 1, width};
+      Along(shape_.axes[1], columns, columns, width);
+    }
+    if (shape_.axes[0].length > 1) Along(shape_.axes[0], {array, 1, plane}, {array, 1, plane}, plane);
+  }
+
+  static Complex* LineAt(const FftLines& lines, int64_t index) {
+    return static_cast<Complex*>(lines.data) + index * lines.line_step;
+  }
+
+  void Along(const FftAxis& axis, const FftLines& from, const FftLines& to, int64_t count) const {
+    const double scale = inverse_ ? 1.0 / axis.length : 1;
+    if (!axis.chirp) return Run(axis.plan, inverse_, scale, from, to, count);
+    // The inverse is the same with the conjugates of both tables, since the filter is symmetric.
+    const int64_t n = axis.length, size = axis.plan.rows * axis.plan.columns;
+    auto* padded = static_cast<Complex*>(work_.padded);
+    const FftLines line{padded, size, 1};
+    for (int64_t index = 0; index < count; ++index) {
+      for (int64_t i = 0; i < n; ++i) padded[i] = LineAt(from, index)[i * from.element_step];
+      microkernel_.multiply(padded, axis.chirp, inverse_, n);
+      std::fill(padded + n, padded + size, Complex());
+      Run(axis.plan, /*inverse=*/false, 1, line, line, 1);
+      microkernel_.multiply(padded, axis.filter, inverse_, size);
+      Run(axis.plan, /*inverse=*/true, scale / size, line, line, 1);
+      microkernel_.multiply(padded, axis.chirp, inverse_, n);
+      for (int64_t i = 0; i < n; ++i) LineAt(to, index)[i * to.element_step] = padded[i];
+    }
+  }
+
+  void Run(const FftPlan& plan, bool inverse, double scale, const FftLines& from,
+           const FftLines& to, int64_t count) const {
+    const int64_t rows = plan.rows, columns = plan.columns;
+    if (columns == 1)
+      return microkernel_.transform(rows, plan.down_roots, inverse, scale, from, to, count, work_.vectors);
+    for (int64_t index = 0; index < count; ++index) {
+      microkernel_.transform(rows, plan.down_roots, inverse, 1,
+                             {LineAt(from, index), from.element_step, columns * from.element_step},
+                             {work_.matrix, 1, columns}, columns, work_.vectors);
+      microkernel_.multiply(work_.matrix, plan.twiddles, inverse, rows * columns);
+      microkernel_.transform(columns, plan.across_roots, inverse, scale, {work_.matrix, columns, 1},
+                             {LineAt(to, index), to.element_step, rows * to.element_step}, rows,
+                             work_.vectors);
+    }
+  }
+
+  const FftMicrokernel& microkernel_;
+  const FftShape& shape_;
+  const FftWorkspace& work_;
+  bool inverse_;
+  const FftAxis& last_;
+  int64_t rows_;
+};
 
 }  // namespace
 
-void Fft(FftKind kind, bool is_double, int64_t batch, const FftAxis (&axes)[3], const void* input,
-         void* output, void* work) {
+void Fft(const FftMicrokernel& microkernel, FftKind kind, const FftShape& shape, const void* input,
+         void* output, const FftWorkspace& work) {
   const auto run = [&](auto zero) {
-    const auto* from = static_cast<const decltype(zero)*>(input);
-    auto* to = static_cast<decltype(zero)*>(output);
-    for (int64_t i = 0; i < batch; ++i)
-      TransformOne(kind, axes, from, to, static_cast<Complex*>(work));
+    using Real = decltype(zero);
+    using Complex = std::complex<Real>;
+    const Transformer<Real> transformer(microkernel, shape, work,
+                                        kind == FftKind::kIfft || kind == FftKind::kIrfft);
+    void* from = const_cast<void*>(input);  // Nothing writes to it.
+    if (kind == FftKind::kRfft) {
+      transformer.FromReal(static_cast<Real*>(from), static_cast<Complex*>(output));
+    } else if (kind == FftKind::kIrfft) {
+      transformer.ToReal(static_cast<Complex*>(from), static_cast<Real*>(output));
+    } else {
+      transformer.OfComplex(static_cast<Complex*>(from), static_cast<Complex*>(output));
+    }
   };
-  is_double ? run(double()) : run(float());
+  microkernel.element_bytes == sizeof(std::complex<double>) ? run(double()) : run(float());
 }
 
 }  // namespace rules_jax::native

@@ -1,8 +1,6 @@
 // A convolution as a matmul whose left side has a row for each output pixel.
 #pragma once
 
-#include <type_traits>
-
 #include "cc_consumer/native/kernels/patches.h"
 
 namespace rules_jax::native {
@@ -28,16 +26,15 @@ void ConvolveSkippingPadding(const ConvolutionShape& shape, const Epilogue& epil
                 channels = shape.inputs / shape.groups;
   for (int64_t i = 0; i < Pixels(shape) * outputs; ++i) {
     const int64_t filter = i % outputs;
-    T sum = PairwiseSum(0, Taps(shape), [&](int64_t tap) {
+    output[i] = PairwiseSum(0, Taps(shape), [&](int64_t tap) {
       const int64_t pixel = PixelUnder(shape, i / outputs, tap);
       return PairwiseSum(0, pixel < 0 ? 0 : channels, [&](int64_t channel) {
         return input[pixel * shape.inputs + filter / filters * channels + channel] *
                kernel[(tap * channels + channel) * outputs + filter];
       });
     });
-    if constexpr (std::is_same_v<T, float>) sum = ApplyEpilogue(sum, epilogue, filter);
-    output[i] = sum;
   }
+  ApplyEpilogue(epilogue, output, outputs * sizeof(T), 0, Pixels(shape), outputs);
 }
 
 template <typename T>
@@ -55,20 +52,27 @@ void ConvolveAs(const Threads& threads, const GemmMicrokernel& gemm, const Convo
     return ConvolveSkippingPadding(shape, epilogue, input, kernel, output);
   }
   const Patches patches = PatchesOf(threads, shape, input, padded, T{0});
-  const int64_t panels = (filters * kWidth + gemm.panel_bytes - 1) / gemm.panel_bytes;
-  ParallelFor(threads, pixels, 1.0 * pixels * outputs * k / 50, [&](int64_t begin, int64_t end) {
+  const int64_t panels = PanelCount(gemm, filters);
+  const auto multiply = [&](Range rows, Range columns) {
     Patches left = patches;
     for (int64_t group = 0; group < groups; ++group, left.data += left.channels * kWidth) {
       const int64_t start =
           group * (tiling.is_packed ? panels * k * gemm.panel_bytes : filters * kWidth);
       const Matrix right{reinterpret_cast<const char*>(kernel) + start, outputs * kWidth, kWidth};
-      const Matrix result{reinterpret_cast<char*>(output + group * filters), outputs * kWidth,
-                          kWidth};
-      MultiplyBlocks(gemm, tiling, FromColumn(epilogue, group * filters),
-                     {gemm.update_totals, output, totals}, left, right, result, filters, k,
-                     {begin, end}, {0, panels});
+      const Destination to{
+          {reinterpret_cast<char*>(output + group * filters), outputs * kWidth, kWidth},
+          MovedBy(epilogue, 0, group * filters),
+          {gemm.update_totals, output, totals},
+          /*subtract=*/false};
+      MultiplyBlocks(gemm, tiling, left, RightSide{tiling, right}, to, filters, k, rows, columns);
     }
-  });
+  };
+  // Each thread reads all of one side, which had better be the smaller.
+  const bool by_columns = filters > pixels && panels >= threads.count;
+  ParallelFor(threads, by_columns ? panels : pixels, 1.0 * pixels * outputs * k / 50,
+              [&](int64_t begin, int64_t end) {
+                by_columns ? multiply({0, pixels}, {begin, end}) : multiply({begin, end}, {0, panels});
+              });
 }
 
 }  // namespace rules_jax::native

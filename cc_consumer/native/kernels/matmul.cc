@@ -10,49 +10,50 @@ namespace {
 // Threads share a right side of this size at no cost, since it stays in each one's cache.
 constexpr int64_t kSmallMatrixBytes = 256 << 10;
 
-struct DenseLeft {
-  void Rows(int64_t first, int64_t count, int64_t* offsets) const {
-    for (int64_t i = 0; i < count; ++i) offsets[i] = (first + i) * row;
+// Computes the columns of `panels` for a left side of one row, if the right side has a way that
+// needs no f32 panels. Each of its elements is read once, so writing those could not pay.
+bool MultiplyVector(const GemmMicrokernel& gemm, const MatmulShape& shape, const char* a,
+                    const RightSide& b, const Destination& to, Range panels) {
+  const int64_t lanes = gemm.panel_bytes / gemm.element_bytes, first = panels.begin * lanes,
+                columns = std::min(panels.end * lanes, shape.n) - first;
+  char* c = const_cast<char*>(to.c.data) + first * gemm.element_bytes;
+  if (const NarrowMicrokernel* narrow = b.tiling.narrow) {
+    for (int64_t column = 0; column < columns; column += lanes) {
+      narrow->multiply_vector(*b.tiling.narrow_panels, reinterpret_cast<const float*>(a),
+                              first + column, reinterpret_cast<float*>(c) + column);
+    }
+  } else if (!b.panels() && gemm.multiply_unpacked && (shape.b.row == 1 || shape.b.column == 1)) {
+    gemm.multiply_unpacked({a, b.matrix.data + first * b.matrix.column, b.matrix.row,
+                            b.matrix.column, shape.k, columns, c, to.subtract});
+  } else {
+    return false;
   }
-  ContiguousRun RunAt(int64_t k) const { return {k * step, INT64_MAX, false}; }
-  const char* data;
-  int64_t row, step;
-  bool is_matvec;
-};
+  ApplyEpilogue(MovedBy(to.epilogue, 0, first), c, 0, 0, 1, columns);
+  return true;
+}
 
 }  // namespace
 
 void Matmul(const Threads& threads, const GemmMicrokernel& gemm, const MatmulShape& shape,
             const Tiling& tiling, const Epilogue& epilogue, const void* a, const void* b, void* c,
-            void* totals) {
-  const int64_t width = gemm.element_bytes,
-                panels = (shape.n * width + gemm.panel_bytes - 1) / gemm.panel_bytes;
+            void* totals, bool subtract) {
+  const int64_t width = gemm.element_bytes, panels = PanelCount(gemm, shape.n);
   const auto matrix = [&](const void* data, const Strides& strides, int64_t batch) {
     return Matrix{static_cast<const char*>(data) + batch * strides.batch * width,
                   strides.row * width, strides.column * width};
   };
-  const bool is_unpacked_matvec = gemm.multiply_unpacked && !tiling.is_packed && !totals &&
-                                  shape.m == 1 && shape.k > 0 && shape.a.column == 1 &&
-                                  shape.c.column == 1 && (shape.b.row == 1 || shape.b.column == 1);
+  const Strides b_strides =
+      tiling.is_packed ? Strides{panels * shape.k * gemm.panel_bytes / width, 0, 0} : shape.b;
+  const bool is_contiguous_vector = shape.m == 1 && shape.k > 0 && shape.a.column == 1 &&
+                                    shape.c.column == 1 && (!totals || tiling.narrow);
   const auto multiply = [&](Range batches, Range rows, Range columns) {
     for (int64_t i = batches.begin; i < batches.end; ++i) {
       const Matrix left = matrix(a, shape.a, i);
-      const Matrix right = matrix(
-          b,
-          tiling.is_packed ? Strides{panels * shape.k * gemm.panel_bytes / width, 0, 0} : shape.b,
-          i);
-      if (is_unpacked_matvec) {
-        const int64_t lanes = gemm.panel_bytes / width, first = columns.begin * lanes;
-        gemm.multiply_unpacked({left.data, right.data + first * right.column, right.row,
-                                right.column, shape.k,
-                                std::min(columns.end * lanes, shape.n) - first,
-                                static_cast<char*>(c) + (i * shape.c.batch + first) * width,
-                                FromColumn(epilogue, first)});
-        continue;
-      }
-      MultiplyBlocks(gemm, tiling, epilogue, {gemm.update_totals, c, totals},
-                     DenseLeft{left.data, left.row, left.column, shape.m == 1}, right,
-                     matrix(c, shape.c, i), shape.n, shape.k, rows, columns);
+      const RightSide right{tiling, matrix(b, b_strides, i)};
+      const Destination to{matrix(c, shape.c, i), epilogue, {gemm.update_totals, c, totals}, subtract};
+      if (is_contiguous_vector && MultiplyVector(gemm, shape, left.data, right, to, columns)) continue;
+      MultiplyBlocks(gemm, tiling, DenseLeft{left.data, left.row, left.column, shape.m == 1}, right,
+                     to, shape.n, shape.k, rows, columns);
     }
   };
   const bool by_columns =
@@ -62,12 +63,13 @@ void Matmul(const Threads& threads, const GemmMicrokernel& gemm, const MatmulSha
                    : by_columns                                                         ? 2
                                                                                         : 1;
   const Range whole[] = {{0, shape.batch}, {0, shape.m}, {0, panels}};
-  ParallelFor(threads, whole[axis].end, shape.batch * 1.0 * shape.m * shape.n * shape.k / 50,
-              [&](int64_t begin, int64_t end) {
-                Range part[] = {whole[0], whole[1], whole[2]};
-                part[axis] = {begin, end};
-                multiply(part[0], part[1], part[2]);
-              });
+  // With few rows, reading the right side takes longer than multiplying.
+  const double nanoseconds = shape.batch * (shape.m + 2.0) * shape.n * shape.k / 50;
+  ParallelFor(threads, whole[axis].end, nanoseconds, [&](int64_t begin, int64_t end) {
+    Range part[] = {whole[0], whole[1], whole[2]};
+    part[axis] = {begin, end};
+    multiply(part[0], part[1], part[2]);
+  });
 }
 
 }  // namespace rules_jax::native

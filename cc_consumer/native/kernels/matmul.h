@@ -1,6 +1,5 @@
 #pragma once
 
-#include "cc_consumer/native/kernels/element_type.h"
 #include "cc_consumer/native/kernels/microkernels.h"
 #include "cc_consumer/native/kernels/threads.h"
 
@@ -16,23 +15,37 @@ struct MatmulShape {
   Strides a, b, c;
 };
 
-// How much of the left side is multiplied at a time. With `is_packed`, the right side is already in
-// panels kVectorsPerPanel wide: [batch, n / width rounded up, k, width].
+// How much of the left side is multiplied at a time, and how the right side is stored. With
+// `is_packed`, it is already in panels: [batch, n / width rounded up, k, width].
 struct Tiling {
   int64_t rows, depth;
   bool is_packed;
+  // For weights of under 32 bits, which take the place of the right side. There is one batch.
+  const NarrowMicrokernel* narrow = nullptr;
+  const NarrowPanels* narrow_panels = nullptr;
 };
 
-// `totals` is null or as large as the result. It keeps long sums of f32 and f64 accurate.
+// `totals` is null or as large as the result. It keeps long sums of f32 and f64 accurate. With
+// `subtract`, the product is taken from what `c` holds.
 void Matmul(const Threads& threads, const GemmMicrokernel& gemm, const MatmulShape& shape,
             const Tiling& tiling, const Epilogue& epilogue, const void* a, const void* b, void* c,
-            void* totals);
+            void* totals, bool subtract = false);
 
 // Writes the right side of `shape` as the panels that `Tiling::is_packed` asks for.
 void PackPanels(const GemmMicrokernel& gemm, const MatmulShape& shape, const void* b, void* panels);
 
-// For kC64 and kC128, in plain loops on the calling thread.
-void ComplexMatmul(Type type, const MatmulShape& shape, const void* a, const void* b, void* c);
+// The same for NarrowPanels of `lanes` columns. An element of `b` has `source_bits`, of which the
+// lowest `bits` are kept.
+void PackNarrowPanels(int source_bits, int bits, int64_t lanes, const MatmulShape& shape,
+                      const void* b, void* panels);
+
+struct ComplexOptions {
+  bool conjugate_a, conjugate_b, subtract;
+};
+
+// `gemm` is that of the real type. `totals` is as in Matmul.
+void ComplexMatmul(const Threads& threads, const GemmMicrokernel& gemm, const MatmulShape& shape,
+                   ComplexOptions options, const void* a, const void* b, void* c, void* totals);
 
 // Makes an operand of kGemmS16Pairs from a [rows, columns] matrix of bytes. It pairs neighbours in
 // a row or in a column.

@@ -15,7 +15,7 @@ struct ContiguousRun {
   bool starts_sum;
 };
 
-// What one call of a microkernel computes: rows of the left side, times one panel of the right.
+// What one call of a microkernel computes: rows of the left side, times a few panels of the right.
 struct Block {
   const char* a;
   const int64_t* rows;  // Where each starts in `a`.
@@ -24,10 +24,13 @@ struct Block {
   int64_t num_runs;
   int64_t a_step;
   const char* panel;
+  int64_t panel_step;  // From one panel to the next.
   int64_t depth;  // Of all the runs.
   char* c;
   int64_t c_row, c_column, columns;
+  int64_t c_panel;  // From the results of one panel to those of the next, if `columns` fills them.
   bool accumulate;         // Adds to what `c` holds.
+  bool subtract;           // With `accumulate`, it subtracts instead.
   const char* next_panel;  // To prefetch.
   Epilogue epilogue;
   char* earlier_sums;  // Of kMaxTileBytes, aligned to kAlignment.
@@ -37,7 +40,7 @@ struct Block {
 };
 
 // The most that the sums of one tile may take. The GEMM microkernel checks that its own fit.
-constexpr int64_t kMaxTileBytes = 768;
+constexpr int64_t kMaxTileBytes = 1536;
 
 // Moves a block's results into compensated totals, which have the layout of `c`. If `is_last`, it
 // adds the totals back.
@@ -48,12 +51,13 @@ struct UnpackedMatvec {
   const char *a, *b;
   int64_t b_row, b_column, depth, columns;
   char* c;
-  Epilogue epilogue;
+  bool subtract;  // From what `c` holds.
 };
 
 struct GemmMicrokernel {
   int64_t element_bytes;
   int64_t panel_bytes;  // Of one row of a panel.
+  int64_t tile_panels;  // The most that a block may have.
   void (*multiply)(const Block&);
   // Copies [depth, columns] into a panel, and fills the rest with zeros.
   void (*pack)(const char* b, int64_t row, int64_t column, int64_t depth, int64_t columns,
@@ -70,6 +74,94 @@ struct WindowMicrokernel {
   float padding_value;
   void (*combine)(const Block&);
   UpdateTotals* update_totals;  // Null unless it adds.
+};
+
+// Panels of weights of under 32 bits. Each lane of a row is 32 bits that hold several terms, the
+// first in the low bits. A weight stands for (weight - zero_point) * scale.
+struct NarrowPanels {
+  const char* data;
+  int64_t k, n;
+  // Each is null, or [k / group_size, n]. A group starts in a new row of the panels.
+  const float *scales, *zero_points;
+  int64_t group_size;
+};
+
+struct NarrowMicrokernel {
+  // Writes `depth` terms from `k` on, of the panel that starts at `column`, as an f32 panel.
+  void (*widen)(const NarrowPanels&, int64_t k, int64_t depth, int64_t column, char* panel);
+  // Multiplies a contiguous vector by that panel, and writes its columns from `c` on.
+  void (*multiply_vector)(const NarrowPanels&, const float* a, int64_t column, float* c);
+};
+
+// Neighbouring output pixels of a depthwise convolution, with all their channels.
+struct DepthwiseTile {
+  static constexpr int kPixels = 8;
+  // For each row of the window, the (kPixels - 1) * stride + width pixels that the windows cover.
+  const float* const* inputs;
+  const float* kernel;
+  float* output;
+  int64_t height, width, stride, pixels, channels;
+};
+
+struct DepthwiseMicrokernel {
+  void (*convolve)(const DepthwiseTile&);
+};
+
+// The transforms of Winograd's F(2x2, 3x3). In the transformed domain there are 16 matrices, which
+// are `matrix_step` floats apart. Each transform takes at least a vector of channels.
+struct WinogradMicrokernel {
+  // Of 4 by 4 pixels.
+  void (*transform_input)(const float* const* pixels, int64_t channels, float* to,
+                          int64_t matrix_step);
+  // Of `depth` rows of a packed panel, in which the taps are `tap_step` floats apart.
+  void (*transform_kernel)(const float* panel, int64_t tap_step, int64_t depth, float* to,
+                           int64_t matrix_step);
+  // Writes those of 2 by 2 pixels that are not null. Says whether the results are finite.
+  bool (*transform_output)(const float* from, int64_t matrix_step, int64_t channels,
+                           float* const* pixels);
+};
+
+// A score that `where` leaves out of a softmax. No arithmetic gives it, since it is a signaling NaN.
+// jax_to_ir/native/fusion/attention.py has the same.
+constexpr uint32_t kMaskedScore = 0x7f800001;
+
+// The softmax of several queries, as far as it has seen their keys. Each array has rows of `width`
+// floats, with a column for each query.
+struct RunningSoftmax {
+  int64_t width, queries, value_depth;
+  // One row each. `rescale` takes the sums from the previous maximum to the current one.
+  float *maximum, *rescale, *is_all_masked;
+  // A row for each feature of the values, and then one for the sum of the weights.
+  float *totals, *rounded_off, *block_sums;
+};
+
+struct SoftmaxMicrokernel {
+  // Of one row. `from` may be `to`.
+  void (*softmax)(const float* from, float* to, int64_t length);
+  // Turns panels of scores, with a row for each key, into weights, and sums those into the last of
+  // `block_sums`.
+  // With `may_skip`, it returns false and changes no sum if all the weights are zero.
+  bool (*weigh)(const RunningSoftmax&, float* scores, int64_t keys, bool may_skip);
+  // Adds `block_sums` to the totals.
+  void (*accumulate)(const RunningSoftmax&);
+  // Leaves the results in the totals.
+  void (*normalize)(const RunningSoftmax&);
+};
+
+// Evenly spaced lines of complex numbers. These steps count elements.
+struct FftLines {
+  void* data;
+  int64_t line_step, element_step;
+};
+
+struct FftMicrokernel {
+  int64_t element_bytes;  // Of a complex number.
+  // Transforms `count` lines, a vector of them at a time, and multiplies them by `scale`. `roots`
+  // is exp(-2πik / length) for each k. `work` holds two vectors for each element of a line.
+  void (*transform)(int64_t length, const void* roots, bool inverse, double scale,
+                    const FftLines& from, const FftLines& to, int64_t count, void* work);
+  // Multiplies `values` in place by `factors`, or by their conjugates.
+  void (*multiply)(void* values, const void* factors, bool conjugate, int64_t count);
 };
 
 struct ReduceMicrokernel {
@@ -91,6 +183,11 @@ struct WidenMicrokernel {
   extern const GemmMicrokernelOf<float> kGemmF32;                                      \
   extern const GemmMicrokernelOf<double> kGemmF64;                                     \
   extern const GemmMicrokernelOf<uint32_t> kGemmS32, kGemmS16Pairs;                    \
+  extern const NarrowMicrokernel kNarrowS8, kNarrowU8, kNarrowS4, kNarrowU4, kNarrowBf16; \
+  extern const DepthwiseMicrokernel kSlidingDepthwiseF32; \
+  extern const WinogradMicrokernel kWinogradF32; \
+  extern const SoftmaxMicrokernel kSoftmaxF32; \
+  extern const FftMicrokernel kFftF32, kFftF64; \
   extern const WidenMicrokernel kWidenS8, kWidenU8;                                    \
   extern const WindowMicrokernel kDepthwiseF32, kPoolSumF32, kPoolMaxF32, kPoolMinF32; \
   extern const ReduceMicrokernel kSumF32, kSumOfProductsF32, kMaxF32, kMinF32;         \

@@ -32,10 +32,10 @@ void CombineWindows(const Threads& threads, const WindowMicrokernel& microkernel
         const bool is_last = tap + block.depth == taps;
         if (kernel) block.panel = static_cast<const char*>(kernel) + tap * block.c_row;
         block.accumulate = tap > 0;
-        block.epilogue = is_last ? epilogue : Epilogue{};
         long_sums.BeforeBlock(block, index, is_last);
         microkernel.combine(block);
       }
+      ApplyEpilogue(epilogue, block.c, block.c_row, first, block.num_rows, channels);
     }
   });
 }

@@ -9,9 +9,6 @@ namespace rules_jax::native {
 // Of every buffer, constant and region of the scratch memory, in bytes.
 constexpr int64_t kAlignment = 64;
 
-// The width of a packed panel of a matmul's right side.
-constexpr int64_t kVectorsPerPanel = 2;
-
 // How many terms of a matmul are added one after another. jax.jit spreads the terms of a narrow one
 // over the lanes of a vector, which makes it more accurate than a wide one.
 constexpr int64_t kMaxNarrowColumns = 16;
@@ -21,10 +18,6 @@ constexpr int64_t kWideRunLength = 128;
 // The workspace of a sort, in bytes: for each operand, and for each element of the sorted axis.
 constexpr int64_t kSortBytesPerOperand = 16;
 constexpr int64_t kSortBytesPerElement = 32;
-
-// The workspace of an FFT, in bytes: for each element of one transform, and of its longest axis.
-constexpr int64_t kFftBytesPerElement = 16;
-constexpr int64_t kFftBytesPerAxisElement = 48;
 
 // The scratch memory in which the call of a method keeps track of each of its arrays.
 constexpr int64_t kBookkeepingBytes = 24;

@@ -4,6 +4,7 @@
 
 #include "cc_consumer/xla/aot/backend_options.h"
 #include "cc_consumer/xla/aot/compilation_result.h"
+#include "cc_consumer/xla/aot/graph_edits.h"
 #include "cc_consumer/xla/aot/kernel_hooks.h"
 #include "cc_consumer/xla/aot/kernel_order.h"
 #include "cc_consumer/xla/aot/operations_json.h"
@@ -36,13 +37,14 @@ absl::Status Configure(xla::DebugOptions& options, const char* more) {
 
 absl::StatusOr<xla::XlaComputation> Prepare(const RjSource& source,
                                             const xla::DebugOptions& options,
-                                            const std::string& original_path,
+                                            const std::string& directory,
                                             RewriteCounts& counts) {
   ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadComputation(source));
   ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
-  ABSL_RETURN_IF_ERROR(WriteText(*module, original_path, /*large_constants=*/false));
+  ABSL_RETURN_IF_ERROR(WriteText(*module, directory + "/original.txt", /*large_constants=*/false));
+  ABSL_ASSIGN_OR_RETURN(const bool is_edited, ApplyGraphEdits(*module, directory + "/edits.txt"));
   ABSL_ASSIGN_OR_RETURN(counts, RewriteToRuntimeCalls(*module, options));
-  if (absl::c_none_of(counts, [](const auto& entry) { return entry.second; })) return computation;
+  if (!is_edited && absl::c_none_of(counts, [](const auto& entry) { return entry.second; })) return computation;
   const xla::ProgramShapeProto shape = computation.proto().host_program_shape();
   *computation.mutable_proto() = {};
   *computation.mutable_proto() = module->ToProto();
@@ -53,13 +55,13 @@ absl::StatusOr<xla::XlaComputation> Prepare(const RjSource& source,
 absl::StatusOr<std::unique_ptr<xla::CompiledModule>> Compile(const RjSource& source,
                                                              const RjTarget& target,
                                                              const char* more,
-                                                             const std::string& original_path,
+                                                             const std::string& directory,
                                                              RewriteCounts& counts) {
   using Options = xla::cpu::CpuAotCompilationOptions;
   Options options(target.triple, target.cpu, "", "entry", Options::RelocationModel::BigPic);
   ABSL_RETURN_IF_ERROR(Configure(*options.mutable_debug_options(), more));
   ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation,
-                        Prepare(source, options.debug_options(), original_path, counts));
+                        Prepare(source, options.debug_options(), directory, counts));
 
   ABSL_ASSIGN_OR_RETURN(auto* host, xla::PlatformUtil::GetPlatform("Host"));
   ABSL_ASSIGN_OR_RETURN(auto* client, xla::ClientLibrary::GetOrCreateCompileOnlyClient(host));
@@ -127,7 +129,7 @@ absl::Status CompileAheadOfTime(const RjSource& source, const RjTarget& target, 
   RewriteCounts counts;
   ABSL_ASSIGN_OR_RETURN(
       const auto compiled,
-      Compile(source, target, options, std::string(directory) + "/original.txt", counts));
+      Compile(source, target, options, directory, counts));
   counts["unhoist_loop"] = CountUnhoistedLoops(*compiled->optimized_module());
   const auto& result = static_cast<const xla::cpu::CpuAotCompilationResult&>(*compiled).proto();
   if (result.object_files_size() > 1) return absl::InternalError("XLA made several objects");

@@ -14,8 +14,6 @@ namespace rules_jax::xla_library {
 
 // If present, the runtime takes only the sums that XLA's kernels would add less accurately.
 constexpr char kLeaveReductionsOption[] = "xla_rules_jax_leave_reductions";
-// If present, the runtime also takes the matmuls that would keep methods from sharing weights.
-constexpr char kShareWeightsOption[] = "xla_rules_jax_share_weights";
 // Into how many groups a large kernel is split.
 constexpr char kThreadsOption[] = "xla_rules_jax_threads";
 
@@ -27,7 +25,6 @@ inline absl::Status CheckBackendOptions(const xla::DebugOptions& options) {
       xla::cpu::options::kLlvmIrDotTilingFactor,
       xla::cpu::options::kSmallWhileLoopByteThreshold,
       kLeaveReductionsOption,
-      kShareWeightsOption,
       kThreadsOption,
   };
   for (const auto& [key, value] : options.xla_backend_extra_options()) {

@@ -52,7 +52,12 @@ bool HasLongSums(const HloInstruction* instruction) {
   return xla::ShapeUtil::ElementIsComplex(shape) || (m > 1 && n > 1 && k > native::RunLength(n));
 }
 
-// Puts back each hoisted loop that has such sums, so that the runtime can take them.
+bool StaysALoop(const HloInstruction* instruction) {
+  return instruction->frontend_attributes().map().contains(kStaysALoop);
+}
+
+// Puts back each hoisted loop that has such sums, so that the runtime can take them, and each that
+// asks for it.
 struct LoopUnhoister : xla::HloXlaTransform {
   using HloXlaTransform::HloXlaTransform;
 
@@ -62,7 +67,11 @@ struct LoopUnhoister : xla::HloXlaTransform {
     std::vector<HloInstruction*> calls;
     for (const xla::HloComputation* computation : module->MakeComputationPostOrder()) {
       for (HloInstruction* instruction : computation->instructions()) {
-        if (IsHoistedLoop(*instruction) && HasLongSums(instruction)) calls.push_back(instruction);
+        if (IsHoistedLoop(*instruction) &&
+            (HasLongSums(instruction) ||
+             absl::c_any_of(instruction->to_apply()->instructions(), StaysALoop))) {
+          calls.push_back(instruction);
+        }
       }
     }
     for (HloInstruction* call : calls) {

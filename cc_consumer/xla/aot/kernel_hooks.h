@@ -5,9 +5,13 @@
 
 namespace rules_jax::xla_library {
 
-// Adds two passes to a compilation with these options. One keeps a small loop with a long matmul or
-// convolution from becoming one kernel. The other splits large kernels into as many groups as the
-// backend option kThreadsOption says, where XLA's own would go by the build host's cores.
+// The frontend attribute of a loop that must not become one kernel.
+constexpr char kStaysALoop[] = "xla_rules_jax_stays_a_loop";
+
+// Adds two passes to a compilation with these options. One keeps a small loop from becoming one
+// kernel if it has that attribute, or a long matmul or convolution. The other splits large kernels
+// into as many groups as the backend option kThreadsOption says, where XLA's own would go by the
+// build host's cores.
 void InstallKernelHooks(xla::DebugOptions& options);
 
 // How many loops the first pass changed.

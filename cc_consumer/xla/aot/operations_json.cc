@@ -7,14 +7,18 @@
 namespace rules_jax::xla_library {
 namespace {
 
+constexpr int64_t kMaxDescribedElements = 256;
+
 void DescribeOperation(const xla::HloInstruction& instruction, xla::HloInstructionProto& proto) {
-  if (instruction.IsConstant() && !xla::ShapeUtil::IsScalar(instruction.shape())) {
+  const xla::Shape& shape = instruction.shape();
+  if (instruction.IsConstant() &&
+      (!shape.IsArray() || xla::ShapeUtil::ElementsIn(shape) > kMaxDescribedElements)) {
     instruction.HloInstruction::ToProto(&proto);  // Without a copy of the value.
   } else {
     instruction.ToProto(&proto);
   }
   proto.clear_metadata();
-  proto.clear_backend_config();
+  if (instruction.opcode() != xla::HloOpcode::kCustomCall) proto.clear_backend_config();
   proto.clear_frontend_attributes();
   proto.clear_statistics_viz();
   proto.clear_original_value();

@@ -8,7 +8,7 @@
 namespace rules_jax::xla_library {
 
 // A JSON list of the module's computations, each an HloComputationProto. Instructions keep what
-// determines their results, but of the constants only scalars keep their values.
+// determines their results, but of the constants only small ones keep their values.
 absl::StatusOr<std::string> ComputationsAsJson(const xla::HloModule& module);
 
 }  // namespace rules_jax::xla_library

@@ -64,8 +64,6 @@ absl::StatusOr<RewriteCounts> RewriteToRuntimeCalls(xla::HloModule& module,
   ABSL_RETURN_IF_ERROR(apply("keep_sums_apart", PreventSumMerging));
   ABSL_RETURN_IF_ERROR(apply("replace_batched_matmul", ReplaceBatchedMatmul));
   ABSL_RETURN_IF_ERROR(apply("replace_int8_matmul", ReplaceInt8Matmul));
-  if (chosen.contains(kShareWeightsOption))
-    ABSL_RETURN_IF_ERROR(apply("replace_matmul_of_weights", ReplaceMatmulOfWeights));
   return counts;
 }
 

@@ -17,10 +17,10 @@ using xla::HloInstruction;
 using xla::HloOpcode;
 using xla::ShapeUtil;
 
+constexpr char kRuntimePrefix[] = "rules_jax.";
+
 // Below this, a call gains nothing, and would keep a small loop from becoming one kernel.
 constexpr int64_t kMinMatmulMultiplies = 16384;
-// A smaller matrix costs little to store twice.
-constexpr int64_t kMinSharedElements = 4096;
 // Along one axis, XLA's kernels sum up to this many terms about as accurately as jax.jit does.
 constexpr int64_t kMaxXlaSumLength = 512;
 
@@ -41,16 +41,13 @@ HloInstruction* Reshaped(HloInstruction* array, const std::vector<int64_t>& size
 absl::Status ReplaceWithRuntimeCall(HloInstruction* old, const std::string& name,
                                     const xla::Shape& shape,
                                     const std::vector<HloInstruction*>& operands) {
-  const std::string target = "rules_jax." + name;
-  std::free(RulesJaxXlaApi()->register_custom_call(target.c_str(),
-                                                   reinterpret_cast<void*>(PlaceholderHandler)));
   std::vector<xla::Shape> layouts;
   for (const HloInstruction* operand : operands)
     layouts.push_back(
         ShapeUtil::MakeShape(operand->shape().element_type(), operand->shape().dimensions()));
   HloInstruction* result = old->AddInstruction(HloInstruction::CreateCustomCall(
-      shape, operands, target, layouts, "", xla::API_VERSION_TYPED_FFI));
-  old->GetModule()->SetAndUniquifyInstrName(result, name.substr(0, name.find(':')));
+      shape, operands, kRuntimePrefix + name, layouts, "", xla::API_VERSION_TYPED_FFI));
+  DeclareRuntimeCall(*result);
   result = Reshaped(result, {old->shape().dimensions().begin(), old->shape().dimensions().end()});
   if (shape.element_type() != old->shape().element_type()) {
     result = old->AddInstruction(HloInstruction::CreateConvert(old->shape(), result));
@@ -78,6 +75,14 @@ HloInstruction* Int8Source(HloInstruction* operand) {
 }
 
 }  // namespace
+
+void DeclareRuntimeCall(HloInstruction& call) {
+  const std::string& target = call.custom_call_target();
+  std::free(RulesJaxXlaApi()->register_custom_call(target.c_str(),
+                                                   reinterpret_cast<void*>(PlaceholderHandler)));
+  const std::string name = target.substr(sizeof kRuntimePrefix - 1);
+  call.GetModule()->SetAndUniquifyInstrName(&call, name.substr(0, name.find(':')));
+}
 
 absl::StatusOr<bool> ReplaceReduction(HloInstruction* reduce, bool only_for_accuracy) {
   std::string kind = RuntimeReductionName(*reduce);
@@ -172,42 +177,6 @@ absl::StatusOr<bool> ReplaceBatchedMatmul(HloInstruction* dot) {
   ABSL_RETURN_IF_ERROR(
       ReplaceWithRuntimeCall(dot, "product:" + left + "," + right,
                              ShapeUtil::MakeShape(xla::F32, dot->shape().dimensions()), {a, b}));
-  return true;
-}
-
-// XLA would fuse a matvec with its neighbours, and copy a transposed matrix before it multiplies.
-// Either way, the matrix could not be the packed one that a class's other methods read.
-absl::StatusOr<bool> ReplaceMatmulOfWeights(HloInstruction* dot) {
-  if (dot->opcode() != HloOpcode::kDot) return false;
-  const xla::DotDimensionNumbers& numbers = dot->dot_dimension_numbers();
-  if (numbers.lhs_batch_dimensions_size() || numbers.lhs_contracting_dimensions_size() != 1)
-    return false;
-  HloInstruction *rows = dot->mutable_operand(0), *matrix = dot->mutable_operand(1);
-  int64_t rows_axis = numbers.lhs_contracting_dimensions(0),
-          matrix_axis = numbers.rhs_contracting_dimensions(0);
-  const int64_t k = rows->shape().dimensions(rows_axis);
-  if (ShapeUtil::ElementsIn(matrix->shape()) == k) {
-    std::swap(rows, matrix);
-    std::swap(rows_axis, matrix_axis);
-  }
-  const auto is_f32 = [](const auto* array) { return array->shape().element_type() == xla::F32; };
-  if (!is_f32(dot) || !is_f32(rows) || !is_f32(matrix) || k < 2 ||
-      matrix->shape().dimensions().size() != 2 ||
-      ShapeUtil::ElementsIn(matrix->shape()) < kMinSharedElements) {
-    return false;
-  }
-  const int64_t m = ShapeUtil::ElementsIn(rows->shape()) / k,
-                n = matrix->shape().dimensions(1 - matrix_axis);
-  const bool is_transposed = matrix->opcode() == HloOpcode::kTranspose;
-  const bool has_dense_rows = rows_axis + 1 == rows->shape().dimensions().size();
-  if (n < 2 || !(m == 1 || (m > 1 && is_transposed && has_dense_rows))) return false;
-  if (is_transposed) {
-    matrix_axis = matrix->dimensions(matrix_axis);
-    matrix = matrix->mutable_operand(0);
-  }
-  ABSL_RETURN_IF_ERROR(ReplaceWithRuntimeCall(dot, matrix_axis ? "product:mk,nk" : "product:mk,kn",
-                                              ShapeUtil::MakeShape(xla::F32, {m, n}),
-                                              {Reshaped(rows, {m, k}), matrix}));
   return true;
 }
 

@@ -7,10 +7,12 @@
 
 namespace rules_jax::xla_library {
 
+// Makes XLA accept a new custom call of ours, and names it after its target.
+void DeclareRuntimeCall(xla::HloInstruction& call);
+
 // With `only_for_accuracy`, it leaves those that the runtime would only make faster.
 absl::StatusOr<bool> ReplaceReduction(xla::HloInstruction* reduce, bool only_for_accuracy);
 absl::StatusOr<bool> ReplaceInt8Matmul(xla::HloInstruction* dot);
 absl::StatusOr<bool> ReplaceBatchedMatmul(xla::HloInstruction* dot);
-absl::StatusOr<bool> ReplaceMatmulOfWeights(xla::HloInstruction* dot);
 
 }  // namespace rules_jax::xla_library

@@ -10,11 +10,14 @@ from jax_to_ir.native import stack
 from jax_to_ir.native.emit import functions
 from jax_to_ir.native.emit.functions import Function
 from jax_to_ir.native.emit.statements import Body
+from jax_to_ir.native.emit.symbols import Symbols
 from jax_to_ir.native.objects.kernels import kernel_object
+from jax_to_ir.native.objects.own_code import OwnCode
+from jax_to_ir.native.targets import Target
 from jax_to_ir.native.plan import ports, steps
 from jax_to_ir.native.plan.buffers import Weight, aligned
 from jax_to_ir.native.plan.methods import Methods
-from jax_to_ir.native.plan.plan import EntryPoint, Plan
+from jax_to_ir.native.plan.plan import EntryPoint, Plan, walk
 from jax_to_ir.native.settings import Options
 from jax_to_ir.native.shared_programs import SharedPrograms
 
@@ -41,6 +44,11 @@ class Backend:
     has_pool: bool = False
     kernels: Sequence[str] = ()
     comparators: Sequence[str] = ()
+    epilogues: Sequence[str] = ()
+    straight_lines: Sequence[str] = ()
+    # The LLVM IR of those two, which goes in one object with the data.
+    own_ir: str = ""
+    wider_target: Target | None = None
     lapack_targets: Sequence[str] = ()
     origins: Sequence[steps.Origin] = ()
     stack_bytes: int = 0
@@ -54,16 +62,20 @@ def native(
 ) -> Backend:
     """`kernels` is what XLA compiled for each program, by what its symbols start with in `plan`."""
     objects = []
-    symbols: dict[str, str] = {}
+    of_xla: dict[str, str] = {}
     for number, (start, code) in enumerate(kernels.items()):
         objects.append(kernel_object(code, plan.options.target, f"{prefix}{number or ''}"))
-        symbols |= {start + symbol: name for symbol, name in objects[-1].symbols.items()}
+        of_xla |= {start + symbol: name for symbol, name in objects[-1].symbols.items()}
+    own_code = OwnCode(prefix)
+    symbols = Symbols(plan.options, of_xla, own_code)
     traced = Body(symbols, is_traced=True)
     entries = zip(plan.entry_points, manifests, strict=True)
     made = [functions.native_function(*entry, symbols, traced) for entry in entries]
     prepare = None
     if plan.preparation and plan.preparation.inputs:
         prepare = functions.native_function(plan.preparation, None, symbols, Body(symbols))
+    fallbacks = (walk(step.fallback) for step in plan.steps_of(steps.StraightLine))
+    every = [*plan.steps(), *(step for fallback in fallbacks for step, _ in fallback)]
     lapack_calls = [call for call in plan.steps_of(steps.FfiCall) if not call.handler]
     return Backend(
         name="native",
@@ -76,8 +88,12 @@ def native(
         prepare=prepare,
         weights_bytes=plan.weights_bytes,
         has_pool=plan.options.threads > 1,
-        kernels=sorted({symbols[kernel.symbol] for kernel in plan.steps_of(steps.Kernel)}),
-        comparators=sorted({symbols[sort.comparator] for sort in plan.steps_of(steps.Sort)}),
+        kernels=sorted({of_xla[step.symbol] for step in every if isinstance(step, steps.Kernel)}),
+        comparators=sorted({of_xla[sort.comparator] for sort in plan.steps_of(steps.Sort)}),
+        epilogues=list(own_code.epilogues.values()),
+        straight_lines=list(own_code.straight_lines.values()),
+        own_ir=own_code.to_ir(),
+        wider_target=plan.options.wider_target if symbols.has_wider_versions else None,
         lapack_targets=sorted({call.target for call in lapack_calls}),
         origins=traced.origins,
         stack_bytes=stack.bound(plan, max(each.stack_bytes for each in objects)),

@@ -72,6 +72,6 @@ def render(
         source=text("source.cc"),
         main=text("main.cc"),
         kernels=backend.kernel_objects,
-        data=data_object(backend.data, options.target, backend.data_symbol),
+        data=data_object(backend.data, options.target, backend.data_symbol, backend.own_ir),
         openblas_calls="\n".join(backend.lapack_targets).encode(),
     )

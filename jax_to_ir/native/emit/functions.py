@@ -6,6 +6,7 @@ from typing import Any
 
 from jax_to_ir.native.emit import checks
 from jax_to_ir.native.emit.statements import Body
+from jax_to_ir.native.emit.symbols import Symbols
 from jax_to_ir.native.emit.syntax import braces, call
 from jax_to_ir.native.plan.buffers import Region, aligned
 from jax_to_ir.native.plan.plan import EntryPoint, buffers_of
@@ -41,7 +42,7 @@ def without_checks(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def native_function(
-    entry: EntryPoint, manifest: dict[str, Any] | None, symbols: Mapping[str, str], traced: Body
+    entry: EntryPoint, manifest: dict[str, Any] | None, symbols: Symbols, traced: Body
 ) -> Function:
     """A preparation has no manifest."""
     variables, scratch_bytes = _variables(entry)

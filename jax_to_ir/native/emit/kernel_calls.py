@@ -3,6 +3,7 @@
 import functools
 import math
 
+from jax_to_ir.native.emit.symbols import Symbols
 from jax_to_ir.native.emit.syntax import (
     address,
     block,
@@ -10,28 +11,30 @@ from jax_to_ir.native.emit.syntax import (
     call,
     constant_name,
     expression,
+    indented,
     pointer,
 )
 from jax_to_ir.native.plan import steps
-from jax_to_ir.native.plan.buffers import Buffer
+from jax_to_ir.native.plan.buffers import Buffer, bits_of
 from jax_to_ir.native.plan.windows import Window, WindowShape
 
 
 @functools.singledispatch
-def statements(step: steps.Step) -> list[str]:
+def statements(step: steps.Step, symbols: Symbols) -> list[str]:
     raise NotImplementedError(f"the emitter has no statements for a {type(step).__name__} step")
 
 
 @statements.register
-def _matmul(step: steps.Matmul) -> list[str]:
+def _matmul(step: steps.Matmul, symbols: Symbols) -> list[str]:
     arrays = (step.lhs, step.rhs, step.result)
     if step.result.dtype in ("c64", "c128"):
-        return [call("ComplexMatmul", _element_type(step.result), step.shape, *arrays)]
-    return [_matmul_call(step, step.result.dtype, *arrays)]
+        gemm = symbols.microkernel("gemm", _real_type(step.result))
+        return [call("ComplexMatmul", "threads", gemm, step.shape, braces(), *arrays, step.totals)]
+    return _with_declarations(step, [_matmul_call(step, symbols, step.result.dtype, *arrays)])
 
 
 @statements.register
-def _batched_matmul(step: steps.BatchedMatmul) -> list[str]:
+def _batched_matmul(step: steps.BatchedMatmul, symbols: Symbols) -> list[str]:
     axes = step.outer_axes
 
     def moved(buffer: Buffer, strides: list[int]) -> str:
@@ -40,7 +43,7 @@ def _batched_matmul(step: steps.BatchedMatmul) -> list[str]:
 
     loops = [f"for (int64_t {a.name} = 0; {a.name} < {a.size}; ++{a.name})" for a in axes]
     matmul = _matmul_call(
-        step,
+        step, symbols,
         step.result.dtype,
         moved(step.lhs, [axis.lhs_stride for axis in axes]),
         moved(step.rhs, [axis.rhs_stride for axis in axes]),
@@ -50,54 +53,84 @@ def _batched_matmul(step: steps.BatchedMatmul) -> list[str]:
 
 
 @statements.register
-def _int8_matmul(step: steps.Int8Matmul) -> list[str]:
+def _int8_matmul(step: steps.Int8Matmul, symbols: Symbols) -> list[str]:
     sides = [
         (step.lhs, True, step.widened_lhs),
         (step.rhs, step.rhs_is_transposed, step.widened_rhs),
     ]
     widenings = [
-        _widen(side, along_rows, widened) for side, along_rows, widened in sides if widened
+        _widen(symbols, side, along_rows, widened) for side, along_rows, widened in sides if widened
     ]
     operands = (step.widened_lhs, step.widened_rhs or step.rhs)
-    return [*widenings, _matmul_call(step, "s16_pairs", *operands, step.result)]
+    return [*widenings, _matmul_call(step, symbols, "s16_pairs", *operands, step.result)]
 
 
 @statements.register
-def _pack_panels(step: steps.PackPanels) -> list[str]:
+def _pack_panels(step: steps.PackPanels, symbols: Symbols) -> list[str]:
     source, widened = step.source, step.widened
-    gemm = _microkernel("gemm", "s16_pairs" if widened else source.dtype)
-    widenings = [_widen(source, step.is_transposed, widened)] if widened else []
+    if step.narrow_sizes:
+        sizes = (bits_of(source.dtype), *step.narrow_sizes)
+        return [call("PackNarrowPanels", *sizes, step.shape, source, step.result)]
+    gemm = symbols.microkernel("gemm", "s16_pairs" if widened else source.dtype)
+    widenings = [_widen(symbols, source, step.is_transposed, widened)] if widened else []
     return [*widenings, call("PackPanels", gemm, step.shape, widened or source, step.result)]
 
 
 @statements.register
-def _convolution(step: steps.Convolution) -> list[str]:
-    windows, epilogue = _windows(step.windows), _epilogue(step)
-    arrays = (step.lhs, step.rhs, step.result, step.padded, step.totals)
-    if step.is_depthwise:
-        depthwise = _microkernel("depthwise", step.result.dtype)
-        return [call("CombineWindows", "threads", depthwise, windows, epilogue, *arrays)]
-    padding = "Padding::kSkipped" if step.skips_padding else "Padding::kZeros"
-    gemm = _microkernel("gemm", step.result.dtype)
-    return [call("Convolve", "threads", gemm, windows, padding, _tiling(step), epilogue, *arrays)]
+def _convolution(step: steps.Convolution, symbols: Symbols) -> list[str]:
+    windows, epilogue = _windows(step.windows), _epilogue(step.epilogue, symbols)
+    arrays, room = (step.lhs, step.rhs, step.result), (step.padded, step.totals)
+    if step.algorithm == "sliding":
+        microkernel = symbols.microkernel("sliding_depthwise", "f32")
+        lines = [call("ConvolveDepthwise", "threads", microkernel, windows, epilogue, *arrays, step.workspace)]
+    elif step.is_depthwise:
+        microkernel = symbols.microkernel("depthwise", "f32")
+        lines = [call("CombineWindows", "threads", microkernel, windows, epilogue, *arrays, *room)]
+    else:
+        gemm = symbols.microkernel("gemm", step.result.dtype)
+        padding = "Padding::kSkipped" if step.skips_padding else "Padding::kZeros"
+        tiling = _tiling(step, symbols)
+        lines = [call("Convolve", "threads", gemm, windows, padding, tiling, epilogue, *arrays, *room)]
+        if step.algorithm == "winograd":
+            described = (gemm, symbols.microkernel("winograd", "f32"), windows, step.winograd_blocks)
+            first = call("ConvolveByWinograd", "threads", *described, epilogue, *arrays, step.workspace)
+            lines = [f"if (!{first.removesuffix(';')})", *indented(lines)]
+    return _with_declarations(step, lines)
 
 
 @statements.register
-def _pool(step: steps.Pool) -> list[str]:
-    pool = _microkernel(f"pool_{step.reduction}", step.result.dtype)
+def _softmax(step: steps.Softmax, symbols: Symbols) -> list[str]:
+    rows = math.prod(step.result.shape) // step.length
+    microkernel = symbols.microkernel("softmax", "f32")
+    return [call("Softmax", "threads", microkernel, rows, step.length, step.source, step.result)]
+
+
+@statements.register
+def _attention(step: steps.Attention, symbols: Symbols) -> list[str]:
+    microkernels = (symbols.microkernel(family, "f32") for family in ("gemm", "softmax"))
+    can_probe = bool(step.scores and step.scores.function.masks_without_looking)
+    blocks = [(*step.blocks, can_probe)] if step.blocks else []
+    arguments = (_epilogue(step.scores, symbols), (*step.operands, step.result), step.workspace)
+    name = "AttendByRows" if step.is_by_rows else "Attend"
+    return _with_declarations(step, [call(name, "threads", *microkernels, step.shape, *blocks, *arguments)])
+
+
+@statements.register
+def _pool(step: steps.Pool, symbols: Symbols) -> list[str]:
+    pool = symbols.microkernel(f"pool_{step.reduction}", step.result.dtype)
     arrays = (step.image, None, step.result, step.padded, step.totals)
     return [call("CombineWindows", "threads", pool, _windows(step.windows), braces(), *arrays)]
 
 
 @statements.register
-def _reduce(step: steps.Reduce) -> list[str]:
+def _reduce(step: steps.Reduce, symbols: Symbols) -> list[str]:
     first, second = step.operands[0], step.operands[-1]
-    microkernel = _microkernel(step.reduction, step.result.dtype)
+    microkernel = symbols.microkernel(step.reduction, step.result.dtype)
     return [call("Reduce", "threads", microkernel, *first.shape, first, second, step.result)]
 
 
 @statements.register
-def _copy(step: steps.Copy) -> list[str]:
+def _copy(step: steps.Copy, symbols: Symbols) -> list[str]:
     source, result = step.source, step.result
     if not step.changes_layout:
         return [call("memmove", result, source, result.size)]
@@ -109,12 +142,12 @@ def _copy(step: steps.Copy) -> list[str]:
 
 
 @statements.register
-def _zero(step: steps.Zero) -> list[str]:
+def _zero(step: steps.Zero, symbols: Symbols) -> list[str]:
     return [call("memset", step.result, 0, step.result.size)]
 
 
 @statements.register
-def _top_k(step: steps.TopK) -> list[str]:
+def _top_k(step: steps.TopK, symbols: Symbols) -> list[str]:
     arrays = (
         pointer(step.source, "f32"),
         pointer(step.values, "f32"),
@@ -124,16 +157,14 @@ def _top_k(step: steps.TopK) -> list[str]:
 
 
 @statements.register
-def _fft(step: steps.Fft) -> list[str]:
-    kind, is_double = constant_name("FftKind", step.kind), step.source.dtype in ("f64", "c128")
-    axes = list(zip(step.lengths, step.roots_of_unity, strict=True))
-    return [
-        call("Fft", kind, is_double, step.batch, axes, step.source, step.result, step.workspace)
-    ]
+def _fft(step: steps.Fft, symbols: Symbols) -> list[str]:
+    microkernel = symbols.microkernel("fft", _real_type(step.source))
+    kind, shape = constant_name("FftKind", step.kind), (step.batch, step.axes, step.real_roots)
+    return [call("Fft", microkernel, kind, shape, step.source, step.result, step.workspace)]
 
 
 @statements.register
-def _factorization(step: steps.Factorization) -> list[str]:
+def _factorization(step: steps.Factorization, symbols: Symbols) -> list[str]:
     copies = [
         call("memcpy", result, source, result.size)
         for source, result in step.copies
@@ -141,7 +172,12 @@ def _factorization(step: steps.Factorization) -> list[str]:
     ]
     _, matrix = step.copies[-1]
     start = (_element_type(matrix), math.prod(matrix.shape[:-2]))
-    return [*copies, call(step.routine.capitalize(), *start, *_lapack_arguments(step, matrix))]
+    name, arguments = step.routine.capitalize(), (*start, *_lapack_arguments(step, matrix))
+    if not step.is_blocked:
+        return [*copies, call(name, *arguments)]
+    multiplier = ("threads", symbols.microkernel("gemm", _real_type(matrix)))
+    room = (step.reflectors, step.workspace) if step.reflectors else ()
+    return [*copies, call(f"Blocked{name}", multiplier, *arguments, *room)]
 
 
 def _lapack_arguments(step: steps.Factorization, matrix: Buffer) -> tuple[object, ...]:
@@ -181,7 +217,7 @@ def _lapack_arguments(step: steps.Factorization, matrix: Buffer) -> tuple[object
 
 
 @statements.register
-def _eigh(step: steps.Eigh) -> list[str]:
+def _eigh(step: steps.Eigh, symbols: Symbols) -> list[str]:
     *batch, _, n = step.matrix.shape
     problem = (_element_type(step.matrix), math.prod(batch), n, step.reads_lower)
     arrays = (step.matrix, step.vectors, step.values, pointer(step.info), step.workspace)
@@ -189,7 +225,7 @@ def _eigh(step: steps.Eigh) -> list[str]:
 
 
 @statements.register
-def _svd(step: steps.Svd) -> list[str]:
+def _svd(step: steps.Svd, symbols: Symbols) -> list[str]:
     *batch, m, n = step.matrix.shape
     problem = (_element_type(step.matrix), math.prod(batch), m, n)
     choices = (constant_name("SvdVectors", step.vectors), constant_name("SvdDriver", step.driver))
@@ -197,28 +233,38 @@ def _svd(step: steps.Svd) -> list[str]:
     return [call("Svd", *problem, *choices, *arrays)]
 
 
-def _widen(matrix: Buffer, along_rows: bool, widened: Buffer) -> str:
-    microkernel = _microkernel("widen", matrix.dtype)
+def _widen(symbols: Symbols, matrix: Buffer, along_rows: bool, widened: Buffer) -> str:
+    microkernel = symbols.microkernel("widen", matrix.dtype)
     return call("WidenToPairs", microkernel, along_rows, *matrix.shape, matrix, widened)
 
 
-def _matmul_call(step: steps.Gemm, dtype: str, *arrays: object) -> str:
-    described = (_microkernel("gemm", dtype), step.shape, _tiling(step), _epilogue(step))
+def _matmul_call(step: steps.Gemm, symbols: Symbols, dtype: str, *arrays: object) -> str:
+    described = (symbols.microkernel("gemm", dtype), step.shape, _tiling(step, symbols), _epilogue(step.epilogue, symbols))
     return call("Matmul", "threads", *described, *arrays, step.totals)
 
 
-def _microkernel(family: str, dtype: str) -> str:
-    """One of cc_consumer/native/kernels/microkernels.h, for the target's instruction set."""
-    return constant_name("microkernels", f"{family}_{dtype}")
+def _tiling(step: steps.Gemm, symbols: Symbols) -> str:
+    narrow = ["&" + symbols.microkernel("narrow", step.narrow.encoding), "&narrow"] if step.narrow else []
+    return braces(step.blocks.rows, step.blocks.depth, step.is_packed, *narrow)
 
 
-def _tiling(step: steps.Gemm) -> str:
-    return braces(step.blocks.rows, step.blocks.depth, step.is_packed)
+def _epilogue(epilogue: steps.Epilogue | None, symbols: Symbols) -> str:
+    if not epilogue:
+        return braces()
+    return braces(symbols.epilogue(epilogue.function), "operands" if epilogue.operands else None)
 
 
-def _epilogue(step: steps.Gemm) -> str:
-    fields = vars(step.epilogue).values()
-    return braces(*(pointer(field) if isinstance(field, Buffer) else field for field in fields))
+def _with_declarations(step: steps.Gemm | steps.Attention, lines: list[str]) -> list[str]:
+    """Of the variables that _tiling and _epilogue name."""
+    declarations = []
+    epilogue = step.scores if isinstance(step, steps.Attention) else step.epilogue
+    if epilogue and epilogue.operands:
+        declarations.append(f"const void* const operands[] = {expression(epilogue.operands)};")
+    if isinstance(step, steps.Gemm) and (narrow := step.narrow):
+        tables = (table and pointer(table) for table in (narrow.scales, narrow.zero_points))
+        fields = braces(step.rhs, step.shape.k, step.shape.n, *tables, narrow.group_size)
+        declarations.append(f"const NarrowPanels narrow{fields};")
+    return block(*declarations, *lines) if declarations else lines
 
 
 def _windows(shape: WindowShape) -> str:
@@ -229,3 +275,7 @@ def _windows(shape: WindowShape) -> str:
 
 def _element_type(buffer: Buffer) -> str:
     return constant_name("Type", buffer.dtype)
+
+
+def _real_type(buffer: Buffer) -> str:
+    return {"c64": "f32", "c128": "f64"}.get(buffer.dtype, buffer.dtype)

@@ -1,10 +1,11 @@
 """The body of an entry point: its control flow, and a call for each of its other steps."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.native.emit import ffi_calls, kernel_calls, names
+from jax_to_ir.native.emit.symbols import Symbols
 from jax_to_ir.native.emit.syntax import address, block, braces, call, indented
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.plan import EntryPoint, PortCopy
@@ -12,8 +13,7 @@ from jax_to_ir.native.plan.plan import EntryPoint, PortCopy
 
 @dataclasses.dataclass
 class Body:
-    # The name in our object of each of XLA's symbols.
-    symbols: Mapping[str, str]
+    symbols: Symbols
     # Whether to record when each step starts, for --trace.
     is_traced: bool = False
     # Of the steps so far, by their numbers.
@@ -68,10 +68,17 @@ class Body:
             case steps.Kernel():
                 buffers = [(buffer, buffer.size) for buffer in step.arguments + step.results]
                 groups = ["threads", step.workgroups] if step.workgroups != (1, 1, 1) else []
-                return [call("Launch", self.symbols[step.symbol], buffers, *groups)]
+                return [call("Launch", self.symbols.of_xla[step.symbol], buffers, *groups)]
+            case steps.StraightLine():
+                run = f"{self.symbols.straight_line(step.code)}(buffers)"
+                fallback = Body(self.symbols)._sequence(step.fallback)
+                return block(
+                    f"void* const buffers[] = {braces(*step.buffers, None)};",
+                    *([f"if (!{run}) {{", *indented(fallback), "}"] if fallback else [f"{run};"]),
+                )
             case steps.Sort():
                 operands = braces(*((array, array.width) for array in step.operands))
-                arguments = ("operands", len(step.operands), self.symbols[step.comparator])
+                arguments = ("operands", len(step.operands), self.symbols.of_xla[step.comparator])
                 return block(
                     f"const SortOperand operands[] = {operands};",
                     call("Sort", *step.sizes, *arguments, step.is_stable, step.workspace),
@@ -80,7 +87,7 @@ class Body:
                 return block(*ffi_calls.statements(step))
             case steps.Unsupported():
                 raise UserError(step.message)
-        return kernel_calls.statements(step)
+        return kernel_calls.statements(step, self.symbols)
 
 
 def _copy_in(copy: PortCopy) -> str:

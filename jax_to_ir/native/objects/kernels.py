@@ -29,7 +29,7 @@ def kernel_object(kernels: bytes, target: Target, prefix: str) -> KernelObject:
         return symbols.setdefault(symbol, f"{prefix}_kernel{len(symbols)}_{word}")
 
     if target.is_retargeted:
-        from jax_to_ir.native.objects import llvm  # Only these targets fetch llvmlite.
+        from jax_to_ir.native.objects import llvm  # It is slow to load.
 
         module = llvm.optimized_module(kernels.decode(), target, unique)
         stack = thumb_stack.deepest(llvm.assembly(module, target)) if target.is_bare_metal else 0
@@ -43,9 +43,10 @@ def kernel_object(kernels: bytes, target: Target, prefix: str) -> KernelObject:
     return KernelObject(elf.rename_symbols(kernels, rename), symbols)
 
 
-def data_object(data: bytes, target: Target, symbol: str) -> bytes:
-    if target.is_retargeted:
+def data_object(data: bytes, target: Target, symbol: str, ir: str) -> bytes:
+    """It also holds the functions in `ir`."""
+    if target.is_retargeted or ir:
         from jax_to_ir.native.objects import llvm
 
-        return llvm.data_object(target, symbol, data)
+        return llvm.data_object(target, symbol, data, ir)
     return elf.data_object(symbol, data)

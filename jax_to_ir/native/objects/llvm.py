@@ -1,4 +1,4 @@
-"""Writes objects with llvmlite, for the targets where XLA stops at LLVM IR."""
+"""Writes objects with llvmlite: our own code, and XLA's for the targets where it stops at IR."""
 
 import functools
 import hashlib
@@ -46,8 +46,8 @@ def assembly(module: binding.ModuleRef, target: Target) -> str:
     return str(_machine(target).emit_assembly(module.clone()))
 
 
-def data_object(target: Target, symbol: str, data: bytes) -> bytes:
-    """An object in which `symbol` is `data`, read-only and aligned.
+def data_object(target: Target, symbol: str, data: bytes, functions: str) -> bytes:
+    """An object with those functions, in which `symbol` is `data`, read-only and aligned.
 
     LLVM would take long to parse large data, so it writes zeros, which the data then replace."""
     head, rest = f"[{len(_MARKER)} x i8]", f"[{max(len(data) - len(_MARKER), 0)} x i8]"
@@ -55,7 +55,7 @@ def data_object(target: Target, symbol: str, data: bytes) -> bytes:
         f"@{symbol} = hidden constant <{{{head}, {rest}}}> "
         f'<{{{head} c"{_MARKER}", {rest} zeroinitializer}}>, align {ALIGNMENT}'
     )
-    content = machine_code(_parse(ir, target), target)
+    content = machine_code(_parse(f"{ir}\n{functions}", target), target)
     start = content.rindex(_MARKER.encode())
     return b"".join([content[:start], data, content[start + len(data) :]])
 

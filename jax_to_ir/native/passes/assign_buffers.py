@@ -152,7 +152,7 @@ class _Placement:
             case Workspace():
                 region, start = _SCRATCH, self._workspace_offset
                 self._workspace_bytes = max(self._workspace_bytes, buffer.offset + buffer.size)
-            case Region():
+            case _:
                 return buffer
         return dataclasses.replace(buffer, storage=region, offset=start + buffer.offset)
 

@@ -4,7 +4,7 @@ import dataclasses
 
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import Convolution, Gemm, Int8Matmul, TuningPoint
-from jax_to_ir.native.settings import MatmulChoice, Settings
+from jax_to_ir.native.settings import MatmulChoice, Settings, matmul_key
 
 # Profiles hold these names. Other matmuls go by their element type.
 _KINDS = {Convolution: "convolution", Int8Matmul: "bytes"}
@@ -21,6 +21,6 @@ def choose_blocks(plan: Plan) -> Plan:
 def tuning_point(gemm: Gemm, settings: Settings, default_routine: str | None = None) -> TuningPoint:
     """`default_routine` is given where XLA's kernel could do the work too."""
     s, kind = gemm.shape, _KINDS.get(type(gemm), gemm.result.dtype)
-    key = f"{kind} {s.batch}*[{s.m},{s.k}]x[{s.k},{s.n}]"
+    key = matmul_key(kind, s.batch, s.m, s.n, s.k)
     choice = settings.matmuls.get(key, MatmulChoice(default_routine or "runtime"))
     return TuningPoint(key, default_routine is not None, choice)

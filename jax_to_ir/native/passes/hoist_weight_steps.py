@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from jax_to_ir.native.plan.buffers import Buffer, Prepared
 from jax_to_ir.native.plan.operations import Operation
-from jax_to_ir.native.plan.plan import EntryPoint, Plan
+from jax_to_ir.native.plan.plan import EntryPoint, Plan, buffers_of, map_buffers
 from jax_to_ir.native.plan.steps import Copy, Gemm, Kernel, Step
 
 # How much larger than its operands a result may be. That of int8 to f32 is.
@@ -78,7 +78,7 @@ def _operands(step: Step) -> tuple[Buffer, ...]:
         case Copy():
             return (step.source,)
         case Gemm():
-            return step.lhs, step.rhs
+            return tuple(buffer for buffer in buffers_of(step) if buffer is not step.result)
     return ()
 
 
@@ -138,4 +138,4 @@ def _reading_from(reader: Step, old: Buffer, new: Buffer) -> Step:
         case Copy():
             return dataclasses.replace(reader, source=moved(reader.source))
     assert isinstance(reader, Gemm)
-    return dataclasses.replace(reader, lhs=moved(reader.lhs), rhs=moved(reader.rhs))
+    return dataclasses.replace(map_buffers(reader, moved), result=reader.result)

@@ -32,7 +32,7 @@ def pack_weights(plan: Plan) -> Plan:
             on_loading.append(_packing_step(gemm, target))
             panels[key] = on_loading[-1].result
         elif key not in panels:
-            panels[key] = constant(_in_panels(matrices(gemm), target).tobytes())
+            panels[key] = constant(in_panels(matrices(gemm), target).tobytes())
         return dataclasses.replace(gemm, rhs=panels[key], is_packed=True)
 
     return plan.map_steps(Gemm, pack).with_preparation(on_loading)
@@ -57,7 +57,7 @@ def is_worth_packing(gemm: Gemm, target: Target) -> bool:
 
 
 def can_pack(gemm: Gemm, target: Target) -> bool:
-    if not gemm.may_be_packed:
+    if not gemm.may_be_packed or gemm.narrow:
         return False
     if isinstance(gemm, Int8Matmul):  # Packing saves widening it too.
         return _is_known_early(gemm.rhs)
@@ -96,7 +96,7 @@ def matrices(gemm: Gemm) -> Array:
     return columns.view(np.uint32).T[None]
 
 
-def _in_panels(rhs: Array, target: Target) -> Array:
+def in_panels(rhs: Array, target: Target) -> Array:
     """[batch, k, n] as [batch, panels, k, lanes], with zeros to fill the last panel."""
     (batch, k, n), lanes = rhs.shape, target.panel_bytes // rhs.itemsize
     filled = np.pad(rhs, [(0, 0), (0, 0), (0, -n % lanes)])

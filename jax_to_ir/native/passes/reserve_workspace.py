@@ -1,15 +1,17 @@
 """Gives each of the runtime's steps the scratch memory that it needs while it runs."""
 
 import dataclasses
-import math
+import itertools
 from typing import TypeVar
 
 from jax_to_ir.native import shared_constants
 from jax_to_ir.native.passes.summation import LONGEST_PLAIN_SUM, LONGEST_PLAIN_WINDOW
-from jax_to_ir.native.plan.buffers import workspace
+from jax_to_ir.native.plan.buffers import Buffer, aligned, workspace
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import (
+    Attention,
     Convolution,
+    Factorization,
     Eigh,
     Fft,
     Gemm,
@@ -19,6 +21,7 @@ from jax_to_ir.native.plan.steps import (
     Step,
     Svd,
 )
+from jax_to_ir.native.settings import Options
 
 Windowed = TypeVar("Windowed", Convolution, Pool)
 
@@ -26,11 +29,28 @@ _PAIR_BYTES = 4
 
 
 def reserve_workspace(plan: Plan) -> Plan:
-    return plan.map_steps(Step, _reserve)
+    return plan.map_steps(Step, lambda step: _reserve(step, plan.options))
 
 
-def _reserve(step: Step) -> Step:
+def _reserve(step: Step, options: Options) -> Step:
     match step:
+        case Convolution(algorithm="sliding"):
+            return dataclasses.replace(step, workspace=workspace(4 * step.windows.input_channels))
+        case Convolution(winograd_blocks=(tiles, depth, columns), workspace=None):
+            channels = step.windows.input_channels
+            floats = 16 * (tiles * (channels + columns) + depth * columns + 48) + channels
+            return _reserve(dataclasses.replace(step, workspace=_for_each_thread(floats, options)), options)
+        case Attention(is_by_rows=True):
+            return dataclasses.replace(step, workspace=_for_each_thread(step.shape.keys, options))
+        case Attention(shape=shape):
+            queries, keys = blocks = _attention_blocks(options)
+            floats = queries * (shape.depth + keys + 3 * shape.value_depth + 6)
+            floats += shape.keys * shape.value_depth
+            return dataclasses.replace(step, blocks=blocks, workspace=_for_each_thread(floats, options))
+        case Factorization(reflectors=int(block)):
+            matrix = step.results[0]
+            m, n = matrix.shape[-2:]
+            return dataclasses.replace(step, workspace=workspace(matrix.width * block * (m + 3 * n + block)))
         case Convolution():
             has_many_channels = step.windows.input_channels >= 8 * step.windows.groups
             longest = LONGEST_PLAIN_SUM if has_many_channels else LONGEST_PLAIN_WINDOW
@@ -44,21 +64,48 @@ def _reserve(step: Step) -> Step:
             return dataclasses.replace(
                 step, widened_lhs=lhs, widened_rhs=None if step.is_packed else rhs
             )
-        case Gemm() if step.result.dtype in ("f32", "f64") and step.shape.k > LONGEST_PLAIN_SUM:
+        case Gemm() if step.result.dtype != "s32" and _real_terms(step) > LONGEST_PLAIN_SUM:
             return dataclasses.replace(step, totals=workspace(step.result.size))
         case Sort():
             size = shared_constants.SORT_BYTES_PER_OPERAND * len(step.operands)
             size += shared_constants.SORT_BYTES_PER_ELEMENT * step.operands[0].shape[step.axis]
             return dataclasses.replace(step, workspace=workspace(size))
         case Fft():
-            size = shared_constants.FFT_BYTES_PER_ELEMENT * math.prod(step.lengths)
-            size += shared_constants.FFT_BYTES_PER_AXIS_ELEMENT * max(step.lengths)
-            return dataclasses.replace(step, workspace=workspace(size))
+            return dataclasses.replace(step, workspace=_for_fft(step, options))
         case Eigh() | Svd():
             element_bytes = 16 if step.matrix.dtype in ("c64", "c128") else 8
             size = element_bytes * _spectral_elements(step)
             return dataclasses.replace(step, workspace=workspace(size))
     return step
+
+
+def _real_terms(gemm: Gemm) -> int:
+    return gemm.shape.k * (2 if gemm.result.dtype in ("c64", "c128") else 1)
+
+
+def _for_each_thread(floats: int, options: Options) -> Buffer:
+    return workspace(options.threads * aligned(4 * floats))
+
+
+def _attention_blocks(options: Options) -> tuple[int, int]:
+    """Of queries and keys. Their scores fit the first-level cache, or the little RAM of bare metal."""
+    return (options.target.panel_bytes // 4, 32) if options.target.is_bare_metal else (64, 128)
+
+
+def _for_fft(step: Fft, options: Options) -> tuple[Buffer, ...]:
+    """As cc_consumer/native/kernels/fft.h states them."""
+    width, plans = step.axes[0].plan.down_roots.width, [axis.plan for axis in step.axes]
+    is_odd = step.kind in ("rfft", "irfft") and not step.real_roots
+    has_more_axes = step.kind == "irfft" and step.axes[0].length * step.axes[1].length > 1
+    sizes = [
+        2 * max(options.target.vector_bytes, 16) * max(max(p.rows, p.columns) for p in plans),
+        width * max(plan.rows * plan.columns * (plan.columns > 1) for plan in plans),
+        max(axis.filter.size if axis.filter else 0 for axis in step.axes),
+        width * step.axes[2].length * is_odd,
+        step.source.size // step.batch * has_more_axes,
+    ]
+    offsets = itertools.accumulate(map(aligned, sizes), initial=0)
+    return tuple(map(workspace, sizes, offsets))
 
 
 def _spectral_elements(step: Eigh | Svd) -> int:

@@ -32,12 +32,14 @@ def _route(kernel: Kernel, options: Options) -> Step:
 
 def _suits_microkernels(matmul: Matmul, target: Target) -> bool:
     """Whether they beat XLA's kernel, after their set-up."""
+    m, n, k = matmul.shape.m, matmul.shape.n, matmul.shape.k
+    if matmul.result.dtype in ("c64", "c128"):
+        return matmuls.fills_microkernels(m, 2 * n, 2 * k)
     if matmul.result.dtype not in ("f32", "f64"):
         return False
-    m, n, k = matmul.shape.m, matmul.shape.n, matmul.shape.k
     if m == 1:  # XLA's is slow with few columns, above all when they do not fill its vectors.
         return is_worth_packing(matmul, target) and 2 <= n <= 32 and k >= (128 if n % 8 else 256)
-    return m >= 4 and n >= 8 and m * n * k >= 8192
+    return matmuls.fills_microkernels(m, n, k)
 
 
 def _is_too_long_for_xla(matmul: Matmul) -> bool:

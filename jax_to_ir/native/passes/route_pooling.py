@@ -39,9 +39,7 @@ def _route(kernel: Kernel) -> Step:
 
 
 def _reduction(operation: Operation, start: Buffer) -> str | None:
-    (function,) = operation.computations
-    is_plain = len(function) == 3 and len(set(function[-1].operands)) == 2
     is_f32 = all(o.is_row_major_f32 for o in (operation, *operation.operands))
-    if not (is_plain and is_f32 and start.content):
+    if not (operation.reducer and is_f32 and start.content):
         return None
-    return _REDUCTIONS.get((function[-1].opcode, start.content.cast("f")[0]))
+    return _REDUCTIONS.get((operation.reducer, start.content.cast("f")[0]))

@@ -36,7 +36,8 @@ def store_weights_once(plan: Plan) -> Plan:
         gemm = as_packable(step)
         if gemm and gemm.rhs.is_loaded:
             forms[_identity(gemm.rhs)].add(packed_form(gemm))
-        read = [gemm.lhs] if gemm else [] if is_control_flow(step) else buffers_of(step)
+        read = [] if is_control_flow(step) else buffers_of(gemm or step)
+        read = [each for each in read if not gemm or each is not gemm.rhs]
         plain |= {_identity(each): each for each in read if each.is_invariant}
 
     def rewrite(step: Step) -> Step:

@@ -57,6 +57,13 @@ class Workspace:
 
 
 @dataclasses.dataclass(frozen=True)
+class CallArray:
+    """An argument of a call that XLA has yet to give buffers, or with None its result."""
+
+    index: int | None
+
+
+@dataclasses.dataclass(frozen=True)
 class Region:
     """Memory that a library has at run time. Once buffers are assigned, each lies in one."""
 
@@ -65,7 +72,7 @@ class Region:
     index: int | None = None
 
 
-Storage = Allocation | Constant | Weight | Prepared | Workspace | Region
+Storage = Allocation | Constant | Weight | Prepared | Workspace | CallArray | Region
 
 
 @dataclasses.dataclass(frozen=True)

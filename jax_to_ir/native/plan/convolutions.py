@@ -37,7 +37,7 @@ def of_operation(
         rhs=kernel,
         result=result,
         windows=shape,
-        skips_padding=_skips_padding(shape, kernel),
+        skips_padding=skips_padding(shape, kernel),
     )
 
 
@@ -47,7 +47,7 @@ def _sizes_in_memory(buffer: Buffer, axes: Sequence[int]) -> list[int]:
     return [buffer.shape[axis] for axis in axes]
 
 
-def _skips_padding(shape: WindowShape, kernel: Buffer) -> bool:
+def skips_padding(shape: WindowShape, kernel: Buffer) -> bool:
     """Whether there may be a weight that is not finite, and jax.jit keeps it from the padding."""
     is_transposed = (
         shape.groups == 1

@@ -17,6 +17,14 @@ from jax_to_ir.native.plan.steps import (
 )
 
 
+# A smaller matmul is faster in XLA's kernel than the set-up of the microkernels.
+LEAST_ROWS, LEAST_COLUMNS, LEAST_MULTIPLICATIONS = 4, 8, 8192
+
+
+def fills_microkernels(m: int, n: int, k: int) -> bool:
+    return m >= LEAST_ROWS and n >= LEAST_COLUMNS and m * n * k >= LEAST_MULTIPLICATIONS
+
+
 def merged_axes(buffer: Buffer, *groups: Sequence[int]) -> list[tuple[int, int]]:
     """The size and stride of each group of axes, as one axis."""
     merged = [buffer.merged(axes) for axes in groups]
@@ -49,20 +57,18 @@ def of_dot(origin: Origin, lhs: Buffer, rhs: Buffer, result: Buffer) -> Matmul:
 
 def batched(
     origin: Origin, call: BatchedMatmulCall, lhs: Buffer, rhs: Buffer, result: Buffer
-) -> BatchedMatmul | Matmul:
+) -> BatchedMatmul:
     """The runtime takes one batch axis, the longest, and loops around it take the others."""
     batch_axes = "abcd"[: len(result.shape) - 2]
     sides = ((call.lhs_axes, lhs), (call.rhs_axes, rhs), (batch_axes + "mn", result))
     sizes = {a: size for axes, side in sides for a, size in zip(axes, side.shape, strict=True)}
     strides = [dict(zip(axes, side.strides, strict=True)) for axes, side in sides]
-    *outer, inner = sorted(batch_axes, key=sizes.__getitem__) or [""]
+    *outer, inner = sorted(batch_axes, key=sizes.__getitem__)
     matrices = (
-        Strides(side.get(inner, 0), *(side[axis] for axis in axes))
+        Strides(side[inner], *(side[axis] for axis in axes))
         for side, axes in zip(strides, ("mk", "kn", "mn"), strict=True)
     )
-    shape = MatmulShape(sizes.get(inner, 1), sizes["m"], sizes["n"], sizes["k"], *matrices)
-    if not batch_axes:
-        return Matmul(origin=origin, shape=shape, lhs=lhs, rhs=rhs, result=result)
+    shape = MatmulShape(sizes[inner], sizes["m"], sizes["n"], sizes["k"], *matrices)
     return BatchedMatmul(
         origin=origin,
         shape=shape,

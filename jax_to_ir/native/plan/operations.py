@@ -1,7 +1,12 @@
 """The HLO operations behind the steps, which passes match patterns in."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+_COMMUTATIVE = ("add", "and", "maximum", "minimum", "multiply", "or", "xor")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Operation:
     opcode: str
     dtype: str = "tuple"
     shape: tuple[int, ...] = ()
-    is_row_major: bool = True
+    major_to_minor: tuple[int, ...] = ()
     operands: tuple["Operation", ...] = dataclasses.field(default=(), repr=False)
     # How often it is an operand.
     uses: int = 0
@@ -50,15 +55,31 @@ class Operation:
 
     # Each of these belongs to a few opcodes.
     parameter: int | None = None
-    f32_scalar: float | None = None
+    # The value of a small constant.
+    literal: np.ndarray[Any, Any] | None = None
     dimensions: tuple[int, ...] = ()
     dot: DotAxes = DotAxes()
     convolution: ConvolutionAxes = ConvolutionAxes()
     window: tuple[WindowAxis, ...] = ()
+    # The rest of its HloInstructionProto, which leaves out each field that is zero.
+    attributes: Mapping[str, Any] = dataclasses.field(default_factory=dict, repr=False)
 
     @property
     def is_row_major_f32(self) -> bool:
-        return self.dtype == "f32" and self.is_row_major
+        return self.dtype == "f32" and list(self.major_to_minor) == sorted(self.major_to_minor)
+
+    @property
+    def compares_totally(self) -> bool:
+        """Whether it orders floats by their bits, as a sort does."""
+        order = self.attributes.get("comparison_type"), self.attributes.get("comparison_order")
+        return self.opcode == "compare" and self.operands[0].dtype[0] in "bf" and bool({"TOTALORDER", "TOTAL"} & {*order})
+
+    @property
+    def reducer(self) -> str | None:
+        """The opcode of the function that it calls, if that only combines its two parameters."""
+        function = self.computations[0]
+        is_plain = len(function) == 3 and {o.parameter for o in function[-1].operands} == {0, 1}
+        return function[-1].opcode if is_plain and function[-1].opcode in _COMMUTATIVE else None
 
     def walk(self) -> Iterator["Operation"]:
         """Itself, and all that is inside it."""

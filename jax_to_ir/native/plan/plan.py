@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from jax_to_ir.native.plan.buffers import Allocation, Buffer
 from jax_to_ir.native.plan.ports import Port
-from jax_to_ir.native.plan.steps import Conditional, CountedLoop, Epilogue, Step, WhileLoop
+from jax_to_ir.native.plan.steps import Conditional, CountedLoop, Part, Step, WhileLoop
 from jax_to_ir.native.settings import Options
 
 S = TypeVar("S", bound=Step)
@@ -150,7 +150,7 @@ def map_buffers(value: T, rewrite: Callable[[Buffer], Buffer]) -> T:
             return rewrite(part)
         if isinstance(part, tuple):
             return tuple(map(visit, part))
-        if isinstance(part, Step | Epilogue):
+        if isinstance(part, Part):
             return dataclasses.replace(part, **visit(vars(part)))
         if isinstance(part, Mapping):
             return {key: visit(item) for key, item in part.items()}

@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 
 from jax_to_ir.native.plan.buffers import Buffer
+from jax_to_ir.native.plan.expressions import Code, TileFunction
 from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.plan.windows import WindowShape
 from jax_to_ir.native.settings import MatmulChoice
@@ -40,8 +41,13 @@ class TuningPoint:
     choice: MatmulChoice
 
 
+@dataclasses.dataclass(frozen=True)
+class Part:
+    """A step, or a field of one that holds buffers."""
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Step:
+class Step(Part):
     origin: Origin
     tuning: TuningPoint | None = None
     # The operations that followed this step, and that it now does too.
@@ -83,6 +89,18 @@ class Kernel(Step):
     workgroups: tuple[int, int, int] = (1, 1, 1)
 
 
+# Code that we compile.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class StraightLine(Step):
+    code: Code
+    # Those that the code refers to by their numbers.
+    buffers: tuple[Buffer, ...]
+    # The steps that it replaces, if it has guards. They run when one of those fails.
+    fallback: tuple[Step, ...] = ()
+
+
 # Matrix multiplication.
 
 
@@ -109,10 +127,23 @@ class MatmulShape:
 
 
 @dataclasses.dataclass(frozen=True)
-class Epilogue:
-    """What a GEMM does to its results while they are in registers. This one does nothing.
+class Epilogue(Part):
+    """The elementwise work that a GEMM does on each tile of its result."""
 
-    passes/fuse_epilogues.py has the subclass with the fields of the runtime's Epilogue."""
+    function: TileFunction
+    operands: tuple[Buffer, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class NarrowWeights(Part):
+    """Says that a GEMM's right side is stored in under 32 bits, as (weight - zero_point) * scale."""
+
+    # "s8", "u8", "s4", "u4" or "bf16". Until they are packed, 4 bits may each have a byte.
+    encoding: str
+    group_size: int
+    # Each is [k / group_size, n], in f32.
+    scales: Buffer | None = None
+    zero_points: Buffer | None = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -127,7 +158,8 @@ class Gemm(Step):
     is_packed: bool = False
     may_be_packed: bool = True
     blocks: MatmulChoice = MatmulChoice()
-    epilogue: Epilogue = Epilogue()
+    epilogue: Epilogue | None = None
+    narrow: NarrowWeights | None = None
     # Where a long sum keeps its compensated totals.
     totals: Buffer | None = None
 
@@ -172,7 +204,13 @@ class Convolution(Gemm):
     windows: WindowShape
     # Whether the padding is left out of the sums, rather than multiplied as zeros.
     skips_padding: bool = False
+    # "direct", "winograd", or "sliding" for a depthwise one.
+    algorithm: str = "direct"
+    # The padded image, and what the other algorithms need in its place.
     padded: Buffer | None = None
+    workspace: Buffer | None = None
+    # For Winograd's: how many tiles, input channels and filters it multiplies at a time.
+    winograd_blocks: tuple[int, int, int] | None = None
 
     @property
     def is_depthwise(self) -> bool:
@@ -190,6 +228,61 @@ class PackPanels(Step):
     # For an Int8Matmul: where the source is first widened to pairs, and whether it is transposed.
     widened: Buffer | None = None
     is_transposed: bool = False
+    # For narrow weights: the bits of each, and the columns of a panel.
+    narrow_sizes: tuple[int, int] | None = None
+
+
+# Attention.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Softmax(Step):
+    """Along rows of that length."""
+
+    length: int
+    source: Buffer
+    result: Buffer
+
+
+@dataclasses.dataclass(frozen=True)
+class AttentionStrides:
+    """This and the next two have the fields that cc_consumer/native/kernels/attention.h explains."""
+
+    query: int
+    key: int
+    value: int
+    output: int
+
+
+@dataclasses.dataclass(frozen=True)
+class HeadAxis:
+    size: int
+    strides: AttentionStrides
+
+
+@dataclasses.dataclass(frozen=True)
+class AttentionShape:
+    heads: tuple[HeadAxis, ...]
+    queries: int
+    keys: int
+    depth: int
+    value_depth: int
+    rows: AttentionStrides
+    columns: AttentionStrides
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Attention(Step):
+    shape: AttentionShape
+    # Whether it takes one query at a time, and not one in each lane.
+    is_by_rows: bool
+    # The queries, the keys and the values.
+    operands: tuple[Buffer, ...]
+    result: Buffer
+    scores: Epilogue | None
+    # How many queries and keys it takes at a time.
+    blocks: tuple[int, int] | None = None
+    workspace: Buffer | None = None
 
 
 # The runtime's other kernels.
@@ -257,16 +350,35 @@ class TopK(Step):
     indices: Buffer
 
 
+@dataclasses.dataclass(frozen=True)
+class FftPlan(Part):
+    """This and the next two have the fields that cc_consumer/native/kernels/fft.h explains."""
+
+    rows: int
+    columns: int
+    down_roots: Buffer
+    across_roots: Buffer | None = None
+    twiddles: Buffer | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class FftAxis(Part):
+    length: int
+    plan: FftPlan
+    chirp: Buffer | None = None
+    filter: Buffer | None = None
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Fft(Step):
     kind: str
     batch: int
-    # Of three axes, of which the first may be 1.
-    lengths: tuple[int, ...]
-    roots_of_unity: tuple[Buffer, ...]
+    # Three, of which the first may have a length of 1.
+    axes: tuple[FftAxis, ...]
+    real_roots: Buffer | None
     source: Buffer
     result: Buffer
-    workspace: Buffer | None = None
+    workspace: tuple[Buffer, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -280,6 +392,10 @@ class Factorization(Step):
     copies: tuple[tuple[Buffer, Buffer], ...]
     arguments: tuple[Buffer, ...]
     results: tuple[Buffer, ...]
+    # Whether it leaves most of its work to matmuls. A QR then takes this many reflectors at a time.
+    is_blocked: bool = False
+    reflectors: int | None = None
+    workspace: Buffer | None = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -16,8 +16,7 @@ struct Depthwise {
     }
 #pragma GCC unroll 6
     for (int i = 0; i < kPixels; ++i)
-      StoreSums<float>(sums[i], block.accumulate, block.epilogue, at / sizeof(float),
-                       c + i * block.c_row + at);
+      StoreSums(sums[i], block.accumulate, /*subtract=*/false, c + i * block.c_row + at);
   }
 };
 

@@ -1,6 +1,8 @@
 // The GEMM microkernel, with its tile sizes, and the packing of the panels that it reads.
 #pragma once
 
+#include <type_traits>
+
 #include "cc_consumer/native/arch/arch.h"
 #include "cc_consumer/native/kernels/microkernels/matvec.h"
 #include "cc_consumer/native/kernels/microkernels/results.h"
@@ -11,11 +13,12 @@ namespace rules_jax::native {
 namespace {
 
 // A tile of 6 rows by 2 vectors keeps its sums in 12 vector registers, of the 16 that most
-// instruction sets have.
+// instruction sets have. With the 32 registers of AVX-512, an f32 tile is 4 vectors wide.
 constexpr int kTileRows = 6;
-constexpr int64_t kPanelBytes = kVectorsPerPanel * kVectorBytes;
-static_assert(kVectorsPerPanel == 2, "the loops below take a panel as two halves");
-static_assert(kTileRows * kPanelBytes <= kMaxTileBytes && kVectorBytes <= kAlignment);
+template <typename T>
+constexpr int kTileVectors = kVectorBytes == 64 && std::is_same_v<T, float> ? 4 : 2;
+static_assert(kTileRows * kTileVectors<float> * kVectorBytes <= kMaxTileBytes);
+static_assert(kVectorBytes <= kAlignment);
 
 struct LaneMultiplier {
   template <typename T>
@@ -24,79 +27,86 @@ struct LaneMultiplier {
   }
 };
 
-// For a panel that is not full, or a result whose rows are not dense.
+// Of the vector at `index` in one row of several panels.
+constexpr int64_t OffsetOfVector(int index, int64_t panel_step) {
+  return index / kVectorsPerPanel * panel_step + index % kVectorsPerPanel * kVectorBytes;
+}
+
+// For one vector of each row, if it is not full or the rows of the result are not dense.
 template <typename T>
-[[gnu::noinline]] void StoreRagged(const Block& shared, const T* sums, int rows, char* c) {
+[[gnu::noinline]] void StoreRagged(const Block& shared, const T* sums, int rows, int64_t columns,
+                                   char* c) {
   typedef T Short __attribute__((vector_size(16)));
   const Block block = shared;  // Which no store can change.
   const int64_t step = 16 / sizeof(T),
-                in_steps = block.c_column == sizeof(T) ? block.columns - block.columns % step : 0;
-  for (int i = 0; i < rows; ++i, c += block.c_row, sums += kPanelBytes / sizeof(T)) {
+                in_steps = block.c_column == sizeof(T) ? columns - columns % step : 0;
+  for (int i = 0; i < rows; ++i, c += block.c_row, sums += kLanesOf<T>) {
     for (int64_t j = 0; j < in_steps; j += step)
-      StoreSums<T>(Read<Short>(sums + j), block.accumulate, block.epilogue, j, c + j * sizeof(T));
-    for (int64_t j = in_steps; j < block.columns; ++j)
-      StoreSums<T>(sums[j], block.accumulate, block.epilogue, j, c + j * block.c_column);
+      StoreSums(Read<Short>(sums + j), block.accumulate, block.subtract, c + j * sizeof(T));
+    for (int64_t j = in_steps; j < columns; ++j)
+      StoreSums(sums[j], block.accumulate, block.subtract, c + j * block.c_column);
   }
 }
 
-template <typename T, int kRows, int kHalves>
+template <typename T, int kRows, int kVectors>
 [[gnu::always_inline]] inline void StoreTile(const Block& block,
-                                             const Vector<T> (&sums)[kRows][kHalves], char* c) {
+                                             const Vector<T> (&sums)[kRows][kVectors], char* c) {
   constexpr int64_t kLanes = kLanesOf<T>;
-  const int64_t c_row = block.c_row;
-  if (block.columns == kHalves * kLanes && block.c_column == sizeof(T)) {
-    const bool accumulate = block.accumulate;
-    const Epilogue epilogue = block.epilogue;
+  const int64_t c_row = block.c_row, c_panel = block.c_panel, columns = block.columns;
+  const bool accumulate = block.accumulate, subtract = block.subtract;
+  if (columns == kVectors * kLanes && block.c_column == sizeof(T)) {
 #pragma GCC unroll 6
     for (int i = 0; i < kRows; ++i, c += c_row) {
-#pragma GCC unroll 2
-      for (int half = 0; half < kHalves; ++half)
-        StoreSums<T>(sums[i][half], accumulate, epilogue, half * kLanes, c + half * kVectorBytes);
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v)
+        StoreSums(sums[i][v], accumulate, subtract, c + OffsetOfVector(v, c_panel));
     }
     return;
   }
-  T spilled[kRows][2 * kLanes];
-#pragma GCC unroll 6
-  for (int i = 0; i < kRows; ++i) {
-    Store<T>(spilled[i], sums[i][0]);
-    if constexpr (kHalves == 2) Store<T>(spilled[i] + kLanes, sums[i][1]);
+  T spilled[kVectors][kRows * kLanes];
+#pragma GCC unroll 24
+  for (int i = 0; i < kRows * kVectors; ++i)
+    Store<T>(spilled[i % kVectors] + i / kVectors * kLanes, sums[i / kVectors][i % kVectors]);
+  for (int v = 0; v < kVectors; ++v) {
+    StoreRagged(block, spilled[v], kRows, v + 1 < kVectors ? kLanes : columns - v * kLanes,
+                c + v * kLanes * block.c_column);
   }
-  StoreRagged(block, spilled[0], kRows, c);
 }
 
-template <typename T, int kRows, int kHalves>
+template <typename T, int kRows, int kVectors>
 [[gnu::always_inline]] inline void SetAsideSums(const Block& block,
-                                                Vector<T> (&sums)[kRows][kHalves]) {
+                                                Vector<T> (&sums)[kRows][kVectors]) {
   auto* earlier = reinterpret_cast<Vector<T>*>(block.earlier_sums);
-#pragma GCC unroll 12
-  for (int i = 0; i < kRows * kHalves; ++i) {
-    earlier[i] = sums[i / kHalves][i % kHalves];
-    sums[i / kHalves][i % kHalves] = Vector<T>{};
+#pragma GCC unroll 24
+  for (int i = 0; i < kRows * kVectors; ++i) {
+    earlier[i] = sums[i / kVectors][i % kVectors];
+    sums[i / kVectors][i % kVectors] = Vector<T>{};
   }
 }
 
-template <typename T, int kRows, int kHalves>
+template <typename T, int kRows, int kVectors>
 [[gnu::always_inline]] inline void AddEarlierSums(const Block& block,
-                                                  Vector<T> (&sums)[kRows][kHalves]) {
+                                                  Vector<T> (&sums)[kRows][kVectors]) {
   const auto* earlier = reinterpret_cast<const Vector<T>*>(block.earlier_sums);
-#pragma GCC unroll 12
-  for (int i = 0; i < kRows * kHalves; ++i) sums[i / kHalves][i % kHalves] += earlier[i];
+#pragma GCC unroll 24
+  for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] += earlier[i];
 }
 
-// `kRows` rows from `first` on, by one half of a panel or both. Their sums fill the vector
-// registers.
-template <typename T, typename Multiplier, int kRows, int kHalves>
+// `kRows` rows from `first` on, by `kVectors` vectors. Their sums fill the vector registers.
+template <typename T, typename Multiplier, int kRows, int kVectors>
 void Tile(const Block& block, int64_t first, const char* ahead, int64_t ahead_step) {
-  Vector<T> sums[kRows][kHalves] = {};
+  Vector<T> sums[kRows][kVectors] = {};
   const char* rows[kRows];
   char* c = block.c + first * block.c_row;
 #pragma GCC unroll 6
   for (int i = 0; i < kRows; ++i) {
     rows[i] = block.a + block.rows[first + i];
-    __builtin_prefetch(c + i * block.c_row, 1);
+#pragma GCC unroll 4
+    for (int at = 0; at < kVectors * kVectorBytes; at += 64)
+      __builtin_prefetch(c + i * block.c_row + at, 1);
   }
-  const int64_t a_step = block.a_step;
-  const auto* b = reinterpret_cast<const Vector<T>*>(block.panel);
+  const int64_t a_step = block.a_step, panel_step = block.panel_step;
+  const char* b = block.panel;
   bool has_earlier_sums = false;
   for (const ContiguousRun* run = block.runs; run != block.runs + block.num_runs; ++run) {
     if (std::is_floating_point_v<T> && run->starts_sum) {
@@ -105,16 +115,17 @@ void Tile(const Block& block, int64_t first, const char* ahead, int64_t ahead_st
       has_earlier_sums = true;
     }
     int64_t at = run->offset;
-#pragma GCC unroll 2
-    for (const Vector<T>* end = b + 2 * run->length; b != end;
-         b += 2, at += a_step, ahead += ahead_step) {
+    for (const char* end = b + run->length * kPanelBytes; b != end;
+         b += kPanelBytes, at += a_step, ahead += ahead_step) {
       __builtin_prefetch(ahead, 0, 2);
-      const Vector<T> left = b[0], right = b[1];
+      Vector<T> terms[kVectors];
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) terms[v] = Load<T>(b + OffsetOfVector(v, panel_step));
 #pragma GCC unroll 6
       for (int i = 0; i < kRows; ++i) {
         const T scalar = Read<T>(rows[i] + at);
-        sums[i][0] += Multiplier::Times(scalar, left);
-        if constexpr (kHalves == 2) sums[i][1] += Multiplier::Times(scalar, right);
+#pragma GCC unroll 4
+        for (int v = 0; v < kVectors; ++v) sums[i][v] += Multiplier::Times(scalar, terms[v]);
       }
     }
   }
@@ -123,51 +134,60 @@ void Tile(const Block& block, int64_t first, const char* ahead, int64_t ahead_st
 }
 
 // A matvec's one tile would wait for each sum before its next step, so several take turns.
-template <typename T, typename Multiplier>
+template <typename T, typename Multiplier, int kVectors>
 void Matvec(const Block& block) {
   constexpr int kTurns = 4;
-  Vector<T> parts[kTurns][2] = {};
-  const int64_t a_step = block.a_step;
+  Vector<T> parts[kTurns][kVectors] = {};
+  const int64_t a_step = block.a_step, panel_step = block.panel_step;
   const char* a = block.a + block.rows[0] + (block.num_runs ? block.runs->offset : 0);
-  const auto* b = reinterpret_cast<const Vector<T>*>(block.panel);
+  const char* b = block.panel;
   int64_t left = block.depth;
   for (; left >= kTurns; left -= kTurns) {
 #pragma GCC unroll 4
-    for (int i = 0; i < kTurns; ++i, a += a_step, b += 2) {
-      parts[i][0] += Multiplier::Times(Read<T>(a), b[0]);
-      parts[i][1] += Multiplier::Times(Read<T>(a), b[1]);
+    for (int i = 0; i < kTurns; ++i, a += a_step, b += kPanelBytes) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v)
+        parts[i][v] += Multiplier::Times(Read<T>(a), Load<T>(b + OffsetOfVector(v, panel_step)));
     }
   }
-  Vector<T> sums[1][2] = {{(parts[0][0] + parts[1][0]) + (parts[2][0] + parts[3][0]),
-                           (parts[0][1] + parts[1][1]) + (parts[2][1] + parts[3][1])}};
-  for (; left; --left, a += a_step, b += 2) {
-    sums[0][0] += Multiplier::Times(Read<T>(a), b[0]);
-    sums[0][1] += Multiplier::Times(Read<T>(a), b[1]);
+  Vector<T> sums[1][kVectors];
+#pragma GCC unroll 4
+  for (int v = 0; v < kVectors; ++v)
+    sums[0][v] = (parts[0][v] + parts[1][v]) + (parts[2][v] + parts[3][v]);
+  for (; left; --left, a += a_step, b += kPanelBytes) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v)
+      sums[0][v] += Multiplier::Times(Read<T>(a), Load<T>(b + OffsetOfVector(v, panel_step)));
   }
   StoreTile<T>(block, sums, block.c);
 }
 
-template <typename T, typename Multiplier, int kHalves>
-constexpr decltype(&Tile<T, Multiplier, 1, kHalves>) kTiles[kTileRows] = {
-    Tile<T, Multiplier, 1, kHalves>, Tile<T, Multiplier, 2, kHalves>,
-    Tile<T, Multiplier, 3, kHalves>, Tile<T, Multiplier, 4, kHalves>,
-    Tile<T, Multiplier, 5, kHalves>, Tile<T, Multiplier, 6, kHalves>};
-
-template <typename T, typename Multiplier>
-void MultiplyPanel(const Block& block) {
-  constexpr int64_t kLanes = kLanesOf<T>;
-  if (block.is_matvec) return Matvec<T, Multiplier>(block);
-  const auto* by_rows =
-      block.columns > kLanes ? kTiles<T, Multiplier, 2> : kTiles<T, Multiplier, 1>;
+template <typename T, typename Multiplier, int kVectors = kTileVectors<T>>
+void MultiplyPanels(const Block& block) {
+  if constexpr (kVectors > 1) {
+    if (block.columns <= (kVectors - 1) * kLanesOf<T>)
+      return MultiplyPanels<T, Multiplier, kVectors - 1>(block);
+  }
+  if (block.is_matvec) {
+    Matvec<T, Multiplier, kVectors>(block);
+    return ApplyEpilogue(block.epilogue, block.c, block.c_row, 0, 1, block.columns);
+  }
+  static constexpr decltype(&Tile<T, Multiplier, 1, kVectors>) kByRows[kTileRows] = {
+      Tile<T, Multiplier, 1, kVectors>, Tile<T, Multiplier, 2, kVectors>,
+      Tile<T, Multiplier, 3, kVectors>, Tile<T, Multiplier, 4, kVectors>,
+      Tile<T, Multiplier, 5, kVectors>, Tile<T, Multiplier, 6, kVectors>};
   // Rows are shared out evenly, since a tile of few rows cannot keep the multipliers busy.
   const int tiles = (block.num_rows + kTileRows - 1) / kTileRows;
   const int least = static_cast<int>(block.num_rows) / tiles,
             taller = static_cast<int>(block.num_rows) % tiles;
-  // Each tile prefetches its share of the next panel.
-  const int ahead_step = (kPanelBytes + tiles - 1) / tiles;
+  // Each tile prefetches its share of what the next block reads.
+  const int share = (kTileVectors<T> * kVectorBytes + tiles - 1) / tiles,
+            ahead_step = share < 64 ? share : 64;
   for (int64_t tile = 0, first = 0; tile < tiles; ++tile) {
     const int rows = least + (tile < taller);
-    by_rows[rows - 1](block, first, block.next_panel + tile * ahead_step * block.depth, ahead_step);
+    kByRows[rows - 1](block, first, block.next_panel + tile * ahead_step * block.depth, ahead_step);
+    ApplyEpilogue(block.epilogue, block.c + first * block.c_row, block.c_row, first, rows,
+                  block.columns);
     first += rows;
   }
 }
@@ -178,8 +198,9 @@ void PackPanel(const char* b, int64_t row, int64_t column, int64_t depth, int64_
   const bool is_full = columns * kWidth == kPanelBytes;
   int64_t k = 0;
   for (; is_full && column == kWidth && k < depth; ++k) {
-    Store<char>(panel + k * kPanelBytes, Load<char>(b + k * row));
-    Store<char>(panel + k * kPanelBytes + kVectorBytes, Load<char>(b + k * row + kVectorBytes));
+#pragma GCC unroll 2
+    for (int64_t at = 0; at < kPanelBytes; at += kVectorBytes)
+      Store<char>(panel + k * kPanelBytes + at, Load<char>(b + k * row + at));
   }
   for (; is_full && kWidth == 4 && row == 4 && k + 4 <= depth; k += 4) {
     for (int64_t j = 0; j < columns; j += 4)
@@ -194,7 +215,7 @@ void PackPanel(const char* b, int64_t row, int64_t column, int64_t depth, int64_
 
 template <typename T, typename Multiplier = LaneMultiplier>
 constexpr GemmMicrokernelOf<T> MakeGemm() {
-  GemmMicrokernelOf<T> gemm{{sizeof(T), kPanelBytes, MultiplyPanel<T, Multiplier>,
+  GemmMicrokernelOf<T> gemm{{sizeof(T), kPanelBytes, kTileVectors<T> / kVectorsPerPanel, MultiplyPanels<T, Multiplier>,
                              PackPanel<sizeof(T)>, nullptr, nullptr}};
   if constexpr (std::is_floating_point_v<T>) {
     gemm.update_totals = UpdateTotalsOf<T>;

@@ -9,23 +9,27 @@ namespace {
 // `kColumns` results from `first` on, for a matrix whose columns are contiguous.
 template <typename T, int kColumns>
 void DotProducts(const UnpackedMatvec& matvec, int64_t first) {
-  constexpr int64_t kLanes = kLanesOf<T>;
+  // The lanes decide the order of the sum, and AVX-512 must give the results of AVX2.
+  typedef T Part __attribute__((vector_size(kVectorBytes < 32 ? kVectorBytes : 32)));
+  constexpr int64_t kLanes = sizeof(Part) / sizeof(T);
   const T* a = reinterpret_cast<const T*>(matvec.a);
   const T* columns[kColumns];
-  Vector<T> sums[kColumns] = {};
+  Part sums[kColumns] = {};
   for (int j = 0; j < kColumns; ++j)
     columns[j] = reinterpret_cast<const T*>(matvec.b + (first + j) * matvec.b_column);
   const int64_t in_vectors = matvec.depth - matvec.depth % kLanes;
   for (int64_t k = 0; k < in_vectors; k += kLanes) {
 #pragma GCC unroll 8
-    for (int j = 0; j < kColumns; ++j) sums[j] += Load<T>(a + k) * Load<T>(columns[j] + k);
+    for (int j = 0; j < kColumns; ++j) sums[j] += Read<Part>(a + k) * Read<Part>(columns[j] + k);
   }
 #pragma GCC unroll 8
   for (int j = 0; j < kColumns; ++j) {
     T sum = 0;
+#pragma GCC unroll 8
     for (int lane = 0; lane < kLanes; ++lane) sum += sums[j][lane];
-    for (int64_t k = in_vectors; k < matvec.depth; ++k) sum += a[k] * columns[j][k];
-    StoreSums<T>(sum, false, matvec.epilogue, first + j, matvec.c + (first + j) * sizeof(T));
+    for (int k = 0; k < matvec.depth % kLanes; ++k)
+      sum += a[in_vectors + k] * columns[j][in_vectors + k];
+    StoreSums(sum, matvec.subtract, matvec.subtract, matvec.c + (first + j) * sizeof(T));
   }
 }
 
@@ -33,14 +37,13 @@ void DotProducts(const UnpackedMatvec& matvec, int64_t first) {
 template <typename T, int kRows>
 void AddRows(const UnpackedMatvec& shared, int64_t first) {
   const UnpackedMatvec matvec = shared;  // Which no store can change.
-  const Epilogue epilogue = first + kRows == matvec.depth ? matvec.epilogue : Epilogue{};
   T scales[kRows];
   memcpy(scales, matvec.a + first * sizeof(T), sizeof scales);
   const auto add = [&](auto sum, int64_t column) {
     const char* b = matvec.b + first * matvec.b_row + column * sizeof(T);
 #pragma GCC unroll 8
     for (int i = 0; i < kRows; ++i) sum += scales[i] * Read<decltype(sum)>(b + i * matvec.b_row);
-    StoreSums<T>(sum, first > 0, epilogue, column, matvec.c + column * sizeof(T));
+    StoreSums(sum, first > 0 || matvec.subtract, matvec.subtract, matvec.c + column * sizeof(T));
   };
   int64_t column = 0;
   for (; column + kLanesOf<T> <= matvec.columns; column += kLanesOf<T>) add(Vector<T>{}, column);

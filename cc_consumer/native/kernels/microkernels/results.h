@@ -1,20 +1,16 @@
 // How the microkernels of matmuls and convolutions write their sums.
 #pragma once
 
-#include <type_traits>
-
 #include "cc_consumer/native/kernels/microkernels/vector.h"
 #include "cc_consumer/native/kernels/summation.h"
 
 namespace rules_jax::native {
 namespace {
 
-// Stores a Value's worth of `sums`, which are for the columns from `column` on.
-template <typename T, typename Value>
-inline void StoreSums(Value sums, bool accumulate, const Epilogue& epilogue, int64_t column,
-                      char* to) {
-  if (accumulate) sums += Read<Value>(to);
-  if constexpr (std::is_same_v<T, float>) sums = ApplyEpilogue(sums, epilogue, column);
+// `Value` is an element or a vector of them.
+template <typename Value>
+inline void StoreSums(Value sums, bool accumulate, bool subtract, char* to) {
+  if (accumulate) sums = subtract ? Read<Value>(to) - sums : Read<Value>(to) + sums;
   memcpy(to, &sums, sizeof sums);
 }
 

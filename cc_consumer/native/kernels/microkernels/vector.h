@@ -1,4 +1,4 @@
-// The vectors of one instruction set. microkernels.bzl defines RJ_MICROKERNELS and RJ_VECTOR_BYTES.
+// The vectors of one instruction set. microkernels.bzl defines the macros.
 //
 // All in this directory must have internal linkage, and so must every function that it includes.
 // Otherwise the linker could give other code a copy with instructions that the processor lacks.
@@ -14,6 +14,9 @@ RJ_DECLARE_MICROKERNELS(RJ_MICROKERNELS)
 namespace {
 
 constexpr int64_t kVectorBytes = RJ_VECTOR_BYTES;
+// Of one row of a packed panel. AVX2 and AVX-512 agree on it, so they can read the same weights.
+constexpr int64_t kPanelBytes = RJ_PANEL_BYTES;
+constexpr int kVectorsPerPanel = kPanelBytes / kVectorBytes;
 
 template <typename T>
 constexpr int64_t kLanesOf = kVectorBytes / sizeof(T);
@@ -34,6 +37,12 @@ inline Vector<T> Load(const void* from) {
 template <typename T>
 inline void Store(void* to, Vector<T> value) {
   *static_cast<typename VectorOf<T>::Unaligned*>(to) = value;
+}
+
+// Taking away 0 keeps the sign of -0.
+template <typename T>
+inline Vector<T> Splat(T value) {
+  return value - Vector<T>{};
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jax_to_ir.native.compilation import Compilation, Json
+from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.plan.buffers import Allocation, Buffer, Constant
 
 

@@ -2,12 +2,13 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo import runtime_calls
-from jax_to_ir.native.plan import matmuls, steps
-from jax_to_ir.native.plan.buffers import Buffer
+from jax_to_ir.native.plan import convolutions, matmuls, steps
+from jax_to_ir.native.plan.buffers import Buffer, CallArray
+from jax_to_ir.native.plan.plan import map_buffers
 from jax_to_ir.native.plan.steps import FfiAttribute, Origin, Step, UnsupportedError
 from jax_to_ir.native.shared_constants import MAX_FFI_BUFFERS
 
@@ -30,7 +31,7 @@ class CustomCall:
         return ffi_attributes.parse(self.backend_config)
 
 
-def step_for(call: CustomCall, handler: str | None) -> Step:
+def step_for(call: CustomCall, handler: str | None, fused_steps: Sequence[Step]) -> Step:
     """`handler` is the C symbol that the user declared for the call's target."""
     if handler and call.target.startswith(runtime_calls.PREFIX):
         raise UserError(
@@ -38,6 +39,8 @@ def step_for(call: CustomCall, handler: str | None) -> Step:
             "another name"
         )
     if decoded := runtime_calls.decode(call.target):
+        if isinstance(decoded, runtime_calls.FusedCall):
+            return _with_buffers(fused_steps[decoded.number], call)
         return _runtime_step(call, decoded)
     is_known = handler or call.target.startswith("lapack_")
     if not is_known or len(call.arguments + call.results) > MAX_FFI_BUFFERS:
@@ -57,7 +60,23 @@ def step_for(call: CustomCall, handler: str | None) -> Step:
     )
 
 
-def _runtime_step(call: CustomCall, decoded: runtime_calls.RuntimeCall) -> Step:
+def _with_buffers(step: Step, call: CustomCall) -> Step:
+    def place(buffer: Buffer) -> Buffer:
+        assert isinstance(buffer.storage, CallArray)
+        index = buffer.storage.index
+        array = call.results[0] if index is None else call.arguments[index]
+        return dataclasses.replace(buffer, storage=array.storage, offset=array.offset)
+
+    step = dataclasses.replace(map_buffers(step, place), origin=call.origin)
+    if isinstance(step, steps.Convolution):  # Only now are constant weights known.
+        return dataclasses.replace(step, skips_padding=convolutions.skips_padding(step.windows, step.rhs))
+    return step
+
+
+def _runtime_step(
+    call: CustomCall,
+    decoded: runtime_calls.ReduceCall | runtime_calls.Int8MatmulCall | runtime_calls.BatchedMatmulCall,
+) -> Step:
     origin, (result,) = call.origin, call.results
     if isinstance(decoded, runtime_calls.ReduceCall):
         operands = call.arguments

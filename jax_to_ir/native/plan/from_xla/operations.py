@@ -1,10 +1,16 @@
 """Reads the HloComputationProtos that XLA wrote. They leave out each field that is zero."""
 
+import base64
 import collections
 import hashlib
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from jax_to_ir.native.compilation import Json
+import numpy as np
+
+from jax_to_ir.native.plan import expressions
+from jax_to_ir.signature.dtypes import to_numpy
+from jax_to_ir.native.plan.compiled import Json
 from jax_to_ir.native.plan.operations import ConvolutionAxes, DotAxes, Operation, WindowAxis
 
 Computations = Mapping[int, tuple[Operation, ...]]
@@ -12,8 +18,8 @@ Computations = Mapping[int, tuple[Operation, ...]]
 _IDENTIFIERS = {"name", "id", "operand_ids", "called_computation_ids", "control_predecessor_ids"}
 
 
-def read(computations: Sequence[Json]) -> dict[str, Operation]:
-    """By name. Each computation comes after those that it calls, and operands before users."""
+def read(computations: Sequence[Json]) -> list[tuple[Operation, ...]]:
+    """Each computation comes after those that it calls, and operands before their users."""
     finished: dict[int, tuple[Operation, ...]] = {}
     for computation in computations:
         instructions, root = computation["instructions"], computation.get("root_id", 0)
@@ -24,7 +30,7 @@ def read(computations: Sequence[Json]) -> dict[str, Operation]:
             made[number] = _operation(instruction, uses[number], made, finished)
         made[root] = made.pop(root)
         finished[computation.get("id", 0)] = tuple(made.values())
-    return {o.name: o for computation in finished.values() for o in computation}
+    return list(finished.values())
 
 
 def _operation(
@@ -33,7 +39,6 @@ def _operation(
     opcode, shape = instruction["opcode"], instruction["shape"]
     sizes = tuple(shape.get("dimensions", ()))
     minor_to_major = shape.get("layout", {}).get("minor_to_major", [])
-    (scalar,) = instruction.get("literal", {}).get("f32s", [None])
     operands = tuple(earlier[number] for number in instruction.get("operand_ids", ()))
     called = tuple(computations[n] for n in instruction.get("called_computation_ids", ()))
     return Operation(
@@ -41,24 +46,41 @@ def _operation(
         opcode,
         dtype=shape["element_type"].lower(),
         shape=sizes,
-        is_row_major=minor_to_major[::-1] == list(range(len(sizes))),
+        major_to_minor=tuple(minor_to_major[::-1] or range(len(sizes))),
         operands=operands,
         uses=uses,
         computations=called,
         fingerprint=_fingerprint(instruction, called),
         parameter=instruction.get("parameter_number", 0) if opcode == "parameter" else None,
-        f32_scalar=None if scalar is None else float(scalar),
+        literal=_literal(instruction["literal"]) if "literal" in instruction else None,
         dimensions=tuple(instruction.get("dimensions", ())),
         dot=_dot_axes(instruction) if opcode == "dot" else Operation.dot,
         convolution=(
             _convolution_axes(instruction) if opcode == "convolution" else Operation.convolution
         ),
         window=tuple(map(_window_axis, instruction.get("window", {}).get("dimensions", ()))),
+        attributes=instruction,
     )
 
 
+def _literal(literal: Json) -> np.ndarray[Any, Any] | None:
+    """It is None for a type that no code of ours computes with. A bf16 becomes an f32."""
+    shape, dtype = literal["shape"], literal["shape"]["element_type"].lower()
+    if dtype not in (*expressions.OPCODES, "bf16"):
+        return None
+    stored = literal.get(f"{dtype}s", [])
+    if isinstance(stored, str):  # Protobuf has no lists of narrow numbers.
+        values = np.frombuffer(base64.b64decode(stored), to_numpy(dtype))
+    else:
+        values = np.array([(float if dtype[0] == "f" else int)(v) for v in stored], to_numpy(dtype))
+    sizes = shape.get("dimensions", [])
+    order = shape.get("layout", {}).get("minor_to_major", [])[::-1] or list(range(len(sizes)))
+    array = values.reshape([sizes[axis] for axis in order]).transpose(np.argsort(order))
+    return array.astype(np.float32) if dtype == "bf16" else array
+
+
 def _fingerprint(instruction: Json, called: Sequence[tuple[Operation, ...]]) -> str:
-    # XLA leaves out the value of a constant that is not a scalar.
+    # XLA leaves out the value of a constant that is not small.
     is_unknown = instruction["opcode"] == "constant" and "literal" not in instruction
     if is_unknown or not all(inner.fingerprint for body in called for inner in body):
         return ""

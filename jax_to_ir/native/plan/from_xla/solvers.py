@@ -3,7 +3,7 @@
 import functools
 import re
 
-from jax_to_ir.native.compilation import Compilation
+from jax_to_ir.native.plan.compiled import Compilation
 
 # JAX's functions whose results do not depend on the signs of the vectors inside them.
 _SOLVER = re.compile(r"\bjit\(_(lstsq|pinv)\)")

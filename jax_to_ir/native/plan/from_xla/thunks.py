@@ -7,8 +7,8 @@ import numpy as np
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo.module import Instruction
-from jax_to_ir.native.compilation import Compilation, Json
-from jax_to_ir.native.plan import convolutions, matmuls, ports, steps
+from jax_to_ir.native.plan.compiled import Compilation, Json
+from jax_to_ir.native.plan import convolutions, ffts, matmuls, ports, steps
 from jax_to_ir.native.plan.buffers import Buffer, constant
 from jax_to_ir.native.plan.from_xla import custom_calls, operations
 from jax_to_ir.native.plan.from_xla.buffers import BufferAssignment
@@ -30,7 +30,9 @@ class _ThunkReader:
         self, compiled: Compilation, buffers: BufferAssignment, handlers: Mapping[str, str]
     ) -> None:
         self._buffers, self._handlers = buffers, handlers
-        self._operations = operations.read(compiled.description["computations"])
+        computations = operations.read(compiled.description["computations"])
+        self._operations = {each.name: each for body in computations for each in body}
+        self._fused_steps = compiled.fused_steps
         # It only labels the steps with their scopes and lines.
         self._text = compiled.optimized
         self._solvers = Solvers(compiled)
@@ -161,16 +163,11 @@ class _ThunkReader:
         source, result = self._arrays(thunk, "input", "output")
         for array in (source, result):
             matmuls.merged_axes(array, range(len(array.shape)))
-        lengths = (1, 1, *thunk["fft_length"])[-3:]
-        yield steps.Fft(
-            origin=origin,
-            kind=("fft", "ifft", "rfft", "irfft")[thunk["fft_type"]],
-            batch=math.prod(source.shape[: -len(thunk["fft_length"])]),
-            lengths=lengths,
-            roots_of_unity=tuple(map(_roots_of_unity, lengths)),
-            source=source,
-            result=result,
-        )
+        kind, lengths = ("fft", "ifft", "rfft", "irfft")[thunk["fft_type"]], thunk["fft_length"]
+        if source.size and result.size:
+            yield ffts.of_arrays(origin, kind, tuple(lengths), source, result)
+        else:
+            yield steps.Zero(origin=origin, result=result)
 
     def _collective(self, origin: Origin, thunk: Json) -> Iterator[Step]:
         """The export removes collectives, but a stored program may hold some, on one device."""
@@ -197,7 +194,7 @@ class _ThunkReader:
         call = custom_calls.CustomCall(
             origin, thunk["target_name"], thunk["backend_config"], arguments, results, in_solver
         )
-        yield custom_calls.step_for(call, self._handlers.get(call.target))
+        yield custom_calls.step_for(call, self._handlers.get(call.target), self._fused_steps)
 
 
 def _stateful_rng(origin: Origin, thunk: Json) -> list[Step]:
@@ -209,10 +206,3 @@ def _copy_step(origin: Origin, source: Buffer, result: Buffer) -> steps.Copy:
     if copy.changes_layout and not source.width:
         raise UnsupportedError(f"a change of layout in {source.dtype}")
     return copy
-
-
-def _roots_of_unity(length: int) -> Buffer:
-    # In long double, so that the host's vector instructions cannot change the rounded result.
-    angles = np.arange(length, dtype=np.longdouble) * (-8 * np.arctan(np.longdouble(1)) / length)
-    roots = np.stack([np.cos(angles), np.sin(angles)], axis=1).astype(np.float64)
-    return constant(roots.tobytes(), "c128", (length,))

@@ -1,0 +1,40 @@
+#include "cc_consumer/native/kernels/factorizations/cholesky.h"
+#include "cc_consumer/native/kernels/factorizations/triangular.h"
+
+namespace rules_jax::native {
+namespace {
+
+// Takes a aᴴ from the lower triangle of `c`, and from what lies just above its diagonal.
+template <typename T>
+void SubtractSquare(const Multiplier& by, MatrixView<T> c, MatrixView<T> a, int64_t n, int64_t k) {
+  if (n <= 64) return SubtractProduct(by, c, a, Adjoint(a), {n, n, k});
+  const int64_t half = Half(n);
+  SubtractSquare(by, c, a, half, k);
+  SubtractProduct(by, c.From(half, 0), a.From(half, 0), Adjoint(a), {n - half, half, k});
+  SubtractSquare(by, c.From(half, half), a.From(half, 0), n - half, k);
+}
+
+template <typename T>
+int32_t CholeskyByHalves(const Multiplier& by, MatrixView<T> a, int64_t n) {
+  if (n <= kFewProducts) return Cholesky(a, n);
+  const int64_t half = Half(n), rest = n - half;
+  if (const int32_t info = CholeskyByHalves(by, a, half)) return info;
+  // X Lᴴ = B is conj(L) Xᵀ = Bᵀ.
+  const Triangle<T> factor{{a, /*conjugate=*/true}, /*lower=*/true, /*unit_diagonal=*/false};
+  SolveByHalves(by, factor, a.From(half, 0).Transposed(), half, rest);
+  SubtractSquare(by, a.From(half, half), a.From(half, 0), rest, half);
+  const int32_t info = CholeskyByHalves(by, a.From(half, half), rest);
+  return info ? info + half : 0;
+}
+
+}  // namespace
+
+void BlockedPotrf(const Multiplier& by, Type type, int64_t batch, int64_t n, bool lower, void* a,
+                  int32_t* info) {
+  ForEach(type, batch, [&](auto zero, int64_t i) {
+    const auto matrix = MatrixAt<decltype(zero)>(a, i, n, n);
+    info[i] = CholeskyByHalves(by, lower ? matrix : matrix.Transposed(), n);
+  });
+}
+
+}  // namespace rules_jax::native

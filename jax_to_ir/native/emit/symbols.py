@@ -1,0 +1,42 @@
+"""The C++ names of the machine code that a generated source calls."""
+
+import dataclasses
+from collections.abc import Mapping
+
+from jax_to_ir.native.emit.syntax import constant_name
+from jax_to_ir.native.objects.own_code import OwnCode
+from jax_to_ir.native.plan.expressions import Code, TileFunction
+from jax_to_ir.native.settings import Options
+
+# These give the same bits with vectors of any width, and gain from wider ones.
+_HAVE_WIDER_VERSIONS = ("gemm", "narrow", "sliding_depthwise", "softmax", "winograd")
+
+
+@dataclasses.dataclass
+class Symbols:
+    options: Options
+    # The name in our object of each of XLA's symbols.
+    of_xla: Mapping[str, str]
+    own_code: OwnCode
+    # Whether any name so far is chosen at run time, by the variable `is_wide`.
+    has_wider_versions: bool = False
+
+    def microkernel(self, family: str, dtype: str) -> str:
+        """One of cc_consumer/native/kernels/microkernels.h."""
+        name = f"{family}_{dtype}"
+        plain = constant_name("microkernels", name)
+        if self.options.wider_target and family in _HAVE_WIDER_VERSIONS:
+            return self._either(constant_name("wider_microkernels", name), plain)
+        return plain
+
+    def epilogue(self, function: TileFunction) -> str:
+        plain = self.own_code.epilogue(function, self.options.target)
+        wider = self.options.wider_target
+        return self._either(self.own_code.epilogue(function, wider), plain) if wider else plain
+
+    def straight_line(self, code: Code) -> str:
+        return self.own_code.straight_line(code, self.options.target)
+
+    def _either(self, wide: str, plain: str) -> str:
+        self.has_wider_versions = True
+        return f"(is_wide ? {wide} : {plain})"

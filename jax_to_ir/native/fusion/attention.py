@@ -1,0 +1,223 @@
+"""Recognizes a matmul, any elementwise function of its scores, a softmax and a second matmul.
+
+Every array is described by digits over one space, [heads and queries, keys]. So it does not matter
+how the program orders, groups or repeats its axes."""
+
+import dataclasses
+import math
+import struct
+from collections.abc import Sequence
+
+from jax_to_ir.hlo.runtime_calls import FusedCall
+from jax_to_ir.native.fusion import chains
+from jax_to_ir.native.fusion.edits import Edit, Edits, placeholder
+from jax_to_ir.native.fusion.gemms import is_of_floats
+from jax_to_ir.native.fusion.graph import Graph, moved, size_of
+from jax_to_ir.native.fusion.softmax import Softmax
+from jax_to_ir.native.fusion.tile_functions import TileFunctionBuilder
+from jax_to_ir.native.plan import steps, views
+from jax_to_ir.native.plan.expressions import Node
+from jax_to_ir.native.plan.operations import Operation
+from jax_to_ir.native.plan.views import Digit, Digits, IrregularError
+
+# kMaskedScore of cc_consumer/native/kernels/microkernels.h.
+_MASKED_SCORE = struct.pack("<I", 0x7F800001)
+# With fewer scores or keys, XLA's kernels are as fast. The other two are the runtime's limits.
+_LEAST_SCORES, _LEAST_KEYS = 256, 8
+_MOST_DEPTH, _MOST_HEAD_AXES = 1024, 4
+# Fewer queries do not fill a vector, so they are taken one at a time.
+_LEAST_QUERIES_IN_LANES = 4
+
+
+@dataclasses.dataclass(frozen=True)
+class _Side:
+    """One operand of a dot."""
+
+    array: Operation
+    batch: tuple[int, ...]
+    summed: tuple[int, ...]
+
+    @property
+    def free(self) -> tuple[int, ...]:
+        return tuple(a for a in range(len(self.array.shape)) if a not in self.batch + self.summed)
+
+    def size_of(self, axes: Sequence[int]) -> int:
+        return math.prod(self.array.shape[axis] for axis in axes)
+
+    def grouped(self, digits: Digits) -> list[Digits]:
+        """The digits of its batch, free and summed axes."""
+        axes = views.by_axis(digits, self.array.shape)
+        return [views.merged(*(axes[a] for a in group)) for group in (self.batch, self.free, self.summed)]
+
+
+def _sides(dot: Operation) -> list[_Side]:
+    axes = dot.dot
+    return [
+        _Side(dot.operands[0], axes.lhs_batch, axes.lhs_contracting),
+        _Side(dot.operands[1], axes.rhs_batch, axes.rhs_contracting),
+    ]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Array:
+    source: Operation
+    # Over [heads and queries], and the strides along the keys and along its own features.
+    digits: Digits
+    key_stride: int
+    feature_stride: int
+
+
+def fuse_attention(graph: Graph, edits: Edits, softmaxes: Sequence[Softmax]) -> None:
+    by_scores = {softmax.scores: softmax for softmax in softmaxes}
+    for dot in graph.operations if by_scores else ():
+        if dot.opcode != "dot" or dot in graph.taken or not is_of_floats(dot):
+            continue
+        for keys_are_on_the_left in (False, True):
+            try:
+                if _Match(graph, dot, keys_are_on_the_left).fuse(edits, by_scores):
+                    break
+            except IrregularError:
+                pass
+
+
+class _Match:
+    def __init__(self, graph: Graph, dot: Operation, keys_are_on_the_left: bool) -> None:
+        self._graph, self._dot, self._is_transposed = graph, dot, keys_are_on_the_left
+        self._query, self._key = _sides(dot)[:: -1 if keys_are_on_the_left else 1]
+        self._keys, self._depth = (self._key.size_of(a) for a in (self._key.free, self._key.summed))
+        self._rows = size_of(dot) // self._keys
+
+    def fuse(self, edits: Edits, by_scores: dict[Operation, Softmax]) -> bool:
+        if size_of(self._dot) < _LEAST_SCORES or self._keys < _LEAST_KEYS or self._depth > _MOST_DEPTH:
+            return False
+        order = views.dense(size_of(self._dot))
+        if self._is_transposed:
+            sizes = [self._query.size_of(self._query.batch), self._query.size_of(self._query.free)]
+            order = views.transposed(order, [*sizes, self._keys], (0, 2, 1))
+        found = (c for c in chains.chains_from(self._graph, self._dot, order) if c.root in by_scores)
+        if not (chain := next(found, None)):
+            return False
+        softmax, order = by_scores[chain.root], chain.orders[chain.root]
+        is_along_keys = views.by_axis(order, chain.root.shape)[softmax.axis] == views.dense(self._keys)
+        is_alone = softmax.inside.issuperset(self._graph.users[chain.root]) and chain.root not in self._graph.roots
+        return is_along_keys and is_alone and self._fuse_from(edits, chain, softmax)
+
+    def _fuse_from(self, edits: Edits, chain: chains.Chain, softmax: Softmax) -> bool:
+        graph, between = self._graph, [softmax.result]
+        order = chain.orders[chain.root]
+        while (user := graph.only_user(between[-1])) and user.opcode != "dot":
+            if chains.is_permutation(user):
+                order = moved(user, order)
+            elif user.opcode != "convert" or user.dtype not in ("f32", "bf16"):
+                return False
+            between.append(user)
+        if not user or not is_of_floats(user) or user.operands[0] is user.operands[1]:
+            return False
+        # A convert to bf16 rounds the weights, which we leave out only if the result is bf16 too.
+        if user.dtype != "bf16" and any(each.dtype == "bf16" for each in between):
+            return False
+        weights, value = _sides(user)[:: 1 if user.operands[0] is between[-1] else -1]
+        if weights.grouped(order)[2] != views.dense(self._keys):
+            return False
+        outputs = [user]
+        while (after := graph.only_user(outputs[-1])) and after.opcode == "transpose":
+            outputs.append(after)
+
+        arrays = [*self._query_and_key(), *self._value_and_output(weights, value, order, outputs)]
+        step = self._step(edit := Edit(), arrays, chain, softmax, value.size_of(value.free))
+        if not step:
+            return False
+        scores = size_of(self._dot)
+        flops = scores * (2 * self._depth + 2 * step.shape.value_depth + 4)
+        call = FusedCall("attention", flops=flops, transcendentals=scores)
+        edits.replace_by_call(edit, outputs[-1], views.dense(size_of(user)), step, call)
+        graph.taken.update(chain.orders, softmax.inside, between, outputs)
+        return True
+
+    def _in_place(self, side: _Side, even: Sequence[int]) -> tuple[Operation, list[Digits]]:
+        """Where it lies already, if the groups of axes at `even` each have one stride there."""
+        source, digits = self._graph.source_of(side.array)
+        try:
+            groups = side.grouped(digits)
+            if all(views.stride_of(groups[index]) for index in even):
+                return source, groups
+        except IrregularError:
+            pass
+        return side.array, side.grouped(views.dense(size_of(side.array)))
+
+    def _query_and_key(self) -> list[_Array]:
+        source, (batch, queries, depth) = self._in_place(self._query, [2])
+        query = _Array(source, views.merged(batch, queries), 0, views.stride_of(depth))
+        source, (batch, keys, depth) = self._in_place(self._key, [1, 2])
+        digits = views.merged(batch, [Digit(views.size_of(queries), 0)])
+        return [query, _Array(source, digits, views.stride_of(keys), views.stride_of(depth))]
+
+    def _value_and_output(
+        self, weights: _Side, value: _Side, order: Digits, outputs: list[Operation]
+    ) -> list[_Array]:
+        """`outputs` is the second dot and the transposes after it, which the call does too."""
+        batch, queries, _ = weights.grouped(order)
+        of_rows = views.merged(batch, queries)
+        sizes = [views.size_of(batch), views.size_of(queries), value.size_of(value.free)]
+
+        source, (of_batch, features, keys) = self._in_place(value, [1, 2])
+        digits = views.in_order_of(of_rows, views.merged(of_batch, [Digit(sizes[1], 0)]))
+        values = _Array(source, digits, views.stride_of(keys), views.stride_of(features))
+
+        forward = views.dense(size_of(outputs[0]))
+        for transpose in outputs[1:]:
+            forward = moved(transpose, forward)
+        places = views.in_order_of(forward, views.dense(size_of(outputs[0])))
+        if outputs[0].operands[0] is not weights.array:
+            places = views.transposed(places, [sizes[0], sizes[2], sizes[1]], (0, 2, 1))
+        rows, features = views.by_axis(places, [self._rows, sizes[2]])
+        return [values, _Array(outputs[-1], views.in_order_of(of_rows, rows), 0, views.stride_of(features))]
+
+    def _step(
+        self, edit: Edit, arrays: list[_Array], chain: chains.Chain, softmax: Softmax, value_depth: int
+    ) -> steps.Attention | None:
+        sizes = [1, *views.common_axes([array.digits for array in arrays])]
+        by_array = [views.by_axis(array.digits, sizes) for array in arrays]
+        axes = [
+            steps.HeadAxis(size, steps.AttentionStrides(*(sum(d.stride for d in a[i]) for a in by_array)))
+            for i, size in enumerate(sizes)
+        ]
+        # The queries are the longest axis that the keys and values do not vary along.
+        shared = [i for i, axis in enumerate(axes) if not axis.strides.key and not axis.strides.value]
+        of_queries = max(shared, key=sizes.__getitem__)
+        others = [i for i in range(1, len(sizes)) if i != of_queries]
+        if len(others) > _MOST_HEAD_AXES:
+            return None
+        queries, (_, key, value, _) = axes[of_queries], arrays
+        is_by_rows = queries.size < _LEAST_QUERIES_IN_LANES
+
+        last = [of_queries, len(sizes)][:: 1 if is_by_rows else -1]
+        sizes.append(self._keys)
+        tile_sizes = (self._rows // queries.size, sizes[last[0]], sizes[last[1]])
+        builder = TileFunctionBuilder(self._graph, edit, tile_sizes, avoids_large_arrays=True)
+
+        def to_result(digits: Digits) -> Digits:
+            return views.transposed(digits, sizes, [*others, *last])
+
+        root = builder.of_chain(chain, to_result)
+        if softmax.mask:
+            mask = builder.side_input(softmax.mask, chain.orders[chain.root], to_result)
+            root = Node("select", "f32", (mask, root, Node("constant", "f32", detail=_MASKED_SCORE)))
+        unused = (axes[0],) * (_MOST_HEAD_AXES - len(others))
+        inputs = (edit.argument(edit.converted(edit.read(each.source), "f32")) for each in arrays[:3])
+        return steps.Attention(
+            origin=steps.Origin(self._dot),
+            shape=steps.AttentionShape(
+                (*unused, *(axes[i] for i in others)),
+                queries.size,
+                self._keys,
+                self._depth,
+                value_depth,
+                dataclasses.replace(queries.strides, key=key.key_stride, value=value.key_stride),
+                steps.AttentionStrides(*(array.feature_stride for array in arrays)),
+            ),
+            is_by_rows=is_by_rows,
+            operands=tuple(inputs),
+            result=placeholder(None, "f32", arrays[3].source.shape),
+            scores=builder.epilogue(root),
+        )

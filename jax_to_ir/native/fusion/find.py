@@ -1,0 +1,25 @@
+"""Runs the matchers in order. What one takes, the later ones leave alone."""
+
+from collections.abc import Sequence
+
+from jax_to_ir.native.fusion import attention, gemms, narrow_weights, softmax
+from jax_to_ir.native.fusion.edits import Edits
+from jax_to_ir.native.fusion.graph import Graph
+from jax_to_ir.native.plan.operations import Operation
+from jax_to_ir.native.settings import Options
+from jax_to_ir.native.straight_line import suitability
+
+
+def find_edits(computations: Sequence[tuple[Operation, ...]], options: Options) -> Edits:
+    graph, edits = Graph(computations), Edits()
+    softmaxes = list(softmax.find_all(graph))
+    if options.settings.choice("attention") == "one pass":
+        attention.fuse_attention(graph, edits, softmaxes)
+    softmax.fuse_softmaxes(graph, edits, softmaxes)
+    gemms.fuse_gemms(graph, edits, options)
+    narrow_weights.keep_tables_narrow(graph, edits)
+    if suitability.is_enabled(options):
+        for loop in graph.operations:
+            if loop.opcode == "while" and suitability.suits_loop(loop):
+                edits.keep_as_loop(loop)
+    return edits

@@ -1,0 +1,128 @@
+"""Turns a chain into the function that the runtime applies to each tile of a result."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+from jax_to_ir.native.fusion import chains
+from jax_to_ir.native.fusion.edits import Edit, Value
+from jax_to_ir.native.fusion.graph import MOVES, Graph, moved, size_of
+from jax_to_ir.native.plan import expressions, views
+from jax_to_ir.native.plan.buffers import Buffer
+from jax_to_ir.native.plan.expressions import Node, Position
+from jax_to_ir.native.plan.operations import Operation
+from jax_to_ir.native.plan.steps import Epilogue
+from jax_to_ir.native.plan.views import Digit, Digits, IrregularError
+
+# Takes the digits of some array to those of the result's [batch, rows, columns].
+ToResult = Callable[[Digits], Digits]
+
+_MOST_RECOMPUTED = 64
+
+
+@dataclasses.dataclass
+class TileFunctionBuilder:
+    graph: Graph
+    edit: Edit
+    # Of the result: batch, rows and columns.
+    sizes: tuple[int, int, int]
+    # Whether to compute in each tile the operands that vary along both the rows and the columns,
+    # such as masks, so that nothing of that size is ever stored.
+    avoids_large_arrays: bool = False
+
+    def __post_init__(self) -> None:
+        self._operands: list[Buffer] = []
+        self._recomputed = 0
+
+    def of_chain(self, chain: chains.Chain, to_result: ToResult = lambda digits: digits) -> Node:
+        """`to_result` starts from the order that the chain's own digits are in."""
+        nodes: dict[Operation, Node] = {}
+        for operation, order in chain.orders.items():
+            if not nodes:
+                nodes[operation] = Node("sum", "f32")
+            elif chains.is_permutation(operation):
+                nodes[operation] = nodes[operation.operands[0]]
+            else:
+                operands = [
+                    nodes.get(operand) or self.side_input(operand, order, to_result)
+                    for operand in operation.operands
+                ]
+                nodes[operation] = _applied(operation, operands)
+        return nodes[chain.root]
+
+    def side_input(self, value: Operation, order: Digits, to_result: ToResult) -> Node:
+        """For an array that is combined with one whose elements `order` places."""
+        return self._node(value, lambda digits: to_result(views.in_order_of(order, digits)))
+
+    def epilogue(self, root: Node) -> Epilogue | None:
+        if root.opcode == "sum":
+            return None
+        return Epilogue(expressions.TileFunction(root), tuple(self._operands))
+
+    def _node(self, value: Operation, to_result: ToResult) -> Node:
+        if value.opcode == "constant" and size_of(value) == 1 and value.literal is not None:
+            return Node("constant", chains.computed_type(value.dtype), detail=value.literal.tobytes())
+        if value.opcode == "iota":
+            (axis,) = value.dimensions
+            digits = views.broadcast(views.dense(value.shape[axis]), value.shape, [axis])
+            index = Node("index", "s32", detail=self._position(to_result(digits)))
+            return Node("convert", chains.computed_type(value.dtype), (index,))
+        try:
+            if value.opcode in MOVES and value not in self.graph.taken:
+                return self._node(value.operands[0], lambda digits: to_result(moved(value, digits)))
+            if self._is_recomputed(value, to_result):
+                self._recomputed += 1
+                return _applied(value, [self._node(each, to_result) for each in value.operands])
+        except IrregularError:
+            pass
+        return self._load(value, self._position(to_result(views.dense(size_of(value)))))
+
+    def _is_recomputed(self, value: Operation, to_result: ToResult) -> bool:
+        if not self.avoids_large_arrays or self._recomputed >= _MOST_RECOMPUTED:
+            return False
+        position = self._position(to_result(views.dense(size_of(value))))
+        is_large = _varies(position.row) and _varies(position.column)
+        return is_large and chains.is_tile_operation(value) and value not in self.graph.taken
+
+    def _position(self, digits: Digits) -> Position:
+        return Position(*views.by_axis(digits, self.sizes))
+
+    def _load(self, source: Operation, position: Position) -> Node:
+        value = self.edit.read(source)
+        is_scattered = len(position.column) > 1 or any(d.stride > 1 for d in position.column)
+        is_large = _varies(position.row) and source not in self.graph.constants
+        if is_scattered and not (self.avoids_large_arrays and is_large):
+            value, position = self._with_contiguous_columns(value, position)
+        operand = self.edit.argument(value)
+        if operand not in self._operands:
+            self._operands.append(operand)
+        position = dataclasses.replace(position, operand=self._operands.index(operand))
+        return Node("load", source.dtype, detail=position)
+
+    def _with_contiguous_columns(self, value: Value, old: Position) -> tuple[Value, Position]:
+        kept = [digit for digit in (*old.batch, *old.row) if digit.stride]
+        value = self.edit.rearranged(value, views.merged(kept, old.column))
+        stride, outer = self.sizes[2], []
+        for digit in reversed((*old.batch, *old.row)):
+            outer.append(Digit(digit.size, stride if digit.stride else 0))
+            stride *= digit.size if digit.stride else 1
+        return value, self._position(views.merged(outer[::-1], views.dense(self.sizes[2])))
+
+
+def _varies(digits: Digits) -> bool:
+    return any(digit.stride for digit in digits)
+
+
+def _applied(operation: Operation, operands: list[Node]) -> Node:
+    opcode, dtype = operation.opcode, chains.computed_type(operation.dtype)
+    if opcode == "clamp":
+        least, value, most = operands
+        return Node("minimum", dtype, (Node("maximum", dtype, (value, least)), most))
+    if opcode == "convert" and operation.dtype == "bf16":
+        return Node("round-to-bf16", dtype, (Node("convert", dtype, tuple(operands)),))
+    if opcode == "divide" and operands[1].opcode == "constant":  # XLA does this too.
+        with np.errstate(all="ignore"):
+            reciprocal = 1 / np.frombuffer(operands[1].detail, np.float32)
+        return Node("multiply", dtype, (operands[0], Node("constant", dtype, detail=reciprocal.tobytes())))
+    return Node(opcode, dtype, tuple(operands), operation.attributes.get("comparison_direction"))

@@ -1,0 +1,183 @@
+"""Writes a TileFunction as LLVM IR. cc_consumer/native/kernels/epilogue.h has its signature."""
+
+import numpy as np
+
+from jax_to_ir.native.objects.instructions import Value, constant, mangled, type_of
+from jax_to_ir.native.objects.polynomials import VectorMath
+from jax_to_ir.native.plan import expressions
+from jax_to_ir.native.plan.buffers import bits_of
+from jax_to_ir.signature.dtypes import to_numpy
+from jax_to_ir.native.plan.expressions import Node, Position, TileFunction
+from jax_to_ir.native.plan.views import Digits
+from jax_to_ir.native.targets import Target
+
+_PARAMETERS = ("row_bytes", "batch", "row", "column", "rows", "columns")
+_STORED_TYPES = {"bf16": "u16", "pred": "u8"}
+
+
+def definition(function: TileFunction, target: Target) -> tuple[str, str]:
+    """Its parameters and its body."""
+    writer = _Writer(function, target)
+    sizes = ", ".join(str(writer.size(name)) for name in _PARAMETERS)
+    return f"ptr %operands, ptr %tile, {sizes}", "\n".join(writer.body())
+
+
+class _Writer(VectorMath):
+    """It takes a vector of columns at a time, and for each goes down the rows."""
+
+    def __init__(self, function: TileFunction, target: Target) -> None:
+        super().__init__()
+        self._nodes = expressions.in_order([function.root])
+        self._lanes = 1 if target.is_bare_metal else target.vector_bytes // 4
+        self._size_type = f"u{8 * target.pointer_bytes}"
+        # The others are computed once for all the rows.
+        self._by_row: set[Node] = set()
+        for node in self._nodes:
+            has_rows = isinstance(node.detail, Position) and any(d.stride for d in node.detail.row)
+            if has_rows or node.opcode == "sum" or self._by_row.intersection(node.operands):
+                self._by_row.add(node)
+
+    def size(self, name: str) -> Value:
+        return Value(f"%{name}", self._size_type)
+
+    def body(self) -> list[str]:
+        size, lanes = type_of(self._size_type), self._lanes
+        self.lines += [
+            "entry:",
+            "br label %columns.test",
+            "columns.test:",
+            f"%done = phi {size} [0, %entry], [%after, %whole.end]",
+            f"%after = add {size} %done, {lanes}",
+            f"%is_whole = icmp ule {size} %after, %columns",
+            "br i1 %is_whole, label %whole, label %rest.test",
+        ]
+        self._down_the_rows("whole", mask=None)
+        self.lines += [
+            "br label %columns.test",
+            "rest.test:",
+            f"%has_rest = icmp ult {size} %done, %columns",
+            f"br i1 %has_rest, label %{'rest' if lanes > 1 else 'return'}, label %return",
+        ]
+        if lanes > 1:
+            self._down_the_rows("rest", mask=self.size("columns"))
+            self.lines.append("br label %return")
+        return [*self.lines, "return:", "ret void"]
+
+    def _down_the_rows(self, label: str, mask: Value | None) -> None:
+        """With a `mask`, only the columns below it are touched. There is at least one row."""
+        size, done = type_of(self._size_type), self.size("done")
+        self.lines.append(f"{label}:")
+        self._mask = None
+        if mask:
+            left = self.splat(self.cast("trunc", self.binary("sub", mask, done), "u32"), self._lanes)
+            self._mask = self.compare(self._lane_numbers(), "LT", left)
+        self._column = self.binary("add", self.size("column"), done)
+        self._row = self.size("row")
+        values: dict[Node, Value] = {}
+        for node in self._nodes:
+            if node not in self._by_row:
+                values[node] = self._value(node, values)
+        self.lines += [
+            f"br label %{label}.row",
+            f"{label}.row:",
+            f"%{label}.i = phi {size} [0, %{label}], [%{label}.next, %{label}.row]",
+        ]
+        index = self.size(f"{label}.i")
+        self._row = self.binary("add", self.size("row"), index)
+        offset = self.binary("add", self.binary("mul", index, self.size("row_bytes")), self.binary("mul", done, 4))
+        self._sums = self.emit("ptr", 1, f"getelementptr i8, ptr %tile, {offset}")
+        for node in self._nodes:
+            if node in self._by_row:
+                values[node] = self._value(node, values)
+        result = values[self._nodes[-1]]
+        if self._mask:
+            name = f"llvm.masked.store.{mangled('f32', self._lanes)}.p0"
+            self.lines.append(f"call void @{name}({result}, ptr align 4 {self._sums.name}, {self._mask})")
+        else:
+            self.lines.append(f"store {result}, {self._sums}, align 4")
+        self.lines += [
+            f"%{label}.next = add {index}, 1",
+            f"%{label}.has_more = icmp ult {size} %{label}.next, %rows",
+            f"br i1 %{label}.has_more, label %{label}.row, label %{label}.end",
+            f"{label}.end:",
+        ]
+
+    def _lane_numbers(self) -> Value:
+        return constant(np.arange(self._lanes), "u32", self._lanes)
+
+    def _value(self, node: Node, values: dict[Node, Value]) -> Value:
+        operands = [values[operand] for operand in node.operands]
+        match node.opcode:
+            case "sum":
+                return self._load_neighbours(self._sums, "f32")
+            case "constant":
+                return constant(np.frombuffer(node.detail, to_numpy(node.dtype)), node.dtype, self._lanes)
+            case "index":
+                start = self.splat(self.cast("trunc", self._start_of_row(node.detail), "u32"), self._lanes)
+                return self.cast("bitcast", self.binary("add", start, self._in_row(node.detail)), "s32")
+            case "load":
+                return self._widened(self._load(node.detail, _STORED_TYPES.get(node.dtype, node.dtype)), node.dtype)
+            case "round-to-bf16":
+                return self._rounded_to_bf16(*operands)
+        return self.apply(node.opcode, node.dtype, operands, node.detail)
+
+    def _place(self, index: Value, digits: Digits) -> Value:
+        place = constant(0, index.dtype, index.lanes)
+        for position, digit in reversed(list(enumerate(digits))):
+            if digit.stride:
+                value = self.binary("urem", index, digit.size) if position else index
+                place = self.binary("add", place, self.binary("mul", value, digit.stride))
+            index = self.binary("udiv", index, digit.size)
+        return place
+
+    def _start_of_row(self, position: Position) -> Value:
+        return self.binary("add", self._place(self.size("batch"), position.batch), self._place(self._row, position.row))
+
+    def _in_row(self, position: Position) -> Value:
+        first = self.splat(self.cast("trunc", self._column, "u32"), self._lanes)
+        return self._place(self.binary("add", first, self._lane_numbers()), position.column)
+
+    def _load(self, position: Position, dtype: str) -> Value:
+        lanes, element, width = self._lanes, type_of(dtype), bits_of(dtype) // 8
+        slot = self.emit("ptr", 1, f"getelementptr ptr, ptr %operands, i32 {position.operand}")
+        operand = self.emit("ptr", 1, f"load ptr, {slot}")
+
+        def moved(pointer: Value, by: Value) -> Value:
+            return self.emit("ptr", 1, f"getelementptr {element}, {pointer}, {by}")
+
+        def one(pointer: Value) -> Value:
+            return self.emit(dtype, 1, f"load {element}, {pointer}, align {width}")
+
+        row = moved(operand, self._start_of_row(position))
+        strides = [digit.stride for digit in position.column]
+        if not any(strides):
+            return self.splat(one(row), lanes)
+        if strides == [1]:
+            return self._load_neighbours(moved(row, self._column), dtype)
+        # A lane that is masked out reads the last column again.
+        last = self.binary("sub", self.binary("add", self.size("column"), self.size("columns")), 1)
+        columns = [self.binary("add", self._column, lane) for lane in range(lanes)]
+        if self._mask:
+            columns = [self.intrinsic("umin", column, last) for column in columns]
+        elements = [one(moved(row, self._place(column, position.column))) for column in columns]
+        return self.gather(elements, [(lane, 0) for lane in range(lanes)])
+
+    def _load_neighbours(self, pointer: Value, dtype: str) -> Value:
+        vector, width = type_of(dtype, self._lanes), bits_of(dtype) // 8
+        if not self._mask:
+            return self.emit(dtype, self._lanes, f"load {vector}, {pointer}, align {width}")
+        name = f"llvm.masked.load.{mangled(dtype, self._lanes)}.p0"
+        arguments = f"ptr align {width} {pointer.name}, {self._mask}, {vector} zeroinitializer"
+        return self.emit(dtype, self._lanes, f"call {vector} @{name}({arguments})")
+
+    def _widened(self, stored: Value, dtype: str) -> Value:
+        if dtype == "bf16":
+            return self.cast("bitcast", self.binary("shl", self.cast("zext", stored, "u32"), 16), "f32")
+        return self.apply("convert", dtype, [stored])
+
+    def _rounded_to_bf16(self, x: Value) -> Value:
+        """To the nearest, and from a tie to the even one."""
+        bits = self.cast("bitcast", x, "u32")
+        is_odd = self.binary("and", self.binary("lshr", bits, 16), 1)
+        rounded = self.binary("and", self.binary("add", self.binary("add", bits, 0x7FFF), is_odd), 0xFFFF0000)
+        return self.select(self.compare(x, "NE", x), np.nan, self.cast("bitcast", rounded, "f32"))

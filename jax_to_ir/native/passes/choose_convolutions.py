@@ -1,0 +1,46 @@
+"""Chooses a faster algorithm than the direct one for the convolutions that have one."""
+
+import dataclasses
+import math
+
+from jax_to_ir.native.plan.plan import Plan
+from jax_to_ir.native.plan.steps import Convolution
+from jax_to_ir.native.settings import Options
+
+# Both take the channels a vector at a time, and the widest has this many.
+_LEAST_CHANNELS = 16
+# Transforming the kernel costs as much as multiplying a few tiles by it.
+_LEAST_TILES = 12
+# Winograd's blocks: the 16 matrices of each side fit the second-level cache together.
+_TILES, _DEPTH, _COLUMNS = 60, 64, 64
+
+
+def choose_convolutions(plan: Plan) -> Plan:
+    return plan.map_steps(Convolution, lambda step: _choose(step, plan.options))
+
+
+def _choose(step: Convolution, options: Options) -> Convolution:
+    shape = step.windows
+    is_plain = all(w.dilation == w.input_dilation == 1 for w in shape.windows)
+    if step.result.dtype != "f32" or not step.result.size or not step.lhs.size or not is_plain:
+        return step
+    if shape.input_channels < _LEAST_CHANNELS or not 1 <= len(shape.windows) <= 2:
+        return step
+    across = shape.windows[-1]
+    if step.is_depthwise:
+        fits = across.size in (3, 5, 7) and across.stride <= 2 and shape.windows[0].size <= 7
+        return dataclasses.replace(step, algorithm="sliding") if fits else step
+
+    tiles = shape.batch * math.prod(-(-window.output // 2) for window in shape.windows)
+    is_faster = (
+        [(window.size, window.stride) for window in shape.windows] == [(3, 1)] * 2
+        and shape.groups == 1
+        and shape.output_channels >= _LEAST_CHANNELS
+        and tiles >= _LEAST_TILES
+        and 16 * tiles < 0.7 * 9 * step.shape.m
+    )
+    has_panels = step.is_packed and not step.narrow
+    if not (is_faster and has_panels and options.settings.choice("winograd")) or options.target.is_bare_metal:
+        return step
+    blocks = (min(tiles, _TILES), min(shape.input_channels, _DEPTH), _COLUMNS)
+    return dataclasses.replace(step, algorithm="winograd", winograd_blocks=blocks)

@@ -1,0 +1,52 @@
+"""Which memory holds something that a later step may read."""
+
+from collections.abc import Iterable, Sequence
+
+from jax_to_ir.native.plan import steps
+from jax_to_ir.native.plan.buffers import Allocation, Buffer
+from jax_to_ir.native.plan.plan import buffers_of
+
+# Only where each lies matters.
+Live = frozenset[Buffer]
+
+
+def as_live(buffers: Iterable[Buffer]) -> Live:
+    return frozenset(Buffer(b.storage, b.offset, b.size) for b in buffers if isinstance(b.storage, Allocation))
+
+
+def before(sequence: Sequence[steps.Step], after: Live) -> Live:
+    for step in reversed(sequence):
+        after = _before_step(step, after)
+    return after
+
+
+def around_loop(loop: steps.CountedLoop | steps.WhileLoop, after: Live) -> Live:
+    """What may be live at the start or the end of its body or its condition."""
+    if isinstance(loop, steps.CountedLoop):
+        return after | before(loop.body, frozenset())
+    each_time = before(loop.body, frozenset()) | before(loop.condition, frozenset())
+    return after | each_time | as_live([loop.predicate])
+
+
+def _before_step(step: steps.Step, after: Live) -> Live:
+    read: Sequence[Buffer]
+    match step:
+        case steps.CountedLoop() | steps.WhileLoop():
+            return around_loop(step, after)
+        case steps.Conditional():
+            return as_live([step.selector]).union(*(before(branch, after) for branch in step.branches))
+        # The kernel of a whole loop may leave a result as it was.
+        case steps.Kernel() if step.origin.operation.opcode != "call":
+            read, written = step.arguments, step.results
+        case steps.Copy():
+            read, written = [step.source], (step.result,)
+        case steps.Gemm() | steps.Attention() | steps.Softmax() | steps.Reduce():
+            read, written = [b for b in buffers_of(step) if b is not step.result], (step.result,)
+        case _:
+            read, written = buffers_of(step), ()
+    kept = (live for live in after if not any(_covers(buffer, live) for buffer in written))
+    return as_live(read).union(kept)
+
+
+def _covers(outer: Buffer, inner: Buffer) -> bool:
+    return outer.storage == inner.storage and 0 <= inner.offset - outer.offset <= outer.size - inner.size

@@ -1,0 +1,1 @@
+"""Turns a run of small steps into one function without loops, calls or intermediate arrays."""
