@@ -7,7 +7,10 @@ exports_files(
         "calls.py",
         "measure.py",
     ],
-    visibility = ["//benchmarks:__subpackages__"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//tests/targets:__pkg__",
+    ],
 )
 
 SHARED = [

@@ -31,6 +31,11 @@ def run(command: Sequence[Any], **options: Any) -> Usage:
     return Usage(time.perf_counter() - start, waited[2].ru_maxrss * 1024 / 1e6, total / 1e6)
 
 
+def pinned_cores(count: int) -> set[int]:
+    """Where both sides of a ratio run. The cores of a virtual machine can differ in speed."""
+    return set(sorted(os.sched_getaffinity(0))[-count:])
+
+
 def row(what: str, result: str) -> None:
     print(f"| {what} | {result} |", flush=True)
 

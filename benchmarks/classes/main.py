@@ -67,8 +67,7 @@ def shared_weights() -> None:
 
 
 if __name__ == "__main__":
-    # A virtual machine's cores can differ in speed, and processes that alternate take one each.
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    os.sched_setaffinity(0, measure.pinned_cores(1))
     for each in CALLERS:
         many_leaves(each)
     shared_weights()

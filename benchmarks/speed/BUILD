@@ -19,15 +19,22 @@ work(name = "work")
 py_tool(
     name = "speed",
     data = glob(["*.py"]) + [
+        ":casadi_peer",
         ":handwritten_rollout",
         ":jit_peer",
         ":onnx_peer",
-        ":peak_flops",
+        ":openvino_peer",
         ":peak_memory",
         ":work",
+        "//benchmarks:measure.py",
         "//models:cartpole.py",
         "//models:mlp.py",
         "//models/bert:encoder.py",
+        "//models/gpt2:model.py",
+        "//models/robot:hopper.py",
+        "//models/robot:hopper.xml",
+        "//models/robot:policy.py",
+        "@distilgpt2//:model.safetensors",
         "@minilm//:files",
         "@peers_packages",
     ],
@@ -38,22 +45,29 @@ py_tool(
 
 py_tool(
     name = "jit_peer",
-    data = ["@jax_newest_packages"],
+    data = [
+        "@jax_newest_packages",
+        "@robot_packages",
+    ],
     hermetic = False,
     module = "benchmarks.speed.jit_peer",
     tags = ["manual"],
 )
 
-cc_binary(
-    name = "onnx_peer",
-    srcs = ["onnx_peer.cc"],
-    linkopts = ["-ldl"],
-    tags = ["manual"],
-    deps = [
-        "//cc_consumer/runner",
-        "@onnxruntime_headers",
-    ],
-)
+[
+    cc_binary(
+        name = name + "_peer",
+        srcs = [name + "_peer.cc"],
+        linkopts = ["-ldl"],
+        tags = ["manual"],
+        deps = ["//cc_consumer/runner"] + headers,
+    )
+    for name, headers in {
+        "casadi": [],
+        "onnx": ["@onnxruntime_headers"],
+        "openvino": ["@openvino_headers"],
+    }.items()
+]
 
 cc_binary(
     name = "handwritten_rollout",
@@ -65,15 +79,6 @@ cc_binary(
     deps = [
         "//cc_consumer/runner:library_tool",
         "//models:rollout",
-    ],
-)
-
-cc_binary(
-    name = "peak_flops",
-    srcs = ["peak_flops.cc"],
-    copts = [
-        "-O2",
-        "-march=x86-64-v3",
     ],
 )
 

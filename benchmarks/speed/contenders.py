@@ -1,35 +1,33 @@
 """How each contender is built, checked and timed."""
 
+import contextlib
 import dataclasses
 import importlib.util
 import json
 import os
+import signal
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.speed import onnx_models
+from benchmarks import measure
+from benchmarks.speed import casadi_models, onnx_models
+from benchmarks.speed.rounds import Round
 from jax_to_ir.parity import npy_files
 
 HERE = Path(__file__).absolute().parent
 RUNFILES = HERE.parents[2]
-(MINILM,) = RUNFILES.glob("*minilm")
-OURS, TUNED = "ours", "ours, tuned"
+OURS, CONTROL = "ours", "ours again"
 
 
 def _package(name: str) -> Path:
     spec = importlib.util.find_spec(name)
     assert spec and spec.submodule_search_locations
     return Path(next(iter(spec.submodule_search_locations)))
-
-
-def pinned_cores(count: int) -> list[str]:
-    """The cores that measurements run on."""
-    return [str(core) for core in sorted(os.sched_getaffinity(0))[-count:]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +38,16 @@ class Work:
     directory: Path
     inputs: dict[str, np.ndarray[Any, Any]]
     expected: dict[str, np.ndarray[Any, Any]]
+
+    @property
+    def checkpoint(self) -> Path | None:
+        """The directory of its pretrained weights."""
+        model = {"minilm": "minilm", "gpt2": "distilgpt2"}.get(self.name.partition("_")[0])
+        return next(RUNFILES.glob(f"*{model}")) if model else None
+
+    @property
+    def weights(self) -> list[Path]:
+        return [self.checkpoint / "model.safetensors"] if self.checkpoint else []
 
     def path(self, name: str) -> Path:
         return npy_files.path_of(self.directory, name)
@@ -78,19 +86,45 @@ class Contender:
             path.unlink()
         return seconds, int((directory / "peak").read_text()) * 1024 / 1e6
 
-    def microseconds(self, seconds: float) -> tuple[float, float | None]:
-        """The median and the 99th percentile."""
-        times = json.loads(
-            self._run([*self.command, *self.work.assignments, f"--benchmark={seconds}"])
-        )
-        return times["median_us"], times["p99_us"]
+    @contextlib.contextmanager
+    def started(self, seconds: float) -> Iterator[Round]:
+        """Between its rounds it is stopped, since its idle threads might spin."""
+        flags = [*self.work.assignments, f"--benchmark={seconds}", "--benchmark_rounds"]
+        with subprocess.Popen(
+            self._pinned([*self.command, *flags]),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | self.environment,
+        ) as process:
+
+            def one_round() -> tuple[float, float | None]:
+                assert process.stdout
+                process.send_signal(signal.SIGCONT)
+                print(file=process.stdin, flush=True)
+                times = json.loads(process.stdout.readline())
+                process.send_signal(signal.SIGSTOP)
+                return times["median_us"], times["p99_us"]
+
+            try:
+                yield one_round
+            finally:
+                process.kill()
+
+    def _pinned(self, command: Sequence[Any]) -> list[Any]:
+        return [
+            "taskset",
+            "-c",
+            ",".join(map(str, measure.pinned_cores(self.work.cores))),
+            *command,
+        ]
 
     def _write_results(self, directory: Path, under: Sequence[str]) -> None:
         self._run([*under, *self.command, *self.work.assignments, f"--output_dir={directory}"])
 
     def _run(self, command: Sequence[Any]) -> str:
         result = subprocess.run(
-            ["taskset", "-c", ",".join(pinned_cores(self.work.cores)), *command],
+            self._pinned(command),
             capture_output=True,
             text=True,
             env=os.environ | self.environment,
@@ -102,7 +136,7 @@ class Contender:
 
 
 class Iree(Contender):
-    """Its own tools run it. They report the mean of each repetition, so there is no p99."""
+    """Its own tools run it. They report the mean of a round, so there is no p99."""
 
     def _tool(self, name: str) -> list[Any]:
         inputs = [f"--input=@{self.work.path(name)}" for name in self.work.inputs]
@@ -117,19 +151,25 @@ class Iree(Contender):
         outputs = [f"--output=@{npy_files.path_of(directory, name)}" for name in self.work.expected]
         self._run([*under, *self._tool("iree-run-module"), *outputs])
 
-    def microseconds(self, seconds: float) -> tuple[float, float | None]:
+    @contextlib.contextmanager
+    def started(self, seconds: float) -> Iterator[Round]:
+        yield lambda: self._one_round(seconds)
+
+    def _one_round(self, seconds: float) -> tuple[float, float | None]:
         flags = [
-            f"--benchmark_min_time={seconds / 5}s",
-            "--benchmark_repetitions=3",
+            f"--benchmark_min_time={seconds}s",
+            f"--benchmark_min_warmup_time={seconds / 10}",
             "--benchmark_format=json",
             "--time_unit=us",
         ]
         rows = json.loads(self._run([*self._tool("iree-benchmark-module"), *flags]))["benchmarks"]
-        return next(row["real_time"] for row in rows if row.get("aggregate_name") == "median"), None
+        return rows[0]["real_time"], None
 
 
-def _iree(work: Work) -> Contender:
-    module = work.directory / "module.vmfb"
+def _iree(work: Work) -> Contender | None:
+    source, module = HERE / f"{work.name}_portable.mlirbc", work.directory / "module.vmfb"
+    if not source.exists():
+        return None
     if not module.exists():
         flags = [
             "--iree-hal-target-device=local",
@@ -144,7 +184,7 @@ def _iree(work: Work) -> Contender:
         flags += ["--iree-llvmcpu-stack-allocation-limit=1048576"]
         compiler = _package("iree") / "compiler/_mlir_libs/iree-compile"
         subprocess.run(
-            [compiler, *flags, HERE / f"{work.name}_portable.mlirbc", "-o", module],
+            [compiler, *flags, source, "-o", module],
             check=True,
             capture_output=True,
             timeout=600,
@@ -161,11 +201,16 @@ def _iree(work: Work) -> Contender:
     )
 
 
-def _onnx(work: Work) -> Contender | None:
-    path = work.directory / "model.onnx"
-    if not path.exists() and not onnx_models.write(
-        work.name, work.inputs, next(iter(work.expected.values())), MINILM / "model.onnx", path
-    ):
+def _onnx_model(work: Work) -> Path | None:
+    path, result = work.directory / "model.onnx", next(iter(work.expected.values()))
+    is_written = path.exists() or onnx_models.write(
+        work.name, work.inputs, result, work.checkpoint or Path(), path
+    )
+    return path if is_written else None
+
+
+def _onnx_runtime(work: Work) -> Contender | None:
+    if not (path := _onnx_model(work)):
         return None
     (library,) = _package("onnxruntime").glob("capi/libonnxruntime.so*")
     return Contender(
@@ -176,24 +221,56 @@ def _onnx(work: Work) -> Contender | None:
     )
 
 
-def jit(work: Work) -> Contender:
-    weights = [MINILM / "model.safetensors"] if work.name.startswith("minilm") else []
-    (packages,) = RUNFILES.glob("*jax_newest_packages/site-packages")
-    files = [*packages.glob("jaxlib/**/*.so"), *weights]
+def _openvino(work: Work) -> Contender | None:
+    if not (path := _onnx_model(work)):
+        return None
+    parts = ["openvino_c", "openvino", "openvino_intel_cpu_plugin", "openvino_onnx_frontend", "tbb"]
+    libraries = [next(_package("openvino").glob(f"libs/lib{part}.so*")) for part in parts]
     return Contender(
-        work, [HERE / "jit_peer", work.fn, *(f"--weights={path}" for path in weights)], files
+        work,
+        [HERE / "openvino_peer", path, f"--threads={work.cores}"],
+        [path, *libraries],
+        {"OPENVINO": str(libraries[0])},
     )
 
 
-def _binary(work: Work, name: str) -> Contender | None:
-    return Contender(work, [HERE / name], [HERE / name]) if (HERE / name).exists() else None
+def _casadi(work: Work) -> Contender | None:
+    source, library = work.directory / "function.c", work.directory / "function.so"
+    if not casadi_models.write(work.name, source):
+        return None
+    subprocess.run(
+        ["gcc", "-O3", "-march=native", "-shared", "-fPIC", source, "-o", library, "-lm"],
+        check=True,
+    )
+    return Contender(work, [HERE / "casadi_peer", library], [library])
 
 
-MAKERS = {
-    OURS: lambda work: _binary(work, f"{work.name}{'_2' * (work.cores == 2)}_run"),
-    TUNED: lambda work: _binary(work, f"{work.name}_tuned_run") if work.cores == 1 else None,
+def jit(work: Work) -> Contender:
+    (packages,) = RUNFILES.glob("*jax_newest_packages/site-packages")
+    command = [HERE / "jit_peer", work.fn, *(f"--weights={path}" for path in work.weights)]
+    return Contender(work, command, [*packages.glob("jaxlib/**/*.so"), *work.weights])
+
+
+def _ours(work: Work) -> Contender:
+    binary = HERE / f"{work.name}{'_2' * (work.cores == 2)}_run"
+    if not work.name.startswith("gpt2"):
+        return Contender(work, [binary], [binary])
+    flags = ["--method=Forward", *(f"--weights={path}" for path in work.weights)]
+    return Contender(work, [binary, *flags], [binary, *work.weights])
+
+
+def _handwritten(work: Work) -> Contender | None:
+    binary = HERE / f"handwritten_{work.name}"
+    return Contender(work, [binary], [binary]) if binary.exists() else None
+
+
+MAKERS: dict[str, Callable[[Work], Contender | None]] = {
+    OURS: _ours,
+    CONTROL: _ours,
     "jax.jit": jit,
-    "ONNX Runtime": _onnx,
+    "ONNX Runtime": _onnx_runtime,
+    "OpenVINO": _openvino,
     "IREE": _iree,
-    "hand-written C++": lambda work: _binary(work, f"handwritten_{work.name}"),
+    "CasADi": _casadi,
+    "hand-written C++": _handwritten,
 }

@@ -5,7 +5,9 @@ import functools
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 sys.path.sort(key=lambda root: "jax_newest" not in root)
 
@@ -24,8 +26,24 @@ def load_weights(path: str) -> dict[str, object]:
         functools.reduce(lambda node, key: node.setdefault(key, {}), parents, tree)[leaf] = (
             stored.load()
         )
-    tree["encoder"]["layer"] = [layer for _, layer in sorted(tree["encoder"]["layer"].items())]
-    return tree
+    return _with_lists(tree)  # type: ignore[no-any-return]
+
+
+def _with_lists(tree: Any) -> Any:
+    if not isinstance(tree, dict):
+        return tree
+    items = {key: _with_lists(value) for key, value in tree.items()}
+    return [items[str(i)] for i in range(len(items))] if "0" in items else items
+
+
+def _time(call: Callable[[], Any], seconds: float) -> str:
+    times: list[float] = []
+    end = time.perf_counter() + 1.1 * seconds
+    while (start := time.perf_counter()) < end or len(times) < 2:
+        call().block_until_ready()
+        times.append((time.perf_counter() - start) * 1e6)
+    median, p99 = np.percentile(times[len(times) // 11 + 1 :], [50, 99])
+    return json.dumps({"median_us": median, "p99_us": p99})
 
 
 def main() -> None:
@@ -35,6 +53,7 @@ def main() -> None:
     parser.add_argument("--weights")
     parser.add_argument("--output_dir", type=Path)
     parser.add_argument("--benchmark", type=float)
+    parser.add_argument("--benchmark_rounds", action="store_true", help="it is always on")
     flags = parser.parse_intermixed_args()
     # Waiting for a result is quicker when the calling thread computes it.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
@@ -44,21 +63,15 @@ def main() -> None:
         [np.load(word.partition("=@")[2]) for word in flags.inputs],
     )
     if flags.weights:
-        fn = functools.partial(fn, heads=12)
+        fn = functools.partial(fn, heads=12)  # Both checkpoints have that many.
         arguments.insert(0, load_weights(flags.weights))
     call = functools.partial(jax.jit(fn), *jax.device_put(arguments))
     results = jax.block_until_ready(call())
     for name, value in pytrees.named_leaves(results, "out")[0] if flags.output_dir else []:
         npy_files.save(flags.output_dir, name, value)
-    if flags.benchmark:
-        key = next(iter(results)) if isinstance(results, dict) else None
-        times: list[float] = []
-        end = time.perf_counter() + 1.1 * flags.benchmark
-        while (start := time.perf_counter()) < end or len(times) < 11:
-            (call()[key] if key else call()).block_until_ready()
-            times.append((time.perf_counter() - start) * 1e6)
-        median, p99 = np.percentile(times[len(times) // 11 :], [50, 99])
-        print(json.dumps({"median_us": median, "p99_us": p99}))
+    key = next(iter(results)) if isinstance(results, dict) else None
+    for _ in sys.stdin if flags.benchmark else ():
+        print(_time((lambda: call()[key]) if key else call, flags.benchmark), flush=True)
 
 
 if __name__ == "__main__":

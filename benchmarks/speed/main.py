@@ -1,105 +1,92 @@
-"""Our libraries against jax.jit, ONNX Runtime, IREE and hand-written C++, in one run."""
+"""Our libraries against jax.jit, ONNX Runtime, OpenVINO, IREE, CasADi and hand-written C++."""
 
 import argparse
+import contextlib
 import dataclasses
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.speed import contenders, page
-from benchmarks.speed.contenders import HERE, Work
-from benchmarks.speed.page import Result
+from benchmarks.speed import contenders, page, rounds
+from benchmarks.speed.contenders import CONTROL, HERE, OURS, Work
 from jax_to_ir.parity import npy_files
 from jax_to_ir.signature import dtypes
 
 
-def prepare(name: str, fn: str, directory: Path) -> tuple[Work, int]:
-    """With the results of jax.jit to check the others by, and its FLOPs."""
-    report, rng = json.loads((HERE / f"{name}_report.json").read_text()), np.random.default_rng(0)
-    special: dict[str, Any] = {
-        "state": lambda shape: np.array([0, 0.1, 0, 0]),
-        "ids": lambda shape: rng.integers(1000, 20000, shape),
-        "mask": np.ones,
-    }
+def _input(name: str, dtype: str, shape: list[int], rng: np.random.Generator) -> Any:
+    if name == "state":
+        return np.array([0, 0.1, 0, 0])
+    if name == "ids":
+        return rng.integers(1000, 20000, shape)
+    if name == "mask":
+        return np.ones(shape)
+    if dtype == "s8":
+        return rng.integers(-127, 128, shape)
+    values = rng.standard_normal(shape)
+    if name == "positive":
+        return values @ values.T / len(values) + np.eye(len(values))
+    if name in ("qpos", "qvel"):  # The robot's foot is then on the floor.
+        return values / 20 - 0.19 * (np.arange(len(values)) == 1)
+    return values + 1j * rng.standard_normal(shape) if dtype == "c64" else values
+
+
+def prepare(name: str, fn: str, directory: Path) -> Work:
+    """With the results of jax.jit to check the others by."""
+    manifest, rng = json.loads((HERE / f"{name}_hlo.json").read_text()), np.random.default_rng(0)
     inputs = {}
-    for port in report["parameters"]:
-        default = (
-            (lambda shape: rng.integers(-127, 128, shape))
-            if port["dtype"] == "s8"
-            else rng.standard_normal
-        )
-        inputs[port["name"]] = special.get(port["name"], default)(port["shape"]).astype(
-            dtypes.to_numpy(port["dtype"])
-        )
-        npy_files.save(directory, port["name"], inputs[port["name"]])
+    for port in manifest["inputs"]:
+        if not port["name"].startswith("params."):
+            values = _input(port["name"], port["dtype"], port["shape"], rng)
+            inputs[port["name"]] = values.astype(dtypes.to_numpy(port["dtype"]))
+            npy_files.save(directory, port["name"], inputs[port["name"]])
     work = Work(name, fn, 1, directory, inputs, {})
-    subprocess.run(
-        [*contenders.jit(work).command, *work.assignments, f"--output_dir={directory}"], check=True
-    )
-    expected = {port["name"]: np.load(work.path(port["name"])) for port in report["results"]}
-    return dataclasses.replace(work, expected=expected), report["flops"]["total"]
+    command = [*contenders.jit(work).command, *work.assignments, f"--output_dir={directory}"]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    expected = {port["name"]: np.load(work.path(port["name"])) for port in manifest["outputs"]}
+    return dataclasses.replace(work, expected=expected)
 
 
-def measure(work: Work, flops: int, flags: argparse.Namespace) -> Iterator[Result]:
-    ready = {}
+def measure(work: Work, flags: argparse.Namespace) -> page.Row:
+    ready, failures = {}, {}
     for name, make in contenders.MAKERS.items():
-        if name in flags.without:
-            continue
         try:
-            if contender := make(work):
-                contender.first_result()  # It also brings the files into memory.
+            if name not in flags.without and (contender := make(work)):
+                # This brings its files into memory, where those of these two are already.
+                if name not in ("jax.jit", CONTROL):
+                    contender.first_result()
                 ready[name] = (contender, *contender.first_result())
         except (AssertionError, RuntimeError, subprocess.SubprocessError) as error:
-            if name.startswith(contenders.OURS):
+            if name == OURS:
                 raise
             print(
                 f"{work.name}, {name}: {error} {getattr(error, 'stderr', '')!s:.600}",
                 file=sys.stderr,
             )
-            yield Result(
-                work.name,
-                work.cores,
-                name,
-                failure="wrong results"
-                if isinstance(error, AssertionError)
-                else "fails to compile or run",
-            )
-    rounds = [
-        {name: c.microseconds(flags.seconds) for name, (c, _, _) in ready.items()}
-        for _ in range(flags.rounds)
-    ]
-    for name, (contender, startup, memory) in ready.items():
-        medians, tails = zip(*(times[name] for times in rounds), strict=True)
-        size = sum(path.stat().st_size for path in contender.files) / 1e6
-        p99 = statistics.median(tails) if tails[0] else None
-        yield Result(
-            work.name,
-            work.cores,
-            name,
-            statistics.median(medians),
-            p99,
+            is_wrong = isinstance(error, AssertionError)
+            failures[name] = "wrong results" if is_wrong else "fails to compile or run"
+    with contextlib.ExitStack() as stack:
+        started = {
+            n: stack.enter_context(c.started(flags.seconds)) for n, (c, _, _) in ready.items()
+        }
+        timings = rounds.take_turns(started, flags.rounds)
+    results = {
+        name: page.Result(
+            timings[name],
             startup * 1e3,
             memory,
-            size,
-            flops,
+            sum(p.stat().st_size for p in contender.files) / 1e6,
         )
-
-
-def peak_gflops(cores: int) -> float:
-    """Of that many cores at once."""
-    processes = [
-        subprocess.Popen(["taskset", "-c", core, HERE / "peak_flops"], stdout=subprocess.PIPE)
-        for core in contenders.pinned_cores(cores)
-    ]
-    return sum(float(process.communicate()[0]) for process in processes)
+        for name, (contender, startup, memory) in ready.items()
+    }
+    return page.Row(
+        work.name + (f", {work.cores} cores" if work.cores > 1 else ""), results, failures
+    )
 
 
 def main() -> None:
@@ -107,30 +94,27 @@ def main() -> None:
     parser.add_argument(
         "--only", action="append", help="a row to run; then the page is not written"
     )
-    parser.add_argument("--without", action="append", default=[], choices=list(contenders.MAKERS))
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=0.3)
+    peers = [name for name in contenders.MAKERS if name not in (OURS, CONTROL)]
+    parser.add_argument("--without", action="append", default=[], choices=peers)
+    parser.add_argument("--rounds", type=int, default=25)
+    parser.add_argument("--seconds", type=float, default=0.02, help="of each round")
     flags = parser.parse_args()
-    results, peaks_of_two = [], []
+    rows = []
     for name, fn in json.loads((HERE / "work.json").read_text()):
         if flags.only and name not in flags.only:
             continue
         with tempfile.TemporaryDirectory() as directory:
-            work, flops = prepare(name, fn, Path(directory))
+            work = prepare(name, fn, Path(directory))
             for cores in (1, 2) if (HERE / f"{name}_2_run").exists() else (1,):
-                if cores == 2:
-                    peaks_of_two.append(peak_gflops(2))
-                results += (
-                    row := list(measure(dataclasses.replace(work, cores=cores), flops, flags))
-                )
+                rows.append(measure(dataclasses.replace(work, cores=cores), flags))
                 print(
-                    f"{name} on {cores}:",
-                    ", ".join(f"{r.contender} {r.failure or f'{r.median_us:,.1f}'}" for r in row),
+                    *(rows[-1].details() if flags.only else ()),
+                    rows[-1].summary(),
+                    sep="\n",
                     flush=True,
                 )
     if not flags.only and not flags.without:
-        docs = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"], "docs")
-        page.write(results, peak_gflops(1), peaks_of_two, docs)
+        page.write(rows, Path(os.environ["BUILD_WORKSPACE_DIRECTORY"], "docs"))
 
 
 if __name__ == "__main__":

@@ -101,7 +101,6 @@ def mixer(x: jax.Array) -> jax.Array:
     return jnp.add(x, jax.nn.gelu(jax.nn.standardize(x) @ MIXER[2]) @ MIXER[3])
 
 
-# The defaults were not chosen on those that follow.
 HEADS, STEPS, STEP, SOFTENING = 4, 10, np.float32(0.01), np.float32(0.1)
 ATTENTION = [_weights(256, 256) for _ in range(4)]
 GATED = [_weights(*shape) for shape in ((256, 704), (256, 704), (704, 256))]
@@ -129,3 +128,29 @@ def particles(x: jax.Array) -> jax.Array:
 
     positions: jax.Array = jax.lax.fori_loop(0, STEPS, step, (x, jnp.zeros_like(x)))[0]
     return positions
+
+
+def fft(x: jax.Array) -> jax.Array:
+    return jnp.fft.fft(x)
+
+
+def rfft2(x: jax.Array) -> jax.Array:
+    return jnp.fft.rfft2(x)
+
+
+def solve(positive: jax.Array, x: jax.Array) -> jax.Array:
+    solution: jax.Array = jnp.linalg.solve(positive, x)
+    return solution
+
+
+def cholesky(positive: jax.Array) -> jax.Array:
+    factor: jax.Array = jnp.linalg.cholesky(positive)
+    return factor
+
+
+def qr(positive: jax.Array) -> jax.Array:
+    return jnp.stack(jnp.linalg.qr(positive))
+
+
+def product(x: jax.Array, y: jax.Array) -> jax.Array:
+    return x @ y

@@ -5,41 +5,23 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import helper
 
-from benchmarks.speed import models
+from benchmarks.speed import models, onnx_networks
+from benchmarks.speed.onnx_graph import Graph
 from models import mlp
 
 Array = np.ndarray[Any, Any]
 
 
-class _Graph:
-    def __init__(self) -> None:
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
-
-    def __call__(self, operator: str, *operands: Any, result: int = 0, **attributes: Any) -> str:
-        """Operands are names or arrays."""
-        names = []
-        for operand in operands:
-            if not isinstance(operand, str):
-                self.constants.append(
-                    numpy_helper.from_array(np.asarray(operand), f"c{len(self.constants)}")
-                )
-            names.append(operand if isinstance(operand, str) else self.constants[-1].name)
-        outputs = [""] * result + [f"v{len(self.nodes)}"]
-        self.nodes.append(helper.make_node(operator, names, outputs, **attributes))
-        return outputs[-1]
-
-
-def _mlp(op: _Graph) -> str:
+def _mlp(op: Graph) -> str:
     x = "x"
     for layer in mlp.LAYERS[:-1]:
         x = op("Relu", op("Gemm", x, *layer))
     return op("Gemm", x, *mlp.LAYERS[-1])
 
 
-def _gru(op: _Graph) -> str:
+def _gru(op: Graph) -> str:
     weights = [models.GRU[name].T[None] for name in ("input", "hidden")]
     bias = np.concatenate([models.GRU["bias"], 0 * models.GRU["bias"]])[None]
     last = op(
@@ -54,7 +36,7 @@ def _gru(op: _Graph) -> str:
     return op("Reshape", last, [64])
 
 
-def _convnet(op: _Graph) -> str:
+def _convnet(op: Graph) -> str:
     x = op("Transpose", "x", perm=[0, 3, 1, 2])
     for kernel, bias in models.CONVOLUTIONS:
         x = op("Relu", op("Conv", x, kernel.transpose(3, 2, 0, 1), bias, pads=[1] * 4))
@@ -63,7 +45,7 @@ def _convnet(op: _Graph) -> str:
     return op("Gemm", op("Flatten", x), by_channel, models.CLASSIFIER[1])
 
 
-def _separable(op: _Graph) -> str:
+def _separable(op: Graph) -> str:
     x = op("Transpose", "x", perm=[0, 3, 1, 2])
     for (depthwise, pointwise), stride in zip(models.SEPARABLE, (1, 2, 1), strict=True):
         options = {"group": depthwise.shape[-1], "strides": [stride] * 2, "auto_pad": "SAME_UPPER"}
@@ -72,7 +54,7 @@ def _separable(op: _Graph) -> str:
     return op("Flatten", op("GlobalAveragePool", x))
 
 
-def _mixer(op: _Graph) -> str:
+def _mixer(op: Graph) -> str:
     def normal(x: str) -> str:
         return op("LayerNormalization", x, np.ones(160, "f"), epsilon=1e-5)
 
@@ -84,7 +66,7 @@ def _mixer(op: _Graph) -> str:
     return op("Add", x, perceptron(normal(x), *models.MIXER[2:]))
 
 
-def _decoder(op: _Graph) -> str:
+def _decoder(op: Graph) -> str:
     def normal(x: str) -> str:
         return op("RMSNormalization", x, np.ones(256, "f"), epsilon=1e-5)
 
@@ -97,7 +79,7 @@ def _decoder(op: _Graph) -> str:
     return op("Add", x, op("MatMul", y, models.GATED[2]))
 
 
-def _particles(op: _Graph) -> str:
+def _particles(op: Graph) -> str:
     x, velocity = "x", op("Identity", np.float32(0))
     for _ in range(models.STEPS):
         apart = op("Sub", op("Unsqueeze", x, [0]), op("Unsqueeze", x, [1]))
@@ -110,7 +92,7 @@ def _particles(op: _Graph) -> str:
     return x
 
 
-def _minilm(op: _Graph, checkpoint: Path, tokens: int) -> str:
+def _minilm(op: Graph, checkpoint: Path, tokens: int) -> str:
     """The published export, with fixed sizes and with the pooling that ours has."""
     ids, mask = (op("Cast", name, to=onnx.TensorProto.INT64) for name in ("ids", "mask"))
     fed = {
@@ -118,7 +100,7 @@ def _minilm(op: _Graph, checkpoint: Path, tokens: int) -> str:
         "attention_mask": mask,
         "token_type_ids": op("Identity", np.zeros((1, tokens), np.int64)),
     }
-    graph = onnx.load(checkpoint).graph
+    graph = onnx.load(checkpoint / "model.onnx").graph
     op.nodes += [helper.make_node("Identity", [value], [name]) for name, value in fed.items()]
     op.nodes += graph.node
     op.constants += graph.initializer
@@ -140,14 +122,17 @@ _BUILDERS = {
     "particles": _particles,
     "separable": _separable,
     "softmax": lambda op: op("Softmax", "x"),
+    **onnx_networks.BUILDERS,
 }
 
 
 def write(name: str, inputs: dict[str, Array], result: Array, checkpoint: Path, path: Path) -> bool:
     """False for a function that ONNX has no operators for."""
-    op, opset = _Graph(), 23
+    op, opset = Graph(), 23
     if name.startswith("minilm"):
         last, opset = _minilm(op, checkpoint, inputs["ids"].shape[1]), 11
+    elif name.startswith("gpt2"):
+        last = onnx_networks.gpt2(op, checkpoint, len(inputs["ids"]), has_cache="keys" in inputs)
     elif name in _BUILDERS:
         last = _BUILDERS[name](op)
     else:

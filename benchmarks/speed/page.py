@@ -1,60 +1,80 @@
 """Writes the tables into docs/comparison.md, and the chart beside it."""
 
 import dataclasses
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 
-from benchmarks.speed.contenders import OURS, TUNED
+from benchmarks.speed.contenders import CONTROL, OURS
+from benchmarks.speed.rounds import Ratio, Timing
 
 _START = "<!-- The command writes all that follows. -->\n"
 _COLORS = {
     "jax.jit": "#3573c4",
     "ONNX Runtime": "#d9822b",
+    "OpenVINO": "#1f9fb0",
     "IREE": "#3d9a57",
+    "CasADi": "#c2453d",
     "hand-written C++": "#8c5bb5",
 }
 
 
 @dataclasses.dataclass(frozen=True)
 class Result:
-    work: str
-    cores: int
-    contender: str
-    median_us: float = math.nan
-    p99_us: float | None = None
-    startup_ms: float = 0
-    memory_mb: float = 0
-    size_mb: float = 0
-    flops: int = 0
-    failure: str = ""
+    timing: Timing
+    startup_ms: float
+    memory_mb: float
+    size_mb: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Row:
+    name: str
+    results: dict[str, Result]
+    # Why each of the other contenders that were tried has no result.
+    failures: dict[str, str]
+
+    def ratio_to(self, contender: str) -> Ratio:
+        return self.results[OURS].timing.over(self.results[contender].timing)
 
     @property
-    def row(self) -> str:
-        return self.work + (f", {self.cores} cores" if self.cores > 1 else "")
+    def peers(self) -> list[str]:
+        return [peer for peer in _COLORS if peer in self.results]
+
+    def summary(self) -> str:
+        """A row of the first table."""
+        fastest = max(self.peers, key=lambda peer: self.ratio_to(peer).median, default=None)
+        cells = [self.name, _number(self.results[OURS].timing.median_us), fastest or ""]
+        cells += [_ratio(self.ratio_to(fastest)) if fastest else "", _ratio(self.ratio_to(CONTROL))]
+        return f"| {' | '.join(cells)} |"
+
+    def details(self) -> Iterator[str]:
+        for name, result in self.results.items():
+            times = result.timing.median_us, result.timing.p99_us
+            numbers = (*times, result.startup_ms, result.memory_mb, result.size_mb)
+            cells = [_number(number) if number else "" for number in numbers]
+            ratio = "" if name == OURS else _ratio(self.ratio_to(name))
+            if name != CONTROL:
+                yield f"| {self.name} | {name} | {ratio} | {' | '.join(cells)} |"
+        for name, failure in self.failures.items():
+            yield f"| {self.name} | {name} | {failure} |{' |' * 5}"
 
 
-def write(
-    results: Sequence[Result], peak_gflops: float, peaks_of_two: Sequence[float], docs: Path
-) -> None:
-    rows = {
-        row: {r.contender: r for r in group}
-        for row, group in itertools.groupby(results, lambda r: r.row)
-    }
-    path = docs / "comparison.md"
+def write(rows: Sequence[Row], docs: Path) -> None:
     lines = [
-        *_summary(rows),
+        "| workload | ours, µs | fastest other | ratio | control |",
+        "|---|---:|---|---:|---:|",
+        *(row.summary() for row in rows),
         "",
         "## All results",
         "",
-        f"The peak throughput of one core is {peak_gflops:.0f} GFLOP/s. "
-        "The peak of two cores together, measured just before each",
-        f"two-core row, was {min(peaks_of_two):.0f} to {max(peaks_of_two):.0f} GFLOP/s.",
-        "",
-        *_details(results, peak_gflops),
+        "| workload | implementation | ratio | median, µs | p99, µs "
+        "| start-up, ms | memory, MB | size, MB |",
+        "|---|---|" + "---:|" * 6,
+        *(line for row in rows for line in row.details()),
     ]
+    path = docs / "comparison.md"
     path.write_text(path.read_text().partition(_START)[0] + _START + "\n" + "\n".join(lines) + "\n")
     (docs / "images/comparison.svg").write_text(_chart(rows) + "\n")
 
@@ -63,39 +83,10 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.2g}"
 
 
-def _summary(rows: dict[str, dict[str, Result]]) -> Iterator[str]:
-    yield f"| workload | ours, µs | {' | '.join(_COLORS)} | tuned |"
-    yield "|---|" + "---:|" * (len(_COLORS) + 2)
-    for row, results in rows.items():
-        ours = results[OURS].median_us
-        ratios = [ours / results[peer].median_us if peer in results else None for peer in _COLORS]
-        ratios.append(results[TUNED].median_us / ours if TUNED in results else None)
-        cells = [
-            ""
-            if r is None
-            else "failed"
-            if math.isnan(r)
-            else f"**{r:.2f}**"
-            if r > 1.005
-            else f"{r:.2f}"
-            if r > 0.01
-            else f"{r:.3f}"
-            for r in ratios
-        ]
-        yield f"| {row} | {_number(ours)} | {' | '.join(cells)} |"
-
-
-def _details(results: Sequence[Result], peak_gflops: float) -> Iterator[str]:
-    units = "median, µs | p99, µs | share of peak | start-up, ms | memory, MB | size, MB"
-    yield f"| workload | implementation | {units} |"
-    yield "|---|---|" + "---:|" * 6
-    for r in results:
-        cells = [r.failure, *[""] * 5]
-        if not r.failure:
-            share = r.flops / r.median_us / 1e3 / peak_gflops / r.cores
-            cells = [_number(r.median_us), _number(r.p99_us) if r.p99_us else "", f"{share:.0%}"]
-            cells += map(_number, (r.startup_ms, r.memory_mb, r.size_mb))
-        yield f"| {r.row} | {r.contender} | {' | '.join(cells)} |"
+def _ratio(ratio: Ratio) -> str:
+    digits = 2 if ratio.median >= 0.02 else 3
+    median, low, high = (f"{value:.{digits}f}" for value in dataclasses.astuple(ratio))
+    return f"{median} ({low}–{high})"
 
 
 def _tag(name: str, text: object = "", **attributes: object) -> str:
@@ -103,8 +94,8 @@ def _tag(name: str, text: object = "", **attributes: object) -> str:
     return f"<{name}{pairs}>{text}</{name}>"
 
 
-def _chart(rows: dict[str, dict[str, Result]]) -> str:
-    left, width, top, pitch, least, most = 160, 600, 48, 20, 1 / 64, 2
+def _chart(rows: Sequence[Row]) -> str:
+    left, width, top, pitch, least, most = 180, 660, 48, 20, 1 / 64, 2
     height = pitch * len(rows)
 
     def x(ratio: float) -> int:
@@ -113,7 +104,7 @@ def _chart(rows: dict[str, dict[str, Result]]) -> str:
     parts = [_tag("rect", width="100%", height="100%", fill="white")]
     parts.append(_tag("rect", x=x(1), y=top, width=x(most) - x(1), height=height, fill="#fbe9e7"))
     for index, (peer, color) in enumerate(_COLORS.items()):
-        parts.append(_tag("text", f"● {peer}", x=left + 140 * index, y=24, fill=color))
+        parts.append(_tag("text", f"● {peer}", x=left + 110 * index, y=24, fill=color))
     for power in range(-6, 2):
         at, label = x(2**power), "≤" * (power == -6) + str(Fraction(2) ** power)
         parts.append(_tag("path", d=f"M{at} {top}v{height}", stroke="#ddd" if power else "#444"))
@@ -122,14 +113,13 @@ def _chart(rows: dict[str, dict[str, Result]]) -> str:
     parts.append(
         _tag("text", caption, x=left + width / 2, y=top + height + 42, text_anchor="middle")
     )
-    for index, (row, results) in enumerate(rows.items()):
+    for index, row in enumerate(rows):
         y = top + pitch * index + pitch // 2
-        parts.append(_tag("text", row, x=left - 14, y=y + 4, text_anchor="end"))
+        parts.append(_tag("text", row.name, x=left - 14, y=y + 4, text_anchor="end"))
         parts.append(_tag("path", d=f"M{left} {y}h{width}", stroke="#eee"))
-        for peer, color in _COLORS.items():
-            if peer in results and not results[peer].failure:
-                ratio = results[OURS].median_us / results[peer].median_us
-                parts.append(_tag("circle", cx=x(ratio), cy=y, r=5, fill=color, opacity=0.85))
+        for peer in row.peers:
+            at = x(row.ratio_to(peer).median)
+            parts.append(_tag("circle", cx=at, cy=y, r=5, fill=_COLORS[peer], opacity=0.85))
     frame = {"width": left + width + 30, "height": top + height + 60, "font_size": 12}
     return _tag(
         "svg",

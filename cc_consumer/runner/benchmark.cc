@@ -27,9 +27,10 @@ Result<std::vector<double>> Sample(const std::function<Result<>()>& call, size_t
 
 }  // namespace
 
-Result<std::string> Benchmark(const std::function<Result<>()>& call, double seconds) {
+Result<std::string> Benchmark(const std::function<Result<>()>& call, double seconds,
+                              size_t least_calls) {
   RJ_RETURN_IF_ERROR(Sample(call, 1, seconds / 10));
-  RJ_ASSIGN_OR_RETURN(std::vector<double> times, Sample(call, 10, seconds));
+  RJ_ASSIGN_OR_RETURN(std::vector<double> times, Sample(call, least_calls, seconds));
   std::sort(times.begin(), times.end());
   std::ostringstream json;
   json << "{\"median_us\": " << times[times.size() / 2]

@@ -8,6 +8,7 @@
 namespace rules_jax::runner {
 
 // Times `call` for about `seconds`, and returns {"median_us": ..., "p99_us": ..., "calls": ...}.
-Result<std::string> Benchmark(const std::function<Result<>()>& call, double seconds);
+Result<std::string> Benchmark(const std::function<Result<>()>& call, double seconds,
+                              size_t least_calls);
 
 }  // namespace rules_jax::runner

@@ -21,6 +21,7 @@ NAME is an input's name or index. VALUE is a literal (3.5, [[1,2],[3,4]]) or @FI
   --expect_dir=DIR        compare each result with DIR/NAME.npy instead of printing it
   --rtol=X, --atol=X      the tolerances of that comparison
   --benchmark[=SECONDS]   print the time of a call, as JSON
+  --benchmark_rounds      the same once for each line of standard input, to take turns with others
   --weights=[ARG=]FILE    a .safetensors or .npz file, for embed_weights = False; for a sharded
                           checkpoint, its .index.json, or this flag once for each shard
   --threads=N             how many threads work on a call
@@ -103,11 +104,9 @@ Setter Whole(Target& target) {
 
 struct Flags {
   Flags(Options& o, bool takes_program)
-      : switches{{"--benchmark", &o.benchmark},
-                 {"--help", &o.help},
-                 {"--signature", &o.print_signature},
-                 {"--trace", &o.trace},
-                 {"-h", &o.help}},
+      : switches{{"--benchmark", &o.benchmark}, {"--benchmark_rounds", &o.benchmark_rounds},
+                 {"--help", &o.help},           {"--signature", &o.print_signature},
+                 {"--trace", &o.trace},         {"-h", &o.help}},
         setters{{"--atol", Real(o.atol)},
                 {"--benchmark", Real(o.benchmark_seconds)},
                 {"--expect_dir", Text(o.expect_dir)},
@@ -188,7 +187,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& arguments, bool tak
       options.assignments.push_back(argument);
     }
   }
-  options.benchmark |= options.benchmark_seconds.has_value();
+  options.benchmark |= options.benchmark_seconds.has_value() || options.benchmark_rounds;
   if (options.benchmark_seconds > 3600) return Error{"--benchmark takes at most 3600 seconds"};
   options.trace |= !options.trace_file.empty();
   if (options.threads > 1024) return Error{"--threads takes at most 1024"};

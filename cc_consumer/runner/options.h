@@ -42,6 +42,7 @@ struct Options {
   bool allow_xla_mismatch = false;
   bool benchmark = false;
   std::optional<double> benchmark_seconds;
+  bool benchmark_rounds = false;
   bool print_signature = false;
   bool help = false;
 };

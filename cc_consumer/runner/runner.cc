@@ -44,9 +44,14 @@ Result<> Call(const Function& function, const Options& options, std::ostream& ou
   }
   RJ_RETURN_IF_ERROR(compared);
 
-  if (options.benchmark) {
-    RJ_ASSIGN_OR_RETURN(const std::string times,
-                        Benchmark(call, options.benchmark_seconds.value_or(1)));
+  const double seconds = options.benchmark_seconds.value_or(1);
+  if (options.benchmark_rounds) {
+    for (std::string line; std::getline(std::cin, line);) {
+      RJ_ASSIGN_OR_RETURN(const std::string times, Benchmark(call, seconds, /*least_calls=*/1));
+      out << times << std::endl;
+    }
+  } else if (options.benchmark) {
+    RJ_ASSIGN_OR_RETURN(const std::string times, Benchmark(call, seconds, /*least_calls=*/10));
     out << times << "\n";
   } else if (options.output_dir.empty() && options.expect_dir.empty()) {
     for (const TensorSpec& spec : signature.outputs) {

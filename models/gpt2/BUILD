@@ -3,6 +3,8 @@ load(":gpt2.bzl", "gpt2")
 
 package(default_visibility = ["//:__subpackages__"])
 
+exports_files(["model.py"])
+
 COMPARE = [
     "compare.py",
     "model.py",

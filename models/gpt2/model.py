@@ -26,8 +26,8 @@ def prefill(
     model = params["transformer"]
     empty = jnp.zeros((heads, capacity, model["wte"]["weight"].shape[1] // heads))
     layers = [empty] * len(model["h"])
-    cache, x = _forward(model, Cache(layers, layers, jnp.int32(0)), tokens)
-    return cache._replace(length=length), _logits(model, x[length - 1])
+    cache, x = forward(model, Cache(layers, layers, jnp.int32(0)), tokens)
+    return cache._replace(length=length), logits_of(model, x[length - 1])
 
 
 @functools.partial(jax.jit, donate_argnames="cache")
@@ -35,11 +35,11 @@ def decode(params: Params, cache: Cache, token: jax.Array) -> tuple[Cache, jax.A
     """Adds one token to the cache, and gives the logits of the next."""
     has_room = cache.length < cache.keys[0].shape[1]
     checkify.check(has_room, "the cache is full at {} tokens", cache.length)
-    cache, x = _forward(params["transformer"], cache, token[None])
-    return cache, _logits(params["transformer"], x[0])
+    cache, x = forward(params["transformer"], cache, token[None])
+    return cache, logits_of(params["transformer"], x[0])
 
 
-def _forward(model: Params, cache: Cache, tokens: jax.Array) -> tuple[Cache, jax.Array]:
+def forward(model: Params, cache: Cache, tokens: jax.Array) -> tuple[Cache, jax.Array]:
     keys, values, start = list(cache.keys), list(cache.values), cache.length
     x = model["wte"]["weight"][tokens] + model["wpe"]["weight"][start + jnp.arange(len(tokens))]
     for i, block in enumerate(model["h"]):
@@ -76,6 +76,6 @@ def _normalize(params: Params, x: jax.Array) -> jax.Array:
     return y
 
 
-def _logits(model: Params, x: jax.Array) -> jax.Array:
+def logits_of(model: Params, x: jax.Array) -> jax.Array:
     logits: jax.Array = model["wte"]["weight"] @ _normalize(model["ln_f"], x)
     return logits

@@ -6,6 +6,12 @@ load("//bazel/private/python:py_tool.bzl", "py_tool")
 # MJX is slow to trace and compile, so all here has the tag `manual`.
 package(default_visibility = ["//:__subpackages__"])
 
+exports_files([
+    "hopper.py",
+    "hopper.xml",
+    "policy.py",
+])
+
 # These two stand in for a training run.
 py_tool(
     name = "save_checkpoint",

@@ -58,6 +58,7 @@ py_tool(
     name = "speed_proxy",
     data = [
         "speed_proxy.py",
+        "//benchmarks:measure.py",
         "//benchmarks/speed:models.py",
         "//models:cartpole.py",
         "//models:mlp.py",

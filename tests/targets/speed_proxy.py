@@ -11,6 +11,7 @@ import tempfile
 
 import numpy as np
 
+from benchmarks import measure
 from benchmarks.speed import models
 from jax_to_ir.native import targets
 from jax_to_ir.parity import reference
@@ -55,8 +56,7 @@ def ratios(driver, fn, shapes, target):
 
 
 def main():
-    # A virtual machine's cores can differ in speed, and processes that alternate take one each.
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    os.sched_setaffinity(0, measure.pinned_cores(1))
     print("Each cell is the median ratio, and its quartiles.\n")
     print(f"| function | {' | '.join(CPUS)} |\n|---|{'---:|' * len(CPUS)}")
     with tempfile.TemporaryDirectory() as directory:

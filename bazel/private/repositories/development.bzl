@@ -56,16 +56,23 @@ _googletest = repository_rule(implementation = _googletest_impl)
 _HEADERS_BUILD = """\
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
-cc_library(name = "onnxruntime_headers", hdrs = glob(["include/*.h"]), includes = ["include"], visibility = ["//visibility:public"])
+cc_library(name = "%s", hdrs = glob(["include/**/*.h"]), includes = ["include"], visibility = ["//visibility:public"])
 """
 
 def _onnxruntime_headers_impl(repository_ctx):
     """The wheel has a newer library, which takes this older C API, but no headers."""
     prefix = install_from_conda(repository_ctx, "onnxruntime", ["onnxruntime-cpp 1.24.2.* *cpu"])
     repository_ctx.symlink(prefix + "/include/onnxruntime/core/session", "include")
-    repository_ctx.file("BUILD", _HEADERS_BUILD)
+    repository_ctx.file("BUILD", _HEADERS_BUILD % "onnxruntime_headers")
 
 _onnxruntime_headers = repository_rule(implementation = _onnxruntime_headers_impl)
+
+def _openvino_headers_impl(repository_ctx):
+    packages = repository_ctx.path(repository_ctx.attr.packages).dirname
+    repository_ctx.symlink(packages.get_child("site-packages/openvino/include"), "include")
+    repository_ctx.file("BUILD", _HEADERS_BUILD % "openvino_headers")
+
+_openvino_headers = repository_rule(implementation = _openvino_headers_impl, attrs = {"packages": attr.label()})
 
 _MODEL_BUILD = """\
 exports_files({files})
@@ -116,6 +123,7 @@ def development_repositories(name = None):  # buildifier: disable=unused-variabl
         packages = "@minilm_packages//:BUILD",
     )
     _onnxruntime_headers(name = "onnxruntime_headers")
+    _openvino_headers(name = "openvino_headers", packages = "@peers_packages//:BUILD")
     for lock in _LOCKS:
         jax_packages(name = lock + "_packages", lock = Label("//bazel:locks/%s.lock" % lock))
 
