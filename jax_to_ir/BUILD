@@ -77,6 +77,7 @@ py_tool(
 # It needs the user's PATH, for the C++ compiler.
 py_tool(
     name = "tune_tool",
+    data = ["@rules_jax_llvm"],
     hermetic = False,
     module = "jax_to_ir.tune",
 )

@@ -83,7 +83,8 @@ Result<> Check(const Json& request) {
 Result<> Serve(const RjXlaApi& xla, const std::string& line) {
   RJ_ASSIGN_OR_RETURN(const Json request, Json::Parse(line));
   if (request["do"].string == "check") return Check(request);
-  if (request["do"].string == "compile" || request["do"].string == "write_graph") return CompileAheadOfTime(xla, request);
+  if (request["do"].string == "compile" || request["do"].string == "write_graph")
+    return CompileAheadOfTime(xla, request);
   if (request["do"].string == "list_large_constants" ||
       request["do"].string == "constants_to_parameters")
     return ShareConstants(xla, request);

@@ -154,6 +154,6 @@ const RjXlaApi* RulesJaxXlaApi() {
                             DescribeModule,
                             ListConstants,
                             MakeParameters,
- WriteGraphFile};
+                            WriteGraphFile};
   return &api;
 }

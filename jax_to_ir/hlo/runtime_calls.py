@@ -1,6 +1,6 @@
 """Decodes the custom calls that stand for the native runtime's kernels.
 
-cc_consumer/xla/aot/runtime_calls.cc and jax_to_ir/native/fusion write them before XLA compiles a library."""
+cc_consumer/xla/aot/runtime_calls.cc and jax_to_ir/native/fusion write them."""
 
 import dataclasses
 import re

@@ -1,17 +1,12 @@
 """Has XLA compile a program ahead of time."""
 
-import dataclasses
-import functools
 import json
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.export.xla_tool import XlaError, XlaTool
-from jax_to_ir.hlo import parser
-from jax_to_ir.hlo.module import Module
 from jax_to_ir.native.fusion.edits import Edits
 from jax_to_ir.native.fusion.find import find_edits
 from jax_to_ir.native.plan.compiled import Compilation

@@ -3,16 +3,15 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
-from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.passes.assign_buffers import assign_buffers
 from jax_to_ir.native.passes.bind_weights import bind_weights
+from jax_to_ir.native.passes.block_factorizations import block_factorizations
 from jax_to_ir.native.passes.check_target import check_target
 from jax_to_ir.native.passes.choose_blocks import choose_blocks
-from jax_to_ir.native.passes.block_factorizations import block_factorizations
 from jax_to_ir.native.passes.choose_convolutions import choose_convolutions
+from jax_to_ir.native.passes.hoist_weight_steps import hoist_weight_steps
 from jax_to_ir.native.passes.merge_small_steps import merge_small_steps
 from jax_to_ir.native.passes.pack_narrow_weights import pack_narrow_weights
-from jax_to_ir.native.passes.hoist_weight_steps import hoist_weight_steps
 from jax_to_ir.native.passes.pack_weights import pack_weights
 from jax_to_ir.native.passes.reserve_workspace import reserve_workspace
 from jax_to_ir.native.passes.route_convolutions import route_convolutions
@@ -21,6 +20,7 @@ from jax_to_ir.native.passes.route_matmuls import route_matmuls
 from jax_to_ir.native.passes.route_pooling import route_pooling
 from jax_to_ir.native.passes.route_spectral import route_spectral
 from jax_to_ir.native.passes.store_weights_once import store_weights_once
+from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.plan.from_xla.thunks import read_entry_point
 from jax_to_ir.native.plan.methods import Methods
 from jax_to_ir.native.plan.plan import EntryPoint, Plan

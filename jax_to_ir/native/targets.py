@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 
-
 @dataclasses.dataclass(frozen=True)
 class Target:
     # Our name for the Bazel platforms that have these constraints.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from jax_to_ir.hlo import costs, formulas, runtime_calls, trip_counts
 from jax_to_ir.hlo.module import Computation, Instruction, Module
-from jax_to_ir.native.plan.compiled import Json
 from jax_to_ir.native.plan import steps
+from jax_to_ir.native.plan.compiled import Json
 from jax_to_ir.native.plan.plan import EntryPoint, is_control_flow, walk
 
 _WIRING = ("bitcast", "constant", "get-tuple-element", "parameter", "tuple")

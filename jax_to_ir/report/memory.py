@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from jax_to_ir.hlo.module import Module
-from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.objects.kernels import kernel_object
+from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.plan.plan import Plan
 
 _LARGEST = 20

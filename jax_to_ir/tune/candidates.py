@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import hashlib
 import json
 import os
 import statistics
@@ -14,8 +15,8 @@ from jax_to_ir.errors import UserError, WriteError
 from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import pipeline
 from jax_to_ir.native.compilation import compile_program
-from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.emit import library
+from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import TuningPoint
 from jax_to_ir.native.settings import Options, Settings
@@ -31,7 +32,7 @@ class Candidate:
     plan: Plan
     command: list[str]
     # Settings that change nothing give the same.
-    code: tuple[bytes, bytes]
+    code: tuple[bytes, ...]
 
     @property
     def settings(self) -> Settings:
@@ -120,7 +121,7 @@ class Builder:
                 f"{compiler} cannot build a candidate; set CXX to your C++ compiler"
             ) from None
         (directory / "data.o").unlink()
-        code = (generated.source, generated.kernels[0])
+        code = (generated.source, generated.kernels[0], hashlib.sha256(generated.data).digest())
         # The binary has the constants, and a search holds several candidates.
         plan = dataclasses.replace(plan, constants=b"")
         return Candidate(compiled, plan, [str(binary), *self.arguments], code)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.native.plan.steps import Reduce
+from jax_to_ir.native.plan import steps
 from jax_to_ir.native.settings import CHOICES, MatmulChoice, Settings
 from jax_to_ir.tune.candidates import Builder, Candidate, CandidateError
 
@@ -92,11 +92,19 @@ class Search:
     def _compiler_trials(self, default: Candidate) -> Iterator[tuple[str, object]]:
         plan = default.plan
         opcodes = {inner.opcode for step in plan.steps() for inner in step.origin.operation.walk()}
+        merged = plan.steps_of(steps.StraightLine)
         applies = {
             "small_loop_bytes": "while" in opcodes,
             "search_for_needless_copies": "while" in opcodes,
             "matvec_tiling": "dot" in opcodes,
-            "reductions": bool(plan.steps_of(Reduce)),
+            "reductions": bool(plan.steps_of(steps.Reduce)),
+            "straight_line": bool(merged),
+            "epilogues": any(gemm.epilogue for gemm in plan.steps_of(steps.Gemm)),
+            "attention": bool(plan.steps_of(steps.Attention)),
+            "winograd": any(
+                each.algorithm == "winograd" for each in plan.steps_of(steps.Convolution)
+            ),
+            "wider_microkernels": bool(plan.options.wider_target and plan.steps_of(steps.Gemm)),
         }
         has_512_bits = 8 * plan.options.target.vector_bytes >= 512
         for name, (_, *others) in CHOICES.items():
@@ -138,11 +146,11 @@ class Search:
 
     def _matmul_times(self, candidate: Candidate) -> tuple[Mapping[str, float], float]:
         """By kind of matmul, and the total of all steps."""
-        steps = candidate.step_microseconds(self.runs)
+        by_step = candidate.step_microseconds(self.runs)
         times: dict[str, float] = collections.defaultdict(float)
         for name, point in candidate.tuning_points.items():
-            times[point.key] += steps.get(name, 0)
-        return times, sum(steps.values())
+            times[point.key] += by_step.get(name, 0)
+        return times, sum(by_step.values())
 
     def _choose_matmuls(self, base: Candidate) -> dict[str, MatmulChoice]:
         """Each candidate gives every matmul the same choice, and its trace tells which gained."""

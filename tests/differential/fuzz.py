@@ -12,8 +12,8 @@ import time
 
 import jax
 
-from tests.differential import judge, operations, reach
-from tests.differential.programs import Program
+from tests.differential import judge, reach
+from tests.differential.programs import KINDS, Program
 from tests.support.driver import Driver
 
 
@@ -60,7 +60,7 @@ def run(seeds, verbose=False, platform=None):
 
 def run_for(seconds, first_seed, jobs, verbose, platform):
     """Each batch has every kind of operation once, and a process of its own to keep memory flat."""
-    deadline, size, tally = time.monotonic() + seconds, len(operations.KINDS), Tally()
+    deadline, size, tally = time.monotonic() + seconds, len(KINDS), Tally()
     context, pending = multiprocessing.get_context("spawn"), set()
     with concurrent.futures.ProcessPoolExecutor(jobs, context, max_tasks_per_child=1) as pool:
         while pending or time.monotonic() < deadline:

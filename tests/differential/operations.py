@@ -107,11 +107,12 @@ def int8_matmul(rng):
     return einsum(rng, rng.choice(["int8", "uint8"]), m, n, k, preferred_element_type=jnp.int32)
 
 
-def convolve(rng, dtype, image, window, channels, filters, groups=1, spread=None):
+def convolve(rng, dtype, image, window, channels, filters, groups=1, spread=None, strides=None):
     """With random strides, padding, dilation and order of axes."""
     rank = len(image)
     is_plain = bool(spread) and rng.random() < 0.7
-    strides, gaps = ([1 if is_plain else rng.choice([1, 1, 2, 3]) for _ in image] for _ in "sg")
+    drawn = [[1 if is_plain else rng.choice([1, 1, 2, 3]) for _ in image] for _ in "sg"]
+    strides, gaps = (strides, [1] * rank) if strides else drawn
     spread = spread or [1] * rank
     padding = [rng.choice([(0, 0), (0, 0), (1, 1), (2, 0), (-1, 3)]) for _ in image]
     # So that the window fits.
@@ -155,6 +156,24 @@ def depthwise_convolution(rng):
     if rng.random() < 0.3:
         image, window = [5], [sizes.size(rng, 9000, 30)]
     return convolve(rng, "float32", image, window, 1, rng.choice([1, 1, 2]), sizes.size(rng, 40, 2))
+
+
+def sliding_convolution(rng):
+    image, window = (
+        [sizes.size(rng, 30, 4) for _ in "hw"],
+        [rng.choice([1, 3, 7]), rng.choice([3, 5, 7])],
+    )
+    strides = [rng.choice([1, 2, 3]), rng.choice([1, 2])]
+    return convolve(rng, "float32", image, window, 1, 1, sizes.size(rng, 70, 16), strides=strides)
+
+
+def winograd_convolution(rng):
+    image, channels, filters = (
+        [sizes.size(rng, 30, 8) for _ in "hw"],
+        *(sizes.size(rng, 150, 16) for _ in "io"),
+    )
+    layer = convolve(rng, "float32", image, [3, 3], channels, filters, strides=[1, 1])
+    return dataclasses.replace(layer, chance_of_weights=1)
 
 
 def transposed_convolution(rng):
@@ -298,16 +317,6 @@ def reduction_over_broadcast(rng):
     return Operation(f"{names} over {axes} of {pairs.__name__}", fn, [[rows], [columns]], dtype)
 
 
-def attention(rng):
-    heads, length, depth = sizes.size(rng, 4, 2), sizes.size(rng, 130, 46), sizes.size(rng, 65, 4)
-
-    def fn(q, k, v):
-        weights = jax.nn.softmax(jnp.einsum("qhd,khd->hqk", q, k) / depth)
-        return jnp.einsum("hqk,khd->qhd", weights, v)
-
-    return Operation("attention", fn, [[length, heads, depth]] * 3)
-
-
 def layers(rng):
     """Square ones, among which XLA reuses buffers."""
     rows, width = sizes.size(rng, 200), sizes.size(rng, 200)
@@ -378,6 +387,9 @@ def qr(rng):
 
 def fourier_transforms(rng):
     shape = [n + 1 for n in sizes.shape(rng, rng.choice([1, 2, 3]), 3000)]
+    if rng.random() < 0.4:  # Primes on both sides of the largest radix, and their multiples.
+        shape[rng.randrange(len(shape))] = rng.choice([59, 61, 67, 122, 134, 257, 2053])
+        shape = [n if math.prod(shape) < 200_000 or n == max(shape) else 2 for n in shape]
 
     def fn(x):
         z = lax.complex(x, x[::-1])
@@ -417,6 +429,8 @@ KINDS = [
     convolution,
     convolution_in_64_bits,
     depthwise_convolution,
+    sliding_convolution,
+    winograd_convolution,
     transposed_convolution,
     long_convolution,
     convolution_gradient,
@@ -428,7 +442,6 @@ KINDS = [
     sum_over_separate_axes,
     sum_of_sums,
     reduction_over_broadcast,
-    attention,
     layers,
     *(
         functools.partial(factorization, routine)

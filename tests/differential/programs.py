@@ -10,12 +10,16 @@ from jax import lax
 
 from jax_to_ir.native.settings import Settings
 from jax_to_ir.native.targets import TARGETS
-from tests.differential import operations
+from tests.differential import fused_operations, operations
+
+KINDS = [*operations.KINDS, *fused_operations.KINDS]
 
 # Equal terms make rounding errors add up, where random ones let them cancel.
 ORDINARY_VALUES = ["normal", "uniform", "equal"]
 SPECIAL_VALUES = ["not finite", "zeros"]
 _MOST_CONSTANT_ELEMENTS = _MOST_REPEATED_ELEMENTS = 300_000
+# None of these saturates, which would hide the error of one sum and not that of another.
+_ACTIVATIONS = [jax.nn.leaky_relu, jax.nn.gelu, jax.nn.silu, jax.nn.softplus, jax.nn.hard_swish]
 
 
 def random_array(rng, shape, dtype, values):
@@ -41,7 +45,7 @@ class Program:
     def __init__(self, seed):
         rng = random.Random(seed)
         self.seed = seed
-        self.operation = operation = operations.KINDS[seed % len(operations.KINDS)](rng)
+        self.operation = operation = KINDS[seed % len(KINDS)](rng)
         self.shapes = list(operation.shapes)
         is_real = jnp.issubdtype(operation.dtype, jnp.floating)
         is_small = max(map(math.prod, self.shapes)) <= _MOST_REPEATED_ELEMENTS
@@ -58,9 +62,10 @@ class Program:
             )
         self.extras = [
             step
-            for step in ("halved", "bias", "relu", "shared")
+            for step in ("halved", "bias", "relu", "activation", "shared")
             if operation.chance_of_weights and is_real and rng.random() < 0.4
         ]
+        self.activation = rng.choice(_ACTIVATIONS)
         self.control = (
             rng.choice(["scan", "while", "vmap", "cond", *[None] * 6]) if is_small else None
         )
@@ -70,6 +75,7 @@ class Program:
             self.shapes[0] = [2, *self.shapes[0]]
 
         choices = rng.choice([{"reductions": "xla"}, {"small_loop_bytes": 1 << 24}, *[{}] * 8])
+        choices = choices | {"wider_microkernels": rng.random() < 0.5}
         self.target = {
             "cpu": rng.choice(["x86-64-v2", "x86-64-v3", "x86-64-v3"]),
             "threads": rng.choice([1, 1, 2, 3]),
@@ -86,7 +92,7 @@ class Program:
         details = [
             f"{operation.description} of {operation.dtype} {operation.shapes}",
             *(["constant weights"] if self.weights is not None else []),
-            *self.extras,
+            *(self.activation.__name__ if each == "activation" else each for each in self.extras),
             *filter(None, [self.control, dict(target["settings"].compiler)]),
             f"{target['cpu']}, {target['threads']} threads",
         ]
@@ -125,4 +131,6 @@ class Program:
             finished += (np.arange(result.shape[-1]) % 7 / 8).astype(result.dtype)
         if "relu" in self.extras:
             finished = jax.nn.relu(finished)
+        if "activation" in self.extras:
+            finished = self.activation(finished)
         return (finished, result) if "shared" in self.extras else finished

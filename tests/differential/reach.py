@@ -7,16 +7,22 @@ _OTHER_STEPS = (steps.CountedLoop, steps.WhileLoop, steps.Conditional)
 _OTHER_STEPS += (steps.FfiCall, steps.Unsupported, steps.Zero)
 # With OpenBLAS, only lstsq and pinv use these. tests/native/spectral_test.py covers them.
 _OTHER_STEPS += (steps.Eigh, steps.Svd)
-# It runs when a class loads its weights. tests/classes/c_interface_test.py covers it.
-_OTHER_STEPS += (steps.PackPanels,)
 
 # Of a kind of step: what tells its variants apart, and the variants.
 _VARIANTS = {
     steps.Matmul: (lambda s: s.result.dtype, "s32 f32 f64 c64 c128"),
-    steps.Convolution: (lambda s: s.result.dtype, "f32 f64"),
+    steps.Convolution: (
+        lambda s: f"{s.result.dtype}-{s.algorithm}",
+        "f32-direct f32-winograd f32-sliding f64-direct",
+    ),
+    steps.Gemm: (lambda s: s.narrow and s.narrow.encoding, "s8 u8 s4 u4 bf16"),
     steps.Reduce: (lambda s: s.reduction, "sum sum_of_products max min"),
     steps.Fft: (lambda s: s.kind, "fft ifft rfft irfft"),
-    steps.Factorization: (lambda s: s.routine, "potrf getrf trsm gtsv geqrf orgqr"),
+    steps.Factorization: (
+        lambda s: "blocked-" * s.is_blocked + s.routine,
+        "potrf getrf trsm gtsv geqrf orgqr "
+        "blocked-potrf blocked-getrf blocked-trsm blocked-geqrf blocked-orgqr",
+    ),
 }
 
 # Paths inside a kernel, and the passes' own choices.
@@ -27,6 +33,13 @@ _PATHS = [
     (steps.Matmul, "not packed", lambda s: not s.is_packed),
     (steps.Matmul, "of a vector", lambda s: s.result.dtype == "f32" and s.shape.m == 1),
     (steps.Matmul, "compensated", lambda s: s.totals),
+    (steps.Matmul, "with an epilogue", lambda s: s.epilogue),
+    (steps.Matmul, "of a vector and narrow weights", lambda s: s.narrow and s.shape.m == 1),
+    (steps.Matmul, "of rows and narrow weights", lambda s: s.narrow and s.shape.m > 1),
+    (steps.Gemm, "with groups of scales", lambda s: s.narrow and s.narrow.group_size < s.shape.k),
+    (steps.Gemm, "with zero points", lambda s: s.narrow and s.narrow.zero_points),
+    (steps.Convolution, "with an epilogue", lambda s: s.epilogue),
+    (steps.Convolution, "with narrow weights", lambda s: s.narrow),
     (steps.Convolution, "packed", lambda s: s.is_packed),
     (steps.Convolution, "not packed", lambda s: not s.is_packed),
     (steps.Convolution, "depthwise", lambda s: s.is_depthwise),
@@ -34,6 +47,23 @@ _PATHS = [
     (steps.Convolution, "skipping its padding", lambda s: s.skips_padding),
     (steps.Convolution, "compensated", lambda s: s.totals),
     (steps.Pool, "compensated", lambda s: s.totals),
+    (steps.Attention, "by rows", lambda s: s.is_by_rows),
+    (steps.Attention, "of several blocks", lambda s: s.blocks and s.shape.keys > s.blocks[1]),
+    (
+        steps.Attention,
+        "that probes",
+        lambda s: s.blocks and s.scores and s.scores.function.masks_without_looking,
+    ),
+    (steps.StraightLine, "with guards", lambda s: s.fallback),
+    (
+        steps.StraightLine,
+        "on vectors",
+        lambda s: any(store.lanes > 1 for store in s.code.early_stores),
+    ),
+    (steps.Fft, "by Bluestein's algorithm", lambda s: any(axis.chirp for axis in s.axes)),
+    (steps.Fft, "of a line as a matrix", lambda s: any(axis.plan.twiddles for axis in s.axes)),
+    (steps.Fft, "of an even number of reals", lambda s: s.real_roots),
+    (steps.Fft, "of an odd number of reals", lambda s: s.kind == "rfft" and not s.real_roots),
     (steps.Reduce, "in f64", lambda s: s.result.dtype == "f64"),
     (steps.Reduce, "of narrow rows", lambda s: 2 <= s.operands[0].shape[-1] <= 7),
 ]
@@ -44,7 +74,7 @@ def _subclasses(kind):
 
 
 def of_library(built):
-    """1 or 0 for all that there is to reach. A new step or epilogue has to be reached too."""
+    """1 or 0 for all that there is to reach. A new kind of step has to be reached too."""
     plan = built.plan
     kinds = [kind for kind in _subclasses(steps.Step) if kind not in _OTHER_STEPS]
     reached = {kind.__name__: plan.steps_of(kind) for kind in kinds}
@@ -53,10 +83,6 @@ def of_library(built):
         reached |= {f"{kind.__name__}, {name}": name in found for name in variants.split()}
     for kind, name, takes_path in _PATHS:
         reached[f"{kind.__name__}, {name}"] = any(map(takes_path, plan.steps_of(kind)))
-    epilogues = [vars(gemm.epilogue) for gemm in plan.steps_of(steps.Gemm)]
-    for kind in _subclasses(steps.Epilogue):
-        for field, default in vars(kind()).items():
-            reached[f"epilogue, {field}"] = any(e.get(field, default) != default for e in epilogues)
     rewrites = built.compiled.description["rewrites"]
     reached |= {f"rewrite {name}": count for name, count in rewrites.items()}
     return {name: int(bool(found)) for name, found in reached.items()}

@@ -4,10 +4,11 @@ import jax
 import numpy as np
 import pytest
 
-from tests.differential import fuzz, judge, operations, reach
+from tests.differential import fuzz, judge, reach
+from tests.differential.programs import KINDS
 
 # One of each kind, and then some that reach what those leave out. `--verbose` shows what each does.
-SEEDS = [*range(len(operations.KINDS)), 34, 43, 53, 54, 58, 82, 84, 85, 106, 140, 215]
+SEEDS = [*range(len(KINDS)), 34, 43, 53, 54, 58, 82, 84, 85, 106, 140, 215]
 
 
 def test_the_sample_is_right_and_reaches_everything():

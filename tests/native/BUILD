@@ -231,11 +231,23 @@ jax_tune(
 
 pytest_test(name = "accuracy_test")
 
-pytest_test(
-    name = "matmul_test",
-    data = [":sanitized_runner"],
-    tags = ["manual"],
-)
+[
+    pytest_test(
+        name = name + "_test",
+        data = [
+            "instruction_sets.py",
+            ":sanitized_runner",
+        ],
+        tags = ["manual"],
+    )
+    for name in [
+        "attention",
+        "fusion",
+        "linear_algebra",
+        "matmul",
+        "straight_line",
+    ]
+]
 
 pytest_test(
     name = "tuning_test",

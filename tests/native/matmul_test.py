@@ -1,38 +1,16 @@
 """The runtime's products, convolutions and reductions. Small integers make every sum exact."""
 
-import dataclasses
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
 
-from jax_to_ir.native import targets
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.settings import MatmulChoice, Settings
-from tests.support.driver import assert_same
+from tests.native.instruction_sets import TARGETS, check, whole
 
 RNG = np.random.default_rng(0)
-# XLA's kernels are for x86-64-v2, whose vectors are as wide as those of the portable microkernels.
-PORTABLE = dataclasses.replace(targets.TARGETS["x86-64-v2"], microkernels="portable")
-TARGETS = [
-    pytest.param({"cpu": "x86-64-v2"}, id="v2"),
-    pytest.param({"cpu": "x86-64-v3"}, id="v3"),
-    pytest.param({"threads": 3}, id="threads"),
-    pytest.param({"cpu": PORTABLE}, id="portable"),
-]
-
-
-def whole(*shape, dtype="f4"):
-    return RNG.integers(-3, 4, shape).astype(dtype)
-
-
-def check(driver, fn, inputs, expected=None, **target):
-    """Returns the plan."""
-    built = driver.build_library(driver.build(fn, inputs), "SANITIZED", **target)
-    assert_same(driver.run(built, inputs), expected or jax.jit(fn)(**inputs), tolerance=0)
-    return built.plan
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -45,6 +23,7 @@ def test_constant_weights_are_packed(driver, x64, target):
         others = [
             jnp.einsum("mk,nk->mn", x, w.T.copy()),
             w.T @ x.T,
+            x[:30] @ x.T,
             x @ w[:, :3],
             x[:20, :60] @ w[:60, :20],
         ]
@@ -78,9 +57,8 @@ def test_a_vector_times_a_narrow_matrix(driver, x64, target):
         rectified = [jax.nn.relu(x[:k] @ w[:k, :n] + bias[:n]) for k, n in sizes]
         return rectified, x.astype("f8")[None] @ w[:, :9].astype("f8"), w[:, :12].T.copy() @ x
 
-    # The matrix times a vector, last, stays with XLA.
     assert (
-        len(check(driver, fn, {"x": whole(803)}, **target).steps_of(steps.Matmul)) == len(sizes) + 1
+        len(check(driver, fn, {"x": whole(803)}, **target).steps_of(steps.Matmul)) == len(sizes) + 2
     )
 
 
@@ -198,23 +176,21 @@ def test_a_bias_and_a_relu_join_their_product(driver, target):
             jax.nn.relu(convolve(image, by_channel, 20) + bias[:20]),
         ]
         kept = (x + 3) @ w
-        apart = [
-            kept,
-            kept + bias,
+        joined += [
             (x + 4)[:40] @ w + bias[:, None],
             jnp.maximum((x + 5) @ w, 1),
             ((x + 6) @ w).reshape(40, 80) + b[0],
         ]
-        return joined, apart, ((x + 7) @ w).reshape(-1, 20) + bias[:20]
+        return joined, kept, kept + bias, ((x + 7) @ w).reshape(-1, 20) + bias[:20]
 
     x = whole(80, 500)
     x[3, 4] = np.nan
     plan = check(driver, fn, {"x": x, "b": whole(40)}, **target)
-    assert sum(bool(step.fused) for step in plan.steps()) == 5
+    assert [bool(gemm.epilogue) for gemm in plan.steps_of(steps.Gemm)].count(False) == 1
 
 
 def test_a_fused_product_does_not_overwrite_its_operand(driver):
-    """XLA gives each ReLU's result the buffer of the layer's input."""
+    """Left alone, XLA would give each ReLU's result the buffer of the layer's input."""
     w, bias = whole(40, 40), whole(40)
 
     def fn(x):
@@ -222,7 +198,8 @@ def test_a_fused_product_does_not_overwrite_its_operand(driver):
             x = jax.nn.relu(x @ w + bias)
         return x
 
-    check(driver, fn, {"x": whole(50, 40)})
+    plan = check(driver, fn, {"x": whole(50, 40)})
+    assert [bool(step.epilogue) for step in plan.steps()] == [True] * 4
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -17,9 +17,9 @@ from jax_to_ir.export.spec import Spec, as_pairs
 from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import pipeline
 from jax_to_ir.native.compilation import compile_program
-from jax_to_ir.native.plan.compiled import Compilation
 from jax_to_ir.native.emit import class_library, library
 from jax_to_ir.native.emit.files import Files
+from jax_to_ir.native.plan.compiled import Compilation
 from jax_to_ir.native.plan.methods import Methods
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.settings import Options

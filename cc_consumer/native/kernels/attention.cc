@@ -63,7 +63,8 @@ class Worker : Problem {
     float* next = groups_ + (first - queries.begin) * (floats_per_query() - blocks.keys);
     const auto rows = [&](int64_t count) { return (next += count * width_) - count * width_; };
     const int64_t sums = shape.value_depth + 1;
-    return {first, rows(shape.depth),
+    return {first,
+            rows(shape.depth),
             {width_, std::min(width_, queries.end - first), shape.value_depth, rows(1), rows(1),
              rows(1), rows(sums), rows(sums), rows(sums)}};
   }
@@ -86,10 +87,11 @@ class Worker : Problem {
   void Start(const Head& head, const Group& group) const {
     const RunningSoftmax& state = group.state;
     for (int64_t query = 0; query < state.queries; query += lanes_) {
-      gemm.pack(reinterpret_cast<const char*>(head.query + (group.first + query) * shape.rows.query),
-                shape.columns.query * kFloat, shape.rows.query * kFloat, shape.depth,
-                std::min(lanes_, state.queries - query),
-                reinterpret_cast<char*>(group.packed_queries + query * shape.depth));
+      gemm.pack(
+          reinterpret_cast<const char*>(head.query + (group.first + query) * shape.rows.query),
+          shape.columns.query * kFloat, shape.rows.query * kFloat, shape.depth,
+          std::min(lanes_, state.queries - query),
+          reinterpret_cast<char*>(group.packed_queries + query * shape.depth));
     }
     std::fill_n(state.maximum, width_, -__builtin_inff());
     memset(state.is_all_masked, 0xff, width_ * kFloat);
@@ -99,7 +101,8 @@ class Worker : Problem {
 
   void AddKeys(const Head& head, int64_t index, const Group& group, Range keys) {
     const int64_t count = keys.end - keys.begin, queries = group.state.queries;
-    const Epilogue function{score_function.function, score_function.operands, index, keys.begin, group.first};
+    const Epilogue function{score_function.function, score_function.operands, index, keys.begin,
+                            group.first};
     // The first key alone tells most blocks that are not masked out.
     if (!blocks.can_probe || !Probe(function, 1, queries) || !Probe(function, count, queries)) {
       const DenseLeft left{reinterpret_cast<const char*>(head.key + keys.begin * shape.rows.key),
@@ -175,8 +178,9 @@ class Worker : Problem {
       const int64_t count = std::min<int64_t>(4, state.queries - query);
       int64_t i = 0;
       for (; count == 4 && column == 1 && i + 4 <= shape.value_depth; i += 4) {
-        Transpose4x4(reinterpret_cast<const char*>(state.totals + i * width_ + query), width_ * kFloat,
-                     reinterpret_cast<char*>(output + query * row + i), row * kFloat);
+        Transpose4x4(reinterpret_cast<const char*>(state.totals + i * width_ + query),
+                     width_ * kFloat, reinterpret_cast<char*>(output + query * row + i),
+                     row * kFloat);
       }
       for (; i < shape.value_depth; ++i) {
         for (int64_t j = query; j < query + count; ++j)
@@ -197,7 +201,8 @@ void Attend(const Threads& threads, const GemmMicrokernel& gemm, const SoftmaxMi
             const AttentionShape& shape, const AttentionBlocks& blocks, const Epilogue& scores,
             const AttentionOperands& operands, void* workspace) {
   const Problem problem{gemm, softmax, shape, blocks, scores, operands};
-  const int64_t heads = HeadCount(shape), per_head = (shape.queries + blocks.queries - 1) / blocks.queries;
+  const int64_t heads = HeadCount(shape),
+                per_head = (shape.queries + blocks.queries - 1) / blocks.queries;
   const double nanoseconds =
       1.0 * heads * shape.queries * shape.keys * (shape.depth + shape.value_depth) / 50;
   ParallelForWithWorkspace(

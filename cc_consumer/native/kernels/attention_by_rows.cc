@@ -24,8 +24,15 @@ void AttendByRows(const Threads& threads, const GemmMicrokernel& gemm,
   constexpr Threads kAlone{nullptr, 1};
   constexpr Tiling kTiling{1, 256, false};
   const AttentionStrides &rows = shape.rows, &columns = shape.columns;
-  const MatmulShape by_keys{1, 1, shape.keys, shape.depth, {0, 0, columns.query}, {0, columns.key, rows.key}, {0, 0, 1}};
-  const MatmulShape by_values{1, 1, shape.value_depth, shape.keys, {0, 0, 1}, {0, rows.value, columns.value}, {0, 0, columns.output}};
+  const MatmulShape by_keys{
+      1, 1, shape.keys, shape.depth, {0, 0, columns.query}, {0, columns.key, rows.key}, {0, 0, 1}};
+  const MatmulShape by_values{1,
+                              1,
+                              shape.value_depth,
+                              shape.keys,
+                              {0, 0, 1},
+                              {0, rows.value, columns.value},
+                              {0, 0, columns.output}};
   const int64_t count = HeadCount(shape) * shape.queries;
   ParallelForWithWorkspace(
       threads, count, count * shape.keys * (shape.depth + shape.value_depth) / 12.0, workspace,

@@ -115,8 +115,10 @@ void MultiplyBlocks(const GemmMicrokernel& gemm, const Tiling& tiling, const Lef
   const int64_t block_depth = EvenBlock(
       k, b.panels() ? tiling.depth : std::min(tiling.depth, kMaxPanelBytes / 2 / gemm.panel_bytes));
   const int64_t at_once =
-      b.panels() ? gemm.tile_panels
-                 : std::min(gemm.tile_panels, kMaxPanelBytes / (std::clamp<int64_t>(k, 1, block_depth) * gemm.panel_bytes));
+      b.panels()
+          ? gemm.tile_panels
+          : std::min(gemm.tile_panels,
+                     kMaxPanelBytes / (std::clamp<int64_t>(k, 1, block_depth) * gemm.panel_bytes));
   const bool is_exact = !gemm.update_totals;
   const int64_t sum_length = is_exact || a.is_matvec ? block_depth : RunLength(n);
   alignas(kAlignment) char packed[kMaxPanelBytes];
@@ -143,17 +145,19 @@ void MultiplyBlocks(const GemmMicrokernel& gemm, const Tiling& tiling, const Lef
       const bool is_last = k0 + block.depth == k;
       block.accumulate = k0 > 0 || to.subtract;
       block.panel_step = (b.panels() ? k : block.depth) * gemm.panel_bytes;
-      for (int64_t panel = panels.begin; panel < panels.end; panel += at_once) {
-        const int64_t column = panel * lanes, count = std::min(at_once, panels.end - panel);
+      for (int64_t panel = panels.begin, count; panel < panels.end; panel += count) {
+        // A tile of one panel could not keep the multipliers busy, so the last two share evenly.
+        const int64_t left = panels.end - panel, column = panel * lanes;
+        count = left <= at_once ? left : std::min(at_once, (left + 1) / 2);
         block.columns = std::min(count * lanes, n - column);
         block.c = const_cast<char*>(to.c.data) + m0 * to.c.row + column * to.c.column;
         block.epilogue = is_last ? MovedBy(to.epilogue, m0, column) : Epilogue{};
         if (b.panels()) {
           block.panel = b.panels() + (panel * k + k0) * gemm.panel_bytes;
           const bool wraps = panel + count == panels.end && !is_last;
-          block.next_panel =
-              b.panels() + (wraps ? panels.begin * k + k0 + block.depth : (panel + count) * k + k0) *
-                           gemm.panel_bytes;
+          block.next_panel = b.panels() + (wraps ? panels.begin * k + k0 + block.depth
+                                                 : (panel + count) * k + k0) *
+                                              gemm.panel_bytes;
         }
         for (int64_t i = 0; !b.panels() && i < count; ++i) {
           b.Pack(gemm, k0, block.depth, column + i * lanes,

@@ -2,6 +2,8 @@
 // element on the left multiplies (re, im) on the right, and its imaginary part (-im, re).
 #include <string.h>
 
+#include <type_traits>
+
 #include "cc_consumer/native/kernels/blocking.h"
 #include "cc_consumer/native/kernels/parallel_for.h"
 
@@ -18,6 +20,7 @@ struct RealTerms {
   };
 
   Term At(int64_t index) const {
+    if (chunk == 1) return {index >> 1, static_cast<bool>(index & 1), 1};
     const int64_t start = index / (2 * chunk) * chunk, length = std::min(chunk, k - start);
     const bool is_imaginary = index - 2 * start >= length;
     const int64_t within = index - 2 * start - (is_imaginary ? length : 0);
@@ -46,19 +49,26 @@ struct ComplexRight {
     const int64_t lanes = gemm.panel_bytes / sizeof(T), step = 2 * strides.column;
     const T a_sign = options.conjugate_a ? -1 : 1, b_sign = options.conjugate_b ? -1 : 1;
     if (columns < lanes) memset(panel, 0, depth * gemm.panel_bytes);
-    for (int64_t index = 0; index < depth; ++index) {
-      const RealTerms::Term term =
-          terms.chunk == 1 ? RealTerms{terms.k, 1}.At(first + index) : terms.At(first + index);
-      const T* from = data + 2 * term.k * strides.row + column / 2 * step;
-      T* to = reinterpret_cast<T*>(panel) + index * lanes;
-      if (term.is_imaginary) {
-        for (int64_t j = 0; j < columns; j += 2, from += step)
-          to[j] = -a_sign * b_sign * from[1], to[j + 1] = a_sign * from[0];
-      } else {
-        for (int64_t j = 0; j < columns; j += 2, from += step)
-          to[j] = from[0], to[j + 1] = b_sign * from[1];
+    const auto pack = [&](int64_t stride, auto count) {
+      RealTerms::Term term{};
+      for (int64_t index = 0; index < depth; ++index, ++term.k, --term.left_in_part) {
+        if (!term.left_in_part) term = terms.At(first + index);
+        const T* __restrict from = data + 2 * term.k * strides.row + column / 2 * step;
+        T* __restrict to = reinterpret_cast<T*>(panel) + index * lanes;
+        if (term.is_imaginary) {
+          for (int j = 0; j < count; ++j)
+            to[2 * j] = -a_sign * b_sign * from[j * stride + 1],
+                   to[2 * j + 1] = a_sign * from[j * stride];
+        } else {
+          for (int j = 0; j < count; ++j)
+            to[2 * j] = from[j * stride], to[2 * j + 1] = b_sign * from[j * stride + 1];
+        }
       }
-    }
+    };
+    // The compiler makes whole vectors of the most common case.
+    constexpr std::integral_constant<int, kAlignment / sizeof(T) / 2> kWidest;
+    step == 2 && columns == 2 * kWidest ? pack(2, kWidest)
+                                        : pack(step, static_cast<int>(columns / 2));
   }
 
   const T* data;

@@ -16,8 +16,10 @@ void ConvolveDepthwise(const Threads& threads, const DepthwiseMicrokernel& micro
   const double nanoseconds = lines * across.output * channels * down.size * across.size / 24.0;
   ParallelFor(threads, lines, nanoseconds, [&](int64_t begin, int64_t end) {
     const float* inputs[kMaxSize * ((kPixels - 1) * kMaxStride + kMaxSize)];
-    DepthwiseTile tile{inputs, static_cast<const float*>(kernel), nullptr, down.size, across.size,
-                       across.stride, 0, channels};
+    DepthwiseTile tile{inputs,      static_cast<const float*>(kernel),
+                       nullptr,     down.size,
+                       across.size, across.stride,
+                       0,           channels};
     for (int64_t line = begin; line < end; ++line) {
       const float* image = static_cast<const float*>(input) +
                            line / down.output * down.input * across.input * channels;
@@ -36,7 +38,8 @@ void ConvolveDepthwise(const Threads& threads, const DepthwiseMicrokernel& micro
         tile.output = static_cast<float*>(output) + pixel * channels;
         tile.pixels = std::min(kPixels, across.output - first);
         microkernel.convolve(tile);
-        ApplyEpilogue(epilogue, tile.output, channels * sizeof(float), pixel, tile.pixels, channels);
+        ApplyEpilogue(epilogue, tile.output, channels * sizeof(float), pixel, tile.pixels,
+                      channels);
       }
     }
   });

@@ -1,4 +1,5 @@
-// What happens to the sums of a matmul or convolution while they are still in the first-level cache.
+// What happens to the sums of a matmul or convolution while they are still in the first-level
+// cache.
 #pragma once
 
 #include <stddef.h>

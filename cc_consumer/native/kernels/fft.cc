@@ -1,9 +1,9 @@
 #include "cc_consumer/native/kernels/fft.h"
 
+#include <string.h>
+
 #include <algorithm>
 #include <complex>
-
-#include "cc_consumer/native/kernels/scalars.h"
 
 namespace rules_jax::native {
 namespace {
@@ -15,8 +15,12 @@ class Transformer {
 
   Transformer(const FftMicrokernel& microkernel, const FftShape& shape, const FftWorkspace& work,
               bool inverse)
-      : microkernel_(microkernel), shape_(shape), work_(work), inverse_(inverse),
-        last_(shape.axes[2]), rows_(shape.axes[0].length * shape.axes[1].length) {}
+      : microkernel_(microkernel),
+        shape_(shape),
+        work_(work),
+        inverse_(inverse),
+        last_(shape.axes[2]),
+        rows_(shape.axes[0].length * shape.axes[1].length) {}
 
   void OfComplex(Complex* input, Complex* output) const {
     const int64_t width = last_.length;
@@ -31,11 +35,13 @@ class Transformer {
       Along(last_, {input, n, 1}, {output, kept, 1}, count);
       for (int64_t row = 0; row < count; ++row) SeparateHalves(output + row * kept);
     }
-    for (int64_t row = 0; !shape_.real_roots && row < count; ++row) {
-      auto* line = static_cast<Complex*>(work_.line);
-      std::copy_n(input + row * n, n, line);
-      Along(last_, {line, n, 1}, {line, n, 1}, 1);
-      std::copy_n(line, kept, output + row * kept);
+    auto* lines = static_cast<Complex*>(work_.lines);
+    for (int64_t first = 0; !shape_.real_roots && first < count; first += last_.lines_at_once) {
+      const int64_t rows = std::min(last_.lines_at_once, count - first);
+      for (int64_t i = 0; i < rows * n; ++i) Set(lines[i], input[first * n + i], 0);
+      Along(last_, {lines, n, 1}, {lines, n, 1}, rows);
+      for (int64_t row = 0; row < rows; ++row)
+        std::copy_n(lines + row * n, kept, output + (first + row) * kept);
     }
     for (int64_t i = 0; rows_ > 1 && i < shape_.batch; ++i)
       AlongOtherAxes(output + i * rows_ * kept, kept);
@@ -63,39 +69,32 @@ class Transformer {
         JoinHalves(input + row * kept, reinterpret_cast<Complex*>(output) + row * n);
       return Along(last_, {output, n, 1}, {output, n, 1}, count);
     }
-    auto* line = static_cast<Complex*>(work_.line);
-    for (int64_t row = 0; row < count; ++row, input += kept, output += n) {
-      line[0] = input[0].real();
-      for (int64_t k = 1; k < kept; ++k) line[k] = input[k], line[n - k] = std::conj(input[k]);
-      Along(last_, {line, n, 1}, {line, n, 1}, 1);
-      for (int64_t i = 0; i < n; ++i) output[i] = line[i].real();
+    auto* lines = static_cast<Complex*>(work_.lines);
+    for (int64_t first = 0; first < count; first += last_.lines_at_once) {
+      const int64_t rows = std::min(last_.lines_at_once, count - first);
+      for (Complex* line = lines; line != lines + rows * n; line += n, input += kept) {
+        std::copy_n(input, kept, line);
+        line[0].imag(0);
+        for (int64_t k = 1; k < kept; ++k) Set(line[n - k], input[k].real(), -input[k].imag());
+      }
+      Along(last_, {lines, n, 1}, {lines, n, 1}, rows);
+      for (int64_t i = 0; i < rows * n; ++i) *output++ = lines[i].real();
     }
   }
 
-  // The transforms of the even and of the odd numbers are the two symmetric parts of that of
-  // even + i odd. This combines them for elements k and n - k, with `root` going either way.
-  static void Recombine(Complex a, Complex b, Complex root, Complex& first, Complex& second) {
-    const Complex even = Real(0.5) * (a + std::conj(b)),
-                  odd = Multiply(Real(0.5) * (a - std::conj(b)), root);
-    first = even + odd;
-    second = std::conj(even - odd);
-  }
+  // By parts. GCC moves a whole complex float through memory, and then waits for it.
+  static void Set(Complex& to, Real real, Real imaginary) { to.real(real), to.imag(imaginary); }
 
   void SeparateHalves(Complex* row) const {
-    const int64_t n = last_.length;
-    const auto* roots = static_cast<const Complex*>(shape_.real_roots);
-    row[n] = row[0].real() - row[0].imag();
-    row[0] = row[0].real() + row[0].imag();
-    for (int64_t k = 1; 2 * k <= n; ++k)
-      Recombine(row[k], row[n - k], {roots[k].imag(), -roots[k].real()}, row[k], row[n - k]);
+    const Real even = row[0].real(), odd = row[0].imag();
+    Set(row[0], even + odd, 0), Set(row[last_.length], even - odd, 0);
+    microkernel_.recombine(row, row, last_.length, shape_.real_roots, /*inverse=*/false);
   }
 
   void JoinHalves(const Complex* from, Complex* to) const {
-    const int64_t n = last_.length;
-    const auto* roots = static_cast<const Complex*>(shape_.real_roots);
-    to[0] = Real(0.5) * Complex(from[0].real() + from[n].real(), from[0].real() - from[n].real());
-    for (int64_t k = 1; 2 * k <= n; ++k)
-      Recombine(from[k], from[n - k], {roots[k].imag(), roots[k].real()}, to[k], to[n - k]);
+    const Real first = from[0].real(), last = from[last_.length].real();
+    Set(to[0], (first + last) / 2, (first - last) / 2);
+    microkernel_.recombine(from, to, last_.length, shape_.real_roots, /*inverse=*/true);
   }
 
   // In place, on one array whose rows have `width` elements.
@@ -105,7 +104,8 @@ class Transformer {
       const FftLines columns{array + i * plane, 1, width};
       Along(shape_.axes[1], columns, columns, width);
     }
-    if (shape_.axes[0].length > 1) Along(shape_.axes[0], {array, 1, plane}, {array, 1, plane}, plane);
+    if (shape_.axes[0].length > 1)
+      Along(shape_.axes[0], {array, 1, plane}, {array, 1, plane}, plane);
   }
 
   static Complex* LineAt(const FftLines& lines, int64_t index) {
@@ -118,24 +118,37 @@ class Transformer {
     // The inverse is the same with the conjugates of both tables, since the filter is symmetric.
     const int64_t n = axis.length, size = axis.plan.rows * axis.plan.columns;
     auto* padded = static_cast<Complex*>(work_.padded);
-    const FftLines line{padded, size, 1};
-    for (int64_t index = 0; index < count; ++index) {
-      for (int64_t i = 0; i < n; ++i) padded[i] = LineAt(from, index)[i * from.element_step];
-      microkernel_.multiply(padded, axis.chirp, inverse_, n);
-      std::fill(padded + n, padded + size, Complex());
-      Run(axis.plan, /*inverse=*/false, 1, line, line, 1);
-      microkernel_.multiply(padded, axis.filter, inverse_, size);
-      Run(axis.plan, /*inverse=*/true, scale / size, line, line, 1);
-      microkernel_.multiply(padded, axis.chirp, inverse_, n);
-      for (int64_t i = 0; i < n; ++i) LineAt(to, index)[i * to.element_step] = padded[i];
+    const FftLines lines{padded, size, 1};
+    for (int64_t first = 0; first < count; first += axis.lines_at_once) {
+      const int64_t some = std::min(axis.lines_at_once, count - first);
+      for (int64_t i = 0; i < some; ++i) {
+        Copy(LineAt(from, first + i), from.element_step, padded + i * size, 1, n);
+        microkernel_.multiply(padded + i * size, axis.chirp, inverse_, n);
+        memset(static_cast<void*>(padded + i * size + n), 0, (size - n) * sizeof(Complex));
+      }
+      Run(axis.plan, /*inverse=*/false, 1, lines, lines, some);
+      for (int64_t i = 0; i < some; ++i)
+        microkernel_.multiply(padded + i * size, axis.filter, inverse_, size);
+      Run(axis.plan, /*inverse=*/true, scale / size, lines, lines, some);
+      for (int64_t i = 0; i < some; ++i) {
+        microkernel_.multiply(padded + i * size, axis.chirp, inverse_, n);
+        Copy(padded + i * size, 1, LineAt(to, first + i), to.element_step, n);
+      }
     }
+  }
+
+  static void Copy(const Complex* from, int64_t from_step, Complex* to, int64_t to_step,
+                   int64_t count) {
+    if (from_step == 1 && to_step == 1) return void(std::copy_n(from, count, to));
+    for (int64_t i = 0; i < count; ++i) memcpy(to + i * to_step, from + i * from_step, sizeof *to);
   }
 
   void Run(const FftPlan& plan, bool inverse, double scale, const FftLines& from,
            const FftLines& to, int64_t count) const {
     const int64_t rows = plan.rows, columns = plan.columns;
     if (columns == 1)
-      return microkernel_.transform(rows, plan.down_roots, inverse, scale, from, to, count, work_.vectors);
+      return microkernel_.transform(rows, plan.down_roots, inverse, scale, from, to, count,
+                                    work_.vectors);
     for (int64_t index = 0; index < count; ++index) {
       microkernel_.transform(rows, plan.down_roots, inverse, 1,
                              {LineAt(from, index), from.element_step, columns * from.element_step},

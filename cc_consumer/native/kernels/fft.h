@@ -20,6 +20,7 @@ struct FftPlan {
 
 struct FftAxis {
   int64_t length;
+  int64_t lines_at_once;  // In the workspace.
   FftPlan plan;
   // Bluestein's algorithm makes a convolution of a length with a large prime factor, which `plan`
   // then computes. These are exp(-πik² / length), and the spectrum of what it is convolved with.
@@ -37,10 +38,11 @@ struct FftShape {
 
 struct FftWorkspace {
   // Two vectors for each of the most rows or columns, a line of the largest plan with columns, and
-  // a line of the largest plan with a chirp.
+  // the most that the lines of a plan with a chirp take at once.
   void *vectors, *matrix, *padded;
-  // For real numbers: a line, if their number is odd, and one spectrum, if an inverse has more axes.
-  void *line, *spectrum;
+  // For real numbers: lines of the last axis, if its length is odd, and one spectrum, if an inverse
+  // has more axes.
+  void *lines, *spectrum;
 };
 
 void Fft(const FftMicrokernel& microkernel, FftKind kind, const FftShape& shape, const void* input,

@@ -71,7 +71,8 @@ void ConvolveAs(const Threads& threads, const GemmMicrokernel& gemm, const Convo
   const bool by_columns = filters > pixels && panels >= threads.count;
   ParallelFor(threads, by_columns ? panels : pixels, 1.0 * pixels * outputs * k / 50,
               [&](int64_t begin, int64_t end) {
-                by_columns ? multiply({0, pixels}, {begin, end}) : multiply({begin, end}, {0, panels});
+                by_columns ? multiply({0, pixels}, {begin, end})
+                           : multiply({begin, end}, {0, panels});
               });
 }
 

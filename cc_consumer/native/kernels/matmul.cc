@@ -50,10 +50,18 @@ void Matmul(const Threads& threads, const GemmMicrokernel& gemm, const MatmulSha
     for (int64_t i = batches.begin; i < batches.end; ++i) {
       const Matrix left = matrix(a, shape.a, i);
       const RightSide right{tiling, matrix(b, b_strides, i)};
-      const Destination to{matrix(c, shape.c, i), epilogue, {gemm.update_totals, c, totals}, subtract};
-      if (is_contiguous_vector && MultiplyVector(gemm, shape, left.data, right, to, columns)) continue;
-      MultiplyBlocks(gemm, tiling, DenseLeft{left.data, left.row, left.column, shape.m == 1}, right,
-                     to, shape.n, shape.k, rows, columns);
+      const Destination to{
+          matrix(c, shape.c, i), epilogue, {gemm.update_totals, c, totals}, subtract};
+      if (is_contiguous_vector && MultiplyVector(gemm, shape, left.data, right, to, columns))
+        continue;
+      // One row reuses nothing, so it reads whole panels in the order of their memory.
+      const bool streams = shape.m == 1 && right.panels() && shape.k > tiling.depth;
+      const int64_t step = streams ? gemm.tile_panels : panels;
+      for (int64_t first = columns.begin; first < columns.end; first += step) {
+        MultiplyBlocks(gemm, tiling, DenseLeft{left.data, left.row, left.column, shape.m == 1},
+                       right, to, shape.n, shape.k, rows,
+                       {first, std::min(first + step, columns.end)});
+      }
     }
   };
   const bool by_columns =

@@ -25,12 +25,12 @@ struct Block {
   int64_t a_step;
   const char* panel;
   int64_t panel_step;  // From one panel to the next.
-  int64_t depth;  // Of all the runs.
+  int64_t depth;       // Of all the runs.
   char* c;
   int64_t c_row, c_column, columns;
   int64_t c_panel;  // From the results of one panel to those of the next, if `columns` fills them.
-  bool accumulate;         // Adds to what `c` holds.
-  bool subtract;           // With `accumulate`, it subtracts instead.
+  bool accumulate;  // Adds to what `c` holds.
+  bool subtract;    // With `accumulate`, it subtracts instead.
   const char* next_panel;  // To prefetch.
   Epilogue epilogue;
   char* earlier_sums;  // Of kMaxTileBytes, aligned to kAlignment.
@@ -54,6 +54,14 @@ struct UnpackedMatvec {
   bool subtract;  // From what `c` holds.
 };
 
+// A small triangular system, whose right sides are the columns of a panel and are overwritten.
+struct Substitution {
+  const void* triangle;
+  int64_t rows, down, across;  // These strides count elements.
+  bool lower, unit_diagonal;
+  char* panel;
+};
+
 struct GemmMicrokernel {
   int64_t element_bytes;
   int64_t panel_bytes;  // Of one row of a panel.
@@ -64,6 +72,7 @@ struct GemmMicrokernel {
                char* panel);
   UpdateTotals* update_totals;                       // Null for integers, whose sums are exact.
   void (*multiply_unpacked)(const UnpackedMatvec&);  // Null for integers.
+  void (*substitute)(const Substitution&);           // Null for integers.
 };
 template <typename T>
 struct GemmMicrokernelOf : GemmMicrokernel {};
@@ -81,7 +90,7 @@ struct WindowMicrokernel {
 struct NarrowPanels {
   const char* data;
   int64_t k, n;
-  // Each is null, or [k / group_size, n]. A group starts in a new row of the panels.
+  // Each is null, or f32 panels of k / group_size rows. A group starts in a new row of the panels.
   const float *scales, *zero_points;
   int64_t group_size;
 };
@@ -121,8 +130,8 @@ struct WinogradMicrokernel {
                            float* const* pixels);
 };
 
-// A score that `where` leaves out of a softmax. No arithmetic gives it, since it is a signaling NaN.
-// jax_to_ir/native/fusion/attention.py has the same.
+// A score that `where` leaves out of a softmax. No arithmetic gives it, since it is a signaling
+// NaN. jax_to_ir/native/fusion/attention.py has the same.
 constexpr uint32_t kMaskedScore = 0x7f800001;
 
 // The softmax of several queries, as far as it has seen their keys. Each array has rows of `width`
@@ -162,6 +171,10 @@ struct FftMicrokernel {
                     const FftLines& from, const FftLines& to, int64_t count, void* work);
   // Multiplies `values` in place by `factors`, or by their conjugates.
   void (*multiply)(void* values, const void* factors, bool conjugate, int64_t count);
+  // The transforms of the even and of the odd numbers of a real line are the two symmetric parts of
+  // that of even + i odd. For each k between 0 and `length`, this makes the line's own transform of
+  // that, or with `inverse` the reverse. `roots` is for twice the length. `from` may be `to`.
+  void (*recombine)(const void* from, void* to, int64_t length, const void* roots, bool inverse);
 };
 
 struct ReduceMicrokernel {
@@ -178,20 +191,20 @@ struct WidenMicrokernel {
 
 // Declares one instruction set's microkernels, inside rules_jax::native. bazel/private/targets.bzl
 // names the instruction sets. kGemmS16Pairs sums the products of both halves of 32-bit elements.
-#define RJ_DECLARE_MICROKERNELS(instruction_set)                                       \
-  namespace instruction_set {                                                          \
-  extern const GemmMicrokernelOf<float> kGemmF32;                                      \
-  extern const GemmMicrokernelOf<double> kGemmF64;                                     \
-  extern const GemmMicrokernelOf<uint32_t> kGemmS32, kGemmS16Pairs;                    \
+#define RJ_DECLARE_MICROKERNELS(instruction_set)                                          \
+  namespace instruction_set {                                                             \
+  extern const GemmMicrokernelOf<float> kGemmF32;                                         \
+  extern const GemmMicrokernelOf<double> kGemmF64;                                        \
+  extern const GemmMicrokernelOf<uint32_t> kGemmS32, kGemmS16Pairs;                       \
   extern const NarrowMicrokernel kNarrowS8, kNarrowU8, kNarrowS4, kNarrowU4, kNarrowBf16; \
-  extern const DepthwiseMicrokernel kSlidingDepthwiseF32; \
-  extern const WinogradMicrokernel kWinogradF32; \
-  extern const SoftmaxMicrokernel kSoftmaxF32; \
-  extern const FftMicrokernel kFftF32, kFftF64; \
-  extern const WidenMicrokernel kWidenS8, kWidenU8;                                    \
-  extern const WindowMicrokernel kDepthwiseF32, kPoolSumF32, kPoolMaxF32, kPoolMinF32; \
-  extern const ReduceMicrokernel kSumF32, kSumOfProductsF32, kMaxF32, kMinF32;         \
-  extern const ReduceMicrokernel kSumF64, kSumOfProductsF64;                           \
+  extern const DepthwiseMicrokernel kSlidingDepthwiseF32;                                 \
+  extern const WinogradMicrokernel kWinogradF32;                                          \
+  extern const SoftmaxMicrokernel kSoftmaxF32;                                            \
+  extern const FftMicrokernel kFftF32, kFftF64;                                           \
+  extern const WidenMicrokernel kWidenS8, kWidenU8;                                       \
+  extern const WindowMicrokernel kDepthwiseF32, kPoolSumF32, kPoolMaxF32, kPoolMinF32;    \
+  extern const ReduceMicrokernel kSumF32, kSumOfProductsF32, kMaxF32, kMinF32;            \
+  extern const ReduceMicrokernel kSumF64, kSumOfProductsF64;                              \
   }
 
 }  // namespace rules_jax::native

@@ -34,11 +34,12 @@ void ParallelFor(const Threads& threads, int64_t count, double nanoseconds,
 // holds `floats` for each thread, rounded up to kAlignment.
 template <typename Function>
 void ParallelForWithWorkspace(const Threads& threads, int64_t count, double nanoseconds,
-                           void* workspace, int64_t floats, const Function& function) {
+                              void* workspace, int64_t floats, const Function& function) {
   constexpr int64_t kRounding = kAlignment / sizeof(float);
   const int64_t parts = threads.count, step = (floats + kRounding - 1) / kRounding * kRounding;
   ParallelFor(threads, parts, count > 1 ? nanoseconds : 0, [&](int64_t first, int64_t last) {
-    function(count * first / parts, count * last / parts, static_cast<float*>(workspace) + first * step);
+    function(count * first / parts, count * last / parts,
+             static_cast<float*>(workspace) + first * step);
   });
 }
 

@@ -1,6 +1,6 @@
 // Winograd's F(2x2, 3x3) takes 16 products for each tile of 2 by 2 pixels, where the definition
-// takes 36. The kernel is transformed in each call, a block at a time, so that it is stored and read
-// from memory at its own size.
+// takes 36. The kernel is transformed in each call, a block at a time, so that it is stored and
+// read from memory at its own size.
 #include <string.h>
 
 #include <atomic>
@@ -86,8 +86,10 @@ class Worker : Problem {
         const int64_t y = at.y + row - down.padding;
         const uint64_t width = y >= 0 && y < down.input ? across.input : 0;
         for (int64_t j = 0, x = at.x - across.padding; j < 4; ++j, ++x) {
-          pixels[4 * row + j] = static_cast<uint64_t>(x) < width
-                  ? input + ((at.image * down.input + y) * across.input + x) * channels : zeros_;
+          pixels[4 * row + j] =
+              static_cast<uint64_t>(x) < width
+                  ? input + ((at.image * down.input + y) * across.input + x) * channels
+                  : zeros_;
         }
       }
       transforms.transform_input(pixels, channels, inputs_ + i * channels, input_step());
@@ -115,12 +117,15 @@ class Worker : Problem {
     block.c_row = blocks.columns * sizeof(float);
     block.c_panel = gemm.panel_bytes;
     block.accumulate = channel > 0;
+    // The multiplications prefetch the kernel's next block of columns.
+    const float* ahead = kernel + ((column + blocks.columns) * channels + channel * width) * 9;
     for (int64_t matrix = 0; matrix < kMatrices; ++matrix) {
       block.a = reinterpret_cast<const char*>(inputs_ + matrix * input_step() + channel);
       for (int64_t j = 0; j < width; j += at_once) {
         block.columns = std::min(at_once, (width - j + lanes - 1) / lanes * lanes);
-        block.panel = block.next_panel =
-            reinterpret_cast<const char*>(kernels_ + matrix * kernel_step() + j * depth);
+        block.panel = reinterpret_cast<const char*>(kernels_ + matrix * kernel_step() + j * depth);
+        block.next_panel = reinterpret_cast<const char*>(ahead);
+        ahead += 9 * depth * block.columns / kMatrices;
         block.c = reinterpret_cast<char*>(products_ + matrix * product_step() + j);
         gemm.multiply(block);
       }
@@ -137,9 +142,11 @@ class Worker : Problem {
       const auto address = [&](int64_t index) { return output + index * filters + column; };
       float* pixels[4] = {};
       for (int y = 0; y < rows; ++y) {
-        for (int x = 0; x < columns; ++x) pixels[2 * y + x] = address(pixel + y * across.output + x);
+        for (int x = 0; x < columns; ++x)
+          pixels[2 * y + x] = address(pixel + y * across.output + x);
       }
-      if (!transforms.transform_output(products_ + i * blocks.columns, product_step(), width, pixels))
+      if (!transforms.transform_output(products_ + i * blocks.columns, product_step(), width,
+                                       pixels))
         return false;
       // The epilogue takes a few tiles of one row at a time.
       unfinished += columns;
@@ -162,9 +169,17 @@ bool ConvolveByWinograd(const Threads& threads, const GemmMicrokernelOf<float>& 
                         const WinogradMicrokernel& transforms, const ConvolutionShape& shape,
                         const WinogradBlocks& blocks, const Epilogue& epilogue, const void* input,
                         const void* kernel, void* output, void* workspace) {
-  const Problem problem{gemm, transforms, blocks, epilogue, shape.windows[1], shape.windows[2],
-                        shape.inputs, shape.outputs, static_cast<const float*>(input),
-                        static_cast<const float*>(kernel), static_cast<float*>(output)};
+  const Problem problem{gemm,
+                        transforms,
+                        blocks,
+                        epilogue,
+                        shape.windows[1],
+                        shape.windows[2],
+                        shape.inputs,
+                        shape.outputs,
+                        static_cast<const float*>(input),
+                        static_cast<const float*>(kernel),
+                        static_cast<float*>(output)};
   const int64_t tiles = shape.batch * problem.tiles_down() * problem.tiles_across(),
                 column_blocks = (shape.outputs + blocks.columns - 1) / blocks.columns;
   // Each thread transforms all of one side, which had better be the smaller.

@@ -37,14 +37,14 @@ absl::Status Configure(xla::DebugOptions& options, const char* more) {
 
 absl::StatusOr<xla::XlaComputation> Prepare(const RjSource& source,
                                             const xla::DebugOptions& options,
-                                            const std::string& directory,
-                                            RewriteCounts& counts) {
+                                            const std::string& directory, RewriteCounts& counts) {
   ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadComputation(source));
   ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
   ABSL_RETURN_IF_ERROR(WriteText(*module, directory + "/original.txt", /*large_constants=*/false));
   ABSL_ASSIGN_OR_RETURN(const bool is_edited, ApplyGraphEdits(*module, directory + "/edits.txt"));
   ABSL_ASSIGN_OR_RETURN(counts, RewriteToRuntimeCalls(*module, options));
-  if (!is_edited && absl::c_none_of(counts, [](const auto& entry) { return entry.second; })) return computation;
+  if (!is_edited && absl::c_none_of(counts, [](const auto& entry) { return entry.second; }))
+    return computation;
   const xla::ProgramShapeProto shape = computation.proto().host_program_shape();
   *computation.mutable_proto() = {};
   *computation.mutable_proto() = module->ToProto();
@@ -127,9 +127,7 @@ absl::StatusOr<std::string> ResultOrigins(const xla::HloModule& module) {
 absl::Status CompileAheadOfTime(const RjSource& source, const RjTarget& target, const char* options,
                                 const char* directory) {
   RewriteCounts counts;
-  ABSL_ASSIGN_OR_RETURN(
-      const auto compiled,
-      Compile(source, target, options, directory, counts));
+  ABSL_ASSIGN_OR_RETURN(const auto compiled, Compile(source, target, options, directory, counts));
   counts["unhoist_loop"] = CountUnhoistedLoops(*compiled->optimized_module());
   const auto& result = static_cast<const xla::cpu::CpuAotCompilationResult&>(*compiled).proto();
   if (result.object_files_size() > 1) return absl::InternalError("XLA made several objects");

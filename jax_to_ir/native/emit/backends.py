@@ -13,13 +13,13 @@ from jax_to_ir.native.emit.statements import Body
 from jax_to_ir.native.emit.symbols import Symbols
 from jax_to_ir.native.objects.kernels import kernel_object
 from jax_to_ir.native.objects.own_code import OwnCode
-from jax_to_ir.native.targets import Target
 from jax_to_ir.native.plan import ports, steps
 from jax_to_ir.native.plan.buffers import Weight, aligned
 from jax_to_ir.native.plan.methods import Methods
 from jax_to_ir.native.plan.plan import EntryPoint, Plan, walk
 from jax_to_ir.native.settings import Options
 from jax_to_ir.native.shared_programs import SharedPrograms
+from jax_to_ir.native.targets import Target
 
 Json = dict[str, Any]
 

@@ -43,7 +43,8 @@ def _batched_matmul(step: steps.BatchedMatmul, symbols: Symbols) -> list[str]:
 
     loops = [f"for (int64_t {a.name} = 0; {a.name} < {a.size}; ++{a.name})" for a in axes]
     matmul = _matmul_call(
-        step, symbols,
+        step,
+        symbols,
         step.result.dtype,
         moved(step.lhs, [axis.lhs_stride for axis in axes]),
         moved(step.rhs, [axis.rhs_stride for axis in axes]),
@@ -82,7 +83,17 @@ def _convolution(step: steps.Convolution, symbols: Symbols) -> list[str]:
     arrays, room = (step.lhs, step.rhs, step.result), (step.padded, step.totals)
     if step.algorithm == "sliding":
         microkernel = symbols.microkernel("sliding_depthwise", "f32")
-        lines = [call("ConvolveDepthwise", "threads", microkernel, windows, epilogue, *arrays, step.workspace)]
+        lines = [
+            call(
+                "ConvolveDepthwise",
+                "threads",
+                microkernel,
+                windows,
+                epilogue,
+                *arrays,
+                step.workspace,
+            )
+        ]
     elif step.is_depthwise:
         microkernel = symbols.microkernel("depthwise", "f32")
         lines = [call("CombineWindows", "threads", microkernel, windows, epilogue, *arrays, *room)]
@@ -90,10 +101,19 @@ def _convolution(step: steps.Convolution, symbols: Symbols) -> list[str]:
         gemm = symbols.microkernel("gemm", step.result.dtype)
         padding = "Padding::kSkipped" if step.skips_padding else "Padding::kZeros"
         tiling = _tiling(step, symbols)
-        lines = [call("Convolve", "threads", gemm, windows, padding, tiling, epilogue, *arrays, *room)]
+        lines = [
+            call("Convolve", "threads", gemm, windows, padding, tiling, epilogue, *arrays, *room)
+        ]
         if step.algorithm == "winograd":
-            described = (gemm, symbols.microkernel("winograd", "f32"), windows, step.winograd_blocks)
-            first = call("ConvolveByWinograd", "threads", *described, epilogue, *arrays, step.workspace)
+            described = (
+                gemm,
+                symbols.microkernel("winograd", "f32"),
+                windows,
+                step.winograd_blocks,
+            )
+            first = call(
+                "ConvolveByWinograd", "threads", *described, epilogue, *arrays, step.workspace
+            )
             lines = [f"if (!{first.removesuffix(';')})", *indented(lines)]
     return _with_declarations(step, lines)
 
@@ -112,7 +132,9 @@ def _attention(step: steps.Attention, symbols: Symbols) -> list[str]:
     blocks = [(*step.blocks, can_probe)] if step.blocks else []
     arguments = (_epilogue(step.scores, symbols), (*step.operands, step.result), step.workspace)
     name = "AttendByRows" if step.is_by_rows else "Attend"
-    return _with_declarations(step, [call(name, "threads", *microkernels, step.shape, *blocks, *arguments)])
+    return _with_declarations(
+        step, [call(name, "threads", *microkernels, step.shape, *blocks, *arguments)]
+    )
 
 
 @statements.register
@@ -239,12 +261,21 @@ def _widen(symbols: Symbols, matrix: Buffer, along_rows: bool, widened: Buffer) 
 
 
 def _matmul_call(step: steps.Gemm, symbols: Symbols, dtype: str, *arrays: object) -> str:
-    described = (symbols.microkernel("gemm", dtype), step.shape, _tiling(step, symbols), _epilogue(step.epilogue, symbols))
+    described = (
+        symbols.microkernel("gemm", dtype),
+        step.shape,
+        _tiling(step, symbols),
+        _epilogue(step.epilogue, symbols),
+    )
     return call("Matmul", "threads", *described, *arrays, step.totals)
 
 
 def _tiling(step: steps.Gemm, symbols: Symbols) -> str:
-    narrow = ["&" + symbols.microkernel("narrow", step.narrow.encoding), "&narrow"] if step.narrow else []
+    narrow = (
+        ["&" + symbols.microkernel("narrow", step.narrow.encoding), "&narrow"]
+        if step.narrow
+        else []
+    )
     return braces(step.blocks.rows, step.blocks.depth, step.is_packed, *narrow)
 
 

@@ -47,7 +47,10 @@ class _Side:
     def grouped(self, digits: Digits) -> list[Digits]:
         """The digits of its batch, free and summed axes."""
         axes = views.by_axis(digits, self.array.shape)
-        return [views.merged(*(axes[a] for a in group)) for group in (self.batch, self.free, self.summed)]
+        return [
+            views.merged(*(axes[a] for a in group))
+            for group in (self.batch, self.free, self.summed)
+        ]
 
 
 def _sides(dot: Operation) -> list[_Side]:
@@ -88,23 +91,38 @@ class _Match:
         self._rows = size_of(dot) // self._keys
 
     def fuse(self, edits: Edits, by_scores: dict[Operation, Softmax]) -> bool:
-        if size_of(self._dot) < _LEAST_SCORES or self._keys < _LEAST_KEYS or self._depth > _MOST_DEPTH:
+        if (
+            size_of(self._dot) < _LEAST_SCORES
+            or self._keys < _LEAST_KEYS
+            or self._depth > _MOST_DEPTH
+        ):
             return False
         order = views.dense(size_of(self._dot))
         if self._is_transposed:
             sizes = [self._query.size_of(self._query.batch), self._query.size_of(self._query.free)]
             order = views.transposed(order, [*sizes, self._keys], (0, 2, 1))
-        found = (c for c in chains.chains_from(self._graph, self._dot, order) if c.root in by_scores)
+        found = (
+            c for c in chains.chains_from(self._graph, self._dot, order) if c.root in by_scores
+        )
         if not (chain := next(found, None)):
             return False
         softmax, order = by_scores[chain.root], chain.orders[chain.root]
-        is_along_keys = views.by_axis(order, chain.root.shape)[softmax.axis] == views.dense(self._keys)
-        is_alone = softmax.inside.issuperset(self._graph.users[chain.root]) and chain.root not in self._graph.roots
-        return is_along_keys and is_alone and self._fuse_from(edits, chain, softmax)
+        for move in softmax.moves:
+            order = moved(move, order)
+        is_along_keys = views.by_axis(order, softmax.result.shape)[softmax.axis] == views.dense(
+            self._keys
+        )
+        is_alone = (
+            softmax.inside.issuperset(self._graph.users[chain.root])
+            and chain.root not in self._graph.roots
+        )
+        return is_along_keys and is_alone and self._fuse_from(edits, chain, softmax, order)
 
-    def _fuse_from(self, edits: Edits, chain: chains.Chain, softmax: Softmax) -> bool:
+    def _fuse_from(
+        self, edits: Edits, chain: chains.Chain, softmax: Softmax, order: Digits
+    ) -> bool:
+        """`order` is that of the result of the softmax."""
         graph, between = self._graph, [softmax.result]
-        order = chain.orders[chain.root]
         while (user := graph.only_user(between[-1])) and user.opcode != "dot":
             if chains.is_permutation(user):
                 order = moved(user, order)
@@ -171,19 +189,31 @@ class _Match:
         if outputs[0].operands[0] is not weights.array:
             places = views.transposed(places, [sizes[0], sizes[2], sizes[1]], (0, 2, 1))
         rows, features = views.by_axis(places, [self._rows, sizes[2]])
-        return [values, _Array(outputs[-1], views.in_order_of(of_rows, rows), 0, views.stride_of(features))]
+        return [
+            values,
+            _Array(outputs[-1], views.in_order_of(of_rows, rows), 0, views.stride_of(features)),
+        ]
 
     def _step(
-        self, edit: Edit, arrays: list[_Array], chain: chains.Chain, softmax: Softmax, value_depth: int
+        self,
+        edit: Edit,
+        arrays: list[_Array],
+        chain: chains.Chain,
+        softmax: Softmax,
+        value_depth: int,
     ) -> steps.Attention | None:
         sizes = [1, *views.common_axes([array.digits for array in arrays])]
         by_array = [views.by_axis(array.digits, sizes) for array in arrays]
         axes = [
-            steps.HeadAxis(size, steps.AttentionStrides(*(sum(d.stride for d in a[i]) for a in by_array)))
+            steps.HeadAxis(
+                size, steps.AttentionStrides(*(sum(d.stride for d in a[i]) for a in by_array))
+            )
             for i, size in enumerate(sizes)
         ]
         # The queries are the longest axis that the keys and values do not vary along.
-        shared = [i for i, axis in enumerate(axes) if not axis.strides.key and not axis.strides.value]
+        shared = [
+            i for i, axis in enumerate(axes) if not axis.strides.key and not axis.strides.value
+        ]
         of_queries = max(shared, key=sizes.__getitem__)
         others = [i for i in range(1, len(sizes)) if i != of_queries]
         if len(others) > _MOST_HEAD_AXES:
@@ -202,9 +232,13 @@ class _Match:
         root = builder.of_chain(chain, to_result)
         if softmax.mask:
             mask = builder.side_input(softmax.mask, chain.orders[chain.root], to_result)
-            root = Node("select", "f32", (mask, root, Node("constant", "f32", detail=_MASKED_SCORE)))
+            root = Node(
+                "select", "f32", (mask, root, Node("constant", "f32", detail=_MASKED_SCORE))
+            )
         unused = (axes[0],) * (_MOST_HEAD_AXES - len(others))
-        inputs = (edit.argument(edit.converted(edit.read(each.source), "f32")) for each in arrays[:3])
+        inputs = (
+            edit.argument(edit.converted(edit.read(each.source), "f32")) for each in arrays[:3]
+        )
         return steps.Attention(
             origin=steps.Origin(self._dot),
             shape=steps.AttentionShape(

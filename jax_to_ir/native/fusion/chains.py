@@ -37,7 +37,8 @@ def is_tile_operation(operation: Operation) -> bool:
     return (
         bool(operation.operands)
         and all(dtype in expressions.OPCODES and dtype != "f64" for dtype in types)
-        and opcode in expressions.OPCODES[types[-2]] - expressions.LIBM_OPCODES - {"bitcast-convert"}
+        and opcode
+        in expressions.OPCODES[types[-2]] - expressions.LIBM_OPCODES - {"bitcast-convert"}
         and all(operand.shape == operation.shape for operand in operation.operands)
         and not operation.compares_totally
     )

@@ -26,7 +26,8 @@ def _listed(numbers: Iterable[object]) -> str:
 
 
 def _row_major(dtype: str, shape: Sequence[int]) -> str:
-    return f"{dtype}[{_listed(shape)}]{{{_listed(reversed(range(len(shape))))}}}"
+    layout = f"{{{_listed(reversed(range(len(shape))))}}}" if shape else ""
+    return f"{dtype}[{_listed(shape)}]{layout}"
 
 
 def placeholder(index: int | None, dtype: str, shape: Sequence[int]) -> Buffer:

@@ -71,13 +71,17 @@ class _Fusion:
             return 2
         return self.options.has_methods and array in self.graph.from_inputs
 
-    def matrix(self, array: Operation, order: Sequence[int], sizes: tuple[int, int]) -> tuple[Buffer, Digits]:
+    def matrix(
+        self, array: Operation, order: Sequence[int], sizes: tuple[int, int]
+    ) -> tuple[Buffer, Digits]:
         """Passes it to the call, where it is if each of its two groups of axes has one stride."""
         source, digits = self.graph.source_of(array)
         try:
             digits = views.transposed(digits, array.shape, order)
             if all(views.stride_of(axis) for axis in views.by_axis(digits, sizes)):
-                return self.edit.argument(self.edit.converted(self.edit.read(source), "f32")), digits
+                return self.edit.argument(
+                    self.edit.converted(self.edit.read(source), "f32")
+                ), digits
         except IrregularError:
             pass
         return self.in_order(array, order), views.dense(size_of(array))
@@ -145,6 +149,7 @@ def _fuse_matmul(fusion: _Fusion) -> None:
     has_weights = fusion.rank_as_weights(right.array)
     least = _LEAST_MATVEC_WEIGHTS if has_weights else _LEAST_UNPACKED_MATVEC_WEIGHTS
     has_few_rows = m < matmuls.LEAST_ROWS and n >= matmuls.LEAST_COLUMNS and k * n >= least
+    has_few_rows |= bool(has_weights) and matmuls.is_narrow_matvec(m, n, k)
     # With one term there is no sum, which would lose the sign of a zero.
     if k < 2 or not (narrow or has_few_rows or matmuls.fills_microkernels(m, n, k)):
         return
@@ -152,14 +157,19 @@ def _fuse_matmul(fusion: _Fusion) -> None:
     chain = fusion.longest_chain(order)
     # XLA would copy a transposed matrix, which the methods of a class could then not share.
     is_moved = is_swapped or (fusion.options.has_methods and right.array.opcode == "transpose")
-    if not narrow and (choice.routine == "xla" or not (has_few_rows or is_moved or chain.root is not dot)):
+    if not narrow and (
+        choice.routine == "xla" or not (has_few_rows or is_moved or chain.root is not dot)
+    ):
         return
 
     lhs, lhs_digits = fusion.matrix(left.array, [*left.free, *left.summed], (m, k))
     if narrow:
-        rhs, rhs_digits, weights = narrow.arguments(fusion.edit, k, n)
+        rhs, rhs_digits, weights = narrow.arguments(fusion.edit, k, n, fusion.options.target)
     else:
-        weights, (rhs, rhs_digits) = None, fusion.matrix(right.array, [*right.summed, *right.free], (k, n))
+        weights, (rhs, rhs_digits) = (
+            None,
+            fusion.matrix(right.array, [*right.summed, *right.free], (k, n)),
+        )
     strides = _strides(lhs_digits, (m, k)), _strides(rhs_digits, (k, n)), Strides(0, n, 1)
     matmul = Matmul(
         origin=Origin(dot),
@@ -181,7 +191,9 @@ def _fuse_convolution(fusion: _Fusion) -> None:
         return
     in_memory = [operation.shape[axis] for axis in axes.output]
     inverse = sorted(range(len(in_memory)), key=axes.output.__getitem__)
-    chain = fusion.longest_chain(views.transposed(views.dense(size_of(operation)), in_memory, inverse))
+    chain = fusion.longest_chain(
+        views.transposed(views.dense(size_of(operation)), in_memory, inverse)
+    )
     narrow = None
     if axes.feature_groups == 1 and all(axis.input_dilation == 1 for axis in operation.window):
         side = _Side(kernel, axes.kernel[:-1])
@@ -199,7 +211,7 @@ def _fuse_convolution(fusion: _Fusion) -> None:
     except UnsupportedError:
         return
     if narrow:
-        rhs, digits, weights = narrow.arguments(fusion.edit, k, filters)
+        rhs, digits, weights = narrow.arguments(fusion.edit, k, filters, fusion.options.target)
         shape = dataclasses.replace(step.shape, rhs=_strides(digits, (k, filters)))
         step = dataclasses.replace(step, shape=shape, rhs=rhs, narrow=weights)
     fusion.finish(step, chain, pixels, filters)

@@ -10,7 +10,9 @@ from jax_to_ir.native.plan.views import Digits, IrregularError
 
 PERMUTATIONS = ("reshape", "transpose")
 MOVES = (*PERMUTATIONS, "broadcast")
-_FOLDED = frozenset({*MOVES, "concatenate", "iota", "reverse", "slice"}.union(*expressions.OPCODES.values()))
+_FOLDED = frozenset(
+    {*MOVES, "concatenate", "iota", "reverse", "slice"}.union(*expressions.OPCODES.values())
+)
 
 
 def size_of(operation: Operation) -> int:
@@ -21,7 +23,9 @@ def moved(move: Operation, digits: Digits) -> Digits:
     """The digits of one of MOVES, from those of its operand."""
     if move.opcode == "transpose":
         return views.transposed(digits, move.operands[0].shape, move.dimensions)
-    return digits if move.opcode == "reshape" else views.broadcast(digits, move.shape, move.dimensions)
+    return (
+        digits if move.opcode == "reshape" else views.broadcast(digits, move.shape, move.dimensions)
+    )
 
 
 def is_same(a: Operation, b: Operation) -> bool:
@@ -84,6 +88,8 @@ def _loop_invariants(operations: Iterable[Operation]) -> Iterable[tuple[Operatio
             continue
         root = loop.computations[0][-1]
         for index, element in enumerate(root.operands if root.opcode == "tuple" else ()):
-            is_read = element.opcode == "get-tuple-element" and element.operands[0].opcode == "parameter"
+            is_read = (
+                element.opcode == "get-tuple-element" and element.operands[0].opcode == "parameter"
+            )
             if is_read and element.attributes.get("tuple_index", 0) == index:
                 yield element, loop.operands[0].operands[index]

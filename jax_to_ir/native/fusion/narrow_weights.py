@@ -3,7 +3,7 @@
 import dataclasses
 import math
 
-from jax_to_ir.native.fusion.edits import Edit, Edits
+from jax_to_ir.native.fusion.edits import Edit, Edits, Value
 from jax_to_ir.native.fusion.graph import MOVES, Graph, moved, size_of
 from jax_to_ir.native.fusion.tile_functions import ToResult
 from jax_to_ir.native.plan import views
@@ -11,6 +11,7 @@ from jax_to_ir.native.plan.buffers import Buffer, bits_of
 from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.plan.steps import NarrowWeights
 from jax_to_ir.native.plan.views import Digits, IrregularError
+from jax_to_ir.native.targets import Target
 
 # Smaller weights cost little in f32, which is faster while they are in the cache.
 LEAST_ELEMENTS = 4096
@@ -45,7 +46,9 @@ class Dequantized:
             size = math.gcd(size, rows[-1].size if rows and not rows[-1].stride else 1)
         return size
 
-    def arguments(self, edit: Edit, k: int, n: int) -> tuple[Buffer, Digits, NarrowWeights]:
+    def arguments(
+        self, edit: Edit, k: int, n: int, target: Target
+    ) -> tuple[Buffer, Digits, NarrowWeights]:
         """Passes all to the call. Returns the weights, their digits, and the rest."""
         group_size = self.group_size(k, n)
 
@@ -55,7 +58,10 @@ class Dequantized:
             groups, _, columns = views.by_axis(array.digits, (k // group_size, group_size, n))
             value = edit.converted(edit.read(array.source), "f32")
             value = edit.apply("negate", value) if is_negated else value
-            return edit.argument(edit.rearranged(value, views.merged(groups, columns)))
+            value = edit.reshaped(
+                edit.rearranged(value, views.merged(groups, columns)), (k // group_size, n)
+            )
+            return edit.argument(_in_panels(edit, value, target.panel_bytes // 4))
 
         value, digits = edit.read(self.weights.source), self.weights.digits
         if bits_of(value.dtype) > 8 and self.encoding != "bf16":
@@ -64,6 +70,18 @@ class Dequantized:
             value, digits = edit.rearranged(value, digits), views.dense(k * n)
         tables = table(self.scales), table(self.zero_points, self.is_offset)
         return edit.argument(value), digits, NarrowWeights(self.encoding, group_size, *tables)
+
+
+def _in_panels(edit: Edit, matrix: Value, lanes: int) -> Value:
+    rows, columns = matrix.shape
+    if padding := -columns % lanes:
+        zero = edit.add("f32", (), "constant(0)")
+        text = f"pad({matrix.name}, {zero.name}), padding=0_0x0_{padding}"
+        matrix = edit.add("f32", (rows, columns + padding), text)
+    shape = (rows, (columns + padding) // lanes, lanes)
+    return edit.rearranged(
+        matrix, views.transposed(views.dense(math.prod(shape)), shape, (1, 0, 2))
+    )
 
 
 def match(
@@ -81,7 +99,9 @@ def match(
     return found if group_size == k or not group_size % (32 // bits_of(found.encoding)) else None
 
 
-def _peel(graph: Graph, value: Operation, to_matrix: ToResult, may_round: bool) -> Dequantized | None:
+def _peel(
+    graph: Graph, value: Operation, to_matrix: ToResult, may_round: bool
+) -> Dequantized | None:
     """We compute in f32, which is right for bf16 arithmetic only if the result is bf16 too."""
 
     def array(of: Operation) -> _Array:
@@ -114,7 +134,9 @@ def _peel(graph: Graph, value: Operation, to_matrix: ToResult, may_round: bool) 
         if found and not found.scales and value.opcode == "multiply" and value.dtype[0] != "s":
             return dataclasses.replace(found, scales=array(table))
         if found and not found.scales and not found.zero_points and value.opcode != "multiply":
-            return dataclasses.replace(found, zero_points=array(table), is_offset=value.opcode == "add")
+            return dataclasses.replace(
+                found, zero_points=array(table), is_offset=value.opcode == "add"
+            )
     return Dequantized("bf16", array(value)) if value.dtype == "bf16" else None
 
 

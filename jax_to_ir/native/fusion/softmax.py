@@ -1,12 +1,14 @@
 """Recognizes exp(x - max(x)) / sum(exp(x - max(x))), which is how jax.nn.softmax is written."""
 
+import contextlib
 import dataclasses
+import functools
 import math
 from collections.abc import Iterator, Sequence
 
 from jax_to_ir.hlo.runtime_calls import FusedCall
 from jax_to_ir.native.fusion.edits import Edit, Edits, placeholder
-from jax_to_ir.native.fusion.graph import MOVES, Graph, is_same, moved, size_of
+from jax_to_ir.native.fusion.graph import MOVES, PERMUTATIONS, Graph, is_same, moved, size_of
 from jax_to_ir.native.plan import steps, views
 from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.plan.views import Digits, IrregularError
@@ -18,6 +20,8 @@ _LEAST_LENGTH, _LEAST_ELEMENTS = 16, 512
 @dataclasses.dataclass(frozen=True)
 class Softmax:
     scores: Operation
+    # The reshapes and transposes from the scores to the shape of the result, which has this axis.
+    moves: tuple[Operation, ...]
     axis: int
     # The `where` of jax.nn.softmax.
     mask: Operation | None
@@ -29,8 +33,9 @@ class Softmax:
 def find_all(graph: Graph) -> Iterator[Softmax]:
     for operation in graph.operations:
         is_candidate = operation.opcode == "divide" and operation.dtype in ("f32", "bf16")
-        if is_candidate and size_of(operation) and (found := _match(graph, operation)):
-            yield found
+        with contextlib.suppress(IrregularError):
+            if is_candidate and size_of(operation) and (found := _match(graph, operation)):
+                yield found
 
 
 def fuse_softmaxes(graph: Graph, edits: Edits, softmaxes: Sequence[Softmax]) -> None:
@@ -46,7 +51,9 @@ def fuse_softmaxes(graph: Graph, edits: Edits, softmaxes: Sequence[Softmax]) -> 
         step = steps.Softmax(
             origin=steps.Origin(result),
             length=length,
-            source=edit.argument(edit.converted(edit.read(softmax.scores), "f32")),
+            source=edit.argument(
+                edit.converted(edit.read((softmax.scores, *softmax.moves)[-1]), "f32")
+            ),
             result=placeholder(None, "f32", result.shape),
         )
         call = FusedCall("softmax", flops=4 * size, transcendentals=size)
@@ -59,31 +66,82 @@ def _match(graph: Graph, divide: Operation) -> Softmax | None:
     if exponential.opcode != "exponential" or exponential.operands[0].opcode != "subtract":
         return None
     (subtract,) = exponential.operands
-    maximum = _reduction_in(subtract.operands[1], "maximum", -math.inf)
-    total = _reduction_in(divide.operands[1], "add", 0)
-    if not maximum or not total or maximum.dimensions != total.dimensions:
+    found = (
+        _reduction_in(subtract.operands[1], "maximum", -math.inf),
+        _reduction_in(divide.operands[1], "add", 0),
+    )
+    if not found[0] or not found[1]:
         return None
-    scores, result, mask = subtract.operands[0], divide, None
-    summed, compared = _before_widening(total.operands[0]), maximum.operands[0]
-    inside = {divide, exponential, subtract, maximum, total, total.operands[0], summed}
+    (maximum, spread_maximum), (total, spread_total) = found[0], found[1]
+    # Under vmap, the maximum and the subtraction can have the axes in different orders.
+    scores, moves = _before_permutations(subtract.operands[0])
+    compared, other_moves = _before_permutations(maximum.operands[0])
+    of_maximum = views.in_order_of(_order(compared, other_moves), _spread(maximum))
+    if (
+        not is_same(compared, scores)
+        or total.operands[0].shape != divide.shape
+        or spread_total != _spread(total)
+        or views.in_order_of(_order(scores, moves), spread_maximum) != of_maximum
+        or _repeats(spread_maximum) != _repeats(spread_total)
+    ):
+        return None
+    result, mask, summed = divide, None, _before_widening(total.operands[0])
+    inside = {
+        divide,
+        exponential,
+        subtract,
+        maximum,
+        total,
+        total.operands[0],
+        summed,
+        *moves,
+        *other_moves,
+    }
     if summed is not exponential:
-        last = graph.only_user(divide)
-        mask = _mask_of(scores, -math.inf)
+        last, mask = graph.only_user(divide), _mask_of(scores, -math.inf)
         others = [_mask_of(each, 0) if each else None for each in (summed, last)]
-        if not last or not mask or not all(each and is_same(each, mask) for each in others):
+        if (
+            moves
+            or not last
+            or not mask
+            or not all(each and is_same(each, mask) for each in others)
+        ):
             return None
         if summed.operands[1] is not exponential or last.operands[1] is not divide:
             return None
         inside |= {scores, compared, last}
-        result = last
-    if not is_same(compared, scores):
-        return None
+        result, scores = last, scores.operands[1]
     # A gradient reads these too, so they would be computed twice.
     shared = inside - {result, maximum, total}
     if any(each in graph.roots or not inside.issuperset(graph.users[each]) for each in shared):
         return None
-    scores = scores.operands[1] if mask else scores
-    return Softmax(scores, maximum.dimensions[0], mask, result, frozenset(inside))
+    return Softmax(scores, tuple(moves), total.dimensions[0], mask, result, frozenset(inside))
+
+
+def _before_permutations(value: Operation) -> tuple[Operation, list[Operation]]:
+    moves: list[Operation] = []
+    while value.opcode in PERMUTATIONS:
+        moves.insert(0, value)
+        (value,) = value.operands
+    return value, moves
+
+
+def _order(source: Operation, moves: Sequence[Operation]) -> Digits:
+    return functools.reduce(
+        lambda digits, move: moved(move, digits), moves, views.dense(size_of(source))
+    )
+
+
+def _spread(reduce: Operation) -> Digits:
+    """Which of its results each element of its operand goes into."""
+    shape = reduce.operands[0].shape
+    kept = [axis for axis in range(len(shape)) if axis not in reduce.dimensions]
+    return views.broadcast(views.dense(size_of(reduce)), shape, kept)
+
+
+def _repeats(digits: Digits) -> list[tuple[int, int]]:
+    """The size of each digit that changes nothing, and of all the digits after it."""
+    return [(d.size, views.size_of(digits[i + 1 :])) for i, d in enumerate(digits) if not d.stride]
 
 
 def _before_widening(value: Operation) -> Operation:
@@ -103,8 +161,10 @@ def _mask_of(value: Operation, otherwise: float) -> Operation | None:
     return value.operands[0] if is_masked else None
 
 
-def _reduction_in(spread: Operation, opcode: str, identity: float) -> Operation | None:
-    """The reduction over one axis that `spread` repeats along that axis."""
+def _reduction_in(
+    spread: Operation, opcode: str, identity: float
+) -> tuple[Operation, Digits] | None:
+    """The reduction over one axis that `spread` repeats, and where it has its elements from."""
     value, moves = spread, []
     while value.opcode != "reduce":
         if value.opcode in (*MOVES, "convert"):
@@ -116,14 +176,9 @@ def _reduction_in(spread: Operation, opcode: str, identity: float) -> Operation 
             value = value.operands[0]
         else:
             return None
-    if len(value.dimensions) != 1 or value.reducer != opcode or value.operands[0].shape != spread.shape:
-        return None
-    kept = [axis for axis in range(len(spread.shape)) if axis not in value.dimensions]
-    digits: Digits = views.dense(size_of(value))
-    expected = views.broadcast(digits, spread.shape, kept)
-    try:
-        for move in reversed(moves):
-            digits = moved(move, digits)
-    except IrregularError:
-        return None
-    return value if digits == expected and _is_filled_with(value.operands[1], identity) else None
+    is_plain = (
+        len(value.dimensions) == 1
+        and value.reducer == opcode
+        and _is_filled_with(value.operands[1], identity)
+    )
+    return (value, _order(value, moves[::-1])) if is_plain else None

@@ -62,7 +62,9 @@ class TileFunctionBuilder:
 
     def _node(self, value: Operation, to_result: ToResult) -> Node:
         if value.opcode == "constant" and size_of(value) == 1 and value.literal is not None:
-            return Node("constant", chains.computed_type(value.dtype), detail=value.literal.tobytes())
+            return Node(
+                "constant", chains.computed_type(value.dtype), detail=value.literal.tobytes()
+            )
         if value.opcode == "iota":
             (axis,) = value.dimensions
             digits = views.broadcast(views.dense(value.shape[axis]), value.shape, [axis])
@@ -86,7 +88,8 @@ class TileFunctionBuilder:
         return is_large and chains.is_tile_operation(value) and value not in self.graph.taken
 
     def _position(self, digits: Digits) -> Position:
-        return Position(*views.by_axis(digits, self.sizes))
+        batch, row, column = views.by_axis(digits, self.sizes)
+        return Position(batch, row, column)
 
     def _load(self, source: Operation, position: Position) -> Node:
         value = self.edit.read(source)
@@ -124,5 +127,7 @@ def _applied(operation: Operation, operands: list[Node]) -> Node:
     if opcode == "divide" and operands[1].opcode == "constant":  # XLA does this too.
         with np.errstate(all="ignore"):
             reciprocal = 1 / np.frombuffer(operands[1].detail, np.float32)
-        return Node("multiply", dtype, (operands[0], Node("constant", dtype, detail=reciprocal.tobytes())))
+        return Node(
+            "multiply", dtype, (operands[0], Node("constant", dtype, detail=reciprocal.tobytes()))
+        )
     return Node(opcode, dtype, tuple(operands), operation.attributes.get("comparison_direction"))

@@ -6,10 +6,10 @@ from jax_to_ir.native.objects.instructions import Value, constant, mangled, type
 from jax_to_ir.native.objects.polynomials import VectorMath
 from jax_to_ir.native.plan import expressions
 from jax_to_ir.native.plan.buffers import bits_of
-from jax_to_ir.signature.dtypes import to_numpy
 from jax_to_ir.native.plan.expressions import Node, Position, TileFunction
 from jax_to_ir.native.plan.views import Digits
 from jax_to_ir.native.targets import Target
+from jax_to_ir.signature.dtypes import to_numpy
 
 _PARAMETERS = ("row_bytes", "batch", "row", "column", "rows", "columns")
 _STORED_TYPES = {"bf16": "u16", "pred": "u8"}
@@ -69,7 +69,9 @@ class _Writer(VectorMath):
         self.lines.append(f"{label}:")
         self._mask = None
         if mask:
-            left = self.splat(self.cast("trunc", self.binary("sub", mask, done), "u32"), self._lanes)
+            left = self.splat(
+                self.cast("trunc", self.binary("sub", mask, done), "u32"), self._lanes
+            )
             self._mask = self.compare(self._lane_numbers(), "LT", left)
         self._column = self.binary("add", self.size("column"), done)
         self._row = self.size("row")
@@ -84,7 +86,9 @@ class _Writer(VectorMath):
         ]
         index = self.size(f"{label}.i")
         self._row = self.binary("add", self.size("row"), index)
-        offset = self.binary("add", self.binary("mul", index, self.size("row_bytes")), self.binary("mul", done, 4))
+        offset = self.binary(
+            "add", self.binary("mul", index, self.size("row_bytes")), self.binary("mul", done, 4)
+        )
         self._sums = self.emit("ptr", 1, f"getelementptr i8, ptr %tile, {offset}")
         for node in self._nodes:
             if node in self._by_row:
@@ -92,7 +96,9 @@ class _Writer(VectorMath):
         result = values[self._nodes[-1]]
         if self._mask:
             name = f"llvm.masked.store.{mangled('f32', self._lanes)}.p0"
-            self.lines.append(f"call void @{name}({result}, ptr align 4 {self._sums.name}, {self._mask})")
+            self.lines.append(
+                f"call void @{name}({result}, ptr align 4 {self._sums.name}, {self._mask})"
+            )
         else:
             self.lines.append(f"store {result}, {self._sums}, align 4")
         self.lines += [
@@ -111,12 +117,20 @@ class _Writer(VectorMath):
             case "sum":
                 return self._load_neighbours(self._sums, "f32")
             case "constant":
-                return constant(np.frombuffer(node.detail, to_numpy(node.dtype)), node.dtype, self._lanes)
+                return constant(
+                    np.frombuffer(node.detail, to_numpy(node.dtype)), node.dtype, self._lanes
+                )
             case "index":
-                start = self.splat(self.cast("trunc", self._start_of_row(node.detail), "u32"), self._lanes)
-                return self.cast("bitcast", self.binary("add", start, self._in_row(node.detail)), "s32")
+                start = self.splat(
+                    self.cast("trunc", self._start_of_row(node.detail), "u32"), self._lanes
+                )
+                return self.cast(
+                    "bitcast", self.binary("add", start, self._in_row(node.detail)), "s32"
+                )
             case "load":
-                return self._widened(self._load(node.detail, _STORED_TYPES.get(node.dtype, node.dtype)), node.dtype)
+                return self._widened(
+                    self._load(node.detail, _STORED_TYPES.get(node.dtype, node.dtype)), node.dtype
+                )
             case "round-to-bf16":
                 return self._rounded_to_bf16(*operands)
         return self.apply(node.opcode, node.dtype, operands, node.detail)
@@ -131,7 +145,11 @@ class _Writer(VectorMath):
         return place
 
     def _start_of_row(self, position: Position) -> Value:
-        return self.binary("add", self._place(self.size("batch"), position.batch), self._place(self._row, position.row))
+        return self.binary(
+            "add",
+            self._place(self.size("batch"), position.batch),
+            self._place(self._row, position.row),
+        )
 
     def _in_row(self, position: Position) -> Value:
         first = self.splat(self.cast("trunc", self._column, "u32"), self._lanes)
@@ -172,12 +190,16 @@ class _Writer(VectorMath):
 
     def _widened(self, stored: Value, dtype: str) -> Value:
         if dtype == "bf16":
-            return self.cast("bitcast", self.binary("shl", self.cast("zext", stored, "u32"), 16), "f32")
+            return self.cast(
+                "bitcast", self.binary("shl", self.cast("zext", stored, "u32"), 16), "f32"
+            )
         return self.apply("convert", dtype, [stored])
 
     def _rounded_to_bf16(self, x: Value) -> Value:
         """To the nearest, and from a tie to the even one."""
         bits = self.cast("bitcast", x, "u32")
         is_odd = self.binary("and", self.binary("lshr", bits, 16), 1)
-        rounded = self.binary("and", self.binary("add", self.binary("add", bits, 0x7FFF), is_odd), 0xFFFF0000)
+        rounded = self.binary(
+            "and", self.binary("add", self.binary("add", bits, 0x7FFF), is_odd), 0xFFFF0000
+        )
         return self.select(self.compare(x, "NE", x), np.nan, self.cast("bitcast", rounded, "f32"))

@@ -10,8 +10,21 @@ import numpy as np
 from jax_to_ir.native.plan.buffers import bits_of
 from jax_to_ir.signature.dtypes import to_numpy
 
-_FLOAT_INSTRUCTIONS = {"add": "fadd contract", "subtract": "fsub contract", "multiply": "fmul contract", "divide": "fdiv", "remainder": "frem"}
-_INTEGER_INSTRUCTIONS = {"add": "add", "subtract": "sub", "multiply": "mul", "and": "and", "or": "or", "xor": "xor"}
+_FLOAT_INSTRUCTIONS = {
+    "add": "fadd contract",
+    "subtract": "fsub contract",
+    "multiply": "fmul contract",
+    "divide": "fdiv",
+    "remainder": "frem",
+}
+_INTEGER_INSTRUCTIONS = {
+    "add": "add",
+    "subtract": "sub",
+    "multiply": "mul",
+    "and": "and",
+    "or": "or",
+    "xor": "xor",
+}
 _FLOAT_INTRINSICS = {
     "abs": "fabs",
     "cosine": "cos",
@@ -21,7 +34,22 @@ _FLOAT_INTRINSICS = {
     # The two agree when rounding is to nearest, and more C libraries have this one.
     "round-nearest-even": "rint",
     "sine": "sin",
-    **{name: name for name in ("acos", "asin", "atan2", "ceil", "floor", "log", "maximum", "minimum", "sqrt", "tan", "tanh")},
+    **{
+        name: name
+        for name in (
+            "acos",
+            "asin",
+            "atan2",
+            "ceil",
+            "floor",
+            "log",
+            "maximum",
+            "minimum",
+            "sqrt",
+            "tan",
+            "tanh",
+        )
+    },
 }
 _LIBM = {"cbrt": "cbrt", "erf": "erf", "exponential-minus-one": "expm1", "log-plus-one": "log1p"}
 DECLARATIONS = [
@@ -46,7 +74,9 @@ class Value:
 
 
 def type_of(dtype: str, lanes: int = 1) -> str:
-    element = {"f32": "float", "f64": "double", "pred": "i1", "ptr": "ptr"}.get(dtype) or f"i{bits_of(dtype)}"
+    element = {"f32": "float", "f64": "double", "pred": "i1", "ptr": "ptr"}.get(
+        dtype
+    ) or f"i{bits_of(dtype)}"
     return element if lanes == 1 else f"<{lanes} x {element}>"
 
 
@@ -89,7 +119,9 @@ class Instructions:
         """One that gives the type of its first argument."""
         first, listed = arguments[0], ", ".join(map(str, arguments))
         suffix = mangled(first.dtype, first.lanes)
-        return self.emit(first.dtype, first.lanes, f"call {flags} {first.type} @llvm.{name}.{suffix}({listed})")
+        return self.emit(
+            first.dtype, first.lanes, f"call {flags} {first.type} @llvm.{name}.{suffix}({listed})"
+        )
 
     def binary(self, instruction: str, a: Value, b: Value | float) -> Value:
         return self.emit(a.dtype, a.lanes, f"{instruction} {a}, {_like(a, b).name}")
@@ -97,21 +129,29 @@ class Instructions:
     def cast(self, instruction: str, value: Value, dtype: str) -> Value:
         if type_of(dtype) == type_of(value.dtype):
             return dataclasses.replace(value, dtype=dtype)
-        return self.emit(dtype, value.lanes, f"{instruction} {value} to {type_of(dtype, value.lanes)}")
+        return self.emit(
+            dtype, value.lanes, f"{instruction} {value} to {type_of(dtype, value.lanes)}"
+        )
 
     def compare(self, a: Value, direction: str, b: Value | float) -> Value:
         test = direction.lower()
         if a.dtype[0] == "f":
             instruction = "fcmp une" if test == "ne" else f"fcmp o{test}"
         else:
-            instruction = "icmp " + ("" if test in ("eq", "ne") else "s" if a.dtype[0] == "s" else "u") + test
+            instruction = (
+                "icmp " + ("" if test in ("eq", "ne") else "s" if a.dtype[0] == "s" else "u") + test
+            )
         return self.emit("pred", a.lanes, f"{instruction} {a}, {_like(a, b).name}")
 
     def select(self, predicate: Value, a: Value | float, b: Value) -> Value:
         return self.emit(b.dtype, b.lanes, f"select {predicate}, {_like(b, a)}, {b}")
 
     def lane(self, vector: Value, index: int) -> Value:
-        return vector if vector.lanes == 1 else self.emit(vector.dtype, 1, f"extractelement {vector}, i32 {index}")
+        return (
+            vector
+            if vector.lanes == 1
+            else self.emit(vector.dtype, 1, f"extractelement {vector}, i32 {index}")
+        )
 
     def gather(self, sources: Sequence[Value], lanes: Sequence[tuple[int, int]]) -> Value:
         """Each lane is given by the number of a source and a lane of that."""
@@ -122,7 +162,9 @@ class Instructions:
         for number, source in enumerate(sources):
             taken = [lane if each == number else None for each, lane in lanes]
             if source.lanes == 1 and taken.count(0) == 1:
-                result = self.emit(dtype, count, f"insertelement {result}, {source}, i32 {taken.index(0)}")
+                result = self.emit(
+                    dtype, count, f"insertelement {result}, {source}, i32 {taken.index(0)}"
+                )
                 continue
             if source.lanes == 1:
                 source = self.emit(dtype, count, f"insertelement {poison}, {source}, i32 0")
@@ -136,9 +178,13 @@ class Instructions:
 
     def _shuffle(self, a: Value, b: Value, lanes: Sequence[int | None]) -> Value:
         mask = ", ".join(f"i32 {'poison' if lane is None else lane}" for lane in lanes)
-        return self.emit(a.dtype, len(lanes), f"shufflevector {a}, {b}, <{len(lanes)} x i32> <{mask}>")
+        return self.emit(
+            a.dtype, len(lanes), f"shufflevector {a}, {b}, <{len(lanes)} x i32> <{mask}>"
+        )
 
-    def apply(self, opcode: str, dtype: str, operands: Sequence[Value], detail: Any = None) -> Value:
+    def apply(
+        self, opcode: str, dtype: str, operands: Sequence[Value], detail: Any = None
+    ) -> Value:
         """One of expressions.OPCODES, as XLA defines it. The polynomials here call libm."""
         first = operands[0]
         match opcode:
@@ -179,7 +225,9 @@ class Instructions:
             return self.binary(_INTEGER_INSTRUCTIONS[opcode], *operands)
         match opcode:
             case "maximum" | "minimum":
-                return self.select(self.compare(x, "GT" if opcode == "maximum" else "LT", last), x, last)
+                return self.select(
+                    self.compare(x, "GT" if opcode == "maximum" else "LT", last), x, last
+                )
             case "not":
                 ones = True if x.dtype == "pred" else ~to_numpy(x.dtype).type(0)
                 return self.binary("xor", x, ones)
@@ -191,7 +239,9 @@ class Instructions:
         is_too_far = self.compare(dataclasses.replace(last, dtype=f"u{bits}"), "GE", bits)
         if opcode == "shift-right-arithmetic":
             return self.binary("ashr", x, self.select(is_too_far, bits - 1, last))
-        return self.select(is_too_far, 0, self.binary("shl" if opcode == "shift-left" else "lshr", x, last))
+        return self.select(
+            is_too_far, 0, self.binary("shl" if opcode == "shift-left" else "lshr", x, last)
+        )
 
     def _convert(self, value: Value, dtype: str) -> Value:
         is_signed, is_wider = value.dtype[0] == "s", bits_of(dtype) >= bits_of(value.dtype)
@@ -202,11 +252,17 @@ class Instructions:
         if value.dtype[0] != "f":
             if dtype[0] == "f":
                 return self.cast("sitofp" if is_signed else "uitofp", value, dtype)
-            return self.cast(("sext" if is_signed else "zext") if is_wider else "trunc", value, dtype)
+            return self.cast(
+                ("sext" if is_signed else "zext") if is_wider else "trunc", value, dtype
+            )
         if dtype[0] == "f":
             return self.cast("fpext" if is_wider else "fptrunc", value, dtype)
-        name = f"fpto{dtype[0]}i.sat.{mangled(dtype, value.lanes)}.{mangled(value.dtype, value.lanes)}"
-        return self.emit(dtype, value.lanes, f"call {type_of(dtype, value.lanes)} @llvm.{name}({value})")
+        name = (
+            f"fpto{dtype[0]}i.sat.{mangled(dtype, value.lanes)}.{mangled(value.dtype, value.lanes)}"
+        )
+        return self.emit(
+            dtype, value.lanes, f"call {type_of(dtype, value.lanes)} @llvm.{name}({value})"
+        )
 
 
 def _like(model: Value, value: Value | float) -> Value:

@@ -24,21 +24,30 @@ class OwnCode:
     def straight_line(self, code: Code, target: Target) -> str:
         if (code, target.cpu) not in self._known:
             parts = ("zeroext i1", *straight_line.definition(code), _attributes(target))
-            self._known[code, target.cpu] = self._define("straight_line", self.straight_lines, parts)
+            self._known[code, target.cpu] = self._define(
+                "straight_line", self.straight_lines, parts
+            )
         return self._known[code, target.cpu]
 
     def to_ir(self) -> str:
         """It is empty if there are none."""
-        return "\n".join([*instructions.DECLARATIONS, *self._definitions]) if self._definitions else ""
+        return (
+            "\n".join([*instructions.DECLARATIONS, *self._definitions]) if self._definitions else ""
+        )
 
-    def _define(self, kind: str, symbols: dict[tuple[str, ...], str], parts: tuple[str, ...]) -> str:
+    def _define(
+        self, kind: str, symbols: dict[tuple[str, ...], str], parts: tuple[str, ...]
+    ) -> str:
         if parts not in symbols:
             symbol = symbols[parts] = f"{self._prefix}_{kind}{len(symbols)}"
             result, parameters, body, attributes = parts
-            self._definitions.append(f"define hidden {result} @{symbol}({parameters}) {attributes} {{\n{body}\n}}")
+            self._definitions.append(
+                f"define hidden {result} @{symbol}({parameters}) {attributes} {{\n{body}\n}}"
+            )
         return symbols[parts]
 
 
 def _attributes(target: Target) -> str:
     bits = 8 * target.vector_bytes
-    return f'nounwind "target-cpu"="{target.llvm_cpu}" "prefer-vector-width"="{bits}" "min-legal-vector-width"="{bits}"'
+    widths = f'"prefer-vector-width"="{bits}" "min-legal-vector-width"="{bits}"'
+    return f'nounwind "target-cpu"="{target.llvm_cpu}" {widths}'

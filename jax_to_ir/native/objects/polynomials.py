@@ -12,13 +12,25 @@ _LOG2_HIGH, _LOG2_LOW = 0.693359375, -2.12194440e-4
 # Minimax fits, with the highest power first. This is (exp(r) - 1 - r) / r² for |r| <= log(2) / 2.
 _EXP = (0.0013882507, 0.00836658, 0.0416672, 0.16666543, 0.49999997)
 # This is log(erfc(x)) / x from 0 to 4, beyond which erf rounds to 1.
-_LOG_ERFC = (9.256353e-06, -0.00011764202, 0.0006328394, -0.0016670318, 0.00016040013, 0.019153062, -0.10277783, -0.6366194, -1.1283792)  # fmt: skip
+_LOG_ERFC = (
+    9.256353e-06,
+    -0.00011764202,
+    0.0006328394,
+    -0.0016670318,
+    0.00016040013,
+    0.019153062,
+    -0.10277783,
+    -0.6366194,
+    -1.1283792,
+)
 # Adding it to a number of less than 2^22 leaves that, rounded, in the lowest bits.
 _ROUNDER = 1.5 * 2**23
 
 
 class VectorMath(Instructions):
-    def apply(self, opcode: str, dtype: str, operands: Sequence[Value], detail: object = None) -> Value:
+    def apply(
+        self, opcode: str, dtype: str, operands: Sequence[Value], detail: object = None
+    ) -> Value:
         if dtype != "f32" or opcode not in expressions.POLYNOMIAL_OPCODES:
             return super().apply(opcode, dtype, operands, detail)
         functions = {
@@ -64,7 +76,11 @@ class VectorMath(Instructions):
         # In two factors, since 2^n itself may be out of range.
         half = self.binary("ashr", n, 1)
         first = self._power_of_two(half)
-        return self.binary("fmul", self._fma(less_one, first, first), self._power_of_two(self.binary("sub", n, half)))
+        return self.binary(
+            "fmul",
+            self._fma(less_one, first, first),
+            self._power_of_two(self.binary("sub", n, half)),
+        )
 
     def _moderate_expm1(self, x: Value) -> Value:
         """For |x| < 87."""
@@ -74,7 +90,9 @@ class VectorMath(Instructions):
 
     def _expm1(self, x: Value) -> Value:
         moderate = self._moderate_expm1(self._at_most(self._at_least(x, -20), 20))
-        return self.intrinsic("copysign", self.select(self.compare(x, "GT", 20), self._exp(x), moderate), x)
+        return self.intrinsic(
+            "copysign", self.select(self.compare(x, "GT", 20), self._exp(x), moderate), x
+        )
 
     def _tanh(self, x: Value) -> Value:
         size = self._at_most(self.intrinsic("fabs", x), 10)
@@ -91,20 +109,28 @@ class VectorMath(Instructions):
         root_of_half = int(np.float32(0.5**0.5).view(np.int32))
         bits = self.binary("sub", self.cast("bitcast", x, "s32"), root_of_half)
         e = self.cast("sitofp", self.binary("ashr", bits, 23), "f32")
-        m = self.cast("bitcast", self.binary("add", self.binary("and", bits, 0x7FFFFF), root_of_half), "f32")
+        m = self.cast(
+            "bitcast", self.binary("add", self.binary("and", bits, 0x7FFFFF), root_of_half), "f32"
+        )
         f = self.binary("fsub", m, 1)
         s = self.binary("fdiv", f, self.binary("fadd", m, 1))
         square = self.binary("fmul", s, s)
         # It is 2s + s³(2/3 + ...), and 2s = f - sf, whose large term is exact.
-        rest = self._fma(self._polynomial(square, (2 / 9, 2 / 7, 2 / 5, 2 / 3)), square, self.apply("negate", "f32", [f]))
+        rest = self._fma(
+            self._polynomial(square, (2 / 9, 2 / 7, 2 / 5, 2 / 3)),
+            square,
+            self.apply("negate", "f32", [f]),
+        )
         result = self._fma(e, _LOG2_HIGH, self._fma(e, _LOG2_LOW, self._fma(s, rest, f)))
         result = self.select(self.compare(x, "LT", np.inf), result, x)
-        result = self.select(self.compare(x, "LT", np.finfo(np.float32).tiny), -np.inf, result)
+        result = self.select(self.compare(x, "LT", 2.0**-126), -np.inf, result)
         return self.select(self.compare(x, "LT", 0), np.nan, result)
 
     def _log1p(self, x: Value) -> Value:
         """Scaling by x / (u - 1) undoes the rounding of u = 1 + x."""
         u = self.binary("fadd", x, 1)
-        scaled = self.binary("fmul", self._log(u), self.binary("fdiv", x, self.binary("fsub", u, 1)))
+        scaled = self.binary(
+            "fmul", self._log(u), self.binary("fdiv", x, self.binary("fsub", u, 1))
+        )
         is_itself = self.binary("or", self.compare(u, "EQ", 1), self.compare(u, "EQ", np.inf))
         return self.select(is_itself, x, scaled)

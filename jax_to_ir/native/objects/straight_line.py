@@ -1,4 +1,4 @@
-"""Writes straight-line code as LLVM IR: bool(void* const* buffers), which is false if a guard fails."""
+"""Writes straight-line code as LLVM IR. It takes its buffers, and says whether its guards held."""
 
 import numpy as np
 
@@ -6,8 +6,8 @@ from jax_to_ir.native.objects.instructions import Value, constant, type_of
 from jax_to_ir.native.objects.polynomials import VectorMath
 from jax_to_ir.native.plan import expressions
 from jax_to_ir.native.plan.buffers import bits_of
-from jax_to_ir.signature.dtypes import to_numpy
 from jax_to_ir.native.plan.expressions import Code, Node
+from jax_to_ir.signature.dtypes import to_numpy
 
 # The guards are added up in this many sums of each type, so that none waits for the one before.
 _TURNS = 2
@@ -47,15 +47,24 @@ class _Writer(VectorMath):
         for value in values:
             lanes = self.apply("is-finite", "pred", [value])
             if value.lanes > 1:
-                lanes = self.emit("pred", 1, f"call i1 @llvm.vector.reduce.and.v{value.lanes}i1({lanes})")
+                lanes = self.emit(
+                    "pred", 1, f"call i1 @llvm.vector.reduce.and.v{value.lanes}i1({lanes})"
+                )
             is_finite = self.binary("and", is_finite, lanes)
-        self.lines += [f"br {is_finite}, label %finite, label %other", "other:", "ret i1 false", "finite:"]
+        self.lines += [
+            f"br {is_finite}, label %finite, label %other",
+            "other:",
+            "ret i1 false",
+            "finite:",
+        ]
 
     def _value(self, node: Node) -> Value:
         operands = [self._values[operand] for operand in node.operands]
         match node.opcode:
             case "constant":
-                return constant(np.frombuffer(node.detail, to_numpy(node.dtype)), node.dtype, node.lanes)
+                return constant(
+                    np.frombuffer(node.detail, to_numpy(node.dtype)), node.dtype, node.lanes
+                )
             case "gather":
                 return self.gather(operands, node.detail)
             case "load":

@@ -21,5 +21,7 @@ def _blocked(step: Factorization) -> Factorization:
     size = min(step.arguments[0].shape[-2:])
     if size < _LEAST_SIZES[step.routine]:
         return step
-    reflectors = (_MOST_REFLECTORS if size > 128 else 16) if step.routine in ("geqrf", "orgqr") else None
+    reflectors = (
+        (_MOST_REFLECTORS if size > 128 else 16) if step.routine in ("geqrf", "orgqr") else None
+    )
     return dataclasses.replace(step, is_blocked=True, reflectors=reflectors)

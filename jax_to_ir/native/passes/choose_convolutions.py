@@ -40,7 +40,10 @@ def _choose(step: Convolution, options: Options) -> Convolution:
         and 16 * tiles < 0.7 * 9 * step.shape.m
     )
     has_panels = step.is_packed and not step.narrow
-    if not (is_faster and has_panels and options.settings.choice("winograd")) or options.target.is_bare_metal:
+    if (
+        not (is_faster and has_panels and options.settings.choice("winograd"))
+        or options.target.is_bare_metal
+    ):
         return step
     blocks = (min(tiles, _TILES), min(shape.input_channels, _DEPTH), _COLUMNS)
     return dataclasses.replace(step, algorithm="winograd", winograd_blocks=blocks)

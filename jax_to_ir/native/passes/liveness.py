@@ -11,7 +11,9 @@ Live = frozenset[Buffer]
 
 
 def as_live(buffers: Iterable[Buffer]) -> Live:
-    return frozenset(Buffer(b.storage, b.offset, b.size) for b in buffers if isinstance(b.storage, Allocation))
+    return frozenset(
+        Buffer(b.storage, b.offset, b.size) for b in buffers if isinstance(b.storage, Allocation)
+    )
 
 
 def before(sequence: Sequence[steps.Step], after: Live) -> Live:
@@ -34,7 +36,9 @@ def _before_step(step: steps.Step, after: Live) -> Live:
         case steps.CountedLoop() | steps.WhileLoop():
             return around_loop(step, after)
         case steps.Conditional():
-            return as_live([step.selector]).union(*(before(branch, after) for branch in step.branches))
+            return as_live([step.selector]).union(
+                *(before(branch, after) for branch in step.branches)
+            )
         # The kernel of a whole loop may leave a result as it was.
         case steps.Kernel() if step.origin.operation.opcode != "call":
             read, written = step.arguments, step.results
@@ -49,4 +53,7 @@ def _before_step(step: steps.Step, after: Live) -> Live:
 
 
 def _covers(outer: Buffer, inner: Buffer) -> bool:
-    return outer.storage == inner.storage and 0 <= inner.offset - outer.offset <= outer.size - inner.size
+    return (
+        outer.storage == inner.storage
+        and 0 <= inner.offset - outer.offset <= outer.size - inner.size
+    )

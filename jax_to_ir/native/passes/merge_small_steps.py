@@ -1,4 +1,4 @@
-"""Replaces each run of small steps with straight-line code, where that is estimated to be faster."""
+"""Replaces each run of small steps with straight-line code, where that should be faster."""
 
 import dataclasses
 import itertools
@@ -14,11 +14,11 @@ from jax_to_ir.native.plan.steps import Step
 from jax_to_ir.native.settings import Options
 from jax_to_ir.native.straight_line import interpreter, suitability, vectorize
 from jax_to_ir.native.straight_line.interpreter import Interpreter
-from jax_to_ir.native.straight_line.memory import Memory, in_memory_order, offsets_of
+from jax_to_ir.native.straight_line.memory import MOST_ELEMENTS, Memory, in_memory_order, offsets_of
 from jax_to_ir.native.straight_line.scalars import UnsuitableError
 
 # A longer run is cut, which keeps the time to compile a program linear in its length.
-_MOST_SCALARS, _MOST_STEPS = 40_000, 512
+_MOST_SCALARS, _MOST_STEPS = 120_000, 1024
 _LEAST_CALLS = 3
 # Roughly in instructions, as vectorize.py counts: the call of a kernel and the set-up of its loops.
 _CALL_COST = 30
@@ -37,7 +37,9 @@ def merge_small_steps(plan: Plan) -> Plan:
 def _in_sequence(sequence: Sequence[Step], live: Live, options: Options) -> tuple[Step, ...]:
     backwards: list[Step] = []
     for run, state in reversed(list(_runs(sequence))):
-        merged = _merged(run, state, live, options) if state and state.calls >= _LEAST_CALLS else None
+        merged = (
+            _merged(run, state, live, options) if state and state.calls >= _LEAST_CALLS else None
+        )
         if merged:
             backwards.append(merged)
             live = liveness.before(run, live)
@@ -49,7 +51,9 @@ def _in_sequence(sequence: Sequence[Step], live: Live, options: Options) -> tupl
 
 def _inside(step: Step, live: Live, options: Options) -> Step:
     if isinstance(step, steps.Conditional):
-        return dataclasses.replace(step, branches=tuple(_in_sequence(b, live, options) for b in step.branches))
+        return dataclasses.replace(
+            step, branches=tuple(_in_sequence(b, live, options) for b in step.branches)
+        )
     if not isinstance(step, steps.CountedLoop | steps.WhileLoop):
         return step
     live = liveness.around_loop(step, live)
@@ -98,7 +102,9 @@ def _merged(run: list[Step], state: Interpreter, live: Live, options: Options) -
     lanes = options.target.vector_bytes // 4
     if cost >= sum(times * _cost_of_step(step, lanes) for step, times in walk(run) if times):
         return None
-    first, *others = (step.origin for step, _ in walk(run) if not isinstance(step, steps.CountedLoop))
+    first, *others = (
+        step.origin for step, _ in walk(run) if not isinstance(step, steps.CountedLoop)
+    )
     return steps.StraightLine(
         origin=first,
         fused=tuple(others),
@@ -115,16 +121,27 @@ def _outputs(memory: Memory, live: Live) -> Iterator[vectorize.Output]:
             is_early = not any(buffer.overlaps(each) for each in memory.inputs)
             yield vectorize.Output(memory.number_of(buffer), values, offsets, None, is_early)
     for update in memory.updates:
-        values, offsets = (in_memory_order(a, update.buffer.major_to_minor) for a in (update.values, update.offsets))
-        yield vectorize.Output(memory.number_of(update.buffer), values, offsets, update.start, False)
+        values, offsets = (
+            in_memory_order(a, update.buffer.major_to_minor)
+            for a in (update.values, update.offsets)
+        )
+        yield vectorize.Output(
+            memory.number_of(update.buffer), values, offsets, update.start, False
+        )
 
 
 def _cost_of_step(step: Step, lanes: int) -> float:
     match step:
         case steps.Factorization():
-            return 4 * _CALL_COST + 3 * step.arguments[0].shape[-1] * math.prod(step.results[0].shape)
+            return 4 * _CALL_COST + 3 * step.arguments[0].shape[-1] * math.prod(
+                step.results[0].shape
+            )
         case steps.Kernel():
-            return _CALL_COST + sum(_cost_of_operation(each, lanes) for each in step.origin.operation.walk())
+            return _CALL_COST + sum(
+                _cost_of_operation(each, lanes) for each in step.origin.operation.walk()
+            )
+        case steps.Matmul():
+            return 8 * _CALL_COST + _cost_of_operation(step.origin.operation, lanes)
         case steps.Copy():
             return 2 + step.result.size / 16
     return 2
@@ -142,6 +159,10 @@ def _cost_of_operation(operation: Operation, lanes: int) -> float:
         return math.prod(operation.operands[0].shape)
     if operation.opcode in interpreter.ELEMENTWISE:
         is_libm = vectorize.calls_libm(operation.opcode, operation.dtype)
-        return vectorize.cost_of_opcode(operation.opcode, operation.dtype) * size / (1 if is_libm else max(at_once, 1))
+        return (
+            vectorize.cost_of_opcode(operation.opcode, operation.dtype)
+            * size
+            / (1 if is_libm else max(at_once, 1))
+        )
     is_touched = operation.opcode in ("concatenate", "fusion", "gather", "pad")
-    return min(size, interpreter.MOST_ELEMENTS) / max(at_once, 1) if is_touched else 0
+    return min(size, MOST_ELEMENTS) / max(at_once, 1) if is_touched else 0

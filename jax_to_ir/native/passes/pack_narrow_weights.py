@@ -40,7 +40,11 @@ def pack_narrow_weights(plan: Plan) -> Plan:
 def _packing_in_each_call(entry: EntryPoint, plan: Plan) -> EntryPoint:
     """The rest share one allocation, since a GEMM needs the workspace for itself."""
     alone, target = Plan(plan.options, (entry,)), plan.options.target
-    sizes = [_packed_size(g, g.narrow, target) for g in alone.steps_of(Gemm) if g.narrow and not g.is_packed]
+    sizes = [
+        _packed_size(g, g.narrow, target)
+        for g in alone.steps_of(Gemm)
+        if g.narrow and not g.is_packed
+    ]
     if not sizes:
         return entry
     allocation = Allocation(-1, max(sizes))
@@ -80,7 +84,9 @@ def _packed_constant(gemm: Gemm, narrow: NarrowWeights, target: Target) -> tuple
     if encoding in ("s8", "u8") and (narrow.group_size == k or narrow.group_size % 8 == 0):
         values = weights.view(np.int8) if encoding == "s8" else weights
         least, most = values.min(), values.max()
-        encoding = "s4" if least >= -8 and most < 8 else "u4" if least >= 0 and most < 16 else encoding
+        encoding = (
+            "s4" if least >= -8 and most < 8 else "u4" if least >= 0 and most < 16 else encoding
+        )
     bits = bits_of(encoding)
     rows = np.zeros((-(-k * bits // 32), gemm.shape.n), np.uint32)
     for position in range(32 // bits):

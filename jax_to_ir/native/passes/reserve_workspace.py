@@ -11,8 +11,8 @@ from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import (
     Attention,
     Convolution,
-    Factorization,
     Eigh,
+    Factorization,
     Fft,
     Gemm,
     Int8Matmul,
@@ -39,18 +39,24 @@ def _reserve(step: Step, options: Options) -> Step:
         case Convolution(winograd_blocks=(tiles, depth, columns), workspace=None):
             channels = step.windows.input_channels
             floats = 16 * (tiles * (channels + columns) + depth * columns + 48) + channels
-            return _reserve(dataclasses.replace(step, workspace=_for_each_thread(floats, options)), options)
+            return _reserve(
+                dataclasses.replace(step, workspace=_for_each_thread(floats, options)), options
+            )
         case Attention(is_by_rows=True):
             return dataclasses.replace(step, workspace=_for_each_thread(step.shape.keys, options))
         case Attention(shape=shape):
             queries, keys = blocks = _attention_blocks(options)
             floats = queries * (shape.depth + keys + 3 * shape.value_depth + 6)
             floats += shape.keys * shape.value_depth
-            return dataclasses.replace(step, blocks=blocks, workspace=_for_each_thread(floats, options))
+            return dataclasses.replace(
+                step, blocks=blocks, workspace=_for_each_thread(floats, options)
+            )
         case Factorization(reflectors=int(block)):
             matrix = step.results[0]
             m, n = matrix.shape[-2:]
-            return dataclasses.replace(step, workspace=workspace(matrix.width * block * (m + 3 * n + block)))
+            return dataclasses.replace(
+                step, workspace=workspace(matrix.width * block * (m + 3 * n + block))
+            )
         case Convolution():
             has_many_channels = step.windows.input_channels >= 8 * step.windows.groups
             longest = LONGEST_PLAIN_SUM if has_many_channels else LONGEST_PLAIN_WINDOW
@@ -88,7 +94,7 @@ def _for_each_thread(floats: int, options: Options) -> Buffer:
 
 
 def _attention_blocks(options: Options) -> tuple[int, int]:
-    """Of queries and keys. Their scores fit the first-level cache, or the little RAM of bare metal."""
+    """Of queries and keys. Their scores fit the first-level cache, or the RAM of bare metal."""
     return (options.target.panel_bytes // 4, 32) if options.target.is_bare_metal else (64, 128)
 
 
@@ -100,8 +106,8 @@ def _for_fft(step: Fft, options: Options) -> tuple[Buffer, ...]:
     sizes = [
         2 * max(options.target.vector_bytes, 16) * max(max(p.rows, p.columns) for p in plans),
         width * max(plan.rows * plan.columns * (plan.columns > 1) for plan in plans),
-        max(axis.filter.size if axis.filter else 0 for axis in step.axes),
-        width * step.axes[2].length * is_odd,
+        max(axis.filter.size * axis.lines_at_once if axis.filter else 0 for axis in step.axes),
+        width * step.axes[2].length * step.axes[2].lines_at_once * is_odd,
         step.source.size // step.batch * has_more_axes,
     ]
     offsets = itertools.accumulate(map(aligned, sizes), initial=0)

@@ -37,8 +37,8 @@ def _suits_microkernels(matmul: Matmul, target: Target) -> bool:
         return matmuls.fills_microkernels(m, 2 * n, 2 * k)
     if matmul.result.dtype not in ("f32", "f64"):
         return False
-    if m == 1:  # XLA's is slow with few columns, above all when they do not fill its vectors.
-        return is_worth_packing(matmul, target) and 2 <= n <= 32 and k >= (128 if n % 8 else 256)
+    if m == 1:
+        return is_worth_packing(matmul, target) and matmuls.is_narrow_matvec(m, n, k)
     return matmuls.fills_microkernels(m, n, k)
 
 

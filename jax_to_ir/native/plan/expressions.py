@@ -1,4 +1,4 @@
-"""Elementwise code that rules_jax compiles itself, as graphs of operations on scalars or vectors."""
+"""Elementwise code that we compile ourselves, as graphs of operations on scalars or vectors."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -92,7 +92,11 @@ class TileFunction:
             if node.opcode == "sum" or after_sum.intersection(node.operands):
                 after_sum.add(node)
         opcodes = {node.opcode for node in after_sum}
-        return "select" in opcodes and opcodes <= _KEEP_A_NAN and all(n.dtype == "f32" for n in after_sum)
+        return (
+            "select" in opcodes
+            and opcodes <= _KEEP_A_NAN
+            and all(n.dtype == "f32" for n in after_sum)
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -107,7 +111,7 @@ class Place:
 class Code:
     """Straight-line code.
 
-    A `load` or a `store` has a Place as its detail, and the first operand of a `store` is its value.
+    A `load` or a `store` has a Place as its detail, and a `store` its value as its first operand.
     A `gather` has, for each of its lanes, the number of an operand and a lane of that."""
 
     # These stores touch nothing that the step reads.

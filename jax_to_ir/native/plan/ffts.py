@@ -11,23 +11,26 @@ from jax_to_ir.native.plan.steps import Fft, FftAxis, FftPlan, Origin
 
 Array = np.ndarray[Any, Any]
 
-# kMaxRadix of cc_consumer/native/kernels/microkernels/fft.h. Bluestein's algorithm is faster beyond.
+# kMaxRadix of kernels/microkernels/fft.h, beyond which Bluestein's algorithm is faster.
 _MAX_RADIX = 61
 # Several lines at once fill the vectors, unless they are this few or overflow the cache.
 _LEAST_LINES, _MOST_ROWS = 4, 2048
+# As many as the widest vector holds.
+_LINES_AT_ONCE = 8
 # A shorter line is not worth cutting into a matrix.
 _LEAST_MATRIX = 32
 
 
-def of_arrays(origin: Origin, kind: str, lengths: tuple[int, ...], source: Buffer, result: Buffer) -> Fft:
+def of_arrays(
+    origin: Origin, kind: str, lengths: tuple[int, ...], source: Buffer, result: Buffer
+) -> Fft:
     dtype = "c128" if source.dtype in ("f64", "c128") else "c64"
     batch = math.prod(source.shape[: -len(lengths)])
     *outer, last = (1, 1, *lengths)[-3:]
     is_real = kind in ("rfft", "irfft")
     is_halved = is_real and last % 2 == 0
     width = last // 2 + 1 if is_real else last
-    # The real rows of an odd length go one at a time.
-    rows = 1 if is_real and not is_halved else batch * math.prod(outer)
+    rows = batch * math.prod(outer)
     return Fft(
         origin=origin,
         kind=kind,
@@ -45,16 +48,17 @@ def of_arrays(origin: Origin, kind: str, lengths: tuple[int, ...], source: Buffe
 
 @functools.lru_cache(maxsize=16)
 def _axis(length: int, lines: int, dtype: str) -> FftAxis:
+    at_once = min(lines, _LINES_AT_ONCE) if length <= _MOST_ROWS else 1
     if _is_product_of_primes_up_to(_MAX_RADIX, length):
-        return FftAxis(length, _plan(length, lines, dtype))
+        return FftAxis(length, at_once, _plan(length, lines, dtype))
     size = 2 * length - 1
-    size += -size % 16
-    while not _is_product_of_primes_up_to(5, size):
-        size += 16
+    size += -size % 4
+    while not _is_product_of_primes_up_to(7, size):
+        size += 4
     chirp = _turns(np.arange(length) ** 2 % (2 * length), 2 * length)
     wrapped = np.concatenate([chirp, np.zeros(size - 2 * length + 1), chirp[:0:-1]]).conj()
     tables = _table(chirp, dtype), _table(np.fft.fft(wrapped), dtype)
-    return FftAxis(length, _plan(size, 1, dtype), *tables)
+    return FftAxis(length, at_once, _plan(size, at_once, dtype), *tables)
 
 
 def _plan(length: int, lines: int, dtype: str) -> FftPlan:
@@ -66,13 +70,15 @@ def _plan(length: int, lines: int, dtype: str) -> FftPlan:
     if columns == 1:
         return FftPlan(rows, 1, _roots(rows, dtype))
     twiddles = _turns(np.outer(np.arange(rows), np.arange(columns)), length)
-    return FftPlan(rows, columns, _roots(rows, dtype), _roots(columns, dtype), _table(twiddles, dtype))
+    return FftPlan(
+        rows, columns, _roots(rows, dtype), _roots(columns, dtype), _table(twiddles, dtype)
+    )
 
 
 def _vectors_of_work(columns: int, rows: int) -> float:
     """A vector holds about four lines, and is less use once a line overflows the cache."""
     work = -(-columns // 4) * rows + -(-rows // 4) * columns
-    return work * max(1, rows / 256) ** 0.25
+    return work * math.pow(max(1, rows / 256), 0.25)
 
 
 def _is_product_of_primes_up_to(largest: int, number: int) -> bool:

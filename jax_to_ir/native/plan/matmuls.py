@@ -16,13 +16,17 @@ from jax_to_ir.native.plan.steps import (
     UnsupportedError,
 )
 
-
 # A smaller matmul is faster in XLA's kernel than the set-up of the microkernels.
 LEAST_ROWS, LEAST_COLUMNS, LEAST_MULTIPLICATIONS = 4, 8, 8192
 
 
 def fills_microkernels(m: int, n: int, k: int) -> bool:
     return m >= LEAST_ROWS and n >= LEAST_COLUMNS and m * n * k >= LEAST_MULTIPLICATIONS
+
+
+def is_narrow_matvec(m: int, n: int, k: int) -> bool:
+    """XLA's kernel is slow with few columns, above all when they do not fill its vectors."""
+    return m == 1 and 2 <= n <= 32 and k >= (128 if n % 8 else 256)
 
 
 def merged_axes(buffer: Buffer, *groups: Sequence[int]) -> list[tuple[int, int]]:

@@ -72,7 +72,11 @@ class Operation:
     def compares_totally(self) -> bool:
         """Whether it orders floats by their bits, as a sort does."""
         order = self.attributes.get("comparison_type"), self.attributes.get("comparison_order")
-        return self.opcode == "compare" and self.operands[0].dtype[0] in "bf" and bool({"TOTALORDER", "TOTAL"} & {*order})
+        return (
+            self.opcode == "compare"
+            and self.operands[0].dtype[0] in "bf"
+            and bool({"TOTALORDER", "TOTAL"} & {*order})
+        )
 
     @property
     def reducer(self) -> str | None:

@@ -136,12 +136,12 @@ class Epilogue(Part):
 
 @dataclasses.dataclass(frozen=True)
 class NarrowWeights(Part):
-    """Says that a GEMM's right side is stored in under 32 bits, as (weight - zero_point) * scale."""
+    """A GEMM's right side of under 32 bits, which stands for (weight - zero_point) * scale."""
 
     # "s8", "u8", "s4", "u4" or "bf16". Until they are packed, 4 bits may each have a byte.
     encoding: str
     group_size: int
-    # Each is [k / group_size, n], in f32.
+    # Each is f32 panels of k / group_size rows.
     scales: Buffer | None = None
     zero_points: Buffer | None = None
 
@@ -246,7 +246,7 @@ class Softmax(Step):
 
 @dataclasses.dataclass(frozen=True)
 class AttentionStrides:
-    """This and the next two have the fields that cc_consumer/native/kernels/attention.h explains."""
+    """This and the next two have the fields that kernels/attention.h explains."""
 
     query: int
     key: int
@@ -364,6 +364,7 @@ class FftPlan(Part):
 @dataclasses.dataclass(frozen=True)
 class FftAxis(Part):
     length: int
+    lines_at_once: int
     plan: FftPlan
     chirp: Buffer | None = None
     filter: Buffer | None = None

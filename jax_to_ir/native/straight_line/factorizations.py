@@ -12,7 +12,9 @@ MOST_ROWS = {"potrf": 12, "trsm": 12, "getrf": 6}
 def results_of(scalars: Scalars, step: Factorization, arguments: list[Array]) -> list[Array]:
     """All the matrices of a batch are taken together, along the first axes."""
     matrix, dtype = arguments[0], step.arguments[0].dtype
-    if not 0 < max(matrix.shape[-2:]) <= MOST_ROWS.get(step.routine, 0) or not all(a.size for a in arguments):
+    if not 0 < max(matrix.shape[-2:]) <= MOST_ROWS.get(step.routine, 0) or not all(
+        a.size for a in arguments
+    ):
         raise UnsuitableError
     if step.routine == "getrf":
         return _lu(scalars, matrix.copy(), dtype)
@@ -29,7 +31,9 @@ def results_of(scalars: Scalars, step: Factorization, arguments: list[Array]) ->
         matrix, solution = matrix[..., ::-1, ::-1], solution[..., ::-1, :]
     for j in range(matrix.shape[-1]):
         if step.options["diag"] != "U":
-            solution[..., j, :] = scalars.apply("divide", solution[..., j, :], matrix[..., j, j, None])
+            solution[..., j, :] = scalars.apply(
+                "divide", solution[..., j, :], matrix[..., j, j, None]
+            )
         below = solution[..., j + 1 :, :]
         _subtract_outer_product(scalars, below, matrix[..., j + 1 :, j], solution[..., j, :])
     return [sides]
@@ -41,7 +45,9 @@ def _subtract_outer_product(scalars: Scalars, block: Array, column: Array, row: 
 
 
 def _note_failure(scalars: Scalars, info: Array, has_failed: Array, j: int) -> Array:
-    is_first = scalars.apply("and", has_failed, scalars.compare(info, "EQ", scalars.constant(0, "s32")))
+    is_first = scalars.apply(
+        "and", has_failed, scalars.compare(info, "EQ", scalars.constant(0, "s32"))
+    )
     return scalars.apply("select", is_first, scalars.constant(j + 1, "s32"), info)
 
 
@@ -54,7 +60,9 @@ def _cholesky(scalars: Scalars, a: Array, dtype: str) -> tuple[Array, Array]:
         a[..., j, j] = scalars.apply("sqrt", a[..., j, j])
         a[..., j + 1 :, j] = scalars.apply("divide", a[..., j + 1 :, j], a[..., j, j, None])
         for k in range(j + 1, a.shape[-1]):
-            _subtract_outer_product(scalars, a[..., k:, k : k + 1], a[..., k:, j], a[..., k : k + 1, j])
+            _subtract_outer_product(
+                scalars, a[..., k:, k : k + 1], a[..., k:, j], a[..., k : k + 1, j]
+            )
     return a, info
 
 
@@ -63,7 +71,10 @@ def _lu(scalars: Scalars, a: Array, dtype: str) -> list[Array]:
     info = np.full(a.shape[:-2], scalars.constant(0, "s32"))
     pivots = np.zeros((*a.shape[:-2], min(rows, columns)), int)
     for j in range(min(rows, columns)):
-        pivot, largest = np.asarray(scalars.constant(j + 1, "s32")), scalars.apply("abs", a[..., j, j])
+        pivot, largest = (
+            np.asarray(scalars.constant(j + 1, "s32")),
+            scalars.apply("abs", a[..., j, j]),
+        )
         for i in range(j + 1, rows):
             size = scalars.apply("abs", a[..., i, j])
             is_larger = scalars.compare(size, "GT", largest)
@@ -78,5 +89,7 @@ def _lu(scalars: Scalars, a: Array, dtype: str) -> list[Array]:
         info = _note_failure(scalars, info, is_zero, j)
         divisor = scalars.apply("select", is_zero, scalars.constant(1, dtype), a[..., j, j])
         a[..., j + 1 :, j] = scalars.apply("divide", a[..., j + 1 :, j], divisor[..., None])
-        _subtract_outer_product(scalars, a[..., j + 1 :, j + 1 :], a[..., j + 1 :, j], a[..., j, j + 1 :])
+        _subtract_outer_product(
+            scalars, a[..., j + 1 :, j + 1 :], a[..., j + 1 :, j], a[..., j, j + 1 :]
+        )
     return [a, pivots, info]

@@ -15,7 +15,9 @@ from jax_to_ir.native.straight_line.scalars import Array, Scalars, UnsuitableErr
 _MOST_SELECTS = 512
 
 
-def dynamic_slice(memory: Memory, source: Value, starts: Sequence[int], sizes: tuple[int, ...]) -> Array:
+def dynamic_slice(
+    memory: Memory, source: Value, starts: Sequence[int], sizes: tuple[int, ...]
+) -> Array:
     scalars = memory.scalars
     if isinstance(source, Stored):
         return memory.load(source.buffer, *_block_in(scalars, source.buffer, starts, sizes))
@@ -24,19 +26,27 @@ def dynamic_slice(memory: Memory, source: Value, starts: Sequence[int], sizes: t
         (_, first), *others = _choices(scalars, start, result.shape[axis] - size, result.size)
         whole, result = result, result.take(range(first, first + size), axis)
         for is_chosen, at in others:
-            result = scalars.apply("select", is_chosen, whole.take(range(at, at + size), axis), result)
+            result = scalars.apply(
+                "select", is_chosen, whole.take(range(at, at + size), axis), result
+            )
     return result
 
 
-def dynamic_update_slice(memory: Memory, source: Value, update: Array, starts: Sequence[int], is_in_place: bool) -> Array | Update:
+def dynamic_update_slice(
+    memory: Memory, source: Value, update: Array, starts: Sequence[int], is_in_place: bool
+) -> Array | Update:
     scalars = memory.scalars
     if isinstance(source, Stored) and is_in_place:
-        return Update(source.buffer, *_block_in(scalars, source.buffer, starts, update.shape), update)
+        return Update(
+            source.buffer, *_block_in(scalars, source.buffer, starts, update.shape), update
+        )
 
     def updated(whole: Array, corner: list[int]) -> Array:
         if (axis := len(corner)) == whole.ndim:
             result = whole.copy()
-            result[tuple(slice(a, a + n) for a, n in zip(corner, update.shape, strict=True))] = update
+            result[tuple(slice(a, a + n) for a, n in zip(corner, update.shape, strict=True))] = (
+                update
+            )
             return result
         slack = whole.shape[axis] - update.shape[axis]
         (_, first), *others = _choices(scalars, starts[axis], slack, whole.size)
@@ -54,8 +64,13 @@ def gather(memory: Memory, operation: Operation, source: Value, indices: Array) 
     window_axes = numbers.get("offset_dims", [])
     result = np.zeros(operation.shape, int)
     by_window = np.moveaxis(result, window_axes, range(-len(window_axes), 0))
-    batching = numbers.get("operand_batching_dims", []), numbers.get("start_indices_batching_dims", [])
-    for position, starts in _starts(memory.scalars, indices, len(sizes), numbers, "start_index_map", *batching):
+    batching = (
+        numbers.get("operand_batching_dims", []),
+        numbers.get("start_indices_batching_dims", []),
+    )
+    for position, starts in _starts(
+        memory.scalars, indices, len(sizes), numbers, "start_index_map", *batching
+    ):
         block = dynamic_slice(memory, source, starts, sizes)
         by_window[position] = block.reshape(by_window.shape[len(position) :])
     return result
@@ -72,13 +87,18 @@ def scatter(
     source, indices, updates = arrays
     window_axes = numbers.get("update_window_dims", [])
     by_window = np.moveaxis(updates, window_axes, range(-len(window_axes), 0))
-    batching = numbers.get("input_batching_dims", []), numbers.get("scatter_indices_batching_dims", [])
+    batching = (
+        numbers.get("input_batching_dims", []),
+        numbers.get("scatter_indices_batching_dims", []),
+    )
     missing = sorted([*numbers.get("inserted_window_dims", []), *batching[0]])
     result = source.copy()
-    for position, starts in _starts(scalars, indices, source.ndim, numbers, "scatter_dims_to_operand_dims", *batching):
+    for position, starts in _starts(
+        scalars, indices, source.ndim, numbers, "scatter_dims_to_operand_dims", *batching
+    ):
         if not all(start in scalars.values for start in starts):
             raise UnsuitableError
-        update = np.expand_dims(by_window[position], missing)
+        update = np.expand_dims(by_window[position], tuple(missing))
         corner = [int(scalars.values[start]) for start in starts]
         spans = list(zip(corner, update.shape, source.shape, strict=True))
         if all(0 <= at <= whole - size for at, size, whole in spans):  # XLA drops the others.
@@ -98,11 +118,15 @@ def _starts(
 ) -> Iterator[tuple[tuple[int, ...], list[int]]]:
     """Each position among the indices, and where its block starts along each axis."""
     vector_axis = numbers.get("index_vector_dim", 0)
-    vectors = indices[..., None] if vector_axis == indices.ndim else np.moveaxis(indices, vector_axis, -1)
+    vectors = (
+        indices[..., None] if vector_axis == indices.ndim else np.moveaxis(indices, vector_axis, -1)
+    )
     for position in np.ndindex(vectors.shape[:-1]):
         starts = dict(zip(numbers.get(key_of_axes, []), vectors[position].tolist(), strict=True))
         for axis, of_indices in zip(batch_axes, batch_axes_of_indices, strict=True):
-            starts[axis] = scalars.constant(position[of_indices - (of_indices > vector_axis)], "s32")
+            starts[axis] = scalars.constant(
+                position[of_indices - (of_indices > vector_axis)], "s32"
+            )
         yield position, [starts.get(axis, scalars.constant(0, "s32")) for axis in range(rank)]
 
 
@@ -125,7 +149,9 @@ def _choices(scalars: Scalars, start: int, slack: int, elements: int) -> list[tu
         return [(None, int(scalars.values[start]))]
     if slack * elements > _MOST_SELECTS:
         raise UnsuitableError
-    return [(scalars.compare(start, "EQ", scalars.constant(at, "s32")), at) for at in range(slack + 1)]
+    return [
+        (scalars.compare(start, "EQ", scalars.constant(at, "s32")), at) for at in range(slack + 1)
+    ]
 
 
 def _block_in(

@@ -1,12 +1,14 @@
 """Runs steps on arrays of scalars, which leaves the graph of all that they compute."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from jax_to_ir.native.plan import expressions, steps
+from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.straight_line import factorizations, indexing
 from jax_to_ir.native.straight_line.memory import (
@@ -49,12 +51,16 @@ class Interpreter:
         memory = self.memory
         self.calls += 1
         match step:
-            case steps.Kernel(results=(result,)) if len(step.arguments) == len(step.origin.operation.operands):
-                self._result = result
+            case steps.Kernel(results=(result,)) if len(step.arguments) == len(
+                step.origin.operation.operands
+            ):
                 arguments = [memory.read(argument) for argument in step.arguments]
-                memory.write(result, self._apply(step.origin.operation, arguments, is_result=True))
+                memory.write(result, self._apply(step.origin.operation, arguments, result))
             case steps.Copy():
                 memory.write(step.result, memory.read(step.source))
+            case steps.Matmul(origin=steps.Origin(operation=Operation(opcode="dot") as dot)):
+                lhs, rhs = (memory.elements(memory.read(side)) for side in (step.lhs, step.rhs))
+                memory.write(step.result, self._apply(dot, [lhs, rhs], None))
             case steps.Factorization():
                 arrays = [memory.elements(memory.read(argument)) for argument in step.arguments]
                 results = factorizations.results_of(memory.scalars, step, arrays)
@@ -66,32 +72,44 @@ class Interpreter:
             case _:
                 raise UnsuitableError
 
-    def _evaluate(self, body: Sequence[Operation], arguments: Sequence[Value], is_result: bool = False) -> Value:
+    def _evaluate(
+        self, body: Sequence[Operation], arguments: Sequence[Value], destination: Buffer | None
+    ) -> Value:
         values: dict[Operation, Value] = {}
         for each in body:
             if each.parameter is not None:
                 values[each] = arguments[each.parameter]
             else:
                 operands = [values[operand] for operand in each.operands]
-                values[each] = self._apply(each, operands, is_result and each is body[-1])
+                values[each] = self._apply(
+                    each, operands, destination if each is body[-1] else None
+                )
         return values[body[-1]]
 
-    def _apply(self, operation: Operation, operands: list[Value], is_result: bool) -> Value:
+    def _apply(
+        self, operation: Operation, operands: Sequence[Value], destination: Buffer | None
+    ) -> Value:
+        """`destination` is where the step writes this value, if it is the step's result."""
         memory, opcode = self.memory, operation.opcode
         if operation.dtype not in expressions.OPCODES or opcode not in OPCODES:
             raise UnsuitableError
         if opcode == "fusion":
-            return self._evaluate(operation.computations[0], operands, is_result)
+            return self._evaluate(operation.computations[0], operands, destination)
         source = operands[0] if operands else None
         if opcode == "bitcast" and operation.dtype != operation.operands[0].dtype:
             raise UnsuitableError
         if opcode == "bitcast" and isinstance(source, Stored):
-            layout = {"shape": operation.shape, "major_to_minor": operation.major_to_minor}
-            return Stored(dataclasses.replace(source.buffer, **layout))  # type: ignore[arg-type]
+            return Stored(
+                dataclasses.replace(
+                    source.buffer, shape=operation.shape, major_to_minor=operation.major_to_minor
+                )
+            )
         if opcode == "dynamic-update-slice":
             update, *starts = map(memory.elements, operands[1:])
-            is_in_place = is_result and source == Stored(self._result) if isinstance(source, Stored) else False
-            return indexing.dynamic_update_slice(memory, operands[0], update, list(map(int, starts)), is_in_place)
+            is_in_place = isinstance(source, Stored) and source.buffer == destination
+            return indexing.dynamic_update_slice(
+                memory, operands[0], update, list(map(int, starts)), is_in_place
+            )
         if math.prod(operation.shape) > MOST_ELEMENTS:
             raise UnsuitableError
         result = np.asarray(self._array(operation, operands))
@@ -99,7 +117,7 @@ class Interpreter:
             self.matrices.append(in_memory_order(result, operation.major_to_minor))
         return result
 
-    def _array(self, operation: Operation, operands: list[Value]) -> Array:
+    def _array(self, operation: Operation, operands: Sequence[Value]) -> Array:
         memory, shape = self.memory, operation.shape
         match operation.opcode:
             case "dynamic-slice":
@@ -142,7 +160,9 @@ class Interpreter:
             case "pad":
                 return _padded(operation, *arrays)
             case "clamp":
-                return scalars.apply("minimum", scalars.apply("maximum", arrays[1], arrays[0]), arrays[2])
+                return scalars.apply(
+                    "minimum", scalars.apply("maximum", arrays[1], arrays[0]), arrays[2]
+                )
             case "dot":
                 return self._dot(operation, *arrays)
             case "reduce":
@@ -155,7 +175,9 @@ class Interpreter:
                     total = self._combine(operation, total, np.asarray(term))
                 return total
             case "scatter" if len(arrays) == 3:
-                return indexing.scatter(self.memory, operation, arrays, lambda a, b: self._combine(operation, a, b))
+                return indexing.scatter(
+                    self.memory, operation, arrays, lambda a, b: self._combine(operation, a, b)
+                )
             case opcode if opcode in ELEMENTWISE and not operation.compares_totally:
                 if operation.operands[-1].shape != shape:  # A bitcast-convert to another width.
                     raise UnsuitableError
@@ -180,21 +202,25 @@ class Interpreter:
             sizes = [math.prod(side.shape[axis] for axis in group) for group in (summed, batch)]
             return np.moveaxis(side, summed + batch, range(len(summed + batch))).reshape(*sizes, -1)
 
-        if not lhs.size or not rhs.size or any(o.dtype != operation.dtype for o in operation.operands):
+        if (
+            not lhs.size
+            or not rhs.size
+            or any(o.dtype != operation.dtype for o in operation.operands)
+        ):
             raise UnsuitableError
         left = by_term(lhs, axes.lhs_batch, axes.lhs_contracting)
         right = by_term(rhs, axes.rhs_batch, axes.rhs_contracting)
         if len(left) * math.prod(operation.shape) > MOST_PRODUCTS:
             raise UnsuitableError
         products = scalars.apply("multiply", left[..., :, None], right[..., None, :])
-        total = None
-        for first in range(0, len(products), _RUN_LENGTH):
-            # A sum starts from 0, so that of negative zeros is positive.
-            run = np.asarray(scalars.constant(0, operation.dtype))
-            for product in products[first : first + _RUN_LENGTH]:
-                run = scalars.apply("add", run, product)
-            total = run if total is None else scalars.apply("add", total, run)
-        return np.reshape(total, operation.shape)
+        # A sum starts from 0, so that of negative zeros is positive.
+        add, zero = (
+            functools.partial(scalars.apply, "add"),
+            np.asarray(scalars.constant(0, operation.dtype)),
+        )
+        starts = range(0, len(products), _RUN_LENGTH)
+        runs = (functools.reduce(add, products[i : i + _RUN_LENGTH], zero) for i in starts)
+        return functools.reduce(add, runs).reshape(operation.shape)
 
 
 def _padded(operation: Operation, array: Array, filler: Array) -> Array:

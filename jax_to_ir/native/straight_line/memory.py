@@ -6,9 +6,9 @@ import math
 import numpy as np
 
 from jax_to_ir.native.plan.buffers import Buffer
-from jax_to_ir.signature.dtypes import to_numpy
 from jax_to_ir.native.plan.expressions import OPCODES, Place
 from jax_to_ir.native.straight_line.scalars import Array, Scalar, Scalars, UnsuitableError
+from jax_to_ir.signature.dtypes import to_numpy
 
 # The most elements of an array that is taken apart into scalars.
 MOST_ELEMENTS = 1024
@@ -39,8 +39,12 @@ def in_memory_order(array: Array, major_to_minor: tuple[int, ...]) -> Array:
     return array.transpose(major_to_minor)
 
 
-def from_memory_order(flat: Array, shape: tuple[int, ...], major_to_minor: tuple[int, ...]) -> Array:
-    return flat.reshape([shape[axis] for axis in major_to_minor]).transpose(np.argsort(major_to_minor))
+def from_memory_order(
+    flat: Array, shape: tuple[int, ...], major_to_minor: tuple[int, ...]
+) -> Array:
+    return flat.reshape([shape[axis] for axis in major_to_minor]).transpose(
+        np.argsort(major_to_minor)
+    )
 
 
 def offsets_of(buffer: Buffer, shape: tuple[int, ...]) -> Array:
@@ -67,14 +71,19 @@ class Memory:
         return Memory(self.scalars, self.buffers, [*self.inputs], {**self.written}, [*self.updates])
 
     def number_of(self, buffer: Buffer) -> int:
-        return self.buffers.setdefault(Buffer(buffer.storage, buffer.offset, buffer.size), len(self.buffers))
+        return self.buffers.setdefault(
+            Buffer(buffer.storage, buffer.offset, buffer.size), len(self.buffers)
+        )
 
     def read(self, buffer: Buffer) -> Array | Stored:
         if buffer.dtype not in OPCODES or any(u.buffer.overlaps(buffer) for u in self.updates):
             raise UnsuitableError
         for earlier, values in self.written.items():
             if earlier.overlaps(buffer):
-                if not earlier.starts_at(buffer) or (earlier.size, earlier.dtype) != (buffer.size, buffer.dtype):
+                if not earlier.starts_at(buffer) or (earlier.size, earlier.dtype) != (
+                    buffer.size,
+                    buffer.dtype,
+                ):
                     raise UnsuitableError
                 return from_memory_order(values, buffer.shape, buffer.major_to_minor)
         if buffer not in self.inputs:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from jax_to_ir.native.plan import expressions
-from jax_to_ir.signature.dtypes import to_numpy
 from jax_to_ir.native.plan.expressions import Node
+from jax_to_ir.signature.dtypes import to_numpy
 
 Lane = tuple[Node, int]
 
@@ -33,7 +33,9 @@ class Nodes:
         # The value that all the lanes of a float constant have, if they have the same.
         self._uniform: dict[Node, float] = {}
 
-    def make(self, opcode: str, dtype: str, operands: tuple[Node, ...], detail: Any, lanes: int) -> Node:
+    def make(
+        self, opcode: str, dtype: str, operands: tuple[Node, ...], detail: Any, lanes: int
+    ) -> Node:
         if opcode in _COMMUTATIVE and self._numbers[operands[0]] > self._numbers[operands[1]]:
             operands = operands[::-1]
         key = (opcode, dtype, operands, detail, lanes)
@@ -62,9 +64,13 @@ class Nodes:
         detail = tuple((sources.index(node), lane) for node, lane in lanes)
         return self.make("gather", dtype, sources, detail, len(lanes))
 
-    def apply(self, opcode: str, dtype: str, operands: tuple[Node, ...], detail: Any, may_be_inexact: bool) -> Node:
+    def apply(
+        self, opcode: str, dtype: str, operands: tuple[Node, ...], detail: Any, may_be_inexact: bool
+    ) -> Node:
         """`may_be_inexact` says that an operand could be a zero of the wrong sign."""
-        node = self._simplified(opcode, operands) or self.make(opcode, dtype, operands, detail, operands[-1].lanes)
+        node = self._simplified(opcode, operands) or self.make(
+            opcode, dtype, operands, detail, operands[-1].lanes
+        )
         if may_be_inexact and self._skips_zeros:
             self._guard_sign(opcode, operands, node)
         return node
@@ -103,7 +109,10 @@ class Nodes:
         is_spread = node.opcode == "gather" and all(each.lanes == 1 for each in node.operands)
         for each in node.operands if is_spread else (node,):
             is_constant = each.opcode == "constant"
-            if not is_constant or not np.isfinite(np.frombuffer(each.detail, to_numpy(each.dtype))).all():
+            if (
+                not is_constant
+                or not np.isfinite(np.frombuffer(each.detail, to_numpy(each.dtype))).all()
+            ):
                 self.guards[each] = None
 
     def _guard_sign(self, opcode: str, operands: tuple[Node, ...], result: Node) -> None:
@@ -133,7 +142,7 @@ def fewest_checks(guards: Sequence[Node], results: Sequence[Node]) -> list[Node]
     order = expressions.in_order([*results, *guards])
 
     def checks_beside(first: Sequence[Node]) -> list[Node]:
-        checks, implied, needed = dict.fromkeys(first), set(), set(guards)
+        checks, implied, needed = dict.fromkeys(first), set[Node](), set(guards)
         for node in reversed(order):
             if node in needed and node not in implied:
                 checks[node] = None

@@ -74,7 +74,9 @@ class Scalars:
     def constants(self, values: Array, dtype: str) -> Array:
         return np.array([self.constant(v, dtype) for v in values.flat], int).reshape(values.shape)
 
-    def apply(self, opcode: str, *operands: Any, dtype: str | None = None, detail: Any = None) -> Array:
+    def apply(
+        self, opcode: str, *operands: Any, dtype: str | None = None, detail: Any = None
+    ) -> Array:
         """Elementwise. The result has the type of the last operand, unless it is given."""
         arrays = np.broadcast_arrays(*operands)
         if not arrays[0].size:

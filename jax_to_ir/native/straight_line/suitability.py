@@ -9,7 +9,7 @@ from jax_to_ir.native.straight_line import interpreter
 from jax_to_ir.native.straight_line.memory import MOST_ELEMENTS
 
 # XLA's loop over rows of this length fills its vectors, and is shorter than straight-line code.
-_LONG_ROW, _MANY_ELEMENTS = 32, 128
+_LONG_ROW, _MANY_ELEMENTS = 64, 256
 _MOST_LOOP_ELEMENTS = 20_000
 # These hand on or update an array of any size, without touching the rest of it.
 _WIRING = ("dynamic-update-slice", "get-tuple-element", "parameter", "tuple", "while")
@@ -24,7 +24,7 @@ def suits_step(step: steps.Step) -> bool:
     """The interpreter may still refuse it."""
     if isinstance(step, steps.CountedLoop):
         return all(map(suits_step, step.body))
-    if isinstance(step, steps.Kernel):
+    if isinstance(step, steps.Kernel | steps.Matmul):
         operation = step.origin.operation
         return all(map(_is_supported, operation.walk())) and (
             _updates_in_place(operation) or _is_small(operation)

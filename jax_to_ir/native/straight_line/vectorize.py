@@ -4,7 +4,7 @@ A *pack* is a tuple of scalars with the same operation. The search starts from t
 and goes on to the packs of their operands. For a Jacobian, that finds the axis of the tangents."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 import numpy as np
 
@@ -41,24 +41,43 @@ class Output:
 
 
 def cheapest_code(
-    scalars: Scalars, outputs: Sequence[Output], matrices: Sequence[Array], vector_bytes: int, may_skip_zeros: bool
+    scalars: Scalars,
+    outputs: Sequence[Output],
+    matrices: Sequence[Array],
+    vector_bytes: int,
+    may_skip_zeros: bool,
 ) -> tuple[Code, float]:
     """With its cost."""
     program = _Program(scalars, outputs, vector_bytes)
     results = [output.values for output in outputs]
     transposed = [np.moveaxis(each, -2, -1) if each.ndim > 1 else each for each in results]
-    found = (program.packs_from(seeds) for seeds in ([], results, transposed, [*results, *reversed(matrices)]))
-    choices = list({frozenset(packs): packs for packs in found}.values())
+    all_seeds = [[], results, transposed, [*results, *reversed(matrices)]]
 
-    def cheapest(skips_zeros: bool, among: Sequence[list[Pack]]) -> tuple[Code, float]:
-        codes = (_Lowering(program, packs, skips_zeros).code() for packs in among)
+    def cheapest(skips_zeros: bool, among: Iterable[Sequence[Array]]) -> tuple[Code, float]:
+        choices = dict.fromkeys(tuple(program.packs_from(seeds)) for seeds in among)
+        codes = (_Lowering(program, packs, skips_zeros).code() for packs in choices)
         return min(((code, cost_of(code)) for code in codes), key=lambda pair: pair[1])
 
-    exact = cheapest(False, choices)
+    exact = cheapest(False, all_seeds)
     if not may_skip_zeros or not program.has_zero_factors:
         return exact
-    sparse = cheapest(True, choices)
-    return sparse if exact[1] - sparse[1] >= max(_LEAST_SAVED, _LEAST_SAVED_SHARE * exact[1]) else exact
+    # A lane is wasted on a column that turns out to be constant.
+    constants = _Lowering(program, [], skips_zeros=True).constant_results()
+    pruned = (
+        [_without_columns_of(constants, each) for each in seeds] for seeds in (results, transposed)
+    )
+    sparse = cheapest(True, [*all_seeds, *pruned])
+    return (
+        sparse
+        if exact[1] - sparse[1] >= max(_LEAST_SAVED, _LEAST_SAVED_SHARE * exact[1])
+        else exact
+    )
+
+
+def _without_columns_of(constants: Set[int], array: Array) -> Array:
+    if array.ndim < 2:
+        return array
+    return array[..., ~np.isin(array, list(constants)).reshape(-1, array.shape[-1]).all(axis=0)]
 
 
 def cost_of(code: Code) -> float:
@@ -72,17 +91,23 @@ def cost_of_opcode(opcode: str, dtype: str) -> float:
 
 
 def calls_libm(opcode: str, dtype: str) -> bool:
-    return opcode in expressions.LIBM_OPCODES or (dtype == "f64" and opcode in expressions.POLYNOMIAL_OPCODES)
+    return opcode in expressions.LIBM_OPCODES or (
+        dtype == "f64" and opcode in expressions.POLYNOMIAL_OPCODES
+    )
 
 
 def _cost_of_node(node: Node) -> float:
     if node.opcode == "gather":
         if len(node.operands) == 1:
             return 0.5 if node.operands[0].opcode == "load" else 1
-        return sum(1 if each.lanes == 1 else 2 for each in node.operands if each.opcode != "constant")
+        return sum(
+            1 if each.lanes == 1 else 2 for each in node.operands if each.opcode != "constant"
+        )
     if node.opcode in ("load", "store"):  # One for each power of two in it.
         return node.lanes.bit_count() * 1.5 - 0.5
-    return cost_of_opcode(node.opcode, node.dtype) * (node.lanes if calls_libm(node.opcode, node.dtype) else 1)
+    return cost_of_opcode(node.opcode, node.dtype) * (
+        node.lanes if calls_libm(node.opcode, node.dtype) else 1
+    )
 
 
 class _Program:
@@ -101,14 +126,18 @@ class _Program:
             scalar = self.scalars[number]
             if scalar.dtype[0] == "f" and not self.after_zeros.isdisjoint(scalar.operands):
                 self.after_zeros.add(number)
-                self.has_zero_factors |= scalar.opcode == "multiply" and not zeros.isdisjoint(scalar.operands)
+                self.has_zero_factors |= scalar.opcode == "multiply" and not zeros.isdisjoint(
+                    scalar.operands
+                )
 
     def rows_of(self, array: Array) -> Iterator[slice]:
         """Cuts a flattened array into parts of its rows that fit a vector."""
         if not array.size:
             return
         row = next((size for size in reversed(array.shape) if size > 1), 1)
-        lanes = max(self._vector_bytes * 8 // max(bits_of(self.scalars[array.flat[0]].dtype), 32), 1)
+        lanes = max(
+            self._vector_bytes * 8 // max(bits_of(self.scalars[array.flat[0]].dtype), 32), 1
+        )
         for start in range(0, array.size, row):
             for first in range(start, start + row, lanes):
                 yield slice(first, min(first + lanes, start + row))
@@ -135,7 +164,11 @@ class _Program:
 
     def _is_uniform(self, pack: Pack) -> bool:
         first = self.scalars[pack[0]]
-        if len(set(pack)) == 1 or first.opcode in ("constant", "load") or calls_libm(first.opcode, first.dtype):
+        if (
+            len(set(pack)) == 1
+            or first.opcode in ("constant", "load")
+            or calls_libm(first.opcode, first.dtype)
+        ):
             return False
         return all(self._kind(self.scalars[number]) == self._kind(first) for number in pack[1:])
 
@@ -156,6 +189,10 @@ class _Lowering:
             for lane, number in enumerate(pack):
                 self._homes.setdefault(number, (vector, lane))
 
+    def constant_results(self) -> set[int]:
+        results = (n for output in self._program.outputs for n in output.values.ravel().tolist())
+        return {number for number in results if self._home(number)[0].opcode == "constant"}
+
     def code(self) -> Code:
         stores: dict[bool, list[Node]] = {True: [], False: []}
         for output in self._program.outputs:
@@ -165,7 +202,9 @@ class _Lowering:
                 for pack, offset in self._stored_together(tuple(numbers[part]), offsets[part]):
                     value = self._vector(pack)
                     place = Place(output.buffer, offset)
-                    stores[output.is_early].append(Node("store", value.dtype, (value, *start), place, value.lanes))
+                    stores[output.is_early].append(
+                        Node("store", value.dtype, (value, *start), place, value.lanes)
+                    )
         values = [store.operands[0] for store in (*stores[True], *stores[False])]
         guards = fewest_checks(list(self._nodes.guards), values) if self._nodes.guards else []
         return Code(tuple(stores[True]), tuple(guards), tuple(stores[False]))
@@ -174,7 +213,9 @@ class _Lowering:
         scalars = [self._scalars[number] for number in pack]
         is_vector = pack in self._vectors or all(each.opcode == "constant" for each in scalars)
         # Whatever reads them next may load a vector, which would stall on separate stores.
-        is_vector |= any(number in self._homes and self._homes[number][0].lanes > 1 for number in pack)
+        is_vector |= any(
+            number in self._homes and self._homes[number][0].lanes > 1 for number in pack
+        )
         if (is_vector or self._is_one_load(scalars)) and _are_neighbours(offsets, scalars[0].dtype):
             return [(pack, offsets[0])]
         return [((number,), offset) for number, offset in zip(pack, offsets, strict=True)]
@@ -192,7 +233,8 @@ class _Lowering:
     def _is_one_load(self, scalars: Sequence[Scalar]) -> bool:
         first = scalars[0]
         return all(
-            each.opcode == "load" and (each.operands, each.detail.buffer) == (first.operands, first.detail.buffer)
+            each.opcode == "load"
+            and (each.operands, each.detail.buffer) == (first.operands, first.detail.buffer)
             for each in scalars
         ) and _are_neighbours([each.detail.offset for each in scalars], first.dtype)
 

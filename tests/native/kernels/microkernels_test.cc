@@ -96,7 +96,7 @@ std::vector<Sum> PlainMatmul(const MatmulShape& shape, const T* a, const T* b) {
 // Each height of a tile, panels that are full, half full and ragged, and one or more blocks.
 void ForEachShape(const std::function<void(const MatmulShape&)>& check) {
   for (const int64_t m : {1, 2, 3, 4, 5, 6, 13}) {
-    for (const int64_t n : {1, 4, 16, 39}) {
+    for (const int64_t n : {1, 4, 16, 39, 64, 83}) {
       for (const int64_t k : {7, 402}) {
         for (const bool is_transposed : {false, true}) {
           SCOPED_TRACE(testing::Message() << m << " " << n << " " << k << " " << is_transposed);
@@ -121,6 +121,14 @@ TEST_P(Microkernels, GemmF32) { CheckGemm<float>(*GetParam().gemm_f32); }
 TEST_P(Microkernels, GemmF64) { CheckGemm<double>(*GetParam().gemm_f64); }
 TEST_P(Microkernels, GemmS32) { CheckGemm<int32_t>(*GetParam().gemm_s32); }
 
+void AddBiasAndRectify(const void* const* operands, void* tile, size_t row_bytes, size_t, size_t,
+                       size_t column, size_t rows, size_t columns) {
+  for (size_t i = 0; i < rows * columns; ++i) {
+    float& sum = static_cast<float*>(tile)[i / columns * row_bytes / sizeof(float) + i % columns];
+    sum = std::max(sum + static_cast<const float*>(operands[0])[column + i % columns], 0.f);
+  }
+}
+
 TEST_P(Microkernels, GemmAppliesItsEpilogueOnce) {
   ForEachShape([&](const MatmulShape& shape) {
     const auto a = Integers<float>(shape.m * shape.k), b = Integers<float>(shape.k * shape.n),
@@ -129,8 +137,9 @@ TEST_P(Microkernels, GemmAppliesItsEpilogueOnce) {
         expected = PlainMatmul<float>(shape, a.data(), b.data());
     for (size_t i = 0; i < c.size(); ++i)
       expected[i] = std::max(expected[i] + bias[i % shape.n], 0.f);
-    Matmul(kOneThread, *GetParam().gemm_f32, shape, kTiling, {bias.data(), true}, a.data(),
-           b.data(), c.data(), nullptr);
+    const void* const operands[] = {bias.data()};
+    Matmul(kOneThread, *GetParam().gemm_f32, shape, kTiling, {AddBiasAndRectify, operands},
+           a.data(), b.data(), c.data(), nullptr);
     EXPECT_EQ(c, expected);
   });
 }
@@ -196,11 +205,12 @@ void CheckWindows(const WindowMicrokernel& microkernel, Fold* fold, double start
         }
         expected.push_back(has_epilogue ? std::max(value + bias[i % channels], 0.0) : value);
       }
+      const void* const operands[] = {bias.data()};
       const Window none{1, 1, 1, 1, 0, 1, 1}, window{pixels, kOutputs, taps, 1, 1, 1, 1};
       CombineWindows(kOneThread, microkernel,
                      {1, channels, channels, channels, {none, none, window}},
-                     has_epilogue ? Epilogue{bias.data(), true} : Epilogue{}, image.data(),
-                     weights.data(), result.data(), padded.data(), nullptr);
+                     has_epilogue ? Epilogue{AddBiasAndRectify, operands} : Epilogue{},
+                     image.data(), weights.data(), result.data(), padded.data(), nullptr);
       EXPECT_EQ(result, expected);
     }
   }

@@ -1,10 +1,11 @@
 import dataclasses
 
 from jax_to_ir.native.passes.assign_buffers import assign_buffers
-from jax_to_ir.native.passes.fuse_epilogues import BiasAndActivation
 from jax_to_ir.native.plan.buffers import Allocation, Buffer, workspace
+from jax_to_ir.native.plan.expressions import Node, TileFunction
 from jax_to_ir.native.plan.plan import EntryPoint, Plan
 from jax_to_ir.native.plan.ports import Port
+from jax_to_ir.native.plan.steps import Epilogue
 from jax_to_ir.native.settings import Options
 from tests.native.passes import plans
 
@@ -84,7 +85,7 @@ def test_entry_points_share_constants_and_have_their_own_scratch():
 
 def test_an_epilogues_buffers_are_placed_too():
     matmul = plans.matmul(plans.counting(1, 1), plans.counting(1, 2))
-    epilogue = BiasAndActivation(bias=plans.constant([7, 8]))
+    epilogue = Epilogue(TileFunction(Node("sum", "f32")), (plans.constant([7, 8]),))
     step = dataclasses.replace(matmul, epilogue=epilogue)
     (step,) = assigned(EntryPoint(steps=(step,), allocations=(matmul.result.storage,))).steps()
-    assert places(step.epilogue.bias) == [("constants", None, 128)]
+    assert places(*step.epilogue.operands) == [("constants", None, 128)]

@@ -33,6 +33,7 @@ def counting(*shape, dtype="f32"):
 
 
 def operation(opcode, *operands, shape=(), dtype="f32", **fields):
+    fields = {"major_to_minor": tuple(range(len(shape))), **fields}
     return Operation(
         f"{opcode}.{next(_NUMBERS)}", opcode, dtype, shape, operands=operands, **fields
     )

@@ -9,7 +9,8 @@ namespace {
 template <typename T>
 class BlockReflector {
  public:
-  // `work` holds most * (rows + 3 * columns + most) elements. `columns` is the most that Apply gets.
+  // `work` holds most * (rows + 3 * columns + most) elements. `columns` is the most that Apply
+  // gets.
   BlockReflector(const Multiplier& by, int64_t rows, int64_t columns, int64_t most, void* work)
       : by_(by),
         rows_(rows),
@@ -36,7 +37,8 @@ class BlockReflector {
   // Multiplies `c` on the left by the product, or by its adjoint.
   void Apply(MatrixView<T> c, int64_t columns, bool adjoint) const {
     AssignProduct(by_, along_, Adjoint(v_), c, {count_, columns, rows_}, totals_);
-    AssignProduct(by_, scaled_, adjoint ? Adjoint(t_) : Factor<T>(t_), along_, {count_, columns, count_});
+    AssignProduct(by_, scaled_, adjoint ? Adjoint(t_) : Factor<T>(t_), along_,
+                  {count_, columns, count_});
     SubtractProduct(by_, c, v_, scaled_, {rows_, columns, count_});
   }
 

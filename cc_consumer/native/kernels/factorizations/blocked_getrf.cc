@@ -5,7 +5,8 @@ namespace {
 
 // Of `columns` columns, exchanges each row from `begin` to `end` with its pivot, counted from 1.
 template <typename T>
-void ExchangeRows(MatrixView<T> a, int64_t columns, const int32_t* pivots, int64_t begin, int64_t end) {
+void ExchangeRows(MatrixView<T> a, int64_t columns, const int32_t* pivots, int64_t begin,
+                  int64_t end) {
   for (int64_t j = 0; j < columns; ++j) {
     T* column = &a(0, j);
     for (int64_t i = begin; i < end; ++i) std::swap(column[i], column[pivots[i] - 1]);
@@ -50,7 +51,7 @@ int32_t LuOfPanel(const Multiplier& by, MatrixView<T> a, int64_t m, int64_t n, i
 
 template <typename T>
 int32_t LuByHalves(const Multiplier& by, MatrixView<T> a, int64_t m, int64_t n, int32_t* pivots) {
-  if (n <= std::min(m, kMaxSubstitutedRows)) return LuOfPanel(by, a, m, n, pivots);
+  if (n <= std::min(m, kMaxSubstitutedRows<T>)) return LuOfPanel(by, a, m, n, pivots);
   const int64_t half = n > m ? m : Half(n), rest = n - half;
   const int32_t info = LuByHalves(by, a, m, half, pivots);
   const MatrixView<T> right = a.From(0, half);
@@ -69,7 +70,8 @@ int32_t LuByHalves(const Multiplier& by, MatrixView<T> a, int64_t m, int64_t n, 
 void BlockedGetrf(const Multiplier& by, Type type, int64_t batch, int64_t m, int64_t n, void* a,
                   int32_t* pivots, int32_t* info) {
   ForEach(type, batch, [&](auto zero, int64_t i) {
-    info[i] = LuByHalves(by, MatrixAt<decltype(zero)>(a, i, m, n), m, n, pivots + i * std::min(m, n));
+    info[i] =
+        LuByHalves(by, MatrixAt<decltype(zero)>(a, i, m, n), m, n, pivots + i * std::min(m, n));
   });
 }
 

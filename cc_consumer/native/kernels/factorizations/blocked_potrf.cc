@@ -16,7 +16,7 @@ void SubtractSquare(const Multiplier& by, MatrixView<T> c, MatrixView<T> a, int6
 
 template <typename T>
 int32_t CholeskyByHalves(const Multiplier& by, MatrixView<T> a, int64_t n) {
-  if (n <= kFewProducts) return Cholesky(a, n);
+  if (n <= kMaxSubstitutedRows<T>) return Cholesky(a, n);
   const int64_t half = Half(n), rest = n - half;
   if (const int32_t info = CholeskyByHalves(by, a, half)) return info;
   // X Lᴴ = B is conj(L) Xᵀ = Bᵀ.

@@ -13,7 +13,8 @@ void BlockedTrsm(const Multiplier& by, Type type, int64_t batch, int64_t m, int6
     const Triangle<T> triangle{{is_transposed ? matrix.Transposed() : matrix, options.conjugate},
                                options.lower != is_transposed,
                                options.unit_diagonal};
-    SolveByHalves(by, triangle, options.left ? sides : sides.Transposed(), side, options.left ? n : m);
+    SolveByHalves(by, triangle, options.left ? sides : sides.Transposed(), side,
+                  options.left ? n : m);
   });
 }
 

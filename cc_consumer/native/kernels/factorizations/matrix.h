@@ -31,7 +31,9 @@ template <typename T>
 struct MatrixView {
   T& operator()(int64_t row, int64_t column) const { return data[row * down + column * across]; }
   MatrixView Transposed() const { return {data, across, down}; }
-  MatrixView From(int64_t row, int64_t column) const { return {data + row * down + column * across, down, across}; }
+  MatrixView From(int64_t row, int64_t column) const {
+    return {data + row * down + column * across, down, across};
+  }
   T* data;
   int64_t down, across;
 };

@@ -37,8 +37,8 @@ struct ProductSizes {
 };
 
 template <typename T>
-void Product(const Multiplier& by, MatrixView<T> c, FactorOf<T> a, FactorOf<T> b, ProductSizes sizes,
-             bool subtract, T* totals) {
+void Product(const Multiplier& by, MatrixView<T> c, FactorOf<T> a, FactorOf<T> b,
+             ProductSizes sizes, bool subtract, T* totals) {
   if (!sizes.m || !sizes.n || (subtract && !sizes.k)) return;
   // The microkernels want contiguous rows, and a vector on the left.
   if (sizes.m > 1 && (sizes.n == 1 || c.across != 1)) {
@@ -48,10 +48,12 @@ void Product(const Multiplier& by, MatrixView<T> c, FactorOf<T> a, FactorOf<T> b
     std::swap(sizes.m, sizes.n);
   }
   const auto strides = [](MatrixView<T> x) { return Strides{0, x.down, x.across}; };
-  const MatmulShape shape{1, sizes.m, sizes.n, sizes.k, strides(a.view), strides(b.view), strides(c)};
+  const MatmulShape shape{1,         sizes.m, sizes.n, sizes.k, strides(a.view), strides(b.view),
+                          strides(c)};
   if constexpr (std::is_floating_point_v<T>) {
     constexpr Tiling kTiling{384, 256, false};
-    Matmul(by.threads, by.gemm, shape, kTiling, {}, a.view.data, b.view.data, c.data, totals, subtract);
+    Matmul(by.threads, by.gemm, shape, kTiling, {}, a.view.data, b.view.data, c.data, totals,
+           subtract);
   } else {
     ComplexMatmul(by.threads, by.gemm, shape, {a.is_conjugated, b.is_conjugated, subtract},
                   a.view.data, b.view.data, c.data, totals);

@@ -3,12 +3,15 @@
 
 #include "cc_consumer/native/arch/arch.h"
 #include "cc_consumer/native/kernels/factorizations/products.h"
+#include "cc_consumer/native/shared/constants.h"
 #include RJ_TRANSPOSE_H
 
 namespace rules_jax::native {
 namespace {
 
-constexpr int64_t kMaxSubstitutedRows = 8;
+// Complex numbers have no microkernel for it, and so leave more to matmuls.
+template <typename T>
+constexpr int64_t kMaxSubstitutedRows = std::is_floating_point_v<T> ? 16 : 8;
 
 // By 4 by 4 blocks where one side's rows are the other's columns.
 template <typename T>
@@ -42,8 +45,8 @@ struct Triangle {
 // For up to `kColumns` right sides, which the compiler puts in the lanes of vectors.
 template <int64_t kColumns, typename T>
 void Substitute(const Triangle<T>& a, MatrixView<T> b, int64_t m, int64_t n) {
-  T x[kMaxSubstitutedRows][kColumns];
-  if (n < kColumns) std::fill_n(x[0], kColumns * kMaxSubstitutedRows, T());
+  T x[kMaxSubstitutedRows<T>][kColumns];
+  if (n < kColumns) std::fill_n(x[0], kColumns * kMaxSubstitutedRows<T>, T());
   CopyBlock<T>(b, {x[0], kColumns, 1}, m, n);
   for (int64_t step = 0; step < m; ++step) {
     const int64_t i = a.lower ? step : m - 1 - step;
@@ -59,15 +62,35 @@ void Substitute(const Triangle<T>& a, MatrixView<T> b, int64_t m, int64_t n) {
   CopyBlock<T>({x[0], kColumns, 1}, b, m, n);
 }
 
+template <typename T>
+void SubstituteInPanels(const GemmMicrokernel& gemm, const Triangle<T>& a, MatrixView<T> b,
+                        int64_t m, int64_t n) {
+  constexpr int64_t kWidth = sizeof(T), kMostLanes = kAlignment / kWidth;
+  if constexpr (std::is_floating_point_v<T>) {
+    const int64_t lanes = gemm.panel_bytes / kWidth;
+    const MatrixView<T> entries = a.entries.view;
+    alignas(kAlignment) T x[kMaxSubstitutedRows<T> * kMostLanes];
+    char* panel = reinterpret_cast<char*>(x);
+    for (int64_t j = 0; j < n; j += lanes) {
+      const int64_t columns = std::min(lanes, n - j);
+      gemm.pack(reinterpret_cast<const char*>(&b(0, j)), kWidth * b.down, kWidth * b.across, m,
+                columns, panel);
+      gemm.substitute(
+          {entries.data, m, entries.down, entries.across, a.lower, a.unit_diagonal, panel});
+      CopyBlock<T>({x, lanes, 1}, b.From(0, j), m, columns);
+    }
+  } else {
+    for (int64_t j = 0; j < n; j += kMostLanes)
+      Substitute<kMostLanes>(a, b.From(0, j), m, std::min(kMostLanes, n - j));
+  }
+}
+
 // Overwrites `b`, which is m by n, with the solution of a x = b.
 template <typename T>
-void SolveByHalves(const Multiplier& by, const Triangle<T>& a, MatrixView<T> b, int64_t m, int64_t n) {
-  if (m <= kMaxSubstitutedRows) {
-    constexpr int64_t kColumns = 64 / sizeof(T);
-    if (n == 1) return Substitute<1>(a, b, m, 1);
-    for (int64_t j = 0; j < n; j += kColumns)
-      Substitute<kColumns>(a, b.From(0, j), m, std::min(kColumns, n - j));
-    return;
+void SolveByHalves(const Multiplier& by, const Triangle<T>& a, MatrixView<T> b, int64_t m,
+                   int64_t n) {
+  if (m <= kMaxSubstitutedRows<T>) {
+    return n == 1 ? Substitute<1>(a, b, m, 1) : SubstituteInPanels(by.gemm, a, b, m, n);
   }
   const int64_t half = Half(m), rest = m - half;
   const MatrixView<T> bottom = b.From(half, 0);

@@ -39,19 +39,34 @@ class Stockham {
   }
 
   static void MultiplyAll(void* values, const void* factors, bool conjugate, int64_t count) {
-    const Lanes sign = conjugate ? Pair(1, -1) : Pair(-1, 1);
+    const Lanes sign = Pair(1, conjugate ? -1 : 1);
     const auto multiply = [&](int64_t first, int n) {
       char* at = static_cast<char*>(values) + first * kComplex;
       const Lanes x = Gather(at, kComplex, n),
                   w = Gather(static_cast<const char*>(factors) + first * kComplex, kComplex, n);
-      Lanes real, imaginary;
-#pragma GCC unroll 16
-      for (int i = 0; i < kReals; ++i) real[i] = w[i & ~1], imaginary[i] = w[i | 1];
-      Scatter(x * real + Swapped(x) * (imaginary * sign), at, kComplex, n);
+      Scatter(Product(x, w * sign), at, kComplex, n);
     };
     int64_t first = 0;
     for (; first + kLines <= count; first += kLines) multiply(first, kLines);
     if (first < count) multiply(first, count - first);
+  }
+
+  static void Recombine(const void* from, void* to, int64_t length, const void* roots,
+                        bool inverse) {
+    const Lanes conjugate = Pair(1, -1), turn = Pair(1, inverse ? 1 : -1);
+    const auto combine = [&](int64_t k, int n) {
+      const int64_t front = k * kComplex, back = (length - k) * kComplex;
+      const Lanes a = Gather(static_cast<const char*>(from) + front, kComplex, n) * T{0.5},
+                  b = Gather(static_cast<const char*>(from) + back, -kComplex, n) * T{0.5} *
+                      conjugate,
+                  root = Gather(static_cast<const char*>(roots) + front, kComplex, n);
+      const Lanes odd = Product(a - b, Swapped(root) * turn);
+      Scatter((a + b) + odd, static_cast<char*>(to) + front, kComplex, n);
+      Scatter(((a + b) - odd) * conjugate, static_cast<char*>(to) + back, -kComplex, n);
+    };
+    int64_t k = 1;
+    for (; k + kLines <= length / 2 + 1; k += kLines) combine(k, kLines);
+    if (k <= length / 2) combine(k, length / 2 + 1 - k);
   }
 
  private:
@@ -72,6 +87,13 @@ class Stockham {
 #pragma GCC unroll 16
     for (int i = 0; i < kReals; ++i) swapped[i] = x[i ^ 1];
     return swapped;
+  }
+
+  [[gnu::always_inline]] static Lanes Product(Lanes x, Lanes w) {
+    Lanes real, imaginary;
+#pragma GCC unroll 16
+    for (int i = 0; i < kReals; ++i) real[i] = w[i & ~1], imaginary[i] = w[i | 1];
+    return x * real + Swapped(x) * (imaginary * Pair(-1, 1));
   }
 
   [[gnu::always_inline]] static Lanes Gather(const char* at, int64_t step, int lines) {
@@ -167,7 +189,8 @@ class Stockham {
   // Outputs k and radix - k have the same cosines and opposite sines.
   template <int kMost, typename Write>
   [[gnu::always_inline]] static void OddButterfly(int radix, const T* cosines, const T* sines,
-                                                  const Lanes* x, int64_t apart, const Write& write) {
+                                                  const Lanes* x, int64_t apart,
+                                                  const Write& write) {
     const int half = radix / 2;
     Lanes sums[kMost / 2 + 1], differences[kMost / 2 + 1];
     const Lanes first = x[0];
@@ -195,7 +218,7 @@ class Stockham {
 
 template <typename T>
 constexpr FftMicrokernel MakeFft() {
-  return {2 * sizeof(T), Stockham<T>::Transform, Stockham<T>::MultiplyAll};
+  return {2 * sizeof(T), Stockham<T>::Transform, Stockham<T>::MultiplyAll, Stockham<T>::Recombine};
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "cc_consumer/native/arch/arch.h"
 #include "cc_consumer/native/kernels/microkernels/matvec.h"
 #include "cc_consumer/native/kernels/microkernels/results.h"
+#include "cc_consumer/native/kernels/microkernels/substitute.h"
 #include "cc_consumer/native/shared/constants.h"
 #include RJ_TRANSPOSE_H
 
@@ -54,20 +55,25 @@ template <typename T, int kRows, int kVectors>
   constexpr int64_t kLanes = kLanesOf<T>;
   const int64_t c_row = block.c_row, c_panel = block.c_panel, columns = block.columns;
   const bool accumulate = block.accumulate, subtract = block.subtract;
-  if (columns == kVectors * kLanes && block.c_column == sizeof(T)) {
-#pragma GCC unroll 6
-    for (int i = 0; i < kRows; ++i, c += c_row) {
-#pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v)
-        StoreSums(sums[i][v], accumulate, subtract, c + OffsetOfVector(v, c_panel));
-    }
-    return;
-  }
+  const int whole = block.c_column == sizeof(T) ? columns / kLanes : 0;
   T spilled[kVectors][kRows * kLanes];
-#pragma GCC unroll 24
-  for (int i = 0; i < kRows * kVectors; ++i)
-    Store<T>(spilled[i % kVectors] + i / kVectors * kLanes, sums[i / kVectors][i % kVectors]);
+#pragma GCC unroll 4
   for (int v = 0; v < kVectors; ++v) {
+    if (v < whole) {
+      char* to = c + OffsetOfVector(v, c_panel);
+      if (accumulate) {
+#pragma GCC unroll 6
+        for (int i = 0; i < kRows; ++i) StoreSums(sums[i][v], true, subtract, to + i * c_row);
+      } else {
+#pragma GCC unroll 6
+        for (int i = 0; i < kRows; ++i) Store<T>(to + i * c_row, sums[i][v]);
+      }
+      continue;
+    }
+#pragma GCC unroll 6
+    for (int i = 0; i < kRows; ++i) Store<T>(spilled[v] + i * kLanes, sums[i][v]);
+  }
+  for (int v = whole; v < kVectors; ++v) {
     StoreRagged(block, spilled[v], kRows, v + 1 < kVectors ? kLanes : columns - v * kLanes,
                 c + v * kLanes * block.c_column);
   }
@@ -115,6 +121,7 @@ void Tile(const Block& block, int64_t first, const char* ahead, int64_t ahead_st
       has_earlier_sums = true;
     }
     int64_t at = run->offset;
+#pragma GCC unroll 2
     for (const char* end = b + run->length * kPanelBytes; b != end;
          b += kPanelBytes, at += a_step, ahead += ahead_step) {
       __builtin_prefetch(ahead, 0, 2);
@@ -136,7 +143,7 @@ void Tile(const Block& block, int64_t first, const char* ahead, int64_t ahead_st
 // A matvec's one tile would wait for each sum before its next step, so several take turns.
 template <typename T, typename Multiplier, int kVectors>
 void Matvec(const Block& block) {
-  constexpr int kTurns = 4;
+  constexpr int kTurns = 4, kBytesAhead = 4096 / kVectors;
   Vector<T> parts[kTurns][kVectors] = {};
   const int64_t a_step = block.a_step, panel_step = block.panel_step;
   const char* a = block.a + block.rows[0] + (block.num_runs ? block.runs->offset : 0);
@@ -146,8 +153,11 @@ void Matvec(const Block& block) {
 #pragma GCC unroll 4
     for (int i = 0; i < kTurns; ++i, a += a_step, b += kPanelBytes) {
 #pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v)
-        parts[i][v] += Multiplier::Times(Read<T>(a), Load<T>(b + OffsetOfVector(v, panel_step)));
+      for (int v = 0; v < kVectors; ++v) {
+        const char* terms = b + OffsetOfVector(v, panel_step);
+        if (v % kVectorsPerPanel == 0) __builtin_prefetch(terms + kBytesAhead);
+        parts[i][v] += Multiplier::Times(Read<T>(a), Load<T>(terms));
+      }
     }
   }
   Vector<T> sums[1][kVectors];
@@ -180,15 +190,21 @@ void MultiplyPanels(const Block& block) {
   const int tiles = (block.num_rows + kTileRows - 1) / kTileRows;
   const int least = static_cast<int>(block.num_rows) / tiles,
             taller = static_cast<int>(block.num_rows) % tiles;
-  // Each tile prefetches its share of what the next block reads.
-  const int share = (kTileVectors<T> * kVectorBytes + tiles - 1) / tiles,
-            ahead_step = share < 64 ? share : 64;
-  for (int64_t tile = 0, first = 0; tile < tiles; ++tile) {
+  // Each tile prefetches its share of one of the next panels.
+  constexpr int kPanels = kTileVectors<T> / kVectorsPerPanel;
+  const int sharing = tiles < kPanels ? 1 : tiles / kPanels,
+            ahead_step = (kPanelBytes + sharing - 1) / sharing;
+  for (int64_t tile = 0, first = 0, finished = 0; tile < tiles; ++tile) {
     const int rows = least + (tile < taller);
-    kByRows[rows - 1](block, first, block.next_panel + tile * ahead_step * block.depth, ahead_step);
-    ApplyEpilogue(block.epilogue, block.c + first * block.c_row, block.c_row, first, rows,
-                  block.columns);
+    const char* ahead = block.next_panel + tile % kPanels * block.panel_step +
+                        tile / kPanels * ahead_step * block.depth;
+    kByRows[rows - 1](block, first, ahead, ahead_step);
     first += rows;
+    // A call of the epilogue has to be worth its cost, and so takes a few narrow tiles together.
+    if ((first - finished) * kVectors < 40 && tile + 1 < tiles) continue;
+    ApplyEpilogue(block.epilogue, block.c + finished * block.c_row, block.c_row, finished,
+                  first - finished, block.columns);
+    finished = first;
   }
 }
 
@@ -215,11 +231,13 @@ void PackPanel(const char* b, int64_t row, int64_t column, int64_t depth, int64_
 
 template <typename T, typename Multiplier = LaneMultiplier>
 constexpr GemmMicrokernelOf<T> MakeGemm() {
-  GemmMicrokernelOf<T> gemm{{sizeof(T), kPanelBytes, kTileVectors<T> / kVectorsPerPanel, MultiplyPanels<T, Multiplier>,
-                             PackPanel<sizeof(T)>, nullptr, nullptr}};
+  GemmMicrokernelOf<T> gemm{{sizeof(T), kPanelBytes, kTileVectors<T> / kVectorsPerPanel,
+                             MultiplyPanels<T, Multiplier>, PackPanel<sizeof(T)>, nullptr, nullptr,
+                             nullptr}};
   if constexpr (std::is_floating_point_v<T>) {
     gemm.update_totals = UpdateTotalsOf<T>;
     gemm.multiply_unpacked = MultiplyUnpacked<T>;
+    gemm.substitute = Substitute<T>;
   }
   return gemm;
 }

@@ -19,7 +19,9 @@ class NarrowPanel {
   NarrowPanel(const NarrowPanels& all, int64_t column)
       : all_(all),
         column_(column),
-        data_(all.data + column / kPanelColumns * ((all.k + kPerRow - 1) / kPerRow) * kPanelBytes) {}
+        first_group_(column * (all.k / all.group_size)),
+        data_(all.data + column / kPanelColumns * ((all.k + kPerRow - 1) / kPerRow) * kPanelBytes) {
+  }
 
   int64_t columns() const {
     return all_.n - column_ < kPanelColumns ? all_.n - column_ : kPanelColumns;
@@ -39,20 +41,18 @@ class NarrowPanel {
   }
 
   // The scales or the zero points of a group.
-  void ReadGroup(const float* table, int64_t group, float otherwise, Row& row) const {
-    for (Vector<float>& vector : row) vector = Splat(otherwise);
-    if (!table) return;
-    const float* from = table + group * all_.n + column_;
-    if (columns() == kPanelColumns) {
-      for (int v = 0; v < kVectorsPerPanel; ++v) row[v] = Load<float>(from + v * kLanesOf<float>);
-    } else {
-      memcpy(row, from, columns() * sizeof(float));
+  [[gnu::always_inline]] void ReadGroup(const float* table, int64_t group, float otherwise,
+                                        Row& row) const {
+#pragma GCC unroll 2
+    for (int v = 0; v < kVectorsPerPanel; ++v) {
+      const int64_t at = first_group_ + group * kPanelColumns + v * kLanesOf<float>;
+      row[v] = table ? Load<float>(table + at) : Splat(otherwise);
     }
   }
 
  private:
   const NarrowPanels& all_;
-  int64_t column_;
+  int64_t column_, first_group_;
   const char* data_;
 };
 
@@ -68,7 +68,8 @@ void WidenPanel(const NarrowPanels& all, int64_t k, int64_t depth, int64_t colum
       for (int v = 0; v < kVectorsPerPanel; ++v, to += kVectorBytes)
         Store<float>(to, (Panel::Term(row, v, position) - zero_points[v]) * scales[v]);
     };
-    const int64_t next_group = (group + 1) * all.group_size, stop = next_group < end ? next_group : end;
+    const int64_t next_group = (group + 1) * all.group_size,
+                  stop = next_group < end ? next_group : end;
     while (k < stop) {
       const char* row = panel.RowOf(k);
       if (k % Panel::kPerRow || k + Panel::kPerRow > stop) {
@@ -84,8 +85,8 @@ void WidenPanel(const NarrowPanels& all, int64_t k, int64_t depth, int64_t colum
 
 // Sums the products of terms `k` to `end`, which share their zero points. `k` starts a row.
 template <typename Panel, bool kHasZeroPoints>
-[[gnu::always_inline]] inline void SumRun(const Panel& panel, const float* a, int64_t k, int64_t end,
-                                          const typename Panel::Row& zero_points,
+[[gnu::always_inline]] inline void SumRun(const Panel& panel, const float* a, int64_t k,
+                                          int64_t end, const typename Panel::Row& zero_points,
                                           typename Panel::Row& sums) {
   constexpr int kTurns = 4, kStep = Panel::kPerRow < kTurns ? kTurns : Panel::kPerRow;
   typename Panel::Row parts[kTurns] = {};
@@ -99,7 +100,8 @@ template <typename Panel, bool kHasZeroPoints>
   for (const char* row = panel.RowOf(k); k + kStep <= end;
        k += kStep, row += kStep / Panel::kPerRow * kPanelBytes) {
 #pragma GCC unroll 2
-    for (int i = 0; i < kStep / Panel::kPerRow; ++i) __builtin_prefetch(row + i * kPanelBytes + 4096);
+    for (int i = 0; i < kStep / Panel::kPerRow; ++i)
+      __builtin_prefetch(row + i * kPanelBytes + 4096);
 #pragma GCC unroll 8
     for (int i = 0; i < kStep; ++i)
       add(row + i / Panel::kPerRow * kPanelBytes, i % Panel::kPerRow, a[k + i], parts[i % kTurns]);

@@ -23,7 +23,7 @@ constexpr float kLeastExponent = -87.33f;
   return x < kLeastExponent ? Floats{} : p * (Floats)((Vector<uint32_t>)shifted << 23);
 }
 
-// It may miss a NaN, which the exponentials then find.
+// It is `b` if either is NaN.
 inline Floats Larger(Floats a, Floats b) { return a > b ? a : b; }
 inline Floats LargerOrNan(Floats a, Floats b) { return (a > b) | (a != a) ? a : b; }
 
@@ -85,39 +85,64 @@ void SoftmaxOfRow(const float* from, float* to, int64_t length) {
     for (int i = 0; i < half; ++i) sums[i] += sums[i + half];
   }
   const float scale = 1 / sums[0];
-  for (int64_t at = 0; at < whole; at += kLanes) Store<float>(to + at, Load<float>(to + at) * scale);
+  for (int64_t at = 0; at < whole; at += kLanes)
+    Store<float>(to + at, Load<float>(to + at) * scale);
   for (int i = 0; i < rest; ++i) to[whole + i] = last[i] * scale;
 }
 
-// The scores are in panels, which have `keys` rows.
+// The scores are in panels, which have `keys` rows of this many floats.
+constexpr int64_t kRow = kPanelBytes / sizeof(float);
+
 float* ScoresOf(float* scores, int64_t keys, int64_t query) {
-  constexpr int64_t kColumns = kPanelBytes / sizeof(float);
-  return scores + query / kColumns * keys * kColumns + query % kColumns;
+  return scores + query / kRow * keys * kRow + query % kRow;
+}
+
+bool IsAnySet(Bits bits) {
+  int32_t any = 0;
+  for (int lane = 0; lane < kLanes; ++lane) any |= bits[lane];
+  return any;
+}
+
+// Down a panel. It passes over NaNs.
+Floats LargestOf(const float* column, int64_t keys, Bits& has_nan) {
+  Floats tops[2] = {Splat(-kInfinity), Splat(-kInfinity)};
+  Bits widest[2] = {};  // Without its sign, a NaN has larger bits than any number.
+  const auto take = [&](int64_t key, int turn) {
+    tops[turn] = Larger(Load<float>(column + key * kRow), tops[turn]);
+    const Bits size = Load<int32_t>(column + key * kRow) & INT32_MAX;
+    widest[turn] = size > widest[turn] ? size : widest[turn];
+  };
+  take(keys - 1, 0);
+  for (int64_t key = 0; key + 1 < keys; key += 2) take(key, 0), take(key + 1, 1);
+  has_nan = (widest[0] > 0x7f800000) | (widest[1] > 0x7f800000);
+  return Larger(tops[0], tops[1]);
 }
 
 bool Weigh(const RunningSoftmax& state, float* scores, int64_t keys, bool may_skip) {
-  constexpr int64_t kRow = kPanelBytes / sizeof(float);
   constexpr int kTurns = 4;
   const int64_t queries = state.queries;
   float* block_sum = state.block_sums + state.value_depth * state.width;
   bool is_negligible = may_skip;
   for (int64_t query = 0; query < queries; query += kLanes) {
     float* column = ScoresOf(scores, keys, query);
-    Floats top = Splat(-kInfinity);
-    Bits is_all_masked = Load<int32_t>(state.is_all_masked + query), has_nan = {};
-#pragma GCC unroll 2
-    for (int64_t key = 0; key < keys; ++key) {
-      const Bits is_masked = Load<uint32_t>(column + key * kRow) == kMaskedScore;
-      const Floats score = is_masked ? Splat(-kInfinity) : Load<float>(column + key * kRow);
-      Store<float>(column + key * kRow, score);
-      is_all_masked &= is_masked;
-      has_nan |= score != score;
-      top = Larger(score, top);
+    Bits has_nan;
+    Floats top = LargestOf(column, keys, has_nan);
+    // Only a NaN can be a masked score.
+    Bits is_all_masked = has_nan & Load<int32_t>(state.is_all_masked + query);
+    if (IsAnySet(has_nan)) {
+      for (int64_t key = 0; key < keys; ++key) {
+        const Bits is_masked = Load<uint32_t>(column + key * kRow) == kMaskedScore;
+        Store<float>(column + key * kRow,
+                     is_masked ? Splat(-kInfinity) : Load<float>(column + key * kRow));
+        is_all_masked &= is_masked;
+      }
+      top = LargestOf(column, keys, has_nan);
     }
     Store<int32_t>(state.is_all_masked + query, is_all_masked);
     Store<float>(block_sum + query, (Floats)((Bits)top | has_nan));
     const Bits is_zero =
-        ((top == -kInfinity) | (top - Load<float>(state.maximum + query) < kLeastExponent)) & ~has_nan;
+        ((top == -kInfinity) | (top - Load<float>(state.maximum + query) < kLeastExponent)) &
+        ~has_nan;
     for (int lane = 0; is_negligible && lane < kLanes && query + lane < queries; ++lane)
       is_negligible = is_zero[lane];
   }
@@ -159,7 +184,9 @@ void Accumulate(const RunningSoftmax& shared) {
       const Floats term = sum + rounded_off, total = before + term, lost = term - (total - before);
       // Adding zero must change nothing, since other widths of vector would skip other blocks.
       Store<float>(state.totals + at, sum == 0 ? before : total);
-      Store<float>(state.rounded_off + at, sum == 0 ? rounded_off : lost - lost == 0 ? lost : Floats{});
+      Store<float>(state.rounded_off + at, sum == 0           ? rounded_off
+                                           : lost - lost == 0 ? lost
+                                                              : Floats{});
     }
   }
 }
@@ -170,7 +197,8 @@ void Normalize(const RunningSoftmax& shared) {
   for (int64_t query = 0; query < state.queries; query += kLanes) {
     // With every key left out, the weights are zeros.
     const Floats sum = Load<int32_t>(state.is_all_masked + query) != 0
-                           ? Splat(1.0f) : Load<float>(state.totals + last + query);
+                           ? Splat(1.0f)
+                           : Load<float>(state.totals + last + query);
     for (int64_t at = query; at < last; at += state.width)
       Store<float>(state.totals + at, Load<float>(state.totals + at) / sum);
   }
@@ -178,6 +206,7 @@ void Normalize(const RunningSoftmax& shared) {
 
 }  // namespace
 
-const SoftmaxMicrokernel RJ_MICROKERNELS::kSoftmaxF32 = {SoftmaxOfRow, Weigh, Accumulate, Normalize};
+const SoftmaxMicrokernel RJ_MICROKERNELS::kSoftmaxF32 = {SoftmaxOfRow, Weigh, Accumulate,
+                                                         Normalize};
 
 }  // namespace rules_jax::native

@@ -37,7 +37,8 @@ void TransformInput(const float* const* pixels, int64_t channels, float* to, int
     const auto pixel = [&](int y, int x) { return Load<float>(pixels[4 * y + x] + at); };
     Four down[4];
 #pragma GCC unroll 4
-    for (int x = 0; x < 4; ++x) down[x] = OfInputs(pixel(0, x), pixel(1, x), pixel(2, x), pixel(3, x));
+    for (int x = 0; x < 4; ++x)
+      down[x] = OfInputs(pixel(0, x), pixel(1, x), pixel(2, x), pixel(3, x));
 #pragma GCC unroll 4
     for (int y = 0; y < 4; ++y) {
       StoreRow(OfInputs(down[0].at[y], down[1].at[y], down[2].at[y], down[3].at[y]),
@@ -65,7 +66,9 @@ bool TransformOutput(const float* from, int64_t matrix_step, int64_t channels,
                      float* const* pixels) {
   Floats all = {};  // It is not finite once a result is not.
   for (int64_t at = 0; at < channels; at += kLanes) {
-    const auto product = [&](int y, int x) { return Load<float>(from + (4 * y + x) * matrix_step + at); };
+    const auto product = [&](int y, int x) {
+      return Load<float>(from + (4 * y + x) * matrix_step + at);
+    };
     Four rows[2];
 #pragma GCC unroll 4
     for (int x = 0; x < 4; ++x) {

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.plan.buffers import Allocation, Buffer, Constant
+from jax_to_ir.native.plan.compiled import Compilation, Json
 
 
 class BufferAssignment:

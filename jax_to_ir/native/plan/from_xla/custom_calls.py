@@ -69,13 +69,17 @@ def _with_buffers(step: Step, call: CustomCall) -> Step:
 
     step = dataclasses.replace(map_buffers(step, place), origin=call.origin)
     if isinstance(step, steps.Convolution):  # Only now are constant weights known.
-        return dataclasses.replace(step, skips_padding=convolutions.skips_padding(step.windows, step.rhs))
+        return dataclasses.replace(
+            step, skips_padding=convolutions.skips_padding(step.windows, step.rhs)
+        )
     return step
 
 
 def _runtime_step(
     call: CustomCall,
-    decoded: runtime_calls.ReduceCall | runtime_calls.Int8MatmulCall | runtime_calls.BatchedMatmulCall,
+    decoded: runtime_calls.ReduceCall
+    | runtime_calls.Int8MatmulCall
+    | runtime_calls.BatchedMatmulCall,
 ) -> Step:
     origin, (result,) = call.origin, call.results
     if isinstance(decoded, runtime_calls.ReduceCall):

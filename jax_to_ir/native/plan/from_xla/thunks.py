@@ -1,15 +1,12 @@
 """Makes steps of XLA's thunks, which are the calls that its own runtime would make."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-
-import numpy as np
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo.module import Instruction
-from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.plan import convolutions, ffts, matmuls, ports, steps
-from jax_to_ir.native.plan.buffers import Buffer, constant
+from jax_to_ir.native.plan.buffers import Buffer
+from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.plan.from_xla import custom_calls, operations
 from jax_to_ir.native.plan.from_xla.buffers import BufferAssignment
 from jax_to_ir.native.plan.from_xla.solvers import Solvers
