@@ -11,7 +11,13 @@ from jax_to_ir.errors import UserError
 from jax_to_ir.export import checks, jax_internals, sparse_lowering, tracing, user_function
 from jax_to_ir.export.flat_function import Leaf
 from jax_to_ir.export.jax_internals import ir
-from jax_to_ir.export.mlir import custom_calls, parameters, shardings, single_device
+from jax_to_ir.export.mlir import (
+    custom_calls,
+    narrow_constants,
+    parameters,
+    shardings,
+    single_device,
+)
 from jax_to_ir.export.spec import Spec
 from jax_to_ir.signature import pytrees
 
@@ -64,6 +70,8 @@ def export(spec: Spec, for_other_runtimes: bool) -> Program:
     is_static = not any(leaf.spec.symbols for leaf in inputs)
     if is_static and exported.uses_global_constants and jax_internals.calls_an_export(module):
         module = _fix_nested_sizes(module, spec)
+    if spec.format == "HLO":
+        narrow_constants.keep_narrow(module)
     needs = custom_calls.check(module, spec)
     donated = parameters.name_parameters(module, inputs, outputs)
     return Program(

@@ -41,6 +41,8 @@ def _operation(
     minor_to_major = shape.get("layout", {}).get("minor_to_major", [])
     operands = tuple(earlier[number] for number in instruction.get("operand_ids", ()))
     called = tuple(computations[n] for n in instruction.get("called_computation_ids", ()))
+    if opcode == "bitcast-convert" and operands[0].dtype == shape["element_type"].lower():
+        opcode = "reshape"  # Neither does anything. See export/mlir/narrow_constants.py.
     return Operation(
         instruction["name"],
         opcode,
