@@ -8,7 +8,8 @@ from tests.differential import fuzz, judge, reach
 from tests.differential.programs import KINDS
 
 # One of each kind, and then some that reach what those leave out. `--verbose` shows what each does.
-SEEDS = [*range(len(KINDS)), 34, 43, 53, 54, 58, 82, 84, 85, 106, 140, 215]
+SEEDS = [*range(len(KINDS)), 49, 50, 52, 56, 64, 67, 73, 79, 80, 83, 115, 118, 139, 157, 166, 167]
+SEEDS += [308, 310, 1332]
 
 
 def test_the_sample_is_right_and_reaches_everything():
