@@ -200,3 +200,10 @@ def test_a_donated_argument_is_read_before_it_is_overwritten(driver):
     assert built.plan.steps_of(steps.StraightLine)
     for value in (x, np.where(x > 2, np.inf, x)):
         assert_same(driver.run(built, {"x": value}), fn(jnp.array(value)), 1e-5)
+
+
+def test_a_permutation_by_selects_does_not_make_a_pack_of_every_choice(driver):
+    """The search for packs once took time and memory exponential in the number of rows."""
+    inputs = {"a": normal(20, 20) + 8 * np.eye(20, dtype="f4"), "b": normal(20, 20)}
+    built = driver.build(jnp.linalg.solve, inputs, "NATIVE")
+    assert_same(driver.run(built, inputs), jnp.linalg.solve(*inputs.values()), 1e-5)

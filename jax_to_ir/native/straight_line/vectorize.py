@@ -3,6 +3,7 @@
 A *pack* is a tuple of scalars with the same operation. The search starts from the rows of arrays,
 and goes on to the packs of their operands. For a Jacobian, that finds the axis of the tangents."""
 
+import collections
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence, Set
 
@@ -27,6 +28,8 @@ _COSTS = {
     **dict.fromkeys(expressions.POLYNOMIAL_OPCODES, 24),
 }
 _LIBM_COST = 50
+# Without this limit, exchanging rows by selects makes a pack of every choice of rows.
+_MOST_PACKS_OF_A_SCALAR = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -145,20 +148,21 @@ class _Program:
     def packs_from(self, seeds: Iterable[Array]) -> list[Pack]:
         """In the order in which they can be computed."""
         packs: set[Pack] = set()
-        packed: set[int] = set()
+        packed = collections.Counter[int]()
         for seed in seeds:
             numbers = seed.ravel().tolist()
             rows = [tuple(numbers[part]) for part in self.rows_of(seed)]
-            pending = [row for row in rows if self.live.issuperset(row) and packed.isdisjoint(row)]
+            pending = [r for r in rows if self.live.issuperset(r) and packed.keys().isdisjoint(r)]
             while pending:
                 pack = pending.pop()
                 if pack in packs or not self._is_uniform(pack):
                     continue
                 # Shuffling them out of other packs is cheaper than computing them again.
-                if len(set(pack)) == len(pack) and packed.issuperset(pack):
+                enough = 1 if len(set(pack)) == len(pack) else _MOST_PACKS_OF_A_SCALAR
+                if all(packed[number] >= enough for number in pack):
                     continue
                 packs.add(pack)
-                packed.update(pack)
+                packed.update(set(pack))
                 pending += zip(*(self.scalars[number].operands for number in pack), strict=True)
         return sorted(packs, key=lambda pack: (max(pack), pack))
 
