@@ -171,6 +171,7 @@ objects(
         "//cc_consumer/native:message",
         "//cc_consumer/native:methods",
         "//cc_consumer/native:microkernels_x86_64_v3",
+        "//cc_consumer/native:microkernels_x86_64_v4",
         "//cc_consumer/native:runtime",
         "//cc_consumer/native/hosted:weights",
     ],

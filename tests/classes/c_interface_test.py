@@ -126,13 +126,16 @@ def test_an_embedding_that_also_gives_the_logits_is_stored_once(driver, embed):
     assert stored_bytes(checked(driver, methods, params, embed)) < 1.02 * params["table"].nbytes
 
 
-def test_what_depends_only_on_weights_is_computed_once_when_they_load(driver):
+@pytest.mark.parametrize(("dtype", "stored"), [("f2", 4 * 80 * 128), ("i1", 80 * 128 + 4 * 128)])
+def test_what_depends_only_on_weights_is_computed_once_when_they_load(driver, dtype, stored):
+    """Weights in int8 stay narrow, beside their scales."""
+
     def fn(params, x):
         return x @ (params["w"].astype("f4") * params["scales"])
 
-    params = {"w": RNG.integers(-9, 9, (80, 128), "i1"), "scales": normal(128)}
+    params = {"w": RNG.integers(-9, 9, (80, 128)).astype(dtype), "scales": normal(128)}
     library = checked(driver, at_batches(fn, 80, (1, 32)), params)
-    assert stored_bytes(library) == 4 * params["w"].nbytes
+    assert stored_bytes(library) == stored
     assert [[type(s) for s in e.steps] for e in library.plan.entry_points] == [[steps.Matmul]] * 2
 
 

@@ -41,7 +41,8 @@ def test_renumbering_is_no_difference(driver):
     }
     again = comparison.compare(first, report_of(driver, lambda a: before(a), SHAPES))
     assert again["figures"] == again["kernels_added"] == again["kernels_removed"] == []
-    other_cpu = comparison.compare(first, report_of(driver, before, SHAPES, cpu="x86-64-v2"))
+    v3, v2 = (report_of(driver, lambda a: jnp.tanh(a), SHAPES, cpu=f"x86-64-v{n}") for n in (3, 2))
+    other_cpu = comparison.compare(v3, v2)
     assert "memory.code_bytes" in [figure["name"] for figure in other_cpu["figures"]]
 
 

@@ -76,6 +76,24 @@ def test_the_other_kernels_of_the_runtime(check):
     assert ran >= {steps.Sort, steps.TopK, steps.Fft, steps.Factorization, steps.Conditional}
 
 
+def test_fused_and_blocked_routines(check):
+    narrow = [whole(96, 48, dtype=t) for t in ("i1", jnp.int4, jnp.bfloat16)]
+
+    def fn(x, q, small):
+        square = x[:40, :40] / 40 + 3 * jnp.eye(40)
+        return (
+            [jax.nn.gelu(rows @ (w.astype("f4") * 0.125)) for w in map(jnp.asarray, narrow) for rows in (x, x[:1])],
+            jax.nn.dot_product_attention(q, q[:, :, :1], q[:, :, 1:], is_causal=True),
+            jax.nn.softmax(x),
+            jnp.linalg.solve(square, jnp.linalg.cholesky(square)),
+            jnp.fft.ifft(x[:2, :83]),
+            jax.jacfwd(lambda s: jnp.sin(s) * s[::-1])(small),
+        )
+
+    ran = check(fn, {"x": whole(40, 96), "q": whole(1, 70, 2, 8) / 2, "small": whole(6) + 0.5}, 1e-5)
+    assert {steps.Attention, steps.Softmax, steps.Factorization, steps.Fft} <= ran
+
+
 def test_eigh_and_svd(check):
     def fn(x):
         small = x[:4, :3] + 1j * x[4:8, :3]
@@ -168,7 +186,7 @@ def test_denormals_are_flushed_as_in_jax(driver, platform):
 
 def test_threads_on_aarch64(driver):
     def fn(x):
-        return jnp.tanh(x @ x.T / 512)
+        return jnp.sin(jnp.tanh(x @ x.T / 512))
 
     inputs = {"x": whole(300, 200)}
     built = driver.build_library(driver.build(fn, inputs), cpu="linux_aarch64", threads=3)
@@ -177,7 +195,7 @@ def test_threads_on_aarch64(driver):
 
 
 def dense_layer(x):
-    return jnp.exp(x @ np.arange(40 * 24, dtype="f4").reshape(40, 24) / 1e4)
+    return jnp.cos(x @ np.arange(40 * 24, dtype="f4").reshape(40, 24) / 1e5)
 
 
 def test_the_objects_for_android_run_on_linux(driver):

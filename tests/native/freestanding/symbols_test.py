@@ -14,10 +14,10 @@ CORE = sorted((ROOT / "cc_consumer/native").rglob("*.o"))
 # For each binary, its microkernels and then its kernels.
 CALLED = {
     "matmul": ({"kGemmF32"}, {"Matmul"}),
-    "convolution": ({"kGemmF32"}, {"Convolve"}),
+    "convolution": ({"kGemmF32", "kWinogradF32"}, {"Convolve", "ConvolveByWinograd"}),
     "mixture": (
-        {"kGemmF64", "kGemmS16Pairs", "kWidenS8", "kMaxF32", "kDepthwiseF32"},
-        {"Matmul", "WidenToPairs", "ComplexMatmul", "Reduce", "CombineWindows", "Potrf"},
+        {"kGemmF32", "kGemmF64", "kGemmS16Pairs", "kWidenS8", "kMaxF32", "kSlidingDepthwiseF32"},
+        {"Matmul", "WidenToPairs", "ComplexMatmul", "Reduce", "ConvolveDepthwise", "BlockedPotrf"},
     ),
 }
 
@@ -36,7 +36,7 @@ OPTIONAL = {
     "operator new": "mixture",
     "std::ios_base": "mixture",
     "std::complex": "mixture",
-    "MultiplyPanel<double": "mixture",
+    "kGemmF64": "mixture",
 }
 
 
@@ -66,6 +66,7 @@ def runtime_globals(*files):
 def test_it_has_only_the_kernels_that_it_calls(binary):
     microkernels, kernels = CALLED[binary]
     expected = {f"x86_64_v3::{name}" for name in microkernels} | kernels
+    expected |= {f"x86_64_v4::{name}" for name in microkernels - {"kWidenS8", "kMaxF32"}}
     expected |= {"CheckBuffers", "x86_processor::CheckCpu"}
     assert runtime_globals(HERE / f"{binary}_binary") & runtime_globals(*CORE) == expected
 
