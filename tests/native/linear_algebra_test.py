@@ -145,3 +145,9 @@ def test_a_nan_stays_in_its_own_line(driver):
     ours = driver.run(built, {"x": x})["out"]
     assert np.isnan(ours).all(axis=1).tolist() == [row == 4 for row in range(9)]
     assert_same({"out": np.delete(ours, 4, 0)}, jnp.fft.rfft(np.delete(x, 4, 0)), 1e-4)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+def test_the_cholesky_primitive_leaves_the_upper_triangle_alone(driver, dtype):
+    a = (np.cos(np.arange(150 * 150)).reshape(150, 150) + 200 * np.eye(150)).astype(dtype)
+    driver.check(lambda a: jax.lax.linalg.cholesky_p.bind(a), {"a": a}, "NATIVE", 1e-5, [False])

@@ -4,10 +4,27 @@
 namespace rules_jax::native {
 namespace {
 
-// Takes a aᴴ from the lower triangle of `c`, and from what lies just above its diagonal.
+template <typename T>
+constexpr int64_t kMaxDiagonalBlock = sizeof(T) > 8 ? 16 : 32;
+
+// The matmul does the whole block, but LAPACK leaves the upper triangle as it is.
+template <typename T>
+[[gnu::noinline]] void SubtractSmallSquare(const Multiplier& by, MatrixView<T> c, MatrixView<T> a,
+                                           int64_t n, int64_t k) {
+  T upper[kMaxDiagonalBlock<T> * (kMaxDiagonalBlock<T> - 1) / 2];
+  for (int64_t j = 1, at = 0; j < n; ++j) {
+    for (int64_t i = 0; i < j; ++i) upper[at++] = c(i, j);
+  }
+  SubtractProduct(by, c, a, Adjoint(a), {n, n, k});
+  for (int64_t j = 1, at = 0; j < n; ++j) {
+    for (int64_t i = 0; i < j; ++i) c(i, j) = upper[at++];
+  }
+}
+
+// Takes a aᴴ from the lower triangle of `c`.
 template <typename T>
 void SubtractSquare(const Multiplier& by, MatrixView<T> c, MatrixView<T> a, int64_t n, int64_t k) {
-  if (n <= 64) return SubtractProduct(by, c, a, Adjoint(a), {n, n, k});
+  if (n <= kMaxDiagonalBlock<T>) return SubtractSmallSquare(by, c, a, n, k);
   const int64_t half = Half(n);
   SubtractSquare(by, c, a, half, k);
   SubtractProduct(by, c.From(half, 0), a.From(half, 0), Adjoint(a), {n - half, half, k});
