@@ -6,7 +6,7 @@ from typing import Any
 
 from jax_to_ir.native import targets
 
-# What jax_tune tries for each. The first is the default.
+# What a profile can set each to. The first is the default. jax_tune tries those that can win.
 CHOICES: dict[str, tuple[Any, ...]] = {
     # A loop that touches fewer bytes becomes one kernel, which saves a call for each step.
     "small_loop_bytes": (65536, 0, 1 << 20, 1 << 24),

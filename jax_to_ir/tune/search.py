@@ -96,7 +96,7 @@ class Search:
         applies = {
             "small_loop_bytes": "while" in opcodes,
             "search_for_needless_copies": "while" in opcodes,
-            "matvec_tiling": "dot" in opcodes,
+            "vector_bits": 8 * plan.options.target.vector_bytes >= 512,
             "reductions": bool(plan.steps_of(steps.Reduce)),
             "straight_line": bool(merged),
             "epilogues": any(gemm.epilogue for gemm in plan.steps_of(steps.Gemm)),
@@ -106,10 +106,9 @@ class Search:
             ),
             "wider_microkernels": bool(plan.options.wider_target and plan.steps_of(steps.Gemm)),
         }
-        has_512_bits = 8 * plan.options.target.vector_bytes >= 512
         for name, (_, *others) in CHOICES.items():
-            for value in others if applies.get(name, True) else []:
-                if has_512_bits or (name, value) != ("vector_bits", 512):
+            for value in others if applies.get(name) else []:
+                if (name, value) != ("vector_bits", 128):
                     yield name, value
 
     def _checked(self, settings: Settings, like: Candidate, label: str) -> Candidate | None:

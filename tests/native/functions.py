@@ -2,6 +2,7 @@ import functools
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 
 def everything(a, key):
@@ -29,3 +30,10 @@ def affine(params, x):
 
 def affine_of_each(params, xs):
     return [affine(params, x) for x in xs]
+
+
+def normalized_layer(x):
+    """A custom call, and a matmul that has settings to tune."""
+    normalize = jax.ffi.ffi_call("rms_norm", jax.ShapeDtypeStruct(x.shape, x.dtype))
+    tiled = jnp.tile(normalize(x, epsilon=np.float32(1e-6)), (32, 32))
+    return jnp.tanh(tiled @ tiled / 64)

@@ -172,7 +172,7 @@ def test_the_command_writes_a_profile(tmp_path):
     )
     assert (
         result.returncode == 0
-        and "[1/2] vector_bits = 128: " in result.stderr
+        and "[1/2] epilogues = xla: " in result.stderr
         and "dropped" not in result.stderr
     ), result.stderr
     written = (tmp_path / "p.json").read_bytes()
