@@ -6,7 +6,7 @@ from jax_to_ir.errors import UserError
 
 # //tests/drift runs these two, and the pinned one between them.
 OLDEST_JAX = "0.10.2"
-NEWEST_JAX = "0.12.1"
+NEWEST_JAX = "0.12.2"
 RANGE = f"rules_jax works with jax {OLDEST_JAX} to {NEWEST_JAX}"
 
 
