@@ -3,10 +3,13 @@
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.plan import Plan, is_control_flow
 
+# emit/parts.py splits longer code.
+MOST_STEPS_IN_A_FUNCTION = 32
+
 # The user's compiler lays out these frames, so they are allowances and not counts. The tests on
 # Cortex-M4 measure what each call really uses, and fail if it is more than the bound.
 
-# The entry point's frame may hold the arguments of all of its steps at once.
+# A function's frame may hold the arguments of all of its steps at once.
 _ENTRY_BYTES = 512
 _KERNEL_STEP_BYTES, _KERNEL_ARGUMENT_BYTES = 40, 16
 _RUNTIME_STEP_BYTES = 384
@@ -20,10 +23,12 @@ _RECURSIVE_BYTES = 8192
 _PLAIN_BYTES = 2048
 
 
-def bound(plan: Plan, kernel_bytes: int) -> int:
-    """`kernel_bytes` is the most that one of XLA's kernels uses."""
+def bound(plan: Plan, kernel_bytes: int, frames: int) -> int:
+    """`kernel_bytes` is the most that one of XLA's kernels uses, and `frames` is how deep the
+    generated functions nest."""
     called = [step for step in plan.steps() if not is_control_flow(step)]
-    entry = _ENTRY_BYTES + sum(map(_argument_bytes, called))
+    largest = sorted(map(_argument_bytes, called))[-frames * MOST_STEPS_IN_A_FUNCTION :]
+    entry = frames * _ENTRY_BYTES + sum(largest)
     entry += _OUTPUT_BYTES * max(len(each.outputs) for each in plan.entry_points)
     return entry + max([_OVERLAP_CHECK_BYTES, *(_callee_bytes(s, kernel_bytes) for s in called)])
 

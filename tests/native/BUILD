@@ -200,9 +200,23 @@ jax_parity_test(
     target = "everything_threaded",
 )
 
+jax_to_hlo(
+    name = "normalized_layer_hlo",
+    srcs = ["functions.py"],
+    cc_deps = ["//models/custom_call:rms_norm"],
+    custom_calls = {"rms_norm": "RmsNorm"},
+    fn = "tests.native.functions.normalized_layer",
+    input_shapes = {"x": "f32[2,2]"},
+)
+
+jax_cc_library(
+    name = "normalized_layer",
+    program = ":normalized_layer_hlo",
+)
+
 jax_tune(
     name = "normalize_tune",
-    target = ":normalize",
+    target = ":normalized_layer",
 )
 
 [
@@ -230,6 +244,8 @@ jax_tune(
 ]
 
 pytest_test(name = "accuracy_test")
+
+pytest_test(name = "long_programs_test")
 
 [
     pytest_test(

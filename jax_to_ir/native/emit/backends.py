@@ -9,7 +9,6 @@ from jax_to_ir.errors import UserError
 from jax_to_ir.native import stack
 from jax_to_ir.native.emit import functions
 from jax_to_ir.native.emit.functions import Function
-from jax_to_ir.native.emit.statements import Body
 from jax_to_ir.native.emit.symbols import Symbols
 from jax_to_ir.native.objects.kernels import kernel_object
 from jax_to_ir.native.objects.own_code import OwnCode
@@ -68,12 +67,16 @@ def native(
         of_xla |= {start + symbol: name for symbol, name in objects[-1].symbols.items()}
     own_code = OwnCode(prefix)
     symbols = Symbols(plan.options, of_xla, own_code)
-    traced = Body(symbols, is_traced=True)
+    origins: list[steps.Origin] = []
     entries = zip(plan.entry_points, manifests, strict=True)
-    made = [functions.native_function(*entry, symbols, traced) for entry in entries]
+    made = [
+        functions.native_function(f"Run{number}", *entry, symbols, origins)
+        for number, entry in enumerate(entries)
+    ]
     prepare = None
     if plan.preparation and plan.preparation.inputs:
-        prepare = functions.native_function(plan.preparation, None, symbols, Body(symbols))
+        prepare = functions.native_function("Prepare", plan.preparation, None, symbols, [])
+    frames = 1 + max(function.depth for function in filter(None, [*made, prepare]))
     fallbacks = (walk(step.fallback) for step in plan.steps_of(steps.StraightLine))
     every = [*plan.steps(), *(step for fallback in fallbacks for step, _ in fallback)]
     lapack_calls = [call for call in plan.steps_of(steps.FfiCall) if not call.handler]
@@ -95,8 +98,8 @@ def native(
         own_ir=own_code.to_ir(),
         wider_target=plan.options.wider_target if symbols.has_wider_versions else None,
         lapack_targets=sorted({call.target for call in lapack_calls}),
-        origins=traced.origins,
-        stack_bytes=stack.bound(plan, max(each.stack_bytes for each in objects)),
+        origins=origins,
+        stack_bytes=stack.bound(plan, max(each.stack_bytes for each in objects), frames),
     )
 
 

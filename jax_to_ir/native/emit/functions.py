@@ -5,13 +5,16 @@ from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 from jax_to_ir.native.emit import checks
+from jax_to_ir.native.emit.parts import Code, Parts, joined
 from jax_to_ir.native.emit.statements import Body
 from jax_to_ir.native.emit.symbols import Symbols
 from jax_to_ir.native.emit.syntax import braces, call
 from jax_to_ir.native.plan.buffers import Region, aligned
 from jax_to_ir.native.plan.plan import EntryPoint, buffers_of
 from jax_to_ir.native.plan.ports import Port
-from jax_to_ir.native.plan.steps import PackPanels
+from jax_to_ir.native.plan.steps import Origin, PackPanels
+
+_ARGUMENTS = "inputs, outputs, scratch, weights, pool"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +28,10 @@ class Function:
     outputs: Mapping[int, Port]
     # The numbers of the inputs that it only copies, which therefore need no alignment.
     copied_inputs: Set[int] = frozenset()
+    # The functions that a long one is split into, and how deep its calls of them nest.
+    parts: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
+    traced_parts: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
+    depth: int = 0
 
 
 def _caller_inputs(entry: EntryPoint) -> dict[int, Port]:
@@ -42,19 +49,36 @@ def without_checks(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def native_function(
-    entry: EntryPoint, manifest: dict[str, Any] | None, symbols: Symbols, traced: Body
+    name: str,
+    entry: EntryPoint,
+    manifest: dict[str, Any] | None,
+    symbols: Symbols,
+    traced_origins: list[Origin],
 ) -> Function:
-    """A preparation has no manifest."""
+    """A preparation has no manifest. It adds the origin of each step to `traced_origins`."""
     variables, scratch_bytes = _variables(entry)
-    ending = _checks(entry, manifest) if manifest else []
-    lines = [*variables, *Body(symbols).lines(entry), *ending]
+    parts = Parts(name, _ARGUMENTS, variables)
+    traced_parts = Parts(f"Traced{name}", f"{_ARGUMENTS}, recorder", variables)
+    hidden = {Region("output", n) for n, port in enumerate(entry.outputs) if port.is_hidden}
+    ending = Code(_checks(entry, manifest) if manifest else [], hidden)
+    code = joined([Body(symbols, parts).code(entry), ending])
+    traced = Body(symbols, traced_parts, traced_origins, is_traced=True).code(entry)
     inputs, outputs = _caller_inputs(entry), _caller_outputs(entry)
     # Packing reads its source at any alignment.
     kernels = tuple(step for step in entry.steps if not isinstance(step, PackPanels))
     read = {buffer.storage for buffer in buffers_of(kernels)}
     copied = {number for number in inputs if Region("input", number) not in read}
-    traced_lines = [*variables, *traced.lines(entry)]
-    return Function(lines, traced_lines, scratch_bytes, inputs, outputs, copied)
+    return Function(
+        parts.with_variables(code),
+        traced_parts.with_variables(traced),
+        scratch_bytes,
+        inputs,
+        outputs,
+        copied,
+        parts.functions,
+        traced_parts.functions,
+        code.depth,
+    )
 
 
 def copying_function(weights: Sequence[Port], offsets: Sequence[int]) -> Function:
@@ -70,7 +94,8 @@ def xla_function(
     entry: EntryPoint, manifest: dict[str, Any], index: int, bound: Mapping[int, str]
 ) -> Function:
     """`bound` has the address of each input that the caller does not pass, by its number."""
-    variables, scratch_bytes = _variables(entry)
+    by_region, scratch_bytes = _variables(entry)
+    variables = list(by_region.values())
     count = len(_caller_inputs(entry)) + len(bound)
     inputs = braces(*(bound.get(number, f"input{number}") for number in range(count)), None)
     outputs = braces(*(f"output{number}" for number in range(len(entry.outputs))), None)
@@ -86,19 +111,25 @@ def xla_function(
     return Function([*variables, *lines], traced_lines, scratch_bytes, *sides)
 
 
-def _variables(entry: EntryPoint) -> tuple[list[str], int]:
+def _variables(entry: EntryPoint) -> tuple[dict[Region, str], int]:
     """Declares one for each input and output. Hidden outputs go at the end of the scratch."""
     addresses = {}
     for position, number in enumerate(_caller_inputs(entry)):
-        addresses[f"input{number}"] = f"static_cast<char*>(const_cast<void*>(inputs[{position}]))"
+        addresses[Region("input", number)] = (
+            f"static_cast<char*>(const_cast<void*>(inputs[{position}]))"
+        )
     for position, number in enumerate(_caller_outputs(entry)):
-        addresses[f"output{number}"] = f"static_cast<char*>(outputs[{position}])"
+        addresses[Region("output", number)] = f"static_cast<char*>(outputs[{position}])"
     end = entry.scratch_bytes
     for number, port in enumerate(entry.outputs):
         if port.is_hidden:
-            addresses[f"output{number}"] = f"scratch + {end}"
+            addresses[Region("output", number)] = f"scratch + {end}"
             end += aligned(port.size)
-    return [f"[[maybe_unused]] char* const {name} = {at};" for name, at in addresses.items()], end
+    declared = {
+        region: f"[[maybe_unused]] char* const {region.kind}{region.index} = {at};"
+        for region, at in addresses.items()
+    }
+    return declared, end
 
 
 def _checks(entry: EntryPoint, manifest: dict[str, Any]) -> list[str]:

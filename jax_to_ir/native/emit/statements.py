@@ -1,60 +1,72 @@
 """The body of an entry point: its control flow, and a call for each of its other steps."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.native.emit import ffi_calls, kernel_calls, names
+from jax_to_ir.native.emit.parts import Code, Parts, joined
 from jax_to_ir.native.emit.symbols import Symbols
 from jax_to_ir.native.emit.syntax import address, block, braces, call, indented
 from jax_to_ir.native.plan import steps
-from jax_to_ir.native.plan.plan import EntryPoint, PortCopy
+from jax_to_ir.native.plan.buffers import Buffer, Region
+from jax_to_ir.native.plan.plan import EntryPoint, PortCopy, buffers_of
 
 
 @dataclasses.dataclass
 class Body:
     symbols: Symbols
-    # Whether to record when each step starts, for --trace.
-    is_traced: bool = False
+    parts: Parts
     # Of the steps so far, by their numbers.
     origins: list[steps.Origin] = dataclasses.field(default_factory=list)
+    # Whether to record when each step starts, for --trace.
+    is_traced: bool = False
 
-    def lines(self, entry: EntryPoint) -> list[str]:
-        return [
-            *(call("memcpy", c.result, c.source, c.port.size) for c in entry.weight_copies),
-            *map(_copy_in, entry.input_copies),
-            *self._sequence(entry.steps),
-            *map(_copy_out, entry.output_copies),
-        ]
+    def code(self, entry: EntryPoint) -> Code:
+        return self.parts.sequence(
+            [
+                *(_copy(_copy_weight, each) for each in entry.weight_copies),
+                *(_copy(_copy_in, each) for each in entry.input_copies),
+                *map(self._step, entry.steps),
+                *(_copy(_copy_out, each) for each in entry.output_copies),
+            ]
+        )
 
-    def _sequence(self, sequence: Sequence[steps.Step]) -> list[str]:
-        return [line for step in sequence for line in self._step(step)]
+    def _sequences(self, *sequences: Sequence[steps.Step]) -> Sequence[Code]:
+        return self.parts.alternatives(
+            [self.parts.sequence([self._step(step) for step in each]) for each in sequences]
+        )
 
-    def _step(self, step: steps.Step) -> Iterator[str]:
+    def _step(self, step: steps.Step) -> Code:
+        own: Sequence[Buffer] = ()
+        inner: Sequence[Code] = ()
         match step:
             case steps.CountedLoop():
-                yield f"for (int64_t step = 0; step < {step.trip_count}; ++step) {{"
-                yield from (*indented(self._sequence(step.body)), "}")
+                inner = self._sequences(step.body)
+                start = f"for (int64_t step = 0; step < {step.trip_count}; ++step) {{"
+                lines = [start, *indented(inner[0].lines), "}"]
             case steps.WhileLoop():
-                yield "while (true) {"
-                yield from indented(self._sequence(step.condition))
-                yield f"  if (!Read<uint8_t>({address(step.predicate)})) break;"
-                yield from (*indented(self._sequence(step.body)), "}")
+                own, inner = [step.predicate], self._sequences(step.condition, step.body)
+                test = f"if (!Read<uint8_t>({address(step.predicate)})) break;"
+                lines = ["while (true) {", *indented([*inner[0].lines, test, *inner[1].lines]), "}"]
             case steps.Conditional():
-                yield from self._switch(step)
+                own, inner = [step.selector], self._sequences(*step.branches)
+                lines = list(_switch(step, inner))
+            case steps.StraightLine():
+                own, inner = step.buffers, Body(self.symbols, self.parts)._sequences(step.fallback)
+                lines = [self._start_of(step.origin), *self._straight_line(step, inner[0])]
             case _:
-                yield self._start_of(step.origin)
-                yield from self._calls(step)
+                own, lines = buffers_of(step), [self._start_of(step.origin), *self._calls(step)]
+        whole = joined([Code(regions=_regions(own), length=1), *inner])
+        return dataclasses.replace(whole, lines=lines)
 
-    def _switch(self, step: steps.Conditional) -> Iterator[str]:
-        selector = address(step.selector)
-        is_pred = step.selector.size == 1
-        index = f"Read<uint8_t>({selector}) ? 0 : 1" if is_pred else f"Read<int32_t>({selector})"
-        yield f"switch ({index}) {{"
-        for number, branch in enumerate(step.branches):
-            label = f"case {number}:" if number + 1 < len(step.branches) else "default:"
-            yield from indented([label, *indented([*self._sequence(branch), "break;"])])
-        yield "}"
+    def _straight_line(self, step: steps.StraightLine, fallback: Code) -> list[str]:
+        run = f"{self.symbols.straight_line(step.code)}(buffers)"
+        guarded = [f"if (!{run}) {{", *indented(fallback.lines), "}"]
+        return block(
+            f"void* const buffers[] = {braces(*step.buffers, None)};",
+            *(guarded if step.fallback else [f"{run};"]),
+        )
 
     def _start_of(self, origin: steps.Origin) -> str:
         number = len(self.origins)
@@ -69,13 +81,6 @@ class Body:
                 buffers = [(buffer, buffer.size) for buffer in step.arguments + step.results]
                 groups = ["threads", step.workgroups] if step.workgroups != (1, 1, 1) else []
                 return [call("Launch", self.symbols.of_xla[step.symbol], buffers, *groups)]
-            case steps.StraightLine():
-                run = f"{self.symbols.straight_line(step.code)}(buffers)"
-                fallback = Body(self.symbols)._sequence(step.fallback)
-                return block(
-                    f"void* const buffers[] = {braces(*step.buffers, None)};",
-                    *([f"if (!{run}) {{", *indented(fallback), "}"] if fallback else [f"{run};"]),
-                )
             case steps.Sort():
                 operands = braces(*((array, array.width) for array in step.operands))
                 arguments = ("operands", len(step.operands), self.symbols.of_xla[step.comparator])
@@ -88,6 +93,29 @@ class Body:
             case steps.Unsupported():
                 raise UserError(step.message)
         return kernel_calls.statements(step, self.symbols)
+
+
+def _switch(step: steps.Conditional, branches: Sequence[Code]) -> Iterator[str]:
+    selector = address(step.selector)
+    is_pred = step.selector.size == 1
+    index = f"Read<uint8_t>({selector}) ? 0 : 1" if is_pred else f"Read<int32_t>({selector})"
+    yield f"switch ({index}) {{"
+    for number, branch in enumerate(branches):
+        label = f"case {number}:" if number + 1 < len(branches) else "default:"
+        yield from indented([label, *indented([*branch.lines, "break;"])])
+    yield "}"
+
+
+def _regions(buffers: Iterable[Buffer]) -> set[Region]:
+    return {buffer.storage for buffer in buffers if isinstance(buffer.storage, Region)}
+
+
+def _copy(statement: Callable[[PortCopy], str], copy: PortCopy) -> Code:
+    return Code([statement(copy)], _regions([copy.source, copy.result]), length=1)
+
+
+def _copy_weight(copy: PortCopy) -> str:
+    return call("memcpy", copy.result, copy.source, copy.port.size)
 
 
 def _copy_in(copy: PortCopy) -> str:
