@@ -58,10 +58,19 @@ def user_frames(error: BaseException) -> list[traceback.FrameSummary]:
 
 
 def innermost_user_line(error: BaseException) -> str | None:
-    """As `path:line`. A line of an installed library serves only if the user's code has none."""
+    """As `path:line`, with the line of an installed library that it led to."""
     frames = user_frames(error)
-    frames = [frame for frame in frames if not is_library(frame.filename)] or frames
-    return f"{frames[-1].filename}:{frames[-1].lineno}" if frames else None
+    if not frames:
+        return None
+    own = [frame for frame in frames if not is_library(frame.filename)] or frames
+    line, innermost = (f"{each[-1].filename}:{each[-1].lineno}" for each in (own, frames))
+    return with_library_line(line, innermost)
+
+
+def with_library_line(own: str, innermost: str) -> str:
+    if innermost == own:
+        return own
+    return f"{own} (inside site-packages/{innermost.rpartition('site-packages/')[2]})"
 
 
 def describe(error: BaseException) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.hlo import formulas, trip_counts
-from jax_to_ir.hlo.module import Computation, Frame, Instruction, Module
+from jax_to_ir.hlo import formulas, trip_counts, useful_work
+from jax_to_ir.hlo.module import Computation, Frame, Instruction, Module, Stack
 from jax_to_ir.hlo.trip_counts import Known
 
 MAX_DEPTH = 100
@@ -24,7 +24,9 @@ class Item:
     kind: str
     scope: tuple[str, ...]
     frame: Frame | None
+    stack: Stack
     flops: int
+    useful_flops: int
     transcendentals: int
     bytes: int
 
@@ -56,6 +58,9 @@ class _Context:
     prefix: str = ""
     frame: Frame | None = None
     depth: int = 0
+    # Of the call that leads to the function, and of the operation that is being looked into.
+    callers: Stack = ()
+    stack: Stack = ()
 
 
 def of_module(module: Module) -> Tally:
@@ -94,21 +99,23 @@ class _Counter:
         frame = instruction.frame
         if not frame or (frame.is_library and outer.frame):
             frame = outer.frame
-        context = _Context(outer.times, outer.prefix, frame, outer.depth + 1)
+        stack = _below(outer.callers, instruction.stack) if instruction.stack else outer.stack
+        context = _Context(outer.times, outer.prefix, frame, outer.depth + 1, outer.callers, stack)
         if instruction.opcode == "while":
             return self._loop(instruction, operands[0], context)
         if instruction.opcode == "conditional":
             return self._branches(instruction, operands[1:], context)
         if instruction.opcode in ("call", "fusion", "async-start", "call-start", "fusion-start"):
             if instruction.opcode.startswith("call"):
-                context = dataclasses.replace(context, prefix=path)
+                context = dataclasses.replace(context, prefix=path, callers=stack)
             return self.computation(self._module.called(instruction)[0], operands, context)
 
         cost, times = formulas.cost_of(self._module, instruction), outer.times
         parts = path.split("/")[:-1] if instruction.path else path.split("/")
         scope = tuple(part for part in parts[1:] if not _PLUMBING.fullmatch(part))
-        measures = (cost.flops, cost.transcendentals, formulas.bytes_of(instruction))
-        item = Item(cost.kind, scope, frame, *(times * measure for measure in measures))
+        useful = round(cost.flops * useful_work.share_of(instruction))
+        measures = (cost.flops, useful, cost.transcendentals, formulas.bytes_of(instruction))
+        item = Item(cost.kind, scope, frame, stack, *(times * measure for measure in measures))
         if cost.is_known:
             return Tally([item], item.flops)
         unknown = _unknown(cost.kind, context, cost.flops, None) | {
@@ -142,6 +149,11 @@ class _Counter:
             most = costliest.total() // times if is_bounded else None
             unknowns.insert(0, _unknown("branch", context, least // times, most))
         return Tally(costliest.items, least, is_bounded, unknowns)
+
+
+def _below(callers: Stack, stack: Stack) -> Stack:
+    """The stack of an operation in a function starts at that function, unless it was inlined."""
+    return stack if stack[: len(callers)] == callers else callers + stack
 
 
 def _unknown(what: str, context: _Context, least: int, most: int | None) -> dict[str, Any]:

@@ -7,6 +7,8 @@ import math
 import re
 from collections.abc import Iterator
 
+from jax_to_ir.errors import with_library_line
+
 CALLING_ATTRIBUTES = (
     *("calls", "to_apply", "condition", "body", "select", "scatter"),
     *("true_computation", "false_computation", "branch_computations"),
@@ -53,6 +55,15 @@ class Frame:
         return f"{self.file}:{self.line}"
 
 
+# The outermost call first.
+Stack = tuple[Frame, ...]
+
+
+def own_frame(stack: Stack) -> Frame | None:
+    """The innermost line of the user's own, or else of a library."""
+    return next((f for f in reversed(stack) if not f.is_library), stack[-1] if stack else None)
+
+
 @dataclasses.dataclass(eq=False)
 class Instruction:
     name: str
@@ -65,10 +76,13 @@ class Instruction:
     attributes: dict[str, str]
     # JAX's scopes and then its primitive.
     path: str
-    # The innermost line of the user's own, or else of a library.
-    frame: Frame | None
+    stack: Stack
     # Without its metadata.
     text: str
+
+    @functools.cached_property
+    def frame(self) -> Frame | None:
+        return own_frame(self.stack)
 
     def numbers(self, attribute: str) -> list[int]:
         return [int(n) for n in re.findall(r"-?\d{1,19}", self.attributes.get(attribute, ""))]
@@ -112,10 +126,18 @@ class Module:
     def source(self, instruction: Instruction) -> str:
         return str(next(iter(self.frames(instruction)), ""))
 
+    def source_for_messages(self, instruction: Instruction) -> str:
+        """With the line of a library that it leads to."""
+        stacks = self.stacks(instruction)
+        return with_library_line(str(own_frame(stacks[0])), str(stacks[0][-1])) if stacks else ""
+
     def frames(self, instruction: Instruction) -> list[Frame]:
-        """The instruction's own line first, then those of what was fused into it."""
+        return list(dict.fromkeys(filter(None, map(own_frame, self.stacks(instruction)))))
+
+    def stacks(self, instruction: Instruction) -> list[Stack]:
+        """The instruction's own first, then those of what was fused into it."""
         inner = [i for computation in self.inside(instruction) for i in computation.instructions]
-        found = list(dict.fromkeys(i.frame for i in [instruction, *inner] if i.frame))
+        found = [i.stack for i in [instruction, *inner] if i.stack]
         if found or instruction.opcode != "dot":
             return found
         # XLA rebuilds some products without their line, and leaves that on a reshape of the result.
@@ -124,7 +146,7 @@ class Module:
             for user in self.users[instruction]
             for i in [user, *(j for c in self.called(user) for j in c.instructions)]
         ]
-        return [i.frame for i in readers if i.frame and i.path.endswith("dot_general")][:1]
+        return [i.stack for i in readers if i.stack and i.path.endswith("dot_general")][:1]
 
     @functools.cached_property
     def users(self) -> dict[Instruction, list[Instruction]]:

@@ -4,7 +4,7 @@ import re
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo import shapes, stack_frames, verifier
-from jax_to_ir.hlo.module import Computation, Frame, Instruction, Module
+from jax_to_ir.hlo.module import Computation, Frame, Instruction, Module, Stack
 from jax_to_ir.hlo.scanner import SHALLOW_BRACKETS, STRING, Scanner, unquote
 
 MAX_CHARACTERS = 1 << 30
@@ -49,7 +49,7 @@ def parse(text: str) -> Module:
 class _Parser:
     def __init__(self, text: str) -> None:
         self._scanner = Scanner(text)
-        self._frames: dict[int, Frame | None] = {}
+        self._stacks: dict[int, Stack] = {}
         self._starts: dict[Instruction, int] = {}
 
     def module(self) -> Module:
@@ -59,7 +59,7 @@ class _Parser:
         computations: dict[str, Computation] = {}
         entry = None
         while True:
-            self._frames |= stack_frames.read(scanner)
+            self._stacks |= stack_frames.read(scanner)
             if entry and scanner.take(_END):
                 break
             opening = scanner.expect(
@@ -123,7 +123,7 @@ class _Parser:
             attributes=attributes,
             # XLA joins the paths of operations that it merges.
             path=unquote(fields.get("op_name", "")).partition(";jit(")[0],
-            frame=self._frame(fields),
+            stack=self._stack(fields),
             text=" ".join(map(str.strip, text.split("\n"))) if "\n" in text else text,
         )
         self._starts[instruction] = start
@@ -179,8 +179,8 @@ class _Parser:
             else:
                 return
 
-    def _frame(self, metadata: dict[str, str]) -> Frame | None:
+    def _stack(self, metadata: dict[str, str]) -> Stack:
         if (line := metadata.get("source_line", "")).isdigit():
-            return Frame(unquote(metadata.get("source_file", "")), int(line))
+            return (Frame(unquote(metadata.get("source_file", "")), int(line)),)
         number = metadata.get("stack_frame_id", "")
-        return self._frames.get(int(number)) if number.isdigit() else None
+        return self._stacks.get(int(number), ()) if number.isdigit() else ()

@@ -2,7 +2,7 @@
 
 import re
 
-from jax_to_ir.hlo.module import Frame
+from jax_to_ir.hlo.module import Frame, Stack
 from jax_to_ir.hlo.scanner import STRING, Scanner, unquote
 
 _TITLE = re.compile(r"\s*+(FileNames|FunctionNames|FileLocations|StackFrames)\b(?!\s*+[({])")
@@ -10,13 +10,15 @@ _ROW_NUMBER = re.compile(r"\s*+([0-9]{1,9})\b")
 _NAME = re.compile(rf"\s*+({STRING})")
 _RECORD = re.compile(r"\s*+\{((?:\s*+\w++\s*+=\s*+-?[0-9]{1,19}+)*+)\s*+\}")
 _FIELD = re.compile(r"(\w++)\s*+=\s*+(-?\d++)")
+# A deeper stack loses frames from its middle.
+MAX_FRAMES = 256
 
 
-def read(scanner: Scanner) -> dict[int, Frame | None]:
-    """For each stack frame, the innermost line of the user's own, or else of a library."""
+def read(scanner: Scanner) -> dict[int, Stack]:
+    """For each stack frame, the calls that lead to it and then itself."""
     files: dict[int, str] = {}
     locations: dict[int, Frame] = {}
-    frames: dict[int, Frame | None] = {}
+    stacks: dict[int, Stack] = {}
     while title := scanner.take(_TITLE):
         while row := scanner.take(_ROW_NUMBER):
             number = int(row[1])
@@ -33,7 +35,8 @@ def read(scanner: Scanner) -> dict[int, Frame | None]:
                 continue
             frame = locations.get(fields.get("file_location_id", 0))
             # The text counts parents from 2, and gives a root 1.
-            parent = frames.get(fields.get("parent_frame_id", 0) - 1)
-            prefer_parent = parent and not parent.is_library and (not frame or frame.is_library)
-            frames[number] = parent if prefer_parent else frame
-    return frames
+            callers = stacks.get(fields.get("parent_frame_id", 0) - 1, ())
+            if len(callers) == MAX_FRAMES:
+                callers = callers[: MAX_FRAMES // 2] + callers[MAX_FRAMES // 2 + 1 :]
+            stacks[number] = (*callers, frame) if frame else callers
+    return stacks

@@ -24,7 +24,9 @@ def write(flags: argparse.Namespace) -> None:
             flags.program, _options(flags), flags.custom_call_library, xla
         )
     manifest, sources = (json.loads(path.read_text()) for path in (flags.manifest, flags.sources))
-    report = build.of_program(flags.name, manifest, _options(flags), compiled, sources)
+    report = build.of_program(
+        flags.name, manifest, _options(flags), compiled, sources, flags.packages
+    )
     if flags.baseline:
         report["comparison"] = comparison.compare(files.read(flags.baseline), report)
     texts = {
@@ -104,6 +106,7 @@ def _parser() -> argparse.ArgumentParser:
             command.add_argument(f"--{name}")
         target_flags.define(command)
         command.add_argument("--custom_call_library", action="append", default=[])
+        command.add_argument("--packages", type=Path, action="append", default=[])
 
     command = commands.add_parser("compare", description="Says what differs between two programs.")
     command.set_defaults(function=compare)

@@ -1,7 +1,7 @@
 """The data of a report. docs/formats.md defines it."""
 
 import collections
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +11,23 @@ from jax_to_ir.native import pipeline
 from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.plan.ports import Port
 from jax_to_ir.native.settings import Options
-from jax_to_ir.report import kernels, memory
+from jax_to_ir.report import kernels, memory, source_lines
 
 FORMAT = "rules_jax.report"
 FORMAT_VERSION = 1
 MEASURES = ("flops", "transcendentals", "bytes")
+_COUNTED = (*MEASURES, "useful_flops")
 
 
 def of_program(
-    name: str, manifest: Json, options: Options, compiled: Compilation, sources: Mapping[str, str]
+    name: str,
+    manifest: Json,
+    options: Options,
+    compiled: Compilation,
+    sources: Mapping[str, str],
+    packages: Sequence[Path] = (),
 ) -> Json:
-    """`sources` has the file behind each path of the workspace."""
+    """`sources` has the file behind each path of the workspace. `packages` are site-packages."""
     plan = pipeline.make_plan(compiled, manifest, options)
     (entry_point,), cpu = plan.entry_points, options.target.cpu
     inputs, outputs = entry_point.inputs, entry_point.outputs
@@ -39,9 +45,9 @@ def of_program(
     report["kernels"] = kernels.of_entry_point(entry_point, compiled.optimized)
     report["memory"] = memory.of_plan(plan, compiled)
 
-    lines = [*report["flops"]["by_source"], *(s for k in report["kernels"] for s in k["sources"])]
-    files = sorted({line.rpartition(":")[0] for line in lines} & sources.keys())
-    report["sources"] = {file: Path(sources[file]).read_text(errors="replace") for file in files}
+    lines = [call["source"] for call in report["calls"]]
+    lines += [line for k in report["kernels"] for line in (*k["sources"], *k["library_sources"])]
+    report["sources"] = source_lines.texts(lines, sources, packages)
     return report
 
 
@@ -67,9 +73,11 @@ def _costs(module: Module) -> Json:
         # A scope's costs include those of the scopes inside it.
         "by_scope": lambda item: ["/".join(item.scope[: i + 1]) for i in range(len(item.scope))],
         "by_source": lambda item: [str(item.frame or "")],
+        "by_innermost_source": lambda item: [str(item.stack[-1]) if item.stack else ""],
     }
     result: dict[str, Any] = {"unknowns": tally.unknowns}
-    for measure in MEASURES:
+    result["calls"] = source_lines.call_tree(tally.items, _COUNTED)
+    for measure in _COUNTED:
         total = tally.total(measure)
         result[measure] = {"total": total, "shares": {}}
         for grouping, keys_of in groupings.items():

@@ -93,6 +93,7 @@ def _kernel(index: int, module: Module, instruction: Instruction, times: int | N
     call = runtime_calls.decode(instruction.target)
     own = call.name if call else instruction.target.partition(":")[0] or instruction.opcode
     tally = costs.of_instruction(module, instruction)
+    innermost = dict.fromkeys(stack[-1] for stack in module.stacks(instruction))
     hlo = [instruction.text]
     for computation in computations:
         hlo += [
@@ -111,6 +112,7 @@ def _kernel(index: int, module: Module, instruction: Instruction, times: int | N
         "operations": [inner.opcode for inner in fused] if is_compound else [own],
         "scope": instruction.path,
         "sources": [str(frame) for frame in module.frames(instruction)],
+        "library_sources": [str(frame) for frame in innermost if frame.is_library],
         "flops": tally.total(),
         "transcendentals": tally.total("transcendentals"),
         "bytes": formulas.bytes_of(instruction),

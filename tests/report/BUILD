@@ -8,6 +8,11 @@ pytest_test(
     ],
 )
 
+pytest_test(
+    name = "library_lines_test",
+    data = ["reports.py"],
+)
+
 pytest_test(name = "parser_test")
 
 pytest_test(

@@ -89,3 +89,14 @@ def test_the_chart_follows_the_measure_and_zooms(page):
 def test_unknowns_and_the_baseline(page):
     assert column(page, "unknowns", 4) == ["20,000 per iteration"]
     assert "flops.matmul" in column(page, "comparison", 1)
+
+
+def test_a_line_opens_into_those_that_it_calls(page):
+    leaves = page.locator(".calls div.call")
+    while (closed := page.locator(".calls details:not([open]) > summary > .share")).count():
+        closed.first.click()
+        page.wait_for_timeout(20)
+    leaves.first.wait_for()
+    assert "hidden = jnp.tanh(" in leaves.first.inner_text()
+    leaves.first.locator("a").click()
+    assert "hidden = jnp.tanh(" in page.locator("#details mark").inner_text()

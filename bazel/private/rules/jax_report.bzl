@@ -1,5 +1,6 @@
 """A page about a program. docs/inspecting.md explains it."""
 
+load("//bazel/private:packages.bzl", "PACKAGES_STAMP", "package_directories")
 load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "add_target_flags", "target_of")
 load(":common_attributes.bzl", "NO_NETWORK")
 load(":providers.bzl", "JaxCustomCallsInfo", "JaxProgramInfo", "JaxReportInfo", "JaxSpecInfo")
@@ -30,7 +31,8 @@ def _jax_report_impl(ctx):
         fail("`program` must be a jax_to_hlo target, but %s is %s" % (ctx.attr.program.label, program.format))
 
     # The tool spells a file of another repository without the `../` of its short path.
-    sources = [file for file in ctx.attr.program[JaxSpecInfo].files.to_list() if file.extension == "py"]
+    traced = ctx.attr.program[JaxSpecInfo].files.to_list()
+    sources = [file for file in traced if file.extension == "py"]
     listing = ctx.actions.declare_file(ctx.label.name + ".sources.json")
     ctx.actions.write(listing, json.encode({file.short_path.removeprefix("../"): file.path for file in sources}))
 
@@ -42,7 +44,9 @@ def _jax_report_impl(ctx):
     arguments = ctx.actions.args().add("--name=//%s:%s" % (ctx.attr.program.label.package, ctx.attr.program.label.name))
     for flag, file in (inputs | outputs).items():
         arguments.add(file, format = "--%s=%%s" % flag)
-    _compile(ctx, "write", arguments, inputs.values() + sources, outputs.values())
+    arguments.add_all(package_directories(traced, lambda file: file.path), format_each = "--packages=%s")
+    packages = [file for file in traced if file.basename in (PACKAGES_STAMP, "site-packages")]
+    _compile(ctx, "write", arguments, inputs.values() + sources + packages, outputs.values())
 
     passes = ctx.actions.declare_directory(ctx.label.name + ".passes")
     _compile(ctx, "dump_passes", ctx.actions.args().add("--directory=" + passes.path), [], [passes])

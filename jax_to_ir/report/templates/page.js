@@ -21,6 +21,7 @@ const exact = (value) => value.toLocaleString("en-US");
 const link = (kind, key, text) => element("a", { href: `#${kind}=${encodeURIComponent(key)}` }, text);
 const sourceLink = (source) => (source ? link("source", source, source) : "no line");
 const kernelLink = (kernel) => link("kernel", kernel.index, kernel.name);
+const linesOf = (kernel) => [...new Set([...kernel.sources, ...(kernel.library_sources ?? [])])];
 const shapeOf = (port) => `${port.dtype}[${port.shape}]`;
 
 function counted(names) {
@@ -121,15 +122,49 @@ function flame(measure) {
   return chart;
 }
 
+const codeOf = (source) => (({ lines, index }) => lines[index]?.trim() ?? "")(sourceLine(source));
+
+// The lines that each entry of `report.calls` calls, by its index. The outermost are under null.
+const callees = new Map();
+(report.calls ?? []).forEach((call, index) => {
+  if (!callees.has(call.caller)) callees.set(call.caller, []);
+  callees.get(call.caller).push({ ...call, index });
+});
+
+// A line opens into those that it calls, which are made only then.
+function callTree(measure, caller = null) {
+  const calls = (callees.get(caller) ?? []).filter((call) => call[measure]).sort((a, b) => b[measure] - a[measure]);
+  return calls.map((call) => {
+    const percent = `${((100 * call[measure]) / report[measure].total).toFixed(1)}%`;
+    const share = element("span", { className: "number share", style: `--share: ${percent}` }, percent);
+    const label = [share, " ", sourceLink(call.source), " ", element("code", {}, codeOf(call.source))];
+    if (!callees.get(call.index)?.some((each) => each[measure])) return element("div", { className: "call" }, label);
+    const node = element("details", { className: "call" }, element("summary", {}, label));
+    node.addEventListener("toggle", () => node.append(...callTree(measure, call.index)), { once: true });
+    node.open = calls.length === 1;
+    return node;
+  });
+}
+
+// Whether some of the FLOPs only multiply zeros that a lowering inserted.
+const hasWaste = (report.useful_flops ?? report.flops).total !== report.flops.total;
+
 function costs() {
   const view = element("div", {});
   const buttons = Object.entries(MEASURES).map(([measure, title]) => {
     const by = (grouping, ...columns) =>
       table(
-        [...columns, [title, ([, value]) => value], ["Share", ([, value]) => value / report[measure].total]],
+        [
+          ...columns,
+          [title, ([, value]) => value],
+          ...(hasWaste && measure === "flops" ? [["Useful", ([key]) => report.useful_flops[grouping][key] ?? 0]] : []),
+          ["Share", ([, value]) => value / report[measure].total],
+        ],
         Object.entries(report[measure][grouping]),
       );
-    const code = ([source]) => (({ lines, index }) => lines[index]?.trim() ?? "")(sourceLine(source));
+    const lineColumns = [["Line", ([s]) => s, ([s]) => sourceLink(s)], ["Code", ([s]) => codeOf(s), ([s]) => element("code", {}, codeOf(s))]];
+    const innermost = Object.keys(report[measure].by_innermost_source ?? {});
+    const hasLibraryLines = innermost.some((source) => !Object.hasOwn(report[measure].by_source, source));
     const button = element("button", {}, title);
     button.onclick = () => {
       for (const other of buttons) other.ariaPressed = other === button;
@@ -138,7 +173,10 @@ function costs() {
         element("h3", {}, "By kind"),
         by("by_kind", ["Kind", ([kind]) => kind]),
         element("h3", {}, "By source line"),
-        by("by_source", ["Line", ([s]) => s, ([s]) => sourceLink(s)], ["Code", code, (row) => element("code", {}, code(row))]),
+        by("by_source", ...lineColumns),
+        ...(hasLibraryLines ? [element("h3", {}, "By innermost line"), by("by_innermost_source", ...lineColumns)] : []),
+        element("h3", {}, "By call stack"),
+        element("div", { className: "scroll calls" }, callTree(measure)),
         element("h3", {}, "By scope"),
         by("by_scope", ["Scope", ([scope]) => scope]),
       );
@@ -230,13 +268,13 @@ function showDetails() {
         element("p", { className: "note" }, kernel.scope),
         element("h3", {}, "HLO"),
         element("pre", {}, kernel.hlo),
-        ...kernel.sources.flatMap((line) => [element("h3", {}, sourceLink(line)), listing(line)]),
+        ...linesOf(kernel).flatMap((line) => [element("h3", {}, sourceLink(line)), listing(line)]),
       ]
     : [
         element("h2", {}, source),
         listing(source),
         element("h3", {}, "Its kernels"),
-        ...report.kernels.filter((k) => k.sources.includes(source)).map((k) => element("p", {}, kernelLink(k))),
+        ...report.kernels.filter((k) => linesOf(k).includes(source)).map((k) => element("p", {}, kernelLink(k))),
       ];
   panel.replaceChildren(element("div", {}, close, content));
 }
@@ -249,6 +287,7 @@ function summary() {
   const { min, max, total } = report.flops;
   const cards = [
     ["FLOPs", max === null ? `${short(total)}, open-ended` : range(min, max, short)],
+    ...(hasWaste ? [["useful FLOPs", short(report.useful_flops.total)]] : []),
     ["transcendentals", short(report.transcendentals.total)],
     ["kernels", exact(report.kernels.length)],
     ["constants", short(report.memory.constant_bytes, "B")],

@@ -59,7 +59,9 @@ class _ThunkReader:
         (key,) = (key for key in thunk if key.endswith("_thunk"))
         kind, name = key.removesuffix("_thunk"), thunk["info"]["op_name"]
         instruction = self._text.instructions[name]
-        origin = Origin(self._operations[name], instruction.path, self._text.source(instruction))
+        origin = Origin(
+            self._operations[name], instruction.path, self._text.source_for_messages(instruction)
+        )
         try:
             if kind not in self._readers:
                 raise UnsupportedError(kind)
@@ -80,7 +82,7 @@ class _ThunkReader:
         made = {instruction}
         for candidate in self._text.instructions.values():  # Operands come before their readers.
             if candidate in made or made.intersection(candidate.operands):
-                if source := self._text.source(candidate):
+                if source := self._text.source_for_messages(candidate):
                     return f"{source}: "
                 made.add(candidate)
         return ""
