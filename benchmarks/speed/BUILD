@@ -25,6 +25,7 @@ py_tool(
         ":onnx_peer",
         ":openvino_peer",
         ":peak_memory",
+        ":pinned_jit_peer",
         ":work",
         "//benchmarks:measure.py",
         "//models:cartpole.py",
@@ -45,10 +46,15 @@ py_tool(
 
 py_tool(
     name = "jit_peer",
-    data = [
-        "@jax_newest_packages",
-        "@robot_packages",
-    ],
+    data = ["@jax_newest_packages"],
+    hermetic = False,
+    module = "benchmarks.speed.jit_peer",
+    tags = ["manual"],
+)
+
+py_tool(
+    name = "pinned_jit_peer",
+    data = ["@robot_packages"],
     hermetic = False,
     module = "benchmarks.speed.jit_peer",
     tags = ["manual"],

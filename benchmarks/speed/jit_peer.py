@@ -1,6 +1,7 @@
-"""The newest jax.jit behind part of hlo_runner's command line. Its times include Python's call."""
+"""jax.jit behind part of hlo_runner's command line. Its times include Python's call."""
 
 import argparse
+import contextlib
 import functools
 import json
 import sys
@@ -58,10 +59,9 @@ def main() -> None:
     # Waiting for a result is quicker when the calling thread computes it.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
 
-    fn, arguments = (
-        dotted_names.import_object(flags.fn),
-        [np.load(word.partition("=@")[2]) for word in flags.inputs],
-    )
+    with contextlib.redirect_stdout(sys.stderr):  # MJX prints as it is imported.
+        fn = dotted_names.import_object(flags.fn)
+    arguments = [np.load(word.partition("=@")[2]) for word in flags.inputs]
     if flags.weights:
         fn = functools.partial(fn, heads=12)  # Both checkpoints have that many.
         arguments.insert(0, load_weights(flags.weights))

@@ -101,7 +101,8 @@ def _minilm(op: Graph, checkpoint: Path, tokens: int) -> str:
         "token_type_ids": op("Identity", np.zeros((1, tokens), np.int64)),
     }
     graph = onnx.load(checkpoint / "model.onnx").graph
-    op.nodes += [helper.make_node("Identity", [value], [name]) for name, value in fed.items()]
+    for node in graph.node:
+        node.input[:] = [fed.get(name, name) for name in node.input]
     op.nodes += graph.node
     op.constants += graph.initializer
     total = op("MatMul", op("Cast", "mask", to=onnx.TensorProto.FLOAT), graph.output[0].name)
