@@ -9,6 +9,7 @@
 
 #include "cc_consumer/compilation_cache.h"
 #include "cc_consumer/device_tensor.h"
+#include "cc_consumer/plugin_options.h"
 #include "cc_consumer/result.h"
 #include "cc_consumer/runfiles.h"
 #include "cc_consumer/signature.h"
@@ -43,6 +44,9 @@ struct ProgramOptions {
   int threads = 0;
   // The path of a PJRT plugin, which then runs the program. It must be StableHLO.
   std::string plugin;
+  // For its client, such as {"memory_fraction", 0.25}. Programs with equal options share a client.
+  // A GPU plugin gets preallocate = false and visible_devices = {0} unless these set them.
+  PluginOptions plugin_options;
 };
 
 // A compiled program. It is immutable: copies are cheap, and any thread may call it at any time.

@@ -13,9 +13,11 @@ namespace rules_jax {
 namespace {
 
 Result<std::shared_ptr<const Backend>> OpenBackend(const ProgramOptions& options) {
+  if (options.plugin.empty() && !options.plugin_options.empty())
+    return Error{"there are plugin options, but no plugin to give them to"};
   if (options.plugin.empty()) return OpenXlaBackend(options.threads, options.allow_xla_mismatch);
   if (options.threads) return Error{"a plugin chooses its own threads; leave `threads` at 0"};
-  return OpenPjrtBackend(options.plugin);
+  return OpenPjrtBackend(options.plugin, options.plugin_options);
 }
 
 }  // namespace

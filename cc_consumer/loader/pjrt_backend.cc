@@ -238,15 +238,18 @@ class PjrtBackend : public Backend {
 
 }  // namespace
 
-Result<std::shared_ptr<const Backend>> OpenPjrtBackend(const std::string& path) {
+Result<std::shared_ptr<const Backend>> OpenPjrtBackend(const std::string& path,
+                                                       const PluginOptions& options) {
+  using Key = std::pair<std::string, PluginOptions>;
   static std::mutex mutex;
-  static auto& backends = *new std::map<std::string, std::shared_ptr<const Backend>>;
+  static auto& backends = *new std::map<Key, std::shared_ptr<const Backend>>;
   std::error_code ignored;
   const std::lock_guard lock(mutex);
-  std::shared_ptr<const Backend>& backend = backends[std::filesystem::canonical(path, ignored)];
+  std::shared_ptr<const Backend>& backend =
+      backends[{std::filesystem::canonical(path, ignored), options}];
   if (!backend) {
-    RJ_ASSIGN_OR_RETURN(PjrtClient plugin,
-                        InContext("cannot use the plugin " + path, PjrtClient::Open(path)));
+    RJ_ASSIGN_OR_RETURN(PjrtClient plugin, InContext("cannot use the plugin " + path,
+                                                     PjrtClient::Open(path, options)));
     backend = std::make_shared<const PjrtBackend>(std::move(plugin));
   }
   return backend;

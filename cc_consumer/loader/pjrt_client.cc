@@ -5,6 +5,7 @@
 
 #include "cc_consumer/internal/errors.h"
 #include "cc_consumer/loader/host_cpu.h"
+#include "cc_consumer/loader/pjrt_options.h"
 #include "cc_consumer/loader/scoped_variable.h"
 
 namespace rules_jax {
@@ -31,10 +32,13 @@ Result<const PJRT_Api*> LoadApi(const std::string& path) {
                ".x. Use another release of it"};
 }
 
-Result<> Connect(PjrtClient& plugin) {
+Result<> Connect(PjrtClient& plugin, const PluginOptions& options) {
   RJ_PJRT_ARGUMENTS(Plugin_Initialize, initialize);
   RJ_RETURN_IF_ERROR(plugin.Check(plugin.api->PJRT_Plugin_Initialize(&initialize)));
+  const std::vector<PJRT_NamedValue> values = ToNamedValues(options);
   RJ_PJRT_ARGUMENTS(Client_Create, create);
+  create.create_options = values.empty() ? nullptr : values.data();
+  create.num_options = values.size();
   RJ_RETURN_IF_ERROR(plugin.Check(plugin.api->PJRT_Client_Create(&create)));
   RJ_PJRT_ARGUMENTS(Client_AddressableDevices, devices);
   devices.client = plugin.client = create.client;
@@ -100,13 +104,13 @@ Result<> DescribeTopology(PjrtClient& plugin) {
 
 }  // namespace
 
-Result<PjrtClient> PjrtClient::Open(const std::string& path) {
+Result<PjrtClient> PjrtClient::Open(const std::string& path, const PluginOptions& options) {
   const ScopedVariable quiet = QuietLog();
   PjrtClient plugin;
   plugin.path = path;
   if (const char* flags = std::getenv("XLA_FLAGS")) plugin.flags = flags;
   RJ_ASSIGN_OR_RETURN(plugin.api, LoadApi(path));
-  RJ_RETURN_IF_ERROR(Connect(plugin));
+  RJ_RETURN_IF_ERROR(Connect(plugin, WithDefaults(options, *plugin.api)));
   RJ_RETURN_IF_ERROR(DescribeCompiler(plugin));
   RJ_RETURN_IF_ERROR(DescribeTopology(plugin));
   return plugin;

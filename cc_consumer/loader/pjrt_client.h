@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cc_consumer/plugin_options.h"
 #include "cc_consumer/result.h"
 #include "xla/pjrt/c/pjrt_c_api.h"
 
@@ -20,7 +21,7 @@
 namespace rules_jax {
 
 struct PjrtClient {
-  static Result<PjrtClient> Open(const std::string& path);
+  static Result<PjrtClient> Open(const std::string& path, const PluginOptions& options);
 
   // Each frees what it is given.
   Result<> Check(PJRT_Error* error) const;

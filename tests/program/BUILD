@@ -226,16 +226,23 @@ pytest_test(
     ],
 )
 
-cc_binary(
-    name = "old_plugin.so",
-    srcs = ["old_plugin.cc"],
-    linkshared = True,
-    deps = ["@rules_jax_xla//:pjrt"],
-)
+[
+    cc_binary(
+        name = name + ".so",
+        srcs = [name + ".cc"],
+        linkshared = True,
+        deps = ["@rules_jax_xla//:pjrt"],
+    )
+    for name in [
+        "gpu_like_plugin",
+        "old_plugin",
+    ]
+]
 
 pytest_test(
     name = "plugin_test",
     data = [
+        ":gpu_like_plugin.so",
         ":old_plugin.so",
         "@plugin_packages",
     ],
@@ -245,6 +252,7 @@ pytest_test(
 pytest_test(
     name = "gpu_test",
     data = [
+        ":gpu_like_plugin.so",
         ":old_plugin.so",
         "@cuda_plugin_packages",
     ],

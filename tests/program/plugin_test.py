@@ -174,3 +174,28 @@ def test_what_a_plugin_cannot_run(driver):
 def test_what_is_no_plugin(driver, library, message):
     built = driver.build(jnp.negative, {"x": "f32[]"}, "STABLEHLO")
     assert message in driver.command(built.binary, "x=1", f"--plugin={library}").error
+
+
+def test_client_options_reach_the_plugin(driver):
+    name, value = {"cpu": ("cpu_device_count", 2), "cuda": ("memory_fraction", 0.1)}[PLATFORM]
+    built = check(driver, varied, varied_inputs(), f"--plugin_option={name}={value}")
+    no_device = {"cpu": "cpu_device_count=0", "cuda": "visible_devices=[99]"}[PLATFORM]
+    reply = driver.command(built.binary, "--signature", FLAG, f"--plugin_option={no_device}")
+    assert reply.status == 1 and "cannot use the plugin" in reply.error
+    reply = driver.command(built.binary, f"--plugin_option={name}=1")
+    assert "plugin options, but no plugin" in reply.error
+    assert "takes NAME=VALUE" in driver.command(built.binary, FLAG, "--plugin_option=a").error
+
+
+def test_a_gpu_plugin_is_told_not_to_take_every_gpu(driver):
+    program = driver.build(jnp.sin, {"x": "f32[]"}, "STABLEHLO").binary
+
+    def options(*given):
+        flags = [f"--plugin={ROOT}/tests/program/gpu_like_plugin.so"]
+        flags += [f"--plugin_option={option}" for option in given]
+        return driver.command(program, *flags).error.strip().rpartition(": ")[2]
+
+    assert options() == "preallocate=false;visible_devices=[0];"
+    assert options("preallocate=true", "visible_devices=[2, 3]", "a=0.5", "b=-3", "c=x=1") == (
+        "a=0.500000;b=-3;c='x=1';preallocate=true;visible_devices=[2,3];"
+    )
