@@ -114,6 +114,10 @@ Result<Manifest> ParseManifest(const Json& json) {
   for (const Json& output : json["outputs"].items) {
     manifest.output_nodes.push_back(output["node"].string);
   }
+  for (const Json& text : json["constraints"].items) manifest.constraints.push_back(text.string);
+  const Json& dims = json["dims"];
+  for (size_t i = 0; i < dims.keys.size(); ++i)
+    manifest.dims[dims.keys[i]] = dims.items[i].integer.value_or(0);
   manifest.has_digest = !json["digest"].string.empty();
   manifest.needs_lapack = !json["needs"]["lapack"].items.empty();
   const Json& custom_calls = json["needs"]["custom_calls"];

@@ -43,6 +43,9 @@ struct Manifest {
   // With the hidden outputs.
   Signature signature;
   HiddenChecks checks;
+  // The conditions on open sizes, and the fixed sizes that they name.
+  std::vector<std::string> constraints;
+  std::map<std::string, int64_t> dims;
   // In a GraphDef, the node that yields each output.
   std::vector<std::string> output_nodes;
   bool has_digest = false;

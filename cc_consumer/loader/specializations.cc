@@ -6,6 +6,7 @@
 
 #include "cc_consumer/internal/errors.h"
 #include "cc_consumer/internal/tensor_memory.h"
+#include "cc_consumer/loader/constraints.h"
 
 namespace rules_jax {
 namespace {
@@ -57,6 +58,7 @@ Compiled Specializations::Get(const CachedCompiler& compiler, const Source& sour
   // Calls with sizes that are already compiled go on meanwhile.
   lock.unlock();
   RJ_RETURN_IF_ERROR(CheckOpenSizes(source.artifact.manifest->signature.inputs, shapes));
+  RJ_RETURN_IF_ERROR(CheckConstraints(*source.artifact.manifest, shapes));
   RJ_ASSIGN_OR_RETURN(auto executable, compiler.Compile(source));
   lock.lock();
   if (auto found = Find(shapes)) return found;

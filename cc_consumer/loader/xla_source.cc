@@ -27,7 +27,9 @@ XlaSource::XlaSource(const Source& source, int platform_index, int threads) {
              outputs_.size(),
              source.artifact.needs_refinement(),
              platform_index,
-             threads};
+             threads,
+             /*on_parsed=*/nullptr,
+             /*context=*/nullptr};
 }
 
 void KeepBytes(void* string, RjBytes bytes) {

@@ -1,7 +1,8 @@
 // The Python tool's way to XLA: one JSON request a line on standard input, one reply a line on
 // standard output. It stays running, because loading XLA takes longer than most requests.
 //
-//   {"do": "write_hlo", "stablehlo": PATH, "proto": PATH, "text": PATH}
+//   {"do": "write_hlo", "stablehlo": PATH, "constants": PATH, "proto": PATH}
+//   {"do": "write_hlo_text", "program": PATH, "path": PATH}
 //   {"do": "check", "program": PATH, "shapes": [[SIZE...]...], "custom_calls": [PATH...]}
 //   {"do": "write_graph", "program": PATH, "path": PATH, "custom_calls": [PATH...]}
 //   {"do": "compile", "program": PATH, "triple": TRIPLE, "cpu": CPU, "directory": PATH,
@@ -39,19 +40,38 @@ Result<FileContent> OpenProgram(const Json& request) {
   return file;
 }
 
+// It frees `file` as soon as XLA has parsed it, which saves a copy of the weights.
+RjSource SourceThatFrees(const XlaSource& source, FileContent& file) {
+  RjSource freeing = *source.get();
+  freeing.on_parsed = [](void* file) { *static_cast<FileContent*>(file) = {}; };
+  freeing.context = &file;
+  return freeing;
+}
+
 // Both steps of it: writing the graph, and compiling.
 Result<> CompileAheadOfTime(const RjXlaApi& xla, const Json& request) {
-  RJ_ASSIGN_OR_RETURN(const FileContent file, OpenProgram(request));
+  RJ_ASSIGN_OR_RETURN(FileContent file, OpenProgram(request));
   RJ_ASSIGN_OR_RETURN(const Artifact artifact, Inspect(file.bytes()));
   RJ_RETURN_IF_ERROR(CheckIntact(artifact));
   RJ_RETURN_IF_ERROR(CheckWriter(artifact, xla.identity));
   RJ_RETURN_IF_ERROR(ProvideCustomCalls(artifact.manifest));
-  const XlaSource source({artifact, file.bytes(), {}}, /*platform_index=*/-1);
+  const XlaSource described({artifact, file.bytes(), {}}, /*platform_index=*/-1);
+  const RjSource source = SourceThatFrees(described, file);
   if (request["do"].string == "write_graph")
-    return ToResult(xla.write_graph(source.get(), request["path"].string.c_str()));
+    return ToResult(xla.write_graph(&source, request["path"].string.c_str()));
   const RjTarget target{request["triple"].string.c_str(), request["cpu"].string.c_str()};
-  return ToResult(xla.compile_ahead_of_time(source.get(), target, request["options"].string.c_str(),
+  return ToResult(xla.compile_ahead_of_time(&source, target, request["options"].string.c_str(),
                                             request["directory"].string.c_str()));
+}
+
+Result<> WriteText(const RjXlaApi& xla, const Json& request) {
+  RJ_ASSIGN_OR_RETURN(FileContent file, FileContent::Open(request["program"].string));
+  RJ_ASSIGN_OR_RETURN(const Artifact artifact, Inspect(file.bytes()));
+  RJ_RETURN_IF_ERROR(CheckIntact(artifact));
+  RJ_RETURN_IF_ERROR(CheckWriter(artifact, xla.identity));
+  const XlaSource described({artifact, file.bytes(), {}}, /*platform_index=*/-1);
+  const RjSource source = SourceThatFrees(described, file);
+  return ToResult(xla.write_hlo_text(&source, request["path"].string.c_str()));
 }
 
 Result<> ShareConstants(const RjXlaApi& xla, const Json& request) {
@@ -88,9 +108,11 @@ Result<> Serve(const RjXlaApi& xla, const std::string& line) {
   if (request["do"].string == "list_large_constants" ||
       request["do"].string == "constants_to_parameters")
     return ShareConstants(xla, request);
+  if (request["do"].string == "write_hlo_text") return WriteText(xla, request);
   if (request["do"].string != "write_hlo") return Error{"unknown request " + line};
   return ToResult(xla.write_hlo(request["stablehlo"].string.c_str(),
-                                request["proto"].string.c_str(), request["text"].string.c_str()));
+                                request["constants"].string.c_str(),
+                                request["proto"].string.c_str()));
 }
 
 // A compilation can take minutes, and a client that was killed cannot end it.

@@ -34,8 +34,13 @@ void Initialize() {
   tensorflow::GetXlaDeviceFlags();
 }
 
-RjError WriteHloFiles(const char* stablehlo_path, const char* proto_path, const char* text_path) {
-  return Guard([&] { return WriteHlo(stablehlo_path, proto_path, text_path); });
+RjError WriteHloFile(const char* stablehlo_path, const char* constants_path,
+                     const char* proto_path) {
+  return Guard([&] { return WriteHlo(stablehlo_path, constants_path, proto_path); });
+}
+
+RjError WriteHloTextFile(const RjSource* source, const char* path) {
+  return Guard([&] { return WriteHloText(*source, path); });
 }
 
 absl::Status HandOver(Compiled compiled, RjExecutable** executable) {
@@ -138,7 +143,8 @@ const RjXlaApi* RulesJaxXlaApi() {
   static const RjXlaApi api{RULES_JAX_XLA_IDENTITY,
                             RULES_JAX_STABLEHLO_VERSION,
                             Initialize,
-                            WriteHloFiles,
+                            WriteHloFile,
+                            WriteHloTextFile,
                             Compile,
                             Describe,
                             Execute,

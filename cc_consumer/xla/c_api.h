@@ -44,6 +44,9 @@ typedef struct {
   bool has_open_sizes;  // In the inputs, or only inside.
   int platform_index;   // The value of a multi-platform export's hidden parameter, or -1.
   int threads;          // How many may work on one call, or 0 for one on each core.
+  // If set, it is called once `content` has been parsed, and may free that.
+  void (*on_parsed)(void* context);
+  void* context;
 } RjSource;
 
 typedef struct {
@@ -61,10 +64,11 @@ typedef void (*RjOnBytes)(void* context, RjBytes bytes);
 
 // Where an operation comes from. What is unknown is empty.
 typedef struct {
-  const char* name;    // Of the HLO instruction.
-  const char* opcode;  // As XLA spells it.
-  const char* path;    // JAX's scopes and then its primitive, with slashes between them.
-  const char* source;  // FILE:LINE.
+  const char* name;            // Of the HLO instruction.
+  const char* opcode;          // As XLA spells it.
+  const char* path;            // JAX's scopes and then its primitive, with slashes between them.
+  const char* source;          // FILE:LINE, in the user's own code if that has one.
+  const char* library_source;  // The innermost line, if it is another.
 } RjOperation;
 
 typedef void (*RjOnKernel)(void* context, const RjOperation* operation, int64_t thread,
@@ -94,8 +98,12 @@ typedef struct {
   const char* stablehlo_version;  // The newest that it reads.
   // Reads the process's flag variables, which XLA and TensorFlow do only once.
   void (*initialize)(void);
-  // Converts the StableHLO at one path to an HloModuleProto and its complete text.
-  RjError (*write_hlo)(const char* stablehlo_path, const char* proto_path, const char* text_path);
+  // Converts StableHLO to an HloModuleProto. jax_to_ir/export/mlir/large_constants.py explains the
+  // second path, which may be empty.
+  RjError (*write_hlo)(const char* stablehlo_path, const char* constants_path,
+                       const char* proto_path);
+  // With every constant in full.
+  RjError (*write_hlo_text)(const RjSource* source, const char* path);
   RjError (*compile)(const RjSource* source, RjExecutable** executable);
   void (*describe)(const RjExecutable* executable, RjOnShape on_shape, void* context);
   RjError (*execute)(const RjExecutable* executable, const RjArgument* arguments,

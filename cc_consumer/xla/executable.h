@@ -41,7 +41,9 @@ absl::Status Trace(const RjExecutable& executable, const RjArgument* arguments,
                    RjOnKernel on_kernel, void* context);
 absl::Status Interpret(const RjSource& source, const RjArgument* arguments, RjOnValue on_value,
                        void* context, int64_t* results, size_t num_results);
-absl::Status WriteHlo(const char* stablehlo_path, const char* proto_path, const char* text_path);
+absl::Status WriteHlo(const char* stablehlo_path, const char* constants_path,
+                      const char* proto_path);
+absl::Status WriteHloText(const RjSource& source, const char* path);
 
 inline std::string_view View(RjBytes bytes) { return {bytes.data, bytes.size}; }
 

@@ -118,6 +118,31 @@ absl::StatusOr<xla::XlaComputation> ReadStablehloFile(const char* path) {
   return FromStablehlo(module);
 }
 
+// One at a time, so that there is only one copy of the others.
+absl::Status FillInConstants(const char* path, xla::HloModuleProto& module) {
+  std::ifstream file(path, std::ios::binary);
+  for (xla::HloComputationProto& computation : *module.mutable_computations()) {
+    for (xla::HloInstructionProto& each : *computation.mutable_instructions()) {
+      if (each.custom_call_target() != "rules_jax.constant") continue;
+      ABSL_ASSIGN_OR_RETURN(xla::Shape shape, xla::Shape::FromProto(each.shape()));
+      xla::LayoutUtil::SetToDefaultLayout(&shape);
+      xla::Literal literal(shape);
+      file.seekg(std::stoll(each.backend_config()));
+      if (!file.read(static_cast<char*>(literal.untyped_data()), literal.size_bytes()))
+        return absl::DataLossError(std::string("cannot read a constant from ") + path);
+      xla::HloInstructionProto constant;
+      constant.set_name(absl::StrCat("constant.large.", each.id()));
+      constant.set_opcode("constant");
+      constant.set_id(each.id());
+      *constant.mutable_shape() = literal.shape().ToProto();
+      *constant.mutable_metadata() = each.metadata();
+      *constant.mutable_literal() = literal.ToProto();
+      each = std::move(constant);
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<xla::XlaComputation> ReadComputation(const RjSource& source) {
@@ -140,6 +165,7 @@ absl::StatusOr<xla::XlaComputation> ReadComputation(const RjSource& source) {
         computation.proto().computations().empty()) {
       return absl::InvalidArgumentError("it is not a complete HloModuleProto");
     }
+    if (source.on_parsed) source.on_parsed(source.context);
     ABSL_RETURN_IF_ERROR(CheckUnoptimized(computation.proto()));
     return computation;
   }
@@ -194,14 +220,21 @@ absl::Status WriteText(const xla::HloModule& module, const std::string& path,
   return Close(file, path.c_str());
 }
 
-absl::Status WriteHlo(const char* stablehlo_path, const char* proto_path, const char* text_path) {
+absl::Status WriteHlo(const char* stablehlo_path, const char* constants_path,
+                      const char* proto_path) {
   ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadStablehloFile(stablehlo_path));
-  MakeResultsRowMajor(*computation.mutable_proto());
-  computation.mutable_proto()->set_id(0);  // It counts the modules that this process has made.
-  ABSL_RETURN_IF_ERROR(WriteProto(computation.proto(), proto_path));
+  xla::HloModuleProto& module = *computation.mutable_proto();
+  ABSL_RETURN_IF_ERROR(FillInConstants(constants_path, module));
+  MakeResultsRowMajor(module);
+  module.set_id(0);  // It counts the modules that this process has made.
+  return WriteProto(module, proto_path);
+}
+
+absl::Status WriteHloText(const RjSource& source, const char* path) {
+  ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadComputation(source));
   ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
   computation = {};
-  return WriteText(*module, text_path, /*large_constants=*/true);
+  return WriteText(*module, path, /*large_constants=*/true);
 }
 
 }  // namespace rules_jax::xla_library

@@ -21,11 +21,13 @@ _STRINGS = {
     "ir_human_dest": (None, "Where to write the program as text."),
     "manifest_dest": (None, "Where to write the manifest."),
     "refused_dest": (None, "Where to leave the StableHLO if XLA refuses it. Emptied otherwise."),
+    "text_of": (None, "Export nothing, and write --ir_human_dest from this earlier --ir_dest."),
     "stablehlo_version": (None, "The version of STABLEHLO to write, such as 1.13.0."),
     "xla_tool": (None, "//cc_consumer:xla_tool, to write the HLO and to check every format."),
     "sources": (None, "Set by the Bazel rules: the file behind each path in the workspace."),
 }
 _REPEATED = {
+    "constraints": 'A condition on open sizes, such as "n >= 3", or a list of them.',
     "env": "Variables for your code as it is imported and traced: NAME=VALUE, or a dict.",
     "imports": "A further import root.",
     "custom_call_library": "A shared library that defines the symbols of --custom_calls.",

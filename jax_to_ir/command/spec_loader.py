@@ -7,10 +7,11 @@ import tempfile
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
-from jax_to_ir import errors
+from jax_to_ir import errors, stages
 from jax_to_ir.command import environment, hermeticity, literals, workspace
 from jax_to_ir.export import versions
 from jax_to_ir.export.spec import Spec, as_pairs
@@ -35,6 +36,7 @@ class SpecLoader:
             )
 
     def load_spec(self) -> Spec:
+        stages.start(f"importing {self._values.fn}")
         # Only now is the import path settled: the user's packages may bring their own jax.
         import jax
 
@@ -69,6 +71,7 @@ class SpecLoader:
             custom_calls=literals.parse(values.custom_calls, "--custom_calls"),
             custom_call_libraries=self._libraries,
             stablehlo_version=values.stablehlo_version,
+            constraints=[each for text in values.constraints for each in _as_list(text)],
         )
 
     def hints(self, error: BaseException | None) -> str:
@@ -79,6 +82,10 @@ class SpecLoader:
             if self._values.sources is not None and errors.user_frames(error):
                 hints.append(hermeticity.advice(error))
         return "".join(f"{hint}\n" for hint in hints if hint)
+
+
+def _as_list(text: str) -> list[Any]:
+    return list(literals.parse(text, "--constraints")) if text.lstrip().startswith("[") else [text]
 
 
 @contextlib.contextmanager

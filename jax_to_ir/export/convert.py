@@ -7,14 +7,15 @@ from pathlib import Path
 
 import jaxlib.version
 
+from jax_to_ir import stages
 from jax_to_ir.errors import UserError
 from jax_to_ir.export import jax_internals, lowering, user_function
 from jax_to_ir.export.spec import Spec
-from jax_to_ir.export.writers import Files, graphdef, hlo, manifest, stablehlo
+from jax_to_ir.export.writers import Files, graphdef, hlo, manifest, stablehlo, text
 from jax_to_ir.export.xla_tool import XlaError, XlaTool
-from jax_to_ir.signature import stamp
+from jax_to_ir.signature import constraints, stamp
 
-# What each open size is when XLA checks a program.
+# What each open size is when XLA checks a program, if the constraints allow.
 _SAMPLE_SIZE = 3
 
 
@@ -44,12 +45,18 @@ class RefusedError(UserError):
         return UserError(f"{self}\nThe StableHLO that it was given is in {shown_as}")
 
 
-def convert(spec: Spec, directory: Path, xla: XlaTool | None, roots: Sequence[str]) -> Files:
+def convert(
+    spec: Spec, directory: Path, xla: XlaTool | None, roots: Sequence[str], with_text: bool = True
+) -> Files:
     """Writes into `directory`. Source locations are relative to the nearest of `roots`."""
     files = Files.inside(directory)
     module = files.binary if spec.format == "STABLEHLO" else directory / "stablehlo"
     with jax_internals.relative_locations(roots):
-        program = lowering.export(spec, for_other_runtimes=spec.format == "TF" or not xla)
+        program = lowering.export(
+            spec,
+            for_other_runtimes=spec.format == "TF" or not xla,
+            constants_file=directory / "constants" if spec.format == "HLO" and xla else None,
+        )
         identity = xla.identity if xla else f"jaxlib {jaxlib.version.__version__}"
         fields = manifest.build(program, identity)
         try:
@@ -60,6 +67,8 @@ def convert(spec: Spec, directory: Path, xla: XlaTool | None, roots: Sequence[st
                 f"function: {error}",
                 module,
             ) from None
+    if with_text and not files.text.exists():
+        text.write(spec.format, files.binary, files.text, xla)
     files.manifest.write_text(manifest.to_text(fields))
     return files
 
@@ -72,27 +81,34 @@ def _write(
     xla: XlaTool | None,
 ) -> None:
     ir_format = program.spec.format
+    stages.start("writing the program")
     if ir_format == "TF":
         graphdef.check(program)
-    text = files.text if ir_format == "STABLEHLO" else None
-    stablehlo.write(program, fields, module, text, xla.stablehlo_version if xla else None)
+    stablehlo.write(program, fields, module, xla.stablehlo_version if xla else None)
     if ir_format == "HLO":
-        hlo.write(module, files, xla)
+        hlo.write(module, program.constants_file, files, xla)
     elif ir_format == "TF":
         # TensorFlow compiles only when it runs, so XLA checks the module that the graph wraps.
         stamp.seal(module)
         _check(program, module, xla)
-        graphdef.write(program, fields, module, files)
+        graphdef.write(program, fields, module, files.binary)
     stamp.seal(files.binary)
-    stamp.seal(files.text)
-    _check(program, files.binary, xla)
+    if program.constants_file and xla:
+        # XLA would copy the constants several times, and their values do not decide if it compiles.
+        trial = module.with_name("trial")
+        stablehlo.write_with_zeros(module, trial, xla.stablehlo_version)
+        stamp.seal(trial)
+        _check(program, trial, xla)
+    else:
+        _check(program, files.binary, xla)
 
 
 def _check(program: lowering.Program, path: Path, xla: XlaTool | None) -> None:
-    if not xla or "cpu" not in program.spec.platforms:
+    spec = program.spec
+    if not xla or "cpu" not in spec.platforms:
         return
-    shapes = [
-        leaf.spec.with_sizes(dict.fromkeys(leaf.spec.symbols, _SAMPLE_SIZE)).physical.shape
-        for leaf in program.inputs
-    ]
-    xla.check(path, shapes, program.spec.custom_call_libraries)
+    stages.start("checking that XLA compiles it")
+    usual = {name: _SAMPLE_SIZE for leaf in program.inputs for name in leaf.spec.symbols}
+    sizes = constraints.example_sizes(spec.parsed_constraints, usual, spec.dims)
+    shapes = [leaf.spec.with_sizes(sizes).physical.shape for leaf in program.inputs]
+    xla.check(path, shapes, spec.custom_call_libraries)

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from jax_to_ir.errors import UserError, suggest
-from jax_to_ir.export import checks, jax_internals, user_function
+from jax_to_ir.export import checks, jax_internals, open_sizes, user_function
 from jax_to_ir.export.spec import Spec, repeated
 from jax_to_ir.export.weights import checkpoints, matching
 from jax_to_ir.export.weights.matching import Weight
@@ -36,7 +36,7 @@ class FlatFunction:
     """Takes and returns PRNG keys as their u32 data, and holds the constants."""
 
     def __init__(self, spec: Spec, nest_weights: bool = True) -> None:
-        self._spec = spec
+        self.spec = spec
         self._annotations = pytrees.annotations_of(spec.fn)
         descriptions = dict(spec.input_shapes)
         names = [*descriptions, *(name for name in spec.weights if name not in descriptions)]
@@ -84,12 +84,12 @@ class FlatFunction:
             name: structure.unflatten(map(value, leaves))
             for name, (leaves, structure) in self._arguments.items()
         }
-        return self._flatten_result(self._call({**arguments, **self._spec.constants}))
+        return self._flatten_result(self._call({**arguments, **self.spec.constants}))
 
     def _flatten(
         self, name: str, descriptions: dict[str, Any], nest_weights: bool
     ) -> tuple[list[Any], Any]:
-        paths = self._spec.weight_paths(name)
+        paths = self.spec.weight_paths(name)
         stored = checkpoints.read(*paths)
         if name not in descriptions:
             found, structure = pytrees.leaves_with_paths(
@@ -102,7 +102,7 @@ class FlatFunction:
         named = [(".".join(path), path, leaf) for path, leaf in found]
         declared = {n: leaf for n, _, leaf in named if isinstance(leaf, ArraySpec)}
         self._symbols.update(*(leaf.symbols for leaf in declared.values()))
-        sized = {n: leaf.with_sizes(self._spec.dims) for n, leaf in declared.items()}
+        sized = {n: leaf.with_sizes(self.spec.dims) for n, leaf in declared.items()}
         matched = {}
         if paths:
             matched = matching.match(name, paths, stored, sized, pytrees.boxed_leaves(tree, name))
@@ -133,15 +133,16 @@ class FlatFunction:
         return arrays
 
     def _check(self) -> None:
-        spec = self._spec
+        spec = self.spec
         _check_leaves(self.leaves)
         if unused := sorted(spec.dims.keys() - self._symbols):
             hint = suggest(unused[0], self._symbols)
             raise UserError(f"`dims` sets {unused[0]}, which no input shape uses.{hint}")
-        if spec.format == "HLO" and (open_sizes := sorted(self._symbols - spec.dims.keys())):
+        open_sizes.check_constraints(spec, self._symbols)
+        if spec.format == "HLO" and (unset := sorted(self._symbols - spec.dims.keys())):
             raise UserError(
-                f"HLO has fixed sizes, but {', '.join(open_sizes)} is open. Set "
-                f'dims = {{"{open_sizes[0]}": 8}}, or use jax_to_stablehlo or jax_to_tf'
+                f"HLO has fixed sizes, but {', '.join(unset)} is open. Set "
+                f'dims = {{"{unset[0]}": 8}}, or use jax_to_stablehlo or jax_to_tf'
             )
         for leaf in self.leaves:
             narrowed = dtypes.NARROWED.get(leaf.spec.dtype)

@@ -17,6 +17,7 @@ from typing import Any
 
 import absl
 import jax
+import numpy as np
 from jax._src import checkify, config, core, source_info_util
 from jax._src.interpreters import mlir
 from jax._src.lax import linalg
@@ -157,6 +158,31 @@ def narrowed_type(warning: str) -> str | None:
 def is_about_a_callback(error: BaseException) -> bool:
     """Whether jax.export refused a callback into Python. It has no exception type for that."""
     return "callback" in str(error)
+
+
+def inconclusive_comparison(error: BaseException) -> tuple[str, ...] | None:
+    """The left side, the relation and the right side of what JAX could not decide about sizes."""
+    pattern = r"Symbolic dimension comparison '(.+?)' ([<>]=?) '(.+?)' is inconclusive"
+    found = re.search(pattern, str(error))
+    return found.groups() if found else None
+
+
+@contextlib.contextmanager
+def replacing_constants(replace: Callable[[np.ndarray[Any, Any], Any], Any]) -> Iterator[None]:
+    """Inside, an array is lowered to `replace(array, its MLIR type)`, unless that is None."""
+    usual = mlir._numpy_array_constant
+
+    def lower(value: Any) -> Any:
+        array = np.asarray(value)
+        tensor_type = ir.RankedTensorType.get(array.shape, mlir.dtype_to_ir_type(array.dtype))
+        replacement = replace(array, tensor_type)
+        return usual(value) if replacement is None else replacement
+
+    vars(mlir)["_numpy_array_constant"] = lower
+    try:
+        yield
+    finally:
+        vars(mlir)["_numpy_array_constant"] = usual
 
 
 def refinement_failure(error: jax.errors.JaxRuntimeError) -> tuple[str | None, str]:

@@ -1,18 +1,28 @@
 """Lowers the traced function to StableHLO that C++ can run, and reads off its signature."""
 
+import contextlib
 import dataclasses
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
 
-from jax_to_ir import errors
+from jax_to_ir import errors, stages
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import checks, jax_internals, sparse_lowering, tracing, user_function
+from jax_to_ir.export import (
+    checks,
+    jax_internals,
+    open_sizes,
+    sparse_lowering,
+    tracing,
+    user_function,
+)
 from jax_to_ir.export.flat_function import Leaf
 from jax_to_ir.export.jax_internals import ir
 from jax_to_ir.export.mlir import (
     custom_calls,
+    large_constants,
     narrow_constants,
     parameters,
     shardings,
@@ -39,12 +49,24 @@ class Program:
     # Without its serialized module, which `module` replaces.
     exported: jax.export.Exported
     module: ir.Module | None
+    # The file with the values of the module's large constants, if it does not hold them itself.
+    constants_file: Path | None
 
 
-def export(spec: Spec, for_other_runtimes: bool) -> Program:
-    """Other runtimes have no LAPACK, so for them `lapack = "auto"` avoids it where it can."""
+def export(spec: Spec, for_other_runtimes: bool, constants_file: Path | None = None) -> Program:
+    """Other runtimes have no LAPACK, so for them `lapack = "auto"` avoids it where it can.
+
+    If the function has many large constants, they go to `constants_file`."""
+    stages.start("tracing the function")
     traced = tracing.trace(spec)
-    exported = _lower(spec, traced, for_other_runtimes)
+    stages.start("lowering it to StableHLO")
+    if traced.constant_bytes < large_constants.LEAST_TOTAL_BYTES:
+        constants_file = None
+    with (
+        large_constants.moved_to(constants_file) if constants_file else contextlib.nullcontext(),
+        open_sizes.suggesting_constraints(spec),
+    ):
+        exported = _lower(spec, traced, for_other_runtimes)
     if exported.ordered_effects:
         raise UserError(
             f"{user_function.location_of(spec.fn)}: the function has ordered effects, but a "
@@ -75,7 +97,17 @@ def export(spec: Spec, for_other_runtimes: bool) -> Program:
     needs = custom_calls.check(module, spec)
     donated = parameters.name_parameters(module, inputs, outputs)
     return Program(
-        spec, inputs, outputs, returns_a_tuple, found, embedded, donated, needs, exported, module
+        spec,
+        inputs,
+        outputs,
+        returns_a_tuple,
+        found,
+        embedded,
+        donated,
+        needs,
+        exported,
+        module,
+        constants_file,
     )
 
 

@@ -2,11 +2,13 @@
 
 import collections
 import dataclasses
+import functools
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from jax_to_ir.errors import UserError, suggest
+from jax_to_ir.signature.constraints import Constraint, parse_all
 
 FORMATS = ("HLO", "TF", "STABLEHLO")
 LAPACK_MODES = ("auto", "always", "never")
@@ -30,6 +32,7 @@ class Spec:
     custom_calls: Mapping[str, str] = dataclasses.field(default_factory=dict)
     custom_call_libraries: Sequence[str] = ()
     stablehlo_version: str | None = None
+    constraints: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         _check_choice("format", self.format, FORMATS)
@@ -67,6 +70,10 @@ class Spec:
                 raise UserError(
                     f"Arguments appear in both `{keyword}` and `constants`: {', '.join(both)}"
                 )
+
+    @functools.cached_property
+    def parsed_constraints(self) -> list[Constraint]:
+        return parse_all(self.constraints)
 
     def weight_paths(self, argument: str) -> list[str]:
         """Empty unless the argument is one of `weights`."""

@@ -13,7 +13,7 @@ import jax
 
 from jax_to_ir import errors
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import flat_function, jax_internals, user_function
+from jax_to_ir.export import flat_function, jax_internals, open_sizes, user_function
 from jax_to_ir.export.flat_function import FlatFunction, Leaf
 from jax_to_ir.export.spec import Spec
 from jax_to_ir.signature import dtypes
@@ -24,6 +24,8 @@ class Traced:
     function: FlatFunction
     jitted: Any
     arguments: list[jax.ShapeDtypeStruct]
+    # Of the arrays that the function closes over.
+    constant_bytes: int
 
 
 def trace(spec: Spec) -> Traced:
@@ -54,8 +56,8 @@ def trace(spec: Spec) -> Traced:
     return _trace(spec, FlatFunction(spec, nest_weights=False))
 
 
-def abstract_values(leaves: Sequence[Leaf]) -> list[jax.ShapeDtypeStruct]:
-    scope = jax.export.SymbolicScope()
+def abstract_values(leaves: Sequence[Leaf], spec: Spec) -> list[jax.ShapeDtypeStruct]:
+    scope = jax.export.SymbolicScope(open_sizes.constraints_for_jax(spec))
 
     def size(dim: int | str) -> Any:
         return dim if isinstance(dim, int) else jax.export.symbolic_shape(dim, scope=scope)[0]
@@ -92,9 +94,9 @@ def _trace(spec: Spec, function: FlatFunction) -> Traced:
         return function(*arrays)
 
     _name_after(call, spec.fn, function.inputs)
-    arguments = abstract_values(function.inputs)
+    arguments = abstract_values(function.inputs, spec)
     jitted = jax.jit(call, keep_unused=True)
-    with refusing_narrowed_types():
+    with refusing_narrowed_types(), open_sizes.suggesting_constraints(spec):
         jaxpr = jitted.trace(*arguments).jaxpr
     if not function.functionalizes_checks and jax_internals.has_checks(jaxpr):
         function.functionalizes_checks = True
@@ -105,11 +107,12 @@ def _trace(spec: Spec, function: FlatFunction) -> Traced:
             "program keeps nothing between calls. Take the state as an argument and return its "
             "new value"
         )
-    flat_function.check_embedded_size(sum(getattr(value, "nbytes", 0) for value in jaxpr.consts))
+    constant_bytes = sum(getattr(value, "nbytes", 0) for value in jaxpr.consts)
+    flat_function.check_embedded_size(constant_bytes)
     # JAX ignores the donation of a jit inside a jit, so it moves to the outer one.
     if donated := jax_internals.donated_inputs(jaxpr):
         jitted = jax.jit(call, keep_unused=True, donate_argnums=donated)
-    return Traced(function, jitted, arguments)
+    return Traced(function, jitted, arguments, constant_bytes)
 
 
 def _name_after(call: Any, fn: Callable[..., Any], inputs: Sequence[Leaf]) -> None:

@@ -51,8 +51,13 @@ class XlaTool:
     def is_running(self) -> bool:
         return self._process.poll() is None
 
-    def write_hlo(self, stablehlo: Path, proto: Path, text: Path) -> None:
-        self._ask(do="write_hlo", stablehlo=str(stablehlo), proto=str(proto), text=str(text))
+    def write_hlo(self, stablehlo: Path, constants: Path | None, proto: Path) -> None:
+        """mlir/large_constants.py explains `constants`."""
+        paths = {"stablehlo": stablehlo, "constants": constants or "", "proto": proto}
+        self._ask(do="write_hlo", **{name: str(path) for name, path in paths.items()})
+
+    def write_hlo_text(self, program: Path, path: Path) -> None:
+        self._ask(do="write_hlo_text", program=str(program), path=str(path))
 
     def check(self, program: Path, shapes: Sequence[Any], libraries: Sequence[str]) -> None:
         """Loads and compiles `program` as a user's binary would, for inputs of these shapes."""

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from jax_to_ir import stages
 from jax_to_ir.command import exits
 from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.errors import UserError
@@ -75,9 +76,13 @@ def _native_library(flags: argparse.Namespace, manifests: list[Json], options: O
     kernels = [each.kernels for each in compiled]
     if flags.method:
         plan = pipeline.make_class_plan(compiled, methods, options)
-        files = class_library.native_class(flags.class_name, methods, plan, kernels)
     else:
         plan = pipeline.make_plan(compiled[0], manifests[0], options)
+    del compiled  # It holds the constants too.
+    stages.start("writing its source and objects")
+    if flags.method:
+        files = class_library.native_class(flags.class_name, methods, plan, kernels)
+    else:
         files = library.native_library(flags.class_name, manifests[0], plan, kernels[0])
     sys.stderr.write(openblas_note.note_for(flags.class_name, plan))
     return files
@@ -115,5 +120,5 @@ def _compile(
     return tuned if matched else options, every
 
 
-with exits.clean_exit("jax_cc_library"):
+with exits.clean_exit("jax_cc_library"), stages.reported("jax_cc_library"):
     main()

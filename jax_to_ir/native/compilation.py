@@ -1,10 +1,12 @@
 """Has XLA compile a program ahead of time."""
 
 import json
+import mmap
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from jax_to_ir import stages
 from jax_to_ir.errors import UserError
 from jax_to_ir.export.xla_tool import XlaError, XlaTool
 from jax_to_ir.native.fusion.edits import Edits
@@ -42,7 +44,9 @@ def compile_program(
         if dump:
             debug_options.append(f"xla_dump_to: {json.dumps(str(dump), ensure_ascii=False)}")
         try:
+            stages.start(f"finding what to fuse in {program.name}")
             edits = _write_edits(program, options, libraries, xla, directory)
+            stages.start(f"compiling {program.name} with XLA")
             xla.compile(
                 program,
                 target.triple,
@@ -61,7 +65,7 @@ def compile_program(
         kernels = (directory / "kernels.o").read_bytes()
         return Compilation(
             description=json.loads((directory / "plan.json").read_bytes(), parse_int=_integer),
-            literals=memoryview((directory / "constants.bin").read_bytes()),
+            literals=_mapped(directory / "constants.bin"),
             kernels=_read_ir(dump)
             if kernels and dump and options.target.is_retargeted
             else kernels,
@@ -80,6 +84,13 @@ def _write_edits(
     if text := edits.to_text():
         (directory / "edits.txt").write_text(text)
     return edits
+
+
+def _mapped(path: Path) -> memoryview:
+    """It outlasts the file's name. An empty file cannot be mapped."""
+    with path.open("rb") as file:
+        is_empty = not path.stat().st_size
+        return memoryview(b"" if is_empty else mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ))
 
 
 def _read_ir(dump: Path) -> bytes:

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
+from jax_to_ir import stages
 from jax_to_ir.native.passes.assign_buffers import assign_buffers
 from jax_to_ir.native.passes.bind_weights import bind_weights
 from jax_to_ir.native.passes.block_factorizations import block_factorizations
@@ -73,6 +74,7 @@ def _qualified(entry: EntryPoint, method: str) -> EntryPoint:
 
 
 def _finished(plan: Plan) -> Plan:
+    stages.start("planning the library")
     for run_pass in PASSES:
         plan = run_pass(plan)
     return plan

@@ -12,7 +12,7 @@ from jax_to_ir.errors import UserError
 from jax_to_ir.export import checks
 from jax_to_ir.export.flat_function import FlatFunction
 from jax_to_ir.parity import npy_files
-from jax_to_ir.signature import dtypes
+from jax_to_ir.signature import constraints, dtypes
 from jax_to_ir.signature.shapes import ArraySpec
 
 
@@ -45,7 +45,9 @@ def cases(
     jitted = jax.jit(function)
     is_random = len(fixed) < len(function.inputs)
     for seed in (0, 1) if is_random else (0,):
-        sizes = {symbol: 3 + 2 * seed + i for i, symbol in enumerate(symbols)} | known
+        usual = {symbol: 3 + 2 * seed + i for i, symbol in enumerate(symbols)}
+        spec = function.spec
+        sizes = constraints.example_sizes(spec.parsed_constraints, usual, {**spec.dims, **known})
         # NaN equals NaN here, so it would prove nothing. Positive inputs suit log and sqrt.
         for signed in (True, False) if is_random else (True,):
             rng = np.random.default_rng(seed)

@@ -20,10 +20,33 @@ def encode(manifest: dict[str, Any]) -> str:
     return "rules_jax.stamp:" + escaped.replace('"', "`") + _UNSEALED
 
 
-def decode(artifact: bytes) -> dict[str, Any] | None:
+def decode(artifact: bytes | mmap.mmap) -> dict[str, Any] | None:
     """The manifest in the artifact's stamp, if it has one."""
     found = re.search(rb"rules_jax\.stamp:(\{[^;]*);", artifact)
     return json.loads(unquote(found[1].replace(b"`", b'"'))) if found else None
+
+
+def format_of(artifact: Path) -> str | None:
+    """What its stamp says, if the file can be read and has one."""
+    try:
+        with artifact.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+            return (decode(data) or {}).get("format")
+    except (OSError, ValueError):
+        return None
+
+
+def unsealed(encoded: bytes) -> bytes:
+    """A stamp, as it was before its file was sealed."""
+    return encoded[:-_DIGEST_DIGITS] + b"0" * _DIGEST_DIGITS
+
+
+def unseal(artifact: Path) -> None:
+    """Clears the digest of a file that has one stamp."""
+    marker = _UNSEALED[:-_DIGEST_DIGITS].encode()
+    with artifact.open("r+b") as file, mmap.mmap(file.fileno(), 0) as content:
+        start = content.find(marker)
+        assert start >= 0, "the stamp was lost"
+        content[start : start + len(_UNSEALED)] = _UNSEALED.encode()
 
 
 def seal(artifact: Path) -> None:

@@ -10,7 +10,9 @@ package(default_visibility = ["//tests:__subpackages__"])
     for name in [
         "api",
         "checks",
+        "constraints",
         "internals",
+        "large_programs",
         "open_sizes",
         "parsers",
         "pytrees",

@@ -83,7 +83,7 @@ class Driver:
     def new_directory(self):
         return Path(tempfile.mkdtemp(dir=self.directory))
 
-    def build(self, fn, input_shapes, format="HLO", trial_compile=True, **options):
+    def build(self, fn, input_shapes, format="HLO", trial_compile=True, with_text=True, **options):
         """An export ends by compiling the program on trial. Running the program repeats that very
         compilation, so a test that goes on to run it may leave the trial out. A native library is
         compiled differently, and always gets its trial."""
@@ -95,7 +95,9 @@ class Driver:
         spec = Spec(fn, as_pairs(input_shapes), format=format, **options)
         xla = self.xla
         with contextlib.nullcontext() if trial_compile else mock.patch.object(xla, "check"):
-            files = convert.convert(spec, self.new_directory(), xla, [str(ROOT), os.getcwd()])
+            files = convert.convert(
+                spec, self.new_directory(), xla, [str(ROOT), os.getcwd()], with_text
+            )
         return Built(files.binary, files.text, json.loads(files.manifest.read_text()))
 
     def compile(self, built, cpu=DEFAULT, **options):

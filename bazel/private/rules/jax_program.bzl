@@ -10,6 +10,8 @@ def _jax_program_impl(ctx):
     binary = ctx.file.binary
     return [
         DefaultInfo(files = depset([binary]), runfiles = ctx.runfiles([binary])),
+        # Bazel builds this group for a target on its command line, and not for a dependency.
+        OutputGroupInfo(_hidden_top_level_INTERNAL_ = depset([ctx.file.text])),
         JaxProgramInfo(
             binary = binary,
             format = ctx.attr.format,

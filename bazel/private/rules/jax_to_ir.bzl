@@ -24,6 +24,7 @@ def jax_to_ir(
         env = None,
         x64 = False,
         dims = None,
+        constraints = None,
         weights = None,
         embed_weights = True,
         platforms = None,
@@ -37,6 +38,7 @@ def jax_to_ir(
     """Exports a JAX function as a program, in the format that `format` names.
 
     It writes the program as a binary file and as text, and a JSON manifest of its inputs and outputs.
+    A target that depends on the program does not wait for the text.
 
     Args:
       name: The name of the target. As a label, it refers to the binary file.
@@ -55,6 +57,8 @@ def jax_to_ir(
         such as `{"EQX_ON_ERROR": "nan"}`. The values are not expanded.
       x64: Whether to enable JAX's 64-bit types.
       dims: Values for the open (symbolic) sizes in `input_shapes`, such as `{"b": 8}`.
+      constraints: Conditions on the open sizes, such as `["n >= 3"]`. JAX may rely on them, and each
+        call checks them.
       weights: A dict from an argument's name to the label of its weights: a `.safetensors` or `.npz`
         file, a filegroup of a checkpoint's shards, with or without their index, or an Orbax
         checkpoint, as a filegroup or a directory.
@@ -85,6 +89,8 @@ def jax_to_ir(
         fail("%s: `weights` and `custom_calls` must be dicts" % name)
     if type(env or {}) != "dict":
         fail('%s: `env` must be a dict, such as {"EQX_ON_ERROR": "nan"}' % name)
+    if type(constraints or []) not in ("list", "tuple"):
+        fail('%s: `constraints` must be a list, such as ["n >= 3"]' % name)
     for argument, label in (weights or {}).items():
         if type(label) in ("list", "tuple"):
             fail("%s: `weights` takes one label for %s; put its files in a filegroup" % (name, argument))
@@ -104,6 +110,8 @@ def jax_to_ir(
         "--custom_calls=" + repr(custom_calls or {}),
         "--stablehlo_version=" + (stablehlo_version or ""),
     ]
+    if constraints:
+        flags.append("--constraints=" + repr(list(constraints)))
     if env:
         flags.append("--env=" + repr(env))
     weight_files = {file: None for file in (weights or {}).values()}.keys()
@@ -127,15 +135,25 @@ def jax_to_ir(
         _handler_library(libraries[0], custom_calls.values(), cc_deps, private | {"visibility": kwargs.get("visibility")})
 
     binary, text, manifest = ["%s.%s" % (name, extension) for extension in _EXTENSIONS[format] + ("json",)]
-    _export(
+    tool = {
+        "needs_tensorflow": format == "TF",
+        "program": name,
+        "worker": worker,
+        "xla_tool": Label("//cc_consumer:xla_tool") if check_with_xla else None,
+    }
+    _run_tool(
         name = name,
-        outputs = {"ir_dest": binary, "ir_human_dest": text, "manifest_dest": manifest, "refused_dest": name + ".refused.mlir"},
-        needs_tensorflow = format == "TF",
-        xla_tool = Label("//cc_consumer:xla_tool") if check_with_xla else None,
+        outputs = {"ir_dest": binary, "manifest_dest": manifest, "refused_dest": name + ".refused.mlir"},
         libraries = libraries,
-        worker = worker,
         message = "Exporting " + fn,
-        **for_helpers(kwargs)
+        **(tool | for_helpers(kwargs))
+    )
+    _run_tool(
+        name = name + ".text",
+        text_of = binary,
+        outputs = {"ir_human_dest": text},
+        message = "Writing the text of " + fn,
+        **(tool | for_helpers(kwargs))
     )
     jax_program(
         name = name,
@@ -149,12 +167,13 @@ def jax_to_ir(
         **kwargs
     )
 
-def _export(name, outputs, needs_tensorflow, xla_tool, libraries, worker, **attributes):
+def _run_tool(name, program, outputs, needs_tensorflow, xla_tool, worker, libraries = [], text_of = None, **attributes):
     if worker:
         jax_worker_export(
             name = name + ".worker",
-            spec = name + ".spec",
-            flag_file = name + ".flags",
+            spec = program + ".spec",
+            flag_file = program + ".flags",
+            text_of = text_of,
             output_flags = outputs.keys(),
             outs = outputs.values(),
             needs_tensorflow = needs_tensorflow,
@@ -165,12 +184,14 @@ def _export(name, outputs, needs_tensorflow, xla_tool, libraries, worker, **attr
         return
     tool = Label("//jax_to_ir:tool_with_tensorflow" if needs_tensorflow else "//jax_to_ir:tool")
     checker = [xla_tool] if xla_tool else []
-    paths = [("flagfile", ":%s.flags" % name)] + [("xla_tool", label) for label in checker]
+    exported = [":" + text_of] if text_of else []
+    paths = [("flagfile", ":%s.flags" % program)] + [("xla_tool", label) for label in checker]
+    paths += [("text_of", label) for label in exported]
     paths += [(flag, ":" + file) for flag, file in outputs.items()]
     paths += [("custom_call_library", ":" + library) for library in libraries]
     native.genrule(
         name = name + ".genrule",
-        srcs = [name + ".spec", name + ".flags"],
+        srcs = [program + ".spec", program + ".flags"] + exported,
         outs = outputs.values(),
         tools = [tool] + checker + libraries,
         cmd = " ".join(["$(execpath %s)" % tool] + ["--%s=$(execpath %s)" % path for path in paths]),

@@ -12,7 +12,7 @@ _DIRECTORIES = ["prefix", "site-packages"]
 
 def _jax_worker_export_impl(ctx):
     tool = ctx.attr._tool[PyWorkerInfo]
-    inputs = ctx.files.spec + ctx.files.flag_file + files_of(ctx.attr.custom_call_libraries).to_list()
+    inputs = ctx.files.spec + ctx.files.flag_file + ctx.files.text_of + files_of(ctx.attr.custom_call_libraries).to_list()
     own = tool.files.to_list()
 
     # These are the worker's own arguments, so each set of packages has its own worker.
@@ -26,6 +26,7 @@ def _jax_worker_export_impl(ctx):
     request = ctx.actions.args().use_param_file("--flagfile=%s", use_always = True).set_param_file_format("multiline")
     request.add(ctx.file.flag_file, format = "--flagfile=%s")
     request.add_all(ctx.files.custom_call_libraries, format_each = "--custom_call_library=%s")
+    request.add_all(ctx.files.text_of, format_each = "--text_of=%s")
     for flag, output in zip(ctx.attr.output_flags, ctx.outputs.outs):
         request.add(output, format = "--%s=%%s" % flag)
     ctx.actions.run(
@@ -53,6 +54,7 @@ jax_worker_export = rule(
         "needs_tensorflow": attr.bool(),
         "outs": attr.output_list(),
         "spec": attr.label(),
+        "text_of": attr.label(allow_single_file = True),
         "xla_tool": attr.label(cfg = "exec", executable = True),
         "_tool": attr.label(default = _worker_for, cfg = "exec", providers = [PyWorkerInfo]),
     },

@@ -60,7 +60,7 @@ absl::StatusOr<std::unique_ptr<xla::CompiledModule>> Compile(const RjSource& sou
   using Options = xla::cpu::CpuAotCompilationOptions;
   Options options(target.triple, target.cpu, "", "entry", Options::RelocationModel::BigPic);
   ABSL_RETURN_IF_ERROR(Configure(*options.mutable_debug_options(), more));
-  ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation,
+  ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation,
                         Prepare(source, options.debug_options(), directory, counts));
 
   ABSL_ASSIGN_OR_RETURN(auto* host, xla::PlatformUtil::GetPlatform("Host"));
@@ -69,6 +69,7 @@ absl::StatusOr<std::unique_ptr<xla::CompiledModule>> Compile(const RjSource& sou
   const xla::CompileOnlyClient::AotXlaComputationInstance instance{
       &computation, signature.parameters(), &signature.shape.result()};
   const KernelOrderCheck kernel_order;
+  const FreedOnceOptimized freed(*computation.mutable_proto());
   ABSL_ASSIGN_OR_RETURN(auto compiled, client->CompileAheadOfTime(instance, options));
   ABSL_RETURN_IF_ERROR(kernel_order.Verify(*compiled.front()->optimized_module()));
   return std::move(compiled.front());

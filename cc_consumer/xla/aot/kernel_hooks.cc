@@ -137,7 +137,21 @@ struct KernelSplitter : xla::HloXlaTransform {
   }
 };
 
+thread_local xla::HloModuleProto* proto_to_free = nullptr;
+
+struct ProtoFreer : xla::HloXlaTransform {
+  using HloXlaTransform::HloXlaTransform;
+
+  absl::StatusOr<bool> Transform(xla::HloModule*) override {
+    if (proto_to_free) xla::HloModuleProto().Swap(proto_to_free);
+    return false;
+  }
+};
+
 }  // namespace
+
+FreedOnceOptimized::FreedOnceOptimized(xla::HloModuleProto& proto) { proto_to_free = &proto; }
+FreedOnceOptimized::~FreedOnceOptimized() { proto_to_free = nullptr; }
 
 void InstallKernelHooks(xla::DebugOptions& options) {
   (*options.mutable_xla_backend_extra_options())[kUnhoisted] = "";
@@ -148,6 +162,7 @@ void InstallKernelHooks(xla::DebugOptions& options) {
                                  std::make_shared<LoopUnhoister>("rules-jax-unhoist-loops"));
     xla::RegisterHloXlaTransform(kStage,
                                  std::make_shared<KernelSplitter>("rules-jax-split-kernels"));
+    xla::RegisterHloXlaTransform(kStage, std::make_shared<ProtoFreer>("rules-jax-free-proto"));
   });
 }
 

@@ -14,6 +14,14 @@ constexpr char kStaysALoop[] = "xla_rules_jax_stays_a_loop";
 // build host's cores.
 void InstallKernelHooks(xla::DebugOptions& options);
 
+// While this lasts, a compilation on this thread frees `proto` before it makes its result, which
+// copies the constants twice. XLA's client has no way to take a program over.
+class FreedOnceOptimized {
+ public:
+  explicit FreedOnceOptimized(xla::HloModuleProto& proto);
+  ~FreedOnceOptimized();
+};
+
 // How many loops the first pass changed.
 int CountUnhoistedLoops(const xla::HloModule& module);
 

@@ -5,7 +5,13 @@ import re
 
 from jax_to_ir import errors
 from jax_to_ir.export.jax_internals import ir
-from jax_to_ir.export.mlir import callbacks, operations, single_device, source_locations
+from jax_to_ir.export.mlir import (
+    callbacks,
+    large_constants,
+    operations,
+    single_device,
+    source_locations,
+)
 from jax_to_ir.export.mlir.source_locations import LocatedOperation
 from jax_to_ir.export.spec import Spec
 
@@ -112,7 +118,7 @@ def _runs_without_us(call: LocatedOperation, target: str, spec: Spec) -> bool:
     if target == "Eigh" and spec.lapack == "never":
         return not any("f64" in str(operand.type) for operand in call.operation.operands)
     for_accelerator = list(spec.platforms) != ["cpu"] and _ACCELERATOR.fullmatch(target)
-    return bool(for_accelerator or _BUILT_IN.fullmatch(target))
+    return bool(for_accelerator or _BUILT_IN.fullmatch(target) or target == large_constants.TARGET)
 
 
 def _is_callback(target: str) -> bool:

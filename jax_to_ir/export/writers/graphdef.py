@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import jax_internals
+from jax_to_ir.export import jax_internals, open_sizes
 from jax_to_ir.export.lowering import Program
-from jax_to_ir.export.writers import Files, manifest
+from jax_to_ir.export.writers import manifest
 from jax_to_ir.signature import dtypes, stamp
 
 # The types that TensorFlow can feed to, and fetch from, its XLA operation on the CPU.
@@ -38,10 +38,9 @@ def check(program: Program) -> None:
             )
 
 
-def write(program: Program, fields: manifest.Manifest, stablehlo: Path, files: Files) -> None:
+def write(program: Program, fields: manifest.Manifest, stablehlo: Path, binary: Path) -> None:
     """Adds to `fields` the node of each output."""
     tf = _tensorflow()
-    from google.protobuf import text_format
     from jax.experimental import jax2tf
 
     specs = [leaf.spec.physical for leaf in program.inputs]
@@ -50,6 +49,7 @@ def write(program: Program, fields: manifest.Manifest, stablehlo: Path, files: F
         polymorphic_shapes=[
             ",".join(map(str, spec.shape)) if spec.symbols else None for spec in specs
         ],
+        polymorphic_constraints=open_sizes.constraints_for_jax(program.spec),
         with_gradient=False,
         native_serialization_platforms=["cpu"],
         native_serialization_disabled_checks=[jax_internals.any_custom_call()],
@@ -72,8 +72,16 @@ def write(program: Program, fields: manifest.Manifest, stablehlo: Path, files: F
 
     graph_def = graph.as_graph_def()
     graph_def.ClearField("debug_info")
-    files.binary.write_bytes(graph_def.SerializeToString(deterministic=True))
-    with files.text.open("w", encoding="utf-8") as file:
+    binary.write_bytes(graph_def.SerializeToString(deterministic=True))
+
+
+def write_unsealed_text_of(binary: Path, text: Path) -> None:
+    graph_def = _tensorflow().compat.v1.GraphDef.FromString(binary.read_bytes())
+    from google.protobuf import text_format
+
+    (stamps,) = (n.attr["value"].tensor.string_val for n in graph_def.node if n.name == stamp.NAME)
+    stamps[0] = stamp.unsealed(stamps[0])
+    with text.open("w", encoding="utf-8") as file:
         text_format.PrintMessage(graph_def, file)
 
 

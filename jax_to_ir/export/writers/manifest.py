@@ -27,6 +27,8 @@ def build(program: Program, xla: str) -> Manifest:
             entry["donated"] = True
             if (output := program.donated[leaf.name]) and output not in hidden:
                 entry["aliases"] = output
+    spec = program.spec
+    constraints = [c.text for c in spec.parsed_constraints if not c.symbols <= spec.dims.keys()]
     return {
         "format_version": FORMAT_VERSION,
         "format": program.spec.format,
@@ -36,6 +38,7 @@ def build(program: Program, xla: str) -> Manifest:
         "platforms": list(program.spec.platforms),
         "inputs": inputs,
         "outputs": outputs,
+        **({"constraints": constraints, "dims": dict(spec.dims)} if constraints else {}),
         **({"checks": [error.to_json() for error in program.errors]} if program.errors else {}),
         "returns_a_tuple": program.returns_a_tuple,
         "embedded_weights": [_entry(leaf) for leaf in program.embedded_weights],

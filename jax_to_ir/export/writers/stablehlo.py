@@ -8,6 +8,7 @@ from jax_to_ir.errors import UserError
 from jax_to_ir.export import jax_internals, versions
 from jax_to_ir.export.jax_internals import ir
 from jax_to_ir.export.lowering import Program
+from jax_to_ir.export.mlir import large_constants
 from jax_to_ir.export.writers import manifest
 from jax_to_ir.signature import stamp
 
@@ -16,7 +17,6 @@ def write(
     program: Program,
     fields: manifest.Manifest,
     binary: Path,
-    text: Path | None,
     newest_readable: str | None,
 ) -> None:
     """Takes the module out of `program`, so that its memory is free while XLA works."""
@@ -27,8 +27,6 @@ def write(
     with module.context:
         value = ir.StringAttr.get(stamp.encode(fields))
         attributes["mhlo.frontend_attributes"] = ir.DictAttr.get({stamp.NAME: value})
-    if text:
-        _print(module, text)
     try:
         binary.write_bytes(jax_internals.serialize_module(module, version))
     except ValueError as error:
@@ -43,12 +41,16 @@ def write(
         ) from None
 
 
+def write_with_zeros(binary: Path, result: Path, newest_readable: str) -> None:
+    """The same module, with zeros for the constants that it keeps in a file."""
+    module = jax_internals.parse_module(binary.read_bytes())
+    large_constants.fill_with_zeros(module)
+    result.write_bytes(jax_internals.serialize_module(module, _version(None, newest_readable)))
+
+
 def write_text_of(binary: Path, text: Path) -> None:
-    _print(jax_internals.parse_module(binary.read_bytes()), text)
-
-
-def _print(module: ir.Module, path: Path) -> None:
-    with path.open("wb") as file:
+    module = jax_internals.parse_module(binary.read_bytes())
+    with text.open("wb") as file:
         module.operation.print(file=file, binary=True, enable_debug_info=True)
 
 

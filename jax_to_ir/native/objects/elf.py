@@ -1,4 +1,4 @@
-"""The little that a library needs of ELF on x86-64: renaming symbols, and holding data."""
+"""The little that a library needs of 64-bit ELF: renaming symbols, and holding data."""
 
 import struct
 from collections.abc import Callable
@@ -31,6 +31,23 @@ def rename_symbols(content: bytes, rename: Callable[[str, bool], str]) -> bytes:
     names_section[4:6] = len(result), len(names)
     _SECTION.pack_into(result, places[table[6]], *names_section)
     return bytes(result + names)
+
+
+def with_data(content: bytes, marker: bytes, data: bytes) -> bytes:
+    """Puts `data` in place of the section, and its one symbol, that holds just `marker`."""
+    result = bytearray(content) + bytes(-len(content) % 64)
+    header = _HEADER.unpack_from(content)
+    places = [header[6] + index * _SECTION.size for index in range(header[12])]
+    sections = [list(_SECTION.unpack_from(content, place)) for place in places]
+    (index,) = (i for i, each in enumerate(sections) if content[each[4] :][: each[5]] == marker)
+    sections[index][4:6] = len(result), len(data)
+    _SECTION.pack_into(result, places[index], *sections[index])
+    (table,) = (section for section in sections if section[1] == _SYMTAB)
+    for place in range(table[4], table[4] + table[5], _SYMBOL.size):
+        *start, section, value, size = _SYMBOL.unpack_from(content, place)
+        if section == index and size:
+            _SYMBOL.pack_into(result, place, *start, section, value, len(data))
+    return b"".join([result, data])
 
 
 def data_object(symbol: str | None, data: bytes = b"") -> bytes:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from llvmlite import binding
 
 from jax_to_ir.errors import UserError
+from jax_to_ir.native.objects import elf
 from jax_to_ir.native.objects.retarget import retarget
 from jax_to_ir.native.shared_constants import ALIGNMENT
 from jax_to_ir.native.targets import Target
@@ -49,7 +50,15 @@ def assembly(module: binding.ModuleRef, target: Target) -> str:
 def data_object(target: Target, symbol: str, data: bytes, functions: str) -> bytes:
     """An object with those functions, in which `symbol` is `data`, read-only and aligned.
 
-    LLVM would take long to parse large data, so it writes zeros, which the data then replace."""
+    LLVM would take long to parse large data, so it writes a marker, which the data then replace."""
+    if target.os in ("android", "linux"):
+        ir = (
+            f'@{symbol} = hidden constant [{len(_MARKER)} x i8] c"{_MARKER}", '
+            f'section ".rodata.rules_jax", align {ALIGNMENT}'
+        )
+        content = machine_code(_parse(f"{ir}\n{functions}", target), target)
+        return elf.with_data(content, _MARKER.encode(), data)
+    # In the other formats, zeros after the marker make room.
     head, rest = f"[{len(_MARKER)} x i8]", f"[{max(len(data) - len(_MARKER), 0)} x i8]"
     ir = (
         f"@{symbol} = hidden constant <{{{head}, {rest}}}> "

@@ -99,5 +99,5 @@ def matrices(gemm: Gemm) -> Array:
 def in_panels(rhs: Array, target: Target) -> Array:
     """[batch, k, n] as [batch, panels, k, lanes], with zeros to fill the last panel."""
     (batch, k, n), lanes = rhs.shape, target.panel_bytes // rhs.itemsize
-    filled = np.pad(rhs, [(0, 0), (0, 0), (0, -n % lanes)])
+    filled = np.pad(rhs, [(0, 0), (0, 0), (0, -n % lanes)]) if n % lanes else rhs
     return filled.reshape(batch, k, -1, lanes).swapaxes(1, 2)
