@@ -43,6 +43,11 @@ cc_library(
 )
 
 cc_library(
+    name = "plugin_options",
+    hdrs = ["plugin_options.h"],
+)
+
+cc_library(
     name = "result",
     hdrs = ["result.h"],
 )
@@ -115,6 +120,7 @@ cc_library(
     ],
     visibility = ["//visibility:public"],
     deps = [
+        ":plugin_options",
         ":runfiles",
         ":tensor",
         "//cc_consumer/formats",
@@ -146,46 +152,93 @@ jax_binary_folder(
     visibility = ["//visibility:public"],
 )
 
-# These files become one translation unit, so names in their anonymous namespaces must differ.
+_PINNED_HEADERS = [
+    "//cc_consumer/runner:custom_calls.h",
+    "//cc_consumer/xla:c_api.h",
+    "@rules_jax_xla//:pjrt_headers",
+]
+
+# The files of each object become one translation unit, so names in their anonymous namespaces must
+# differ.
+pinned_object(
+    name = "program_object",
+    srcs = [
+        ":sources",
+        "//cc_consumer/runner:custom_calls.cc",
+    ],
+    hdrs = _PINNED_HEADERS,
+    copts = ["-fno-exceptions"],
+    xla_includes = ["pjrt"],
+)
+
 pinned_object(
     name = "xla_tool_object",
     srcs = [
         "tools/stable_kernel_order.cc",
         "tools/xla_tool.cc",
-        ":sources",
-        "//cc_consumer/runner:custom_calls.cc",
     ],
-    hdrs = [
-        "//cc_consumer/runner:custom_calls.h",
-        "//cc_consumer/xla:c_api.h",
-        "@rules_jax_xla//:pjrt_headers",
+    hdrs = _PINNED_HEADERS + [":sources"],
+    copts = ["-fno-exceptions"],
+    xla_includes = ["pjrt"],
+)
+
+pinned_object(
+    name = "debugger_object",
+    srcs = [
+        "tools/hlo_runner.cc",
+        "//cc_consumer/runner:program_tool_sources",
+    ],
+    hdrs = _PINNED_HEADERS + [
+        ":sources",
+        "//cc_consumer/native:library.h",
+        "//cc_consumer/native/shared:constants.h",
     ],
     copts = ["-fno-exceptions"],
     xla_includes = ["pjrt"],
 )
 
+# They reach XLA and users' handlers through C interfaces, so they can have their own libstdc++.
+_PINNED_LINKOPTS = [
+    "-ldl",
+    "-static-libgcc",
+    "-static-libstdc++",
+]
+
 pinned_binary(
     name = "xla_tool_binary",
-    srcs = [":xla_tool_object"],
-    linkopts = [
-        "-ldl",
-        # It reaches XLA and users' handlers through C interfaces, so it can have its own libstdc++.
-        "-static-libgcc",
-        "-static-libstdc++",
-        # tools/stable_kernel_order.cc explains this.
-        "-Wl,--export-dynamic-symbol=_ZN3xla*",
+    srcs = [
+        ":program_object",
+        ":xla_tool_object",
     ],
+    # tools/stable_kernel_order.cc explains this.
+    linkopts = _PINNED_LINKOPTS + ["-Wl,--export-dynamic-symbol=_ZN3xla*"],
 )
 
-host_executable(
-    name = "xla_tool",
-    binary = ":xla_tool_binary",
-    data = [
-        ":openblas",
-        "//cc_consumer/xla:runtime",
+pinned_binary(
+    name = "debugger_binary",
+    srcs = [
+        ":debugger_object",
+        ":program_object",
     ],
-    visibility = ["//visibility:public"],
+    linkopts = _PINNED_LINKOPTS,
 )
+
+# The debugger is hlo_runner for a library's NAME_run, built without the user's toolchain.
+[
+    host_executable(
+        name = name,
+        binary = ":%s_binary" % name,
+        data = [
+            ":openblas",
+            "//cc_consumer/xla:runtime",
+        ],
+        visibility = ["//visibility:public"],
+    )
+    for name in [
+        "debugger",
+        "xla_tool",
+    ]
+]
 
 cc_binary(
     name = "example",

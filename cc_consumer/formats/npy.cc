@@ -142,6 +142,13 @@ Result<Tensor> ReadArray(const File& file) {
 
 }  // namespace
 
+// A dict key may contain a slash, which must not lead out of the directory.
+std::string NpyPath(const std::string& directory, const std::string& name) {
+  std::string path = directory + "/";
+  for (char c : name) path += c == '/' ? "%2F" : c == '%' ? "%25" : c ? std::string(1, c) : "%00";
+  return path + ".npy";
+}
+
 Result<Tensor> ParseNpy(std::string_view bytes) { return ReadArray(File(bytes)); }
 
 Result<Tensor> ReadNpy(const std::string& path) {

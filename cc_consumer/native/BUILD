@@ -16,6 +16,7 @@ exports_files([
     "array.h",
     "c_interface.h",
     "instance.h",
+    "library.h",
     "loading.h",
     "parameters.h",
     "pool.h",
@@ -185,7 +186,10 @@ filegroup(
         "//cc_consumer/native/hosted:headers",
         "//cc_consumer/native/shared:constants.h",
     ],
-    visibility = ["//tests:__subpackages__"],
+    visibility = [
+        "//benchmarks:__pkg__",
+        "//tests:__subpackages__",
+    ],
 )
 
 filegroup(

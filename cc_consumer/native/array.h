@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <initializer_list>
 #include <memory>
 #include <type_traits>
 
@@ -113,6 +114,13 @@ class [[nodiscard]] Status {
  private:
   const char* error_;
 };
+
+namespace native {
+struct Library;
+// `arguments` are the inputs that are not weights. Returns a message, or null for success.
+const char* SaveInputs(const Library& library, const char* directory,
+                       std::initializer_list<const void*> arguments);
+}  // namespace native
 
 // The working memory of one instance of a generated class: its own, or the caller's.
 class Scratch {

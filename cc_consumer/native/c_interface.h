@@ -59,6 +59,11 @@ typedef struct RulesJaxClassInfo {
   const RulesJaxArrayInfo* weights;
 } RulesJaxClassInfo;
 
+// Writes each input to DIRECTORY/NAME.npy, for NAME_run's --input_dir. Bare metal does not have it.
+// Returns null for success, or a message that lasts until this thread's next call.
+const char* rules_jax_save_inputs(const RulesJaxMethodInfo* method, const RulesJaxBuffer* inputs,
+                                  const char* directory);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif

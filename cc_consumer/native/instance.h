@@ -36,6 +36,15 @@ Status Call(const Class& model, size_t method, const RulesJaxContext& context,
   return Status(CallWithParameters(model, method, context, {BufferOf(parameters)...}));
 }
 
+const char* SaveArguments(const Class& model, size_t method, const char* directory,
+                          std::initializer_list<RulesJaxBuffer> arguments);
+
+template <typename... Arguments>
+Status Save(const Class& model, size_t method, const char* directory,
+            const Arguments&... arguments) {
+  return Status(SaveArguments(model, method, directory, {BufferOf(arguments)...}));
+}
+
 struct NewWeights {
   const char* error;
   const RulesJaxWeights* weights;

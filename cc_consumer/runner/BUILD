@@ -12,6 +12,23 @@ exports_files(
     visibility = ["//cc_consumer:__pkg__"],
 )
 
+# For //cc_consumer:debugger.
+filegroup(
+    name = "program_tool_sources",
+    srcs = glob(
+        ["*"],
+        exclude = [
+            "BUILD",
+            "class_tool.*",
+            "custom_calls.cc",
+            "debugger.*",
+            "library_tool.cc",
+            "linked_function.*",
+            "process_wasi.cc",
+        ],
+    ),
+)
+
 cc_library(
     name = "custom_calls",
     srcs = ["custom_calls.cc"],
@@ -33,7 +50,6 @@ cc_library(
         "options.cc",
         "outputs.cc",
         "outputs.h",
-        "process.h",
         "runner.cc",
         "trace.cc",
     ] + on_platforms(
@@ -43,11 +59,13 @@ cc_library(
     ),
     hdrs = [
         "options.h",
+        "process.h",
         "runner.h",
         "trace.h",
     ],
     copts = COPTS,
     deps = [
+        "//cc_consumer:plugin_options",
         "//cc_consumer/formats",
     ],
 )
@@ -55,7 +73,6 @@ cc_library(
 cc_library(
     name = "program_tool",
     srcs = [
-        "intermediate.h",
         "intermediates.cc",
         "intermediates.h",
         "nan_watch.cc",
@@ -79,6 +96,8 @@ cc_library(
     name = "library_tool",
     srcs = [
         "class_tool.cc",
+        "debugger.cc",
+        "debugger.h",
         "library_tool.cc",
         "linked_function.cc",
         "linked_function.h",
@@ -104,7 +123,10 @@ cc_library(
 cc_library(
     name = "program_trace",
     srcs = ["program_trace.cc"],
-    hdrs = ["program_trace.h"],
+    hdrs = [
+        "intermediate.h",
+        "program_trace.h",
+    ],
     copts = COPTS,
     visibility = ["//visibility:public"],
     deps = [

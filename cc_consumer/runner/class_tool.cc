@@ -61,7 +61,8 @@ Result<Function> Load(const native::Class& model, const ToolMethod* methods,
   const RulesJaxMethodInfo& method = model.info->methods[index];
   const MethodCall call{method, weights,
                         std::vector<RulesJaxBuffer>(method.num_inputs + method.num_outputs)};
-  return ToFunction({manifest->signature,
+  return ToFunction({method.name,
+                     manifest->signature,
                      {},
                      model.info->scratch_bytes,
                      model.threads,

@@ -1,5 +1,7 @@
 #include "cc_consumer/runner/inputs.h"
 
+#include <unistd.h>
+
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/literal.h"
 #include "cc_consumer/formats/npy.h"
@@ -47,18 +49,21 @@ Result<Tensor> ReadValue(const TensorSpec& spec, const std::string& value) {
   return tensor.dtype() == spec.dtype ? tensor : tensor.ConvertTo(spec.dtype);
 }
 
-Error Missing(const std::vector<TensorSpec>& missing) {
+Error Missing(const std::vector<TensorSpec>& missing, const std::string& directory) {
   const bool any_weight = std::any_of(missing.begin(), missing.end(), [](const TensorSpec& spec) {
     return !spec.weights_argument.empty();
   });
-  return Error{"missing inputs (" + Describe(missing) + "); give each as NAME=VALUE or " +
-               "NAME=@FILE.npy" + (any_weight ? ", and the weights with --weights=FILE" : "")};
+  const std::string looked = directory.empty() ? "" : ", which have no NAME.npy in " + directory;
+  return Error{"missing inputs (" + Describe(missing) + ")" + looked +
+               "; give each as NAME=VALUE or " + "NAME=@FILE.npy" +
+               (any_weight ? ", and the weights with --weights=FILE" : "")};
 }
 
 }  // namespace
 
 Result<std::vector<Tensor>> ReadInputs(const Signature& signature,
-                                       const std::vector<std::string>& assignments) {
+                                       const std::vector<std::string>& assignments,
+                                       const std::string& directory) {
   std::vector<Tensor> inputs(signature.inputs.size());
   std::vector<bool> given(inputs.size());
   for (const std::string& word : assignments) {
@@ -71,9 +76,16 @@ Result<std::vector<Tensor>> ReadInputs(const Signature& signature,
   }
   std::vector<TensorSpec> missing;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!given[i]) missing.push_back(signature.inputs[i]);
+    const TensorSpec& spec = signature.inputs[i];
+    if (given[i]) continue;
+    if (const std::string path = NpyPath(directory, spec.name);
+        directory.empty() || access(path.c_str(), F_OK)) {
+      missing.push_back(spec);
+    } else {
+      RJ_ASSIGN_OR_RETURN(inputs[i], InContext("input " + spec.name, ReadValue(spec, "@" + path)));
+    }
   }
-  if (!missing.empty()) return Missing(missing);
+  if (!missing.empty()) return Missing(missing, directory);
   return inputs;
 }
 

@@ -7,6 +7,10 @@
 
 namespace rules_jax::runner {
 
+inline std::string BothLines(const std::string& source, const std::string& library_source) {
+  return library_source.empty() ? source : source + " (inside " + library_source + ")";
+}
+
 // An input, a constant, or an array that an operation has just computed.
 struct Intermediate {
   int64_t number;
@@ -15,6 +19,7 @@ struct Intermediate {
   std::string primitive;  // JAX's: "exp".
   std::string scope;
   std::string source;
+  std::string library_source;  // The innermost line, if it is another.
   std::vector<int64_t> operands;
   std::vector<int64_t> iterations;
   Tensor tensor;

@@ -1,5 +1,8 @@
 #include "cc_consumer/runner/intermediates.h"
 
+#include <chrono>
+#include <iostream>
+
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/internal/errors.h"
 #include "cc_consumer/loader/loaded_program.h"
@@ -11,6 +14,8 @@
 
 namespace rules_jax::runner {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 struct Observer {
   Result<> See(const RjValue& raw) {
@@ -26,6 +31,7 @@ struct Observer {
         path.substr(slash + 1),
         path.substr(0, slash == path.npos ? 0 : slash),
         raw.operation.source,
+        raw.operation.library_source,
         {raw.operands, raw.operands + raw.num_operands},
         {raw.iterations, raw.iterations + raw.num_iterations},
         Tensor::View(*dtype, raw.data, {raw.shape.dims, raw.shape.dims + raw.shape.rank})};
@@ -33,10 +39,19 @@ struct Observer {
       value.name = parameters[number].name;
       value.scope = value.primitive = "";
     }
+    ShowProgress(value);
     if (dump) {
       RJ_RETURN_IF_ERROR(dump->Add(value));
     }
     return watch ? watch->Check(value) : Result<>();
+  }
+
+  void ShowProgress(const Intermediate& value) {
+    if (Clock::now() - last_heard < std::chrono::seconds(10)) return;
+    last_heard = Clock::now();
+    std::cerr << "still running, at value " << value.number << " from "
+              << (value.source.empty() ? value.name : BothLines(value.source, value.library_source))
+              << "\n";
   }
 
   const std::vector<TensorSpec>& parameters;
@@ -44,6 +59,7 @@ struct Observer {
   std::optional<NanWatch> watch = {};
   int64_t count = 0;
   Result<> outcome = {};
+  Clock::time_point last_heard = Clock::now();
 };
 
 }  // namespace

@@ -20,7 +20,8 @@ Result<Function> Load(const native::Library& library, TracedRun* traced, const O
                 : library.run(inputs, outputs, scratch);
   };
   return ToFunction(
-      {signature, weights, library.scratch_bytes, library.threads, run, traced, nullptr}, options);
+      {"Run", signature, weights, library.scratch_bytes, library.threads, run, traced, nullptr},
+      options);
 }
 
 }  // namespace

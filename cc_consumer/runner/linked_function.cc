@@ -4,6 +4,7 @@
 
 #include "cc_consumer/internal/errors.h"
 #include "cc_consumer/native/pool.h"
+#include "cc_consumer/runner/debugger.h"
 #include "cc_consumer/runner/library_trace.h"
 
 namespace rules_jax::runner {
@@ -80,7 +81,13 @@ Result<Function> ToFunction(const LinkedFunction& linked, const Options& options
   }
   RJ_ASSIGN_OR_RETURN(caller.scratch,
                       Tensor::Zeros(DType::kU8, {static_cast<int64_t>(linked.scratch_bytes)}));
-  return Function{signature, caller, caller, nullptr, nullptr};
+  Function function{signature, caller, caller, nullptr, nullptr};
+  if (options.inspects_values()) {
+    function.inspect = [method = linked.method, options](const auto&) {
+      return InspectInDebugger(method, options);
+    };
+  }
+  return function;
 }
 
 void Mark(Recorder& recorder, const Step* step) {

@@ -9,6 +9,7 @@
 namespace rules_jax::runner {
 
 struct LinkedFunction {
+  std::string method;
   // Its inputs are those that the command line gives.
   Signature signature;
   // The values of `signature.weights`.

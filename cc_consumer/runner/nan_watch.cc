@@ -11,7 +11,8 @@ Error Found(const Intermediate& value, size_t index, const Element& element) {
   const std::string what = FormatElement(value.tensor.dtype(), element) + " at " +
                            IndexString(value.tensor.shape(), index);
   if (value.is_input()) return Error{"the input " + value.name + " has " + what};
-  std::string message = value.source.empty() ? "" : value.source + ": ";
+  std::string message =
+      value.source.empty() ? "" : BothLines(value.source, value.library_source) + ": ";
   message += (value.primitive.empty() ? value.opcode : value.primitive) + " gives " + what +
              " of its " + value.tensor.TypeString();
   if (!value.iterations.empty()) message += ", in iteration " + ShapeString(value.iterations);
@@ -22,7 +23,8 @@ Error Found(const Intermediate& value, size_t index, const Element& element) {
 }  // namespace
 
 Result<> NanWatch::Check(const Intermediate& value) {
-  const std::string primitive = value.source + " " + value.scope + "/" + value.primitive;
+  const std::string primitive =
+      value.source + value.library_source + " " + value.scope + "/" + value.primitive;
   for (const int64_t operand : value.operands) {
     const auto suspect = suspects_.find(operand);
     if (suspect != suspects_.end() && suspect->second.primitive != primitive)

@@ -17,6 +17,7 @@ constexpr char kCommonUsage[] = R"( [NAME=VALUE]... [FLAG]...
 NAME is an input's name or index. VALUE is a literal (3.5, [[1,2],[3,4]]) or @FILE.npy.
 
   --signature             print the inputs and outputs, and run nothing
+  --input_dir=DIR         read each input that has no NAME=VALUE from DIR/NAME.npy
   --output_dir=DIR        write each result to DIR/NAME.npy instead of printing it
   --expect_dir=DIR        compare each result with DIR/NAME.npy instead of printing it
   --rtol=X, --atol=X      the tolerances of that comparison
@@ -26,10 +27,16 @@ NAME is an input's name or index. VALUE is a literal (3.5, [[1,2],[3,4]]) or @FI
                           checkpoint, its .index.json, or this flag once for each shard
   --threads=N             how many threads work on a call
   --trace[=FILE.json]     list the kernels of a call, with times; FILE is for Perfetto
+
+  --dump_values=DIR       write every intermediate value as .npy, with DIR/index.json
+  --dump_operations=A,B   only those of these operations, such as exp,divide
+  --dump_scopes=A,B       only those inside these scopes
+  --dump_max_bytes=N      stop past this size (default 1G)
+  --stop_at_nan           stop at the first NaN or infinity, and name its line
 )";
 
 constexpr char kLibraryUsage[] =
-    "  --method=NAME           the method to run, if the library has several `programs`\n";
+    "\n  --method=NAME           the method to run, if the library has several `programs`\n";
 
 constexpr char kProgramUsage[] = R"(
 PROGRAM is HLO, StableHLO or a GraphDef, binary or text.
@@ -38,12 +45,7 @@ PROGRAM is HLO, StableHLO or a GraphDef, binary or text.
   --allow_xla_mismatch    run HLO that another XLA wrote
   --allow_edited          run a file whose digest does not match
   --plugin=LIB.so         run StableHLO on a PJRT plugin
-
-  --dump_values=DIR       write every intermediate value as .npy, with DIR/index.json
-  --dump_operations=A,B   only those of these operations, such as exp,divide
-  --dump_scopes=A,B       only those inside these scopes
-  --dump_max_bytes=N      stop past this size (default 1G)
-  --stop_at_nan           stop at the first NaN or infinity, and name its line
+  --plugin_option=NAME=VALUE    for its client: true, false, 3, 0.5, [0,1] or text
 
   --cache_dir=DIR         keep compiled programs there
   --cache_max_bytes=N     evict the least recently used past this size (default 4G)
@@ -102,14 +104,46 @@ Setter Whole(Target& target) {
   };
 }
 
+PluginOption ToPluginOption(const std::string& text) {
+  if (text == "true" || text == "false") return text == "true";
+  Scanner whole(text), real(text), list(text);
+  if (const auto number = whole.TakeInteger<int64_t>(); number && whole.Rest().empty())
+    return *number;
+  if (const auto number = real.TakeDecimal(); number && number->ToDouble() && real.Rest().empty())
+    return *number->ToDouble();
+  if (!list.Take("[")) return text;
+  std::vector<int64_t> numbers;
+  for (std::optional<int64_t> number; (number = list.TakeInteger<int64_t>()); list.Take(","))
+    numbers.push_back(*number);
+  return list.Take("]") && list.Rest().empty() ? PluginOption(numbers) : PluginOption(text);
+}
+
+Setter Named(PluginOptions& target) {
+  return [&](const std::string& value) -> Result<> {
+    const size_t equals = value.find('=');
+    if (!equals || equals == value.npos) return Error{"takes NAME=VALUE, not " + value};
+    target[value.substr(0, equals)] = ToPluginOption(value.substr(equals + 1));
+    return {};
+  };
+}
+
 struct Flags {
   Flags(Options& o, bool takes_program)
-      : switches{{"--benchmark", &o.benchmark}, {"--benchmark_rounds", &o.benchmark_rounds},
-                 {"--help", &o.help},           {"--signature", &o.print_signature},
-                 {"--trace", &o.trace},         {"-h", &o.help}},
+      : switches{{"--benchmark", &o.benchmark},
+                 {"--benchmark_rounds", &o.benchmark_rounds},
+                 {"--help", &o.help},
+                 {"--signature", &o.print_signature},
+                 {"--trace", &o.trace},
+                 {"-h", &o.help},
+                 {"--stop_at_nan", &o.stop_at_nan}},
         setters{{"--atol", Real(o.atol)},
                 {"--benchmark", Real(o.benchmark_seconds)},
+                {"--dump_max_bytes", Whole(o.dump_max_bytes)},
+                {"--dump_operations", List(o.dump_operations)},
+                {"--dump_scopes", List(o.dump_scopes)},
+                {"--dump_values", Text(o.dump_values)},
                 {"--expect_dir", Text(o.expect_dir)},
+                {"--input_dir", Text(o.input_dir)},
                 {"--output_dir", Text(o.output_dir)},
                 {"--rtol", Real(o.rtol)},
                 {"--threads", Whole(o.threads)},
@@ -122,18 +156,14 @@ struct Flags {
     switches.insert({{"--allow_edited", &o.allow_edited},
                      {"--allow_xla_mismatch", &o.allow_xla_mismatch},
                      {"--cache_log", &o.cache_log},
-                     {"--stats", &o.stats},
-                     {"--stop_at_nan", &o.stop_at_nan}});
+                     {"--stats", &o.stats}});
     setters.insert({{"--cache_dir", Text(o.cache_dir)},
                     {"--cache_max_bytes", Whole(o.cache_max_bytes)},
                     {"--cache_min_compile_seconds", Real(o.cache_min_compile_seconds)},
                     {"--cache_min_entry_bytes", Whole(o.cache_min_entry_bytes)},
                     {"--custom_calls", Repeated(o.custom_call_libraries)},
-                    {"--dump_max_bytes", Whole(o.dump_max_bytes)},
-                    {"--dump_operations", List(o.dump_operations)},
-                    {"--dump_scopes", List(o.dump_scopes)},
-                    {"--dump_values", Text(o.dump_values)},
-                    {"--plugin", Text(o.plugin)}});
+                    {"--plugin", Text(o.plugin)},
+                    {"--plugin_option", Named(o.plugin_options)}});
   }
 
   bool Has(const std::string& flag) const { return switches.count(flag) || setters.count(flag); }
@@ -175,6 +205,8 @@ Result<Options> ParseOptions(const std::vector<std::string>& arguments, bool tak
       if (value.empty()) return Error{flag + " needs a value"};
       if (const Result<> set = setter->second(value); !set.ok())
         return Error{flag + " " + set.error()};
+      if (StartsWith(flag, "--dump_") || flag == "--input_dir" || flag == "--weights")
+        options.debugger_flags.push_back(flag + "=" + value);
     } else if (flags.Has(flag)) {
       return Error{flag + " takes no value"};
     } else if (StartsWith(argument, "--")) {
@@ -187,6 +219,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& arguments, bool tak
       options.assignments.push_back(argument);
     }
   }
+  if (options.stop_at_nan) options.debugger_flags.push_back("--stop_at_nan");
   options.benchmark |= options.benchmark_seconds.has_value() || options.benchmark_rounds;
   if (options.benchmark_seconds > 3600) return Error{"--benchmark takes at most 3600 seconds"};
   options.trace |= !options.trace_file.empty();
@@ -195,8 +228,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& arguments, bool tak
       !(options.dump_operations.empty() && options.dump_scopes.empty())) {
     return Error{"--dump_operations and --dump_scopes filter what --dump_values=DIR writes"};
   }
-  if (!options.plugin.empty() &&
-      (options.trace || options.stop_at_nan || !options.dump_values.empty())) {
+  if (!options.plugin.empty() && (options.trace || options.inspects_values())) {
     return Error{
         "--trace, --dump_values and --stop_at_nan look into the built-in XLA, not a --plugin"};
   }

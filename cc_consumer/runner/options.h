@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cc_consumer/plugin_options.h"
 #include "cc_consumer/result.h"
 
 namespace rules_jax::runner {
@@ -14,6 +15,7 @@ struct Options {
   std::string program;
   std::string method;
   std::vector<std::string> assignments;  // NAME=VALUE
+  std::string input_dir;
   std::string output_dir;
   std::string expect_dir;
   std::optional<double> rtol;
@@ -21,6 +23,7 @@ struct Options {
   std::vector<std::string> custom_call_libraries;
   std::vector<std::string> weights;
   std::string plugin;
+  PluginOptions plugin_options;
   uint64_t threads = 0;
 
   std::string cache_dir;
@@ -37,6 +40,8 @@ struct Options {
   std::vector<std::string> dump_scopes;
   uint64_t dump_max_bytes = uint64_t{1} << 30;
   bool stop_at_nan = false;
+  // Those of the flags that a library's binary hands on to look at intermediate values.
+  std::vector<std::string> debugger_flags;
 
   bool allow_edited = false;
   bool allow_xla_mismatch = false;
@@ -45,6 +50,8 @@ struct Options {
   bool benchmark_rounds = false;
   bool print_signature = false;
   bool help = false;
+
+  bool inspects_values() const { return stop_at_nan || !dump_values.empty(); }
 };
 
 // A library's binary has its program built in, and so lacks PROGRAM and the flags about it.

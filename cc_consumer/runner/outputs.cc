@@ -15,13 +15,6 @@
 namespace rules_jax::runner {
 namespace {
 
-// A dict key may contain a slash, which must not lead out of the directory.
-std::string PathOf(const std::string& directory, const std::string& name) {
-  std::string path = directory + "/";
-  for (char c : name) path += c == '/' ? "%2F" : c == '%' ? "%25" : c ? std::string(1, c) : "%00";
-  return path + ".npy";
-}
-
 double DefaultRtol(DType dtype) {
   if (!IsInexact(dtype)) return 0;
   if (Epsilon(dtype) < 1e-10) return 1e-12;
@@ -93,11 +86,11 @@ Result<> WriteOutputs(const std::vector<TensorSpec>& specs, const std::vector<Te
   RJ_RETURN_IF_ERROR(CreateDirectories(directory));
   for (const TensorSpec& spec : specs) {
     const Result<std::string> bytes = SerializeNpy(outputs[spec.index]);
-    const Result<> written = bytes.ok() ? WriteFileAtomically(PathOf(directory, spec.name), *bytes)
+    const Result<> written = bytes.ok() ? WriteFileAtomically(NpyPath(directory, spec.name), *bytes)
                                         : Error{bytes.error()};
     if (written.ok()) continue;
     // Results of two runs, side by side, would pass for those of one.
-    for (const TensorSpec& other : specs) unlink(PathOf(directory, other.name).c_str());
+    for (const TensorSpec& other : specs) unlink(NpyPath(directory, other.name).c_str());
     return written;
   }
   return {};
@@ -108,7 +101,7 @@ Result<> CompareOutputs(const std::vector<TensorSpec>& specs, const std::vector<
                         std::optional<double> atol) {
   std::vector<std::string> faults;
   for (const TensorSpec& spec : specs) {
-    const Result<> same = Compare(outputs[spec.index], PathOf(directory, spec.name), rtol, atol);
+    const Result<> same = Compare(outputs[spec.index], NpyPath(directory, spec.name), rtol, atol);
     if (!same.ok()) faults.push_back("output " + spec.name + ": " + same.error());
   }
   if (faults.empty()) return {};

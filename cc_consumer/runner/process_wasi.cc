@@ -6,4 +6,8 @@ namespace rules_jax::runner {
 void HandleSignals() {}
 Result<> EnterWorkingDirectory(const std::string&) { return {}; }
 
+Result<int> RunSibling(const std::string& suffix, const std::vector<std::string>&) {
+  return Error{"WebAssembly cannot run a " + suffix + " file"};
+}
+
 }  // namespace rules_jax::runner

@@ -27,6 +27,7 @@ ProgramOptions ToProgramOptions(const Options& options) {
   converted.allow_xla_mismatch = options.allow_xla_mismatch;
   converted.cache = std::make_shared<CompilationCache>(std::move(cache));
   converted.plugin = options.plugin;
+  converted.plugin_options = options.plugin_options;
   converted.threads = options.threads;
   converted.weights = options.weights;
   return converted;
@@ -48,7 +49,7 @@ Result<Function> Load(const Options& options) {
     return {};
   };
   function.trace = [program](const auto& inputs) { return TraceProgram(program, inputs); };
-  if (options.stop_at_nan || !options.dump_values.empty()) {
+  if (options.inspects_values()) {
     function.inspect = [program, file, options](const auto& inputs) {
       const Artifact& artifact = LoadedProgram::Of(program).artifact();
       return InspectIntermediates(program, artifact.Code(file.bytes()), inputs, options);

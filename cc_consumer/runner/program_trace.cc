@@ -5,6 +5,7 @@
 #include "cc_consumer/loader/xla_backend.h"
 #include "cc_consumer/loader/xla_library.h"
 #include "cc_consumer/native/message.h"
+#include "cc_consumer/runner/intermediate.h"
 #include "cc_consumer/runner/library_trace.h"
 
 namespace rules_jax::runner {
@@ -17,8 +18,8 @@ Result<Trace> TraceProgram(const Program& program, const std::vector<Tensor>& in
   RJ_ASSIGN_OR_RETURN(const RjXlaApi* xla, XlaLibrary());
   const RjOnKernel add = [](void* trace, const RjOperation* kernel, int64_t thread, int64_t start,
                             int64_t end) {
-    static_cast<Trace*>(trace)->Add({kernel->name, kernel->path, kernel->source}, thread, start,
-                                    end);
+    const std::string source = BothLines(kernel->source, kernel->library_source);
+    static_cast<Trace*>(trace)->Add({kernel->name, kernel->path, source}, thread, start, end);
   };
   Trace trace;
   // The first pass pays for setting the profiler up.

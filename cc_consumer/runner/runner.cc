@@ -19,7 +19,8 @@ Result<> Call(const Function& function, const Options& options, std::ostream& ou
     out << signature.ToString() << "\n";
     return {};
   }
-  RJ_ASSIGN_OR_RETURN(const auto inputs, ReadInputs(signature, options.assignments));
+  RJ_ASSIGN_OR_RETURN(const auto inputs,
+                      ReadInputs(signature, options.assignments, options.input_dir));
   if (function.inspect) {
     RJ_RETURN_IF_ERROR(function.inspect(inputs));
   }
@@ -91,7 +92,7 @@ int Execute(const Tool& tool, const std::vector<std::string>& arguments, std::os
 
 int Main(const Tool& tool, int argc, char** argv) {
   HandleSignals();
-  if (const Result<> entered = EnterWorkingDirectory(tool.name); !entered.ok()) {
+  if (const Result<> entered = EnterWorkingDirectory(argv[0]); !entered.ok()) {
     std::cerr << tool.name << ": " << entered.error() << "\n";
     return 1;
   }

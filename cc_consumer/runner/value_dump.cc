@@ -93,7 +93,9 @@ Result<> ValueDump::Add(const Intermediate& value) {
             "\"operands\": " + ShapeString(value.operands),
             "\"dtype\": " + JsonQuote(DTypeName(value.tensor.dtype())),
             "\"shape\": " + ShapeString(value.tensor.shape()),
-            "\"source\": " + JsonQuote(value.source), "\"scope\": " + JsonQuote(value.scope),
+            "\"source\": " + JsonQuote(value.source),
+            "\"library_source\": " + JsonQuote(value.library_source),
+            "\"scope\": " + JsonQuote(value.scope),
             "\"iterations\": " + ShapeString(value.iterations)}) +
       "}");
   return {};

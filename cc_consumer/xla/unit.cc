@@ -15,6 +15,7 @@
 #include "cc_consumer/xla/execute/local_client.cc"
 #include "cc_consumer/xla/execute/one_device.cc"
 #include "cc_consumer/xla/execute/rewrite_stablehlo.cc"
+#include "cc_consumer/xla/execute/small_operations.cc"
 #include "cc_consumer/xla/execute/stored_executable.cc"
 #include "cc_consumer/xla/execute/thread_pools.cc"
 #include "cc_consumer/xla/execute/trace.cc"

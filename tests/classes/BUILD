@@ -153,6 +153,32 @@ cc_test(
     ],
 )
 
+jax_cc_library(
+    name = "single",
+    program = ":scale_hlo",
+)
+
+cc_binary(
+    name = "replay",
+    srcs = ["replay.cc"],
+    copts = COPTS + ["-Werror"],
+    deps = [
+        ":native_loaded",
+        ":single",
+    ],
+)
+
+pytest_test(
+    name = "replay_test",
+    data = [
+        "controller.py",
+        ":native_loaded_run",
+        ":replay",
+        ":single_run",
+        ":weights",
+    ],
+)
+
 cc_binary(
     name = "firmware",
     srcs = ["firmware.cc"],

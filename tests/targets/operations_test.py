@@ -82,7 +82,11 @@ def test_fused_and_blocked_routines(check):
     def fn(x, q, small):
         square = x[:40, :40] / 40 + 3 * jnp.eye(40)
         return (
-            [jax.nn.gelu(rows @ (w.astype("f4") * 0.125)) for w in map(jnp.asarray, narrow) for rows in (x, x[:1])],
+            [
+                jax.nn.gelu(rows @ (w.astype("f4") * 0.125))
+                for w in map(jnp.asarray, narrow)
+                for rows in (x, x[:1])
+            ],
             jax.nn.dot_product_attention(q, q[:, :, :1], q[:, :, 1:], is_causal=True),
             jax.nn.softmax(x),
             jnp.linalg.solve(square, jnp.linalg.cholesky(square)),
@@ -90,7 +94,9 @@ def test_fused_and_blocked_routines(check):
             jax.jacfwd(lambda s: jnp.sin(s) * s[::-1])(small),
         )
 
-    ran = check(fn, {"x": whole(40, 96), "q": whole(1, 70, 2, 8) / 2, "small": whole(6) + 0.5}, 1e-5)
+    ran = check(
+        fn, {"x": whole(40, 96), "q": whole(1, 70, 2, 8) / 2, "small": whole(6) + 0.5}, 1e-5
+    )
     assert {steps.Attention, steps.Softmax, steps.Factorization, steps.Fft} <= ran
 
 

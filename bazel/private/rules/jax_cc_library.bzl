@@ -1,11 +1,12 @@
 """A JAX function as a C++ library. docs/library.md is its reference."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_common", "cc_library")
-load("//bazel/private:targets.bzl", "TARGETS")
+load("//bazel/private:targets.bzl", "TARGETS", "XLA_PLATFORM")
 load("//bazel/private/cc:copts.bzl", "GENERATED_COPTS")
 load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "add_target_flags", "on_platforms", "target_of")
 load(":common_attributes.bzl", "NO_NETWORK", "for_helpers", "for_private_helpers")
 load(":jax_binary_folder.bzl", "OPENBLAS_CALLS_SUFFIX")
+load(":jax_debugger.bzl", "jax_debugger")
 load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
 load(":static_library.bzl", "STATIC_LIBRARY_ATTRS", "STATIC_LIBRARY_FRAGMENTS", "STATIC_LIBRARY_TOOLCHAINS", "static_library")
 
@@ -46,6 +47,8 @@ def _runtime(ctx, target):
     embeds_weights = all(["--embed_weights=True" in program[JaxSpecInfo].flags for program in _programs(ctx)])
     if not embeds_weights and target["os"] != "none":
         libraries.append(ctx.attr._weights)
+    if target["os"] != "none":
+        libraries.append(ctx.attr._save_inputs)
     return libraries
 
 def _check(ctx, name, target):
@@ -121,6 +124,7 @@ _generate = rule(
         "_methods": attr.label(default = "//cc_consumer/native:methods"),
         "_microkernels": attr.label_list(default = ["//cc_consumer/native:microkernels_" + name for name in _MICROKERNELS]),
         "_pool": attr.label(default = "//cc_consumer/native/hosted:pool"),
+        "_save_inputs": attr.label(default = "//cc_consumer/native/hosted:save_inputs"),
         "_tool": attr.label(default = "//jax_to_ir:native_tool", executable = True, cfg = "exec"),
         "_weights": attr.label(default = "//cc_consumer/native/hosted:weights"),
         "_xla_tool": attr.label(default = "//cc_consumer:xla_tool", executable = True, cfg = "exec"),
@@ -236,10 +240,12 @@ def jax_cc_library(name, program = None, class_name = None, backend = "native", 
         alwayslink = True,
         **private
     )
+    jax_debugger(name = name + "_run.debugger", **(_as_attributes(name, program, programs) | private))
     cc_binary(
         name = name + "_run",
         srcs = [files["main"]],
         copts = GENERATED_COPTS,
+        data = on_platforms([name + "_run.debugger"], platform = XLA_PLATFORM),
         deps = [name + ".library", name + ".generate", _TOOLS[backend]],
         **(for_helpers(kwargs) | {"target_compatible_with": (kwargs.get("target_compatible_with") or []) + _NEEDS_A_COMMAND_LINE})
     )

@@ -68,6 +68,17 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "save_inputs",
+    srcs = ["save_inputs.cc"],
+    copts = COPTS,
+    linkstatic = True,
+    deps = [
+        "//cc_consumer/formats",
+        "//cc_consumer/native:methods",
+    ],
+)
+
 # The kinds of custom call that the target platform has.
 cc_library(
     name = "custom_calls",

@@ -1,11 +1,12 @@
-// Walks the unoptimized HLO itself, and has XLA compile each operation alone. Unlike with XLA's
-// evaluator, the kernels are real ones, and custom calls work.
+// Walks the unoptimized HLO itself, and has XLA compile each operation alone, unless it is a
+// small one. Unlike with XLA's evaluator alone, large ones are fast, and custom calls work.
 #include <cstring>
 #include <map>
 #include <unordered_map>
 #include <vector>
 
 #include "cc_consumer/xla/execute/origin.h"
+#include "cc_consumer/xla/execute/small_operations.h"
 #include "cc_consumer/xla/hlo.h"
 #include "xla/hlo/ir/hlo_module.h"
 #include "xla/layout_util.h"
@@ -145,6 +146,10 @@ class Interpreter {
     const RjExecutable*& kernel = kernel_of_[&instruction];
     if (kernel) return kernel;
     const auto module = xla::ExtractInstructionIntoNewModule(instruction);
+    // The new module lacks the table of stack frames, and XLA would warn of each use of it.
+    for (xla::HloComputation* computation : module->computations()) {
+      for (HloInstruction* each : computation->instructions()) each->set_metadata({});
+    }
     const auto options =
         xla::HloPrintOptions::Canonical().set_print_backend_config(true).set_print_large_constants(
             true);
@@ -158,9 +163,11 @@ class Interpreter {
 
   absl::StatusOr<Value> Compute(const HloInstruction& instruction,
                                 const std::vector<Value>& operands, const Origin& origin) {
-    ABSL_ASSIGN_OR_RETURN(const RjExecutable* kernel, KernelFor(instruction));
     std::vector<RjArgument> arguments;
     for (const Value& operand : operands) arguments.push_back({operand.data.get(), false});
+    if (std::shared_ptr<void> data = EvaluateIfSmall(instruction, arguments))
+      return Report(origin, instruction.shape(), std::move(data), operands);
+    ABSL_ASSIGN_OR_RETURN(const RjExecutable* kernel, KernelFor(instruction));
     using Results = std::vector<std::shared_ptr<void>>;
     Results results;
     const RjOnResult collect = [](void* results, const int64_t*, size_t, void* data) {
@@ -190,12 +197,23 @@ class Interpreter {
   std::map<std::string, std::unique_ptr<RjExecutable>> kernels_;  // By their text.
 };
 
+// As the values are. A custom call's layout is a contract with its handler.
+void MakeRowMajor(xla::HloModule& module) {
+  for (xla::HloComputation* computation : module.computations()) {
+    for (HloInstruction* each : computation->instructions()) {
+      if (each->opcode() != HloOpcode::kCustomCall && each->opcode() != HloOpcode::kConstant)
+        xla::LayoutUtil::SetToDefaultLayout(each->mutable_shape());
+    }
+  }
+}
+
 }  // namespace
 
 absl::Status Interpret(const RjSource& source, const RjArgument* arguments, RjOnValue on_value,
                        void* context, int64_t* results, size_t num_results) {
   ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation, ReadComputation(source));
   ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
+  MakeRowMajor(*module);
   Interpreter interpreter(on_value, context);
   std::vector<Value> inputs;
   for (const HloInstruction* parameter : module->entry_computation()->parameter_instructions()) {

@@ -21,7 +21,10 @@ Origin OriginOf(const xla::HloInstruction& instruction) {
   Origin origin(instruction, {});
   for (const xla::HloComputation* computation : instruction.called_computations()) {
     for (const xla::HloInstruction* inner : computation->instructions()) {
-      if (origin.source.empty()) origin.source = Origin(*inner, {}).source;
+      if (!origin.source.empty()) return origin;
+      const Origin found(*inner, {});
+      origin.source = found.source;
+      origin.library_source = found.library_source;
     }
   }
   return origin;

@@ -100,6 +100,7 @@ def _class(
         "methods": entries,
         "prepare": prepare,
         "ram_bytes": port_bytes + scratch_bytes + stack_bytes,
+        "savers": names.savers(by_name, [*types.names, *by_name, parts[-1]]),
         "scratch_bytes": scratch_bytes,
         "shapes": sorted(
             {leaf.port.shape for e in filter(None, [*entries, prepare]) for leaf in e.leaves} - {()}

@@ -50,6 +50,7 @@ def _library(
         "loads_weights": loads_weights,
         "outputs": outputs,
         "ram_bytes": port_bytes + function.scratch_bytes + stack_bytes,
+        "saver": names.savers([""], parts[-1:])[""],
         "scratch_bytes": function.scratch_bytes,
         "stack_bytes": stack_bytes,
         "stamp_lines": stamp_lines(manifest),

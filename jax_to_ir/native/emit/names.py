@@ -53,6 +53,12 @@ def check_methods(methods: Iterable[str], class_name: str) -> None:
             )
 
 
+def savers(methods: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
+    """The name of the function that saves each method's inputs. The user's own names come first."""
+    wanted = {method: f"Save{method}Inputs" for method in methods}
+    return dict(zip(wanted, identifiers(list(wanted.values()), taken), strict=True))
+
+
 def could_be_macro(word: str) -> bool:
     return word in _MACROS or (word.isupper() and len(re.sub("[^A-Z]", "", word)) > 1)
 
