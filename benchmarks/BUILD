@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary")
-load("//:build_defs.bzl", "jax_to_hlo")
+load("//:build_defs.bzl", "jax_report", "jax_to_hlo")
 load("//bazel/private/python:py_tool.bzl", "py_tool")
 
 exports_files(
@@ -45,6 +45,13 @@ SHARED = [
             "//jax_to_ir:report_tool",
             "//models/bert:encoder.py",
         ],
+        "scaling": [
+            ":mjx_report",
+            "//benchmarks/speed:mjx_step_hlo",
+            "//cc_consumer/native:headers",
+            "//jax_to_ir:native_tool",
+            "@rules_jax_llvm",
+        ],
         "serving": [
             ":minilm_apart",
             ":serve",
@@ -60,6 +67,12 @@ SHARED = [
         "workers": [],
     }.items()
 ]
+
+jax_report(
+    name = "mjx_report",
+    program = "//benchmarks/speed:mjx_step_hlo",
+    tags = ["manual"],
+)
 
 cc_binary(
     name = "smallest_rollout",

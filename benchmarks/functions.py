@@ -10,6 +10,12 @@ def chain(x: jax.Array, layers: int) -> jax.Array:
     return x
 
 
+def layers(params: dict[str, jax.Array], x: jax.Array) -> jax.Array:
+    for weights in params.values():
+        x = jnp.tanh(x @ weights)
+    return x
+
+
 def cholesky(a: jax.Array) -> jax.Array:
     return jnp.asarray(jnp.linalg.cholesky(a))
 
