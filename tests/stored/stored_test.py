@@ -66,7 +66,9 @@ def test_a_value_dump(driver, tmp_path):
     driver.run(program, INPUTS, f"--dump_values={tmp_path}", "--dump_operations=tanh")
     assert not list(tmp_path.glob("*dot*")), "the stored dump was not replaced"
     driver.run(program, INPUTS, f"--dump_values={tmp_path}", "--dump_operations=dot,tanh")
-    assert json.loads((tmp_path / "index.json").read_text()) == stored
+    fresh = json.loads((tmp_path / "index.json").read_text())
+    assert {value.pop("library_source") for value in fresh["values"]} == {""}  # A later key.
+    assert fresh == stored
     (square,) = (v for v in stored["values"] if v["operation"] == "dot" and not v["iterations"])
     np.testing.assert_array_equal(np.load(tmp_path / square["file"]), [[4.25, -0.5], [-0.5, 10]])
 
@@ -116,6 +118,8 @@ class TestFolder:
         stored, fresh = files.read(folder / "report.json"), files.read(HERE / "report.json")
         # Two 2x2 matmuls, one of them in a loop, and the factorization's 8/3.
         assert stored["flops"]["by_kind"] == {"elementwise": 40, "matmul": 32, "linalg": 3}
+        for measure in (fresh["flops"], fresh["transcendentals"]):  # A later key.
+            del measure["by_innermost_source"], measure["shares"]["by_innermost_source"]
         for key in ("parameters", "results", "unknowns", "flops", "transcendentals"):
             assert fresh[key] == stored[key], key
         assert fresh.keys() >= stored.keys() and fresh["memory"].keys() >= stored["memory"].keys()
