@@ -24,7 +24,9 @@ def normal(dtype, *shape):
 def check_without_openblas(driver, fn, tolerance, **inputs):
     built = driver.build(fn, inputs, "NATIVE")
     assert not built.plan.steps_of(steps.FfiCall) and not openblas_note.note_for("F", built.plan)
-    assert_same(driver.run(built, inputs), jax.jit(fn)(**inputs), tolerance)
+    # ormqr briefly writes to its reflectors, so jax.jit can be wrong when it runs two at once.
+    reference = fn if "ormqr" in str(jax.make_jaxpr(fn)(**inputs)) else jax.jit(fn)
+    assert_same(driver.run(built, inputs), reference(**inputs), tolerance)
     return built
 
 

@@ -15,7 +15,7 @@ MARKUP = "<img src=x onerror=alert(1)><!--<script>&amp;"
 
 def model(params, n):
     with jax.named_scope(MARKUP):
-        hidden = jnp.tanh(params[MARKUP] @ params["w"])  # </script><b>bold</b>@DATA@
+        hidden = jnp.cos(params[MARKUP] @ params["w"])  # </script><b>bold</b>@DATA@
     return jax.lax.fori_loop(0, n, lambda _, h: h * 2, hidden).sum()
 
 
@@ -69,10 +69,10 @@ def test_tables_sort_and_search(page):
 
 
 def test_a_kernel_leads_to_its_hlo_and_source(page):
-    page.locator("#kernels tr", has_text="tanh").locator("a").first.click()
+    page.locator("#kernels tr", has_text="cosine").locator("a").first.click()
     page.wait_for_selector("aside mark")
-    assert " tanh(" in page.locator("aside pre").first.inner_text()
-    assert "jnp.tanh(params" in page.locator("aside mark").first.inner_text()
+    assert " cosine(" in page.locator("aside pre").first.inner_text()
+    assert "jnp.cos(params" in page.locator("aside mark").first.inner_text()
     page.locator("aside h3 a").first.click()
     page.wait_for_selector("aside h3:text('Its kernels')")
     page.click("aside button")
@@ -97,6 +97,6 @@ def test_a_line_opens_into_those_that_it_calls(page):
         closed.first.click()
         page.wait_for_timeout(20)
     leaves.first.wait_for()
-    assert "hidden = jnp.tanh(" in leaves.first.inner_text()
+    assert "hidden = jnp.cos(" in leaves.first.inner_text()
     leaves.first.locator("a").click()
-    assert "hidden = jnp.tanh(" in page.locator("#details mark").inner_text()
+    assert "hidden = jnp.cos(" in page.locator("#details mark").inner_text()
