@@ -34,10 +34,12 @@ filegroup(
     name = "every",
     srcs = [name + ".json" for name in ["hlo", "stablehlo", "tf"]] +
            [name + "_in_worker" for name in ["hlo", "stablehlo", "tf"]] +
+           [name + suffix + extension for suffix in ["", "_in_worker"]
+            for name, extension in {"hlo": ".txt", "stablehlo": ".mlir", "tf": ".txt"}.items()] +
            ["library.h", ":report", ":dumps"],
 )
 """
-GENERATING = {"Genrule": 3, "JaxExport": 3, "JaxCcGenerate": 1, "JaxReport": 2}
+GENERATING = {"Genrule": 6, "JaxExport": 6, "JaxCcGenerate": 1, "JaxReport": 2}
 
 
 def add_to(workspace):

@@ -114,10 +114,11 @@ def test_what_an_edit_rebuilds(expected, first):
     first.bazel("build", *targets)
     assert first.spawns(*targets) == []
     first.edit("every/model.py", "A comment.", "Another comment, longer.")
-    assert sorted(mnemonic for mnemonic, _ in first.spawns(*targets)) == ["Genrule", "JaxExport"]
+    # Only the program that is named gets its text, and not the library's.
+    assert generating(first.spawns(*targets)) == {"Genrule": 1, "JaxExport": 2}
     first.edit("every/model.py", "0.25", "0.5")
     first.bazel("build", *targets)
-    assert {"hlo.pb", "hlo.txt", "hlo_in_worker.pb"} <= set(
+    assert {"hlo.pb", "hlo_in_worker.pb", "hlo_in_worker.txt"} <= set(
         differing(every_rule.outputs(first), expected)
     )
 

@@ -185,7 +185,7 @@ def stablehlo_only(request, new_workspace):
 
 def test_stablehlo_alone_needs_no_tensorflow_and_no_compiler(stablehlo_only):
     workspace = stablehlo_only
-    assert [mnemonic for mnemonic, _ in workspace.spawns("//...")] == ["Genrule"]
+    assert [mnemonic for mnemonic, _ in workspace.spawns("//...")] == ["Genrule"] * 2
     assert not list(workspace.output_base.glob("external/*/site-packages/tensorflow"))
     result = run(
         RUNFILES / "cc_consumer/hlo_runner",

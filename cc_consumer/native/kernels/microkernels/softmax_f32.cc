@@ -25,7 +25,7 @@ constexpr float kLeastExponent = -87.33f;
 
 // It is `b` if either is NaN.
 inline Floats Larger(Floats a, Floats b) { return a > b ? a : b; }
-inline Floats LargerOrNan(Floats a, Floats b) { return (a > b) | (a != a) ? a : b; }
+inline Floats LargerOrNan(Floats a, Floats b) { return ((a > b) | (a != a)) ? a : b; }
 
 // A row goes in chunks of this many floats, which is as wide as any vector.
 constexpr int64_t kChunk = 16;
