@@ -232,12 +232,12 @@ pinned_binary(
             ":openblas",
             "//cc_consumer/xla:runtime",
         ],
-        visibility = ["//visibility:public"],
+        visibility = [visibility],
     )
-    for name in [
-        "debugger",
-        "xla_tool",
-    ]
+    for name, visibility in {
+        "debugger": "//bazel/private/rules:__pkg__",
+        "xla_tool": "//visibility:public",
+    }.items()
 ]
 
 cc_binary(
