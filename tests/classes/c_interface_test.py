@@ -139,6 +139,16 @@ def test_what_depends_only_on_weights_is_computed_once_when_they_load(driver, dt
     assert [[type(s) for s in e.steps] for e in library.plan.entry_points] == [[steps.Matmul]] * 2
 
 
+@pytest.mark.parametrize("embed", [False, True])
+def test_the_weights_of_an_integer_matmul_stay_bytes(driver, embed):
+    def fn(params, x):
+        return jnp.dot(x, params["w"], preferred_element_type="i4")
+
+    methods = {f"Rows{m}": (fn, {"x": RNG.integers(-128, 128, (m, 256), "i1")}) for m in (1, 9)}
+    params = {"w": RNG.integers(-128, 128, (256, 320), "i1")}
+    assert stored_bytes(checked(driver, methods, params, embed)) == params["w"].nbytes
+
+
 def test_weights_that_differ_only_in_a_slice_are_not_confused(driver):
     def part(start):
         return lambda params, x: x @ params["w"][:, start : start + 64]

@@ -47,9 +47,15 @@ struct ComplexOptions {
 void ComplexMatmul(const Threads& threads, const GemmMicrokernel& gemm, const MatmulShape& shape,
                    ComplexOptions options, const void* a, const void* b, void* c, void* totals);
 
-// Makes an operand of kGemmS16Pairs from a [rows, columns] matrix of bytes. It pairs neighbours in
-// a row or in a column.
-void WidenToPairs(const WidenMicrokernel& microkernel, bool along_rows, int64_t rows,
-                  int64_t columns, const void* from, void* to);
+// Makes the right side of Int8Matmul from a [rows, columns] matrix of bytes. It groups neighbours
+// in a row or in a column.
+void GroupIntoQuads(bool is_signed, bool along_rows, int64_t rows, int64_t columns,
+                    const void* from, void* to);
+
+// `a` has rows of `terms` bytes, and `shape` counts quads along k. For each row, `workspace` holds
+// 4 bytes, and 8 more for each quad.
+void Int8Matmul(const Threads& threads, const Int8Microkernel& microkernel, bool has_vnni,
+                const MatmulShape& shape, const Tiling& tiling, int64_t terms, bool b_is_signed,
+                const void* a, const void* b, void* c, void* workspace);
 
 }  // namespace rules_jax::native

@@ -184,24 +184,33 @@ struct ReduceMicrokernel {
                  void* output);
 };
 
-struct WidenMicrokernel {
-  // Widens bytes to 16 bits. Interleaves two rows, or takes one alone if `second` is null.
-  void (*widen)(const char* first, const char* second, int64_t count, int16_t* to);
+// For one type of left side. An element of the right side is a *quad*: four neighbouring terms, as
+// unsigned bytes. A signed right side is stored with 128 added.
+struct Int8Microkernel {
+  GemmMicrokernel gemm;
+  // How many 32-bit words `gemm` reads from the left side for each quad.
+  int64_t left_words;
+  // Writes `k` bytes as those words, with zeros to fill the last quad. Returns their sum.
+  uint32_t (*prepare_row)(const void* row, int64_t k, void* words);
+  // Takes out the products with that 128. Its one operand is the sums of the rows.
+  EpilogueFunction* remove_offset;
+  // Null, or a faster one for processors that have AVX-512 VNNI.
+  const Int8Microkernel* with_vnni;
 };
 
 // Declares one instruction set's microkernels, inside rules_jax::native. bazel/private/targets.bzl
-// names the instruction sets. kGemmS16Pairs sums the products of both halves of 32-bit elements.
+// names the instruction sets.
 #define RJ_DECLARE_MICROKERNELS(instruction_set)                                          \
   namespace instruction_set {                                                             \
   extern const GemmMicrokernelOf<float> kGemmF32;                                         \
   extern const GemmMicrokernelOf<double> kGemmF64;                                        \
-  extern const GemmMicrokernelOf<uint32_t> kGemmS32, kGemmS16Pairs;                       \
+  extern const GemmMicrokernelOf<uint32_t> kGemmS32;                       \
   extern const NarrowMicrokernel kNarrowS8, kNarrowU8, kNarrowS4, kNarrowU4, kNarrowBf16; \
   extern const DepthwiseMicrokernel kSlidingDepthwiseF32;                                 \
   extern const WinogradMicrokernel kWinogradF32;                                          \
   extern const SoftmaxMicrokernel kSoftmaxF32;                                            \
   extern const FftMicrokernel kFftF32, kFftF64;                                           \
-  extern const WidenMicrokernel kWidenS8, kWidenU8;                                       \
+  extern const Int8Microkernel kInt8S8, kInt8U8;                                       \
   extern const WindowMicrokernel kDepthwiseF32, kPoolSumF32, kPoolMaxF32, kPoolMinF32;    \
   extern const ReduceMicrokernel kSumF32, kSumOfProductsF32, kMaxF32, kMinF32;            \
   extern const ReduceMicrokernel kSumF64, kSumOfProductsF64;                              \

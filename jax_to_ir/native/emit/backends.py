@@ -48,6 +48,7 @@ class Backend:
     # The LLVM IR of those two, which goes in one object with the data.
     own_ir: str = ""
     wider_target: Target | None = None
+    asks_for_vnni: bool = False
     lapack_targets: Sequence[str] = ()
     origins: Sequence[steps.Origin] = ()
     stack_bytes: int = 0
@@ -97,6 +98,7 @@ def native(
         straight_lines=list(own_code.straight_lines.values()),
         own_ir=own_code.to_ir(),
         wider_target=plan.options.wider_target if symbols.has_wider_versions else None,
+        asks_for_vnni=symbols.asks_for_vnni,
         lapack_targets=sorted({call.target for call in lapack_calls}),
         origins=origins,
         stack_bytes=stack.bound(plan, max(each.stack_bytes for each in objects), frames),

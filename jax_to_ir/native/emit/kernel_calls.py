@@ -30,7 +30,7 @@ def _matmul(step: steps.Matmul, symbols: Symbols) -> list[str]:
     if step.result.dtype in ("c64", "c128"):
         gemm = symbols.microkernel("gemm", _real_type(step.result))
         return [call("ComplexMatmul", "threads", gemm, step.shape, braces(), *arrays, step.totals)]
-    return _with_declarations(step, [_matmul_call(step, symbols, step.result.dtype, *arrays)])
+    return _with_declarations(step, [_matmul_call(step, symbols, *arrays)])
 
 
 @statements.register
@@ -45,7 +45,6 @@ def _batched_matmul(step: steps.BatchedMatmul, symbols: Symbols) -> list[str]:
     matmul = _matmul_call(
         step,
         symbols,
-        step.result.dtype,
         moved(step.lhs, [axis.lhs_stride for axis in axes]),
         moved(step.rhs, [axis.rhs_stride for axis in axes]),
         moved(step.result, [axis.result_stride for axis in axes]),
@@ -55,26 +54,25 @@ def _batched_matmul(step: steps.BatchedMatmul, symbols: Symbols) -> list[str]:
 
 @statements.register
 def _int8_matmul(step: steps.Int8Matmul, symbols: Symbols) -> list[str]:
-    sides = [
-        (step.lhs, True, step.widened_lhs),
-        (step.rhs, step.rhs_is_transposed, step.widened_rhs),
-    ]
-    widenings = [
-        _widen(symbols, side, along_rows, widened) for side, along_rows, widened in sides if widened
-    ]
-    operands = (step.widened_lhs, step.widened_rhs or step.rhs)
-    return [*widenings, _matmul_call(step, symbols, "s16_pairs", *operands, step.result)]
+    grouping = _grouping(step.rhs, step.rhs_is_transposed, step.quads)
+    microkernel = (symbols.microkernel("int8", step.lhs.dtype), symbols.has_vnni())
+    described = (step.shape, _tiling(step, symbols), step.lhs.shape[1], step.rhs_is_signed)
+    arrays = (step.lhs, step.quads or step.rhs, step.result, step.workspace)
+    return [*grouping, call("Int8Matmul", "threads", *microkernel, *described, *arrays)]
 
 
 @statements.register
 def _pack_panels(step: steps.PackPanels, symbols: Symbols) -> list[str]:
-    source, widened = step.source, step.widened
+    source, quads = step.source, step.quads
     if step.narrow_sizes:
         sizes = (bits_of(source.dtype), *step.narrow_sizes)
         return [call("PackNarrowPanels", *sizes, step.shape, source, step.result)]
-    gemm = symbols.microkernel("gemm", "s16_pairs" if widened else source.dtype)
-    widenings = [_widen(symbols, source, step.is_transposed, widened)] if widened else []
-    return [*widenings, call("PackPanels", gemm, step.shape, widened or source, step.result)]
+    if quads:
+        gemm = symbols.microkernel("int8", "s8") + ".gemm"
+    else:
+        gemm = symbols.microkernel("gemm", source.dtype)
+    grouping = _grouping(source, step.is_transposed, quads)
+    return [*grouping, call("PackPanels", gemm, step.shape, quads or source, step.result)]
 
 
 @statements.register
@@ -255,14 +253,14 @@ def _svd(step: steps.Svd, symbols: Symbols) -> list[str]:
     return [call("Svd", *problem, *choices, *arrays)]
 
 
-def _widen(symbols: Symbols, matrix: Buffer, along_rows: bool, widened: Buffer) -> str:
-    microkernel = symbols.microkernel("widen", matrix.dtype)
-    return call("WidenToPairs", microkernel, along_rows, *matrix.shape, matrix, widened)
+def _grouping(matrix: Buffer, along_rows: bool, quads: Buffer | None) -> list[str]:
+    described = (matrix.dtype == "s8", along_rows, *matrix.shape)
+    return [call("GroupIntoQuads", *described, matrix, quads)] if quads else []
 
 
-def _matmul_call(step: steps.Gemm, symbols: Symbols, dtype: str, *arrays: object) -> str:
+def _matmul_call(step: steps.Gemm, symbols: Symbols, *arrays: object) -> str:
     described = (
-        symbols.microkernel("gemm", dtype),
+        symbols.microkernel("gemm", step.result.dtype),
         step.shape,
         _tiling(step, symbols),
         _epilogue(step.epilogue, symbols),

@@ -9,7 +9,7 @@ from jax_to_ir.native.plan.expressions import Code, TileFunction
 from jax_to_ir.native.settings import Options
 
 # These give the same bits with vectors of any width, and gain from wider ones.
-_HAVE_WIDER_VERSIONS = ("gemm", "narrow", "sliding_depthwise", "softmax", "winograd")
+_HAVE_WIDER_VERSIONS = ("gemm", "int8", "narrow", "sliding_depthwise", "softmax", "winograd")
 
 
 @dataclasses.dataclass
@@ -20,6 +20,8 @@ class Symbols:
     own_code: OwnCode
     # Whether any name so far is chosen at run time, by the variable `is_wide`.
     has_wider_versions: bool = False
+    # Whether any call so far reads the variable `has_vnni`.
+    asks_for_vnni: bool = False
 
     def microkernel(self, family: str, dtype: str) -> str:
         """One of cc_consumer/native/kernels/microkernels.h."""
@@ -28,6 +30,10 @@ class Symbols:
         if self.options.wider_target and family in _HAVE_WIDER_VERSIONS:
             return self._either(constant_name("wider_microkernels", name), plain)
         return plain
+
+    def has_vnni(self) -> str:
+        self.asks_for_vnni = self.options.target.platform == "linux_x86_64"
+        return "has_vnni" if self.asks_for_vnni else "false"
 
     def epilogue(self, function: TileFunction) -> str:
         plain = self.own_code.epilogue(function, self.options.target)

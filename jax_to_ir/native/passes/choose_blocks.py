@@ -22,7 +22,9 @@ def choose_blocks(plan: Plan) -> Plan:
 def tuning_point(gemm: Gemm, settings: Settings, default_routine: str | None = None) -> TuningPoint:
     """`default_routine` is given where XLA's kernel could do the work too."""
     s, kind = gemm.shape, _KINDS.get(type(gemm), gemm.result.dtype)
-    key = matmul_key(kind, s.batch, s.m, s.n, s.k)
+    # Profiles count the terms of an Int8Matmul in pairs.
+    k = -(-gemm.lhs.shape[1] // 2) if isinstance(gemm, Int8Matmul) else s.k
+    key = matmul_key(kind, s.batch, s.m, s.n, k)
     choice = settings.matmuls.get(key, _default(gemm, default_routine or "runtime"))
     return TuningPoint(key, default_routine is not None, choice)
 

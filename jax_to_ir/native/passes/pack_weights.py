@@ -59,7 +59,7 @@ def is_worth_packing(gemm: Gemm, target: Target) -> bool:
 def can_pack(gemm: Gemm, target: Target) -> bool:
     if not gemm.may_be_packed or gemm.narrow:
         return False
-    if isinstance(gemm, Int8Matmul):  # Packing saves widening it too.
+    if isinstance(gemm, Int8Matmul):  # Packing saves grouping it too.
         return _is_known_early(gemm.rhs)
     if isinstance(gemm, Convolution) and (gemm.is_depthwise or gemm.skips_padding):
         return False
@@ -79,8 +79,8 @@ def _packing_step(gemm: Gemm, target: Target) -> PackPanels:
     step = PackPanels(origin=gemm.origin, shape=shape, source=gemm.rhs, result=result)
     if not isinstance(gemm, Int8Matmul):
         return step
-    widened = workspace(width * shape.k * shape.n)
-    return dataclasses.replace(step, widened=widened, is_transposed=gemm.rhs_is_transposed)
+    quads = workspace(width * shape.k * shape.n)
+    return dataclasses.replace(step, quads=quads, is_transposed=gemm.rhs_is_transposed)
 
 
 def matrices(gemm: Gemm) -> Array:
@@ -89,9 +89,9 @@ def matrices(gemm: Gemm) -> Array:
     if not isinstance(gemm, Int8Matmul):
         strides = [stride * rhs.width for stride in dataclasses.astuple(shape.rhs)]
         return np.ndarray((shape.batch, shape.k, shape.n), f"u{rhs.width}", weights, 0, strides)
-    # Each element is two neighbours along k, widened to 16 bits.
-    matrix = np.frombuffer(weights, "i1" if rhs.dtype == "s8" else "u1").reshape(rhs.shape)
-    columns = np.zeros((shape.n, 2 * shape.k), np.int16)
+    # Each element is four neighbours along k. Adding 128 makes signed ones unsigned.
+    matrix = np.frombuffer(weights, np.uint8).reshape(rhs.shape) ^ (128 * gemm.rhs_is_signed)
+    columns = np.zeros((shape.n, 4 * shape.k), np.uint8)
     columns[:, : gemm.lhs.shape[1]] = matrix if gemm.rhs_is_transposed else matrix.T
     return columns.view(np.uint32).T[None]
 

@@ -25,7 +25,7 @@ from jax_to_ir.native.settings import Options
 
 Windowed = TypeVar("Windowed", Convolution, Pool)
 
-_PAIR_BYTES = 4
+_QUAD_BYTES = 4
 
 
 def reserve_workspace(plan: Plan) -> Plan:
@@ -65,11 +65,10 @@ def _reserve(step: Step, options: Options) -> Step:
             is_long = step.reduction == "sum" and step.windows.taps > LONGEST_PLAIN_WINDOW
             return _for_windows(step, is_long)
         case Int8Matmul():
-            lhs = workspace(_PAIR_BYTES * step.shape.m * step.shape.k)
-            rhs = workspace(_PAIR_BYTES * step.shape.k * step.shape.n, offset=lhs.size)
-            return dataclasses.replace(
-                step, widened_lhs=lhs, widened_rhs=None if step.is_packed else rhs
-            )
+            # A row of the left side has its sum, and each quad may be widened to twice its size.
+            lhs = workspace(_QUAD_BYTES * step.shape.m * (1 + 2 * step.shape.k))
+            rhs = workspace(_QUAD_BYTES * step.shape.k * step.shape.n, offset=lhs.size)
+            return dataclasses.replace(step, workspace=lhs, quads=None if step.is_packed else rhs)
         case Gemm() if step.result.dtype != "s32" and _real_terms(step) > LONGEST_PLAIN_SUM:
             return dataclasses.replace(step, totals=workspace(step.result.size))
         case Sort():

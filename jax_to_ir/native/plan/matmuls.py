@@ -90,13 +90,14 @@ def batched(
 def of_bytes(
     origin: Origin, rhs_is_transposed: bool, lhs: Buffer, rhs: Buffer, result: Buffer
 ) -> Int8Matmul:
-    (m, n), pairs = result.shape, (lhs.shape[1] + 1) // 2
-    rhs_strides = Strides(0, 1, pairs) if rhs_is_transposed else Strides(0, n, 1)
+    (m, n), quads = result.shape, -(-lhs.shape[1] // 4)
+    rhs_strides = Strides(0, 1, quads) if rhs_is_transposed else Strides(0, n, 1)
     return Int8Matmul(
         origin=origin,
-        shape=MatmulShape(1, m, n, pairs, Strides(0, pairs, 1), rhs_strides, Strides(0, n, 1)),
+        shape=MatmulShape(1, m, n, quads, Strides(0, quads, 1), rhs_strides, Strides(0, n, 1)),
         lhs=lhs,
         rhs=rhs,
         result=result,
         rhs_is_transposed=rhs_is_transposed,
+        rhs_is_signed=rhs.dtype == "s8",
     )

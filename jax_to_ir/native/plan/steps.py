@@ -188,13 +188,14 @@ class BatchedMatmul(Gemm):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Int8Matmul(Gemm):
-    """Widens bytes to pairs of 16 bits, which one instruction multiplies and adds.
-
-    `shape` counts pairs along k, and has the strides of the widened operands."""
+    """Groups its bytes into quads along k. `shape` counts those, and has their strides."""
 
     rhs_is_transposed: bool
-    widened_lhs: Buffer | None = None
-    widened_rhs: Buffer | None = None
+    # Packed panels have no type to tell it by.
+    rhs_is_signed: bool
+    # For the left side, and for the right side unless it is packed.
+    workspace: Buffer | None = None
+    quads: Buffer | None = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -225,8 +226,8 @@ class PackPanels(Step):
     shape: MatmulShape
     source: Buffer
     result: Buffer
-    # For an Int8Matmul: where the source is first widened to pairs, and whether it is transposed.
-    widened: Buffer | None = None
+    # For an Int8Matmul: where the source is first grouped into quads, and whether it is transposed.
+    quads: Buffer | None = None
     is_transposed: bool = False
     # For narrow weights: the bits of each, and the columns of a panel.
     narrow_sizes: tuple[int, int] | None = None

@@ -16,8 +16,8 @@ CALLED = {
     "matmul": ({"kGemmF32"}, {"Matmul"}),
     "convolution": ({"kGemmF32", "kWinogradF32"}, {"Convolve", "ConvolveByWinograd"}),
     "mixture": (
-        {"kGemmF32", "kGemmF64", "kGemmS16Pairs", "kWidenS8", "kMaxF32", "kSlidingDepthwiseF32"},
-        {"Matmul", "WidenToPairs", "ComplexMatmul", "Reduce", "ConvolveDepthwise", "BlockedPotrf"},
+        {"kGemmF32", "kGemmF64", "kInt8S8", "kMaxF32", "kSlidingDepthwiseF32"},
+        {"Matmul", "Int8Matmul", "GroupIntoQuads", "ComplexMatmul", "Reduce", "ConvolveDepthwise", "BlockedPotrf"},
     ),
 }
 
@@ -66,8 +66,8 @@ def runtime_globals(*files):
 def test_it_has_only_the_kernels_that_it_calls(binary):
     microkernels, kernels = CALLED[binary]
     expected = {f"x86_64_v3::{name}" for name in microkernels} | kernels
-    expected |= {f"x86_64_v4::{name}" for name in microkernels - {"kWidenS8", "kMaxF32"}}
-    expected |= {"CheckBuffers", "x86_processor::CheckCpu"}
+    expected |= {f"x86_64_v4::{name}" for name in microkernels - {"kMaxF32"}}
+    expected |= {"CheckBuffers", "x86_processor::CheckCpu", "x86_processor::HasVnni"}
     assert runtime_globals(HERE / f"{binary}_binary") & runtime_globals(*CORE) == expected
 
 

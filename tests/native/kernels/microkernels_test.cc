@@ -22,8 +22,8 @@ namespace {
 
 struct InstructionSet {
   std::string name, cpu;
-  const GemmMicrokernel *gemm_f32, *gemm_f64, *gemm_s32, *gemm_s16_pairs;
-  const WidenMicrokernel *widen_s8, *widen_u8;
+  const GemmMicrokernel *gemm_f32, *gemm_f64, *gemm_s32;
+  const Int8Microkernel *int8_s8, *int8_u8;
   const WindowMicrokernel *depthwise, *pool_sum, *pool_max, *pool_min;
   const ReduceMicrokernel *sum_f32, *sum_of_products_f32, *max_f32, *min_f32;
   const ReduceMicrokernel *sum_f64, *sum_of_products_f64;
@@ -38,9 +38,8 @@ std::vector<InstructionSet> ThoseThatThisCpuRuns() {
    &set::kGemmF32,                \
    &set::kGemmF64,                \
    &set::kGemmS32,                \
-   &set::kGemmS16Pairs,           \
-   &set::kWidenS8,                \
-   &set::kWidenU8,                \
+   &set::kInt8S8,                 \
+   &set::kInt8U8,                 \
    &set::kDepthwiseF32,           \
    &set::kPoolSumF32,             \
    &set::kPoolMaxF32,             \
@@ -80,8 +79,8 @@ MatmulShape Dense(int64_t m, int64_t n, int64_t k, bool b_is_transposed) {
   return {1, m, n, k, {0, k, 1}, b_is_transposed ? Strides{0, 1, k} : Strides{0, n, 1}, {0, n, 1}};
 }
 
-template <typename Sum, typename T>
-std::vector<Sum> PlainMatmul(const MatmulShape& shape, const T* a, const T* b) {
+template <typename Sum, typename Left, typename Right>
+std::vector<Sum> PlainMatmul(const MatmulShape& shape, const Left* a, const Right* b) {
   std::vector<Sum> c(shape.m * shape.n);
   for (int64_t i = 0; i < shape.m * shape.n; ++i) {
     Sum sum = 0;
@@ -155,27 +154,34 @@ TEST_P(Microkernels, GemmKeepsWhatALongSumRoundsOff) {
   EXPECT_EQ(c, (1 << 26) + 64);
 }
 
-template <typename Byte>
-void CheckByteGemm(const WidenMicrokernel& widen, const GemmMicrokernel& gemm) {
-  ForEachShape([&](const MatmulShape& shape) {
-    const int64_t m = shape.m, n = shape.n, k = shape.k, pairs = (k + 1) / 2;
-    const bool is_transposed = shape.b.column != 1;
-    const auto a = Integers<Byte>(m * k, -128, 127), b = Integers<Byte>(k * n, -128, 127);
-    std::vector<int32_t> wide_a(m * pairs, -1), wide_b(pairs * n, -1), c(m * n);
-    WidenToPairs(widen, true, m, k, a.data(), wide_a.data());
-    WidenToPairs(widen, is_transposed, is_transposed ? n : k, is_transposed ? k : n, b.data(),
-                 wide_b.data());
-    Matmul(kOneThread, gemm, Dense(m, n, pairs, is_transposed), kTiling, {}, wide_a.data(),
-           wide_b.data(), c.data(), nullptr);
+template <typename Left, typename Right>
+void CheckInt8Matmul(const Int8Microkernel& microkernel, bool has_vnni) {
+  const auto check = [&](const MatmulShape& shape) {
+    const int64_t m = shape.m, n = shape.n, k = shape.k, quads = (k + 3) / 4;
+    const bool is_transposed = shape.b.column != 1, is_signed = std::is_signed_v<Right>;
+    const auto a = Integers<Left>(m * k, -128, 127);
+    const auto b = Integers<Right>(k * n, -128, 127);
+    std::vector<int32_t> workspace(m * (1 + 2 * quads), -1), grouped(quads * n, -1), c(m * n);
+    GroupIntoQuads(is_signed, is_transposed, is_transposed ? n : k, is_transposed ? k : n, b.data(),
+                   grouped.data());
+    Int8Matmul(kOneThread, microkernel, has_vnni, Dense(m, n, quads, is_transposed), kTiling, k,
+               is_signed, a.data(), grouped.data(), c.data(), workspace.data());
     EXPECT_EQ(c, PlainMatmul<int32_t>(shape, a.data(), b.data()));
-  });
+  };
+  ForEachShape(check);
+  // Several blocks of rows and of terms, with each length of the last quad.
+  for (const int64_t k : {1600, 1601, 1602, 1603}) check(Dense(101, 19, k, k % 2));
 }
 
-TEST_P(Microkernels, GemmOfSignedBytes) {
-  CheckByteGemm<int8_t>(*GetParam().widen_s8, *GetParam().gemm_s16_pairs);
+TEST_P(Microkernels, Int8MatmulOfSignedRows) {
+  for (const bool has_vnni : {false, x86_processor::HasVnni()}) {
+    CheckInt8Matmul<int8_t, int8_t>(*GetParam().int8_s8, has_vnni);
+    CheckInt8Matmul<int8_t, uint8_t>(*GetParam().int8_s8, has_vnni);
+  }
 }
-TEST_P(Microkernels, GemmOfUnsignedBytes) {
-  CheckByteGemm<uint8_t>(*GetParam().widen_u8, *GetParam().gemm_s16_pairs);
+TEST_P(Microkernels, Int8MatmulOfUnsignedRows) {
+  CheckInt8Matmul<uint8_t, int8_t>(*GetParam().int8_u8, x86_processor::HasVnni());
+  CheckInt8Matmul<uint8_t, uint8_t>(*GetParam().int8_u8, x86_processor::HasVnni());
 }
 
 // From the result so far, an element, and its weight or the element of the second operand.
@@ -284,6 +290,7 @@ TEST(PortableFloatMode, RoundsToNearestAndThenRestoresTheCallersMode) {
 TEST(CheckCpu, AgreesWithTheCompiler) {
   EXPECT_EQ(!x86_processor::CheckCpu("x86-64-v3"), !!__builtin_cpu_supports("avx2"));
   EXPECT_EQ(!x86_processor::CheckCpu("x86-64-v4"), !!__builtin_cpu_supports("avx512vl"));
+  EXPECT_EQ(x86_processor::HasVnni(), !!__builtin_cpu_supports("avx512vnni"));
   EXPECT_STREQ(x86_processor::CheckCpu("cortex-m4"),
                "the library's `cpu` is not a level of x86-64");
 }

@@ -34,12 +34,12 @@ def test_each_group_of_a_convolution_has_its_own_panels():
 
 
 @pytest.mark.parametrize("is_transposed", [False, True])
-def test_bytes_widen_to_pairs_along_the_sum(is_transposed):
+def test_bytes_become_unsigned_quads_along_the_sum(is_transposed):
     weights = np.array([[1, -2], [3, -4], [5, -128]])
     rhs = plans.constant(weights.T if is_transposed else weights, "s8")
     arrays = (array(4, 3, dtype="s8"), rhs, array(4, 2, dtype="s32"))
     gemm = matmuls.of_bytes(steps.Origin(plans.operation("call")), is_transposed, *arrays)
-    assert packed(gemm, "i2") == [1, 3, -2, -4, *[0] * 12, 5, 0, -128, 0, *[0] * 12]
+    assert packed(gemm, "u1") == [129, 131, 133, 0, 126, 124, 0, 0, *[0] * 24]
 
 
 @pytest.mark.parametrize(

@@ -30,12 +30,12 @@ def test_totals_follow_the_padded_image():
     assert step.padded is step.totals is None
 
 
-def test_bytes_need_room_to_widen_unless_they_are_packed():
+def test_bytes_need_room_for_quads_unless_they_are_packed():
     arrays = (array(4, 5, dtype="s8"), array(5, 7, dtype="s8"), array(4, 7, dtype="s32"))
     gemm = matmuls.of_bytes(ORIGIN, False, *arrays)
     step = reserved(gemm)
-    assert (step.widened_lhs, step.widened_rhs) == (workspace(2 * 4 * 6), workspace(2 * 6 * 7, 48))
-    assert reserved(dataclasses.replace(gemm, is_packed=True)).widened_rhs is None
+    assert (step.workspace, step.quads) == (workspace(4 * (4 + 16)), workspace(8 * 7, 80))
+    assert reserved(dataclasses.replace(gemm, is_packed=True)).quads is None
 
 
 def test_a_sort_needs_room_for_its_operands_and_one_axis():

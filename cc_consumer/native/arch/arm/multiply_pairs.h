@@ -4,11 +4,11 @@
 
 namespace rules_jax::native {
 
-// Each 32-bit lane holds two signed 16-bit numbers. Multiplies those, and adds the two products.
+// Each 32-bit lane holds two signed 16-bit numbers. Adds both their products to `sums`.
 template <typename Pairs>
-static inline Pairs MultiplyPairs(Pairs a, Pairs b) {
+static inline Pairs AddPairProducts(Pairs sums, Pairs a, Pairs b) {
   const int16x8_t left = (int16x8_t)a, right = (int16x8_t)b;
-  return (Pairs)vpaddq_s32(vmull_s16(vget_low_s16(left), vget_low_s16(right)),
+  return sums + (Pairs)vpaddq_s32(vmull_s16(vget_low_s16(left), vget_low_s16(right)),
                            vmull_high_s16(left, right));
 }
 

@@ -49,6 +49,8 @@ const char* x86_processor::CheckCpu(const char* cpu) {
   return nullptr;
 }
 
+bool x86_processor::HasVnni() { return HasAll(Query(7).c, bit_AVX512VNNI); }
+
 }  // namespace rules_jax::native
 
 #endif  // RJ_ARCH_X86

@@ -7,6 +7,9 @@ inline namespace x86_processor {
 // Why this processor cannot run code compiled for `cpu`, such as "x86-64-v3", or null if it can.
 const char* CheckCpu(const char* cpu);
 
+// Whether it has AVX-512 VNNI, provided that it can run x86-64-v4.
+bool HasVnni();
+
 // JAX's floating-point mode, until the end of the scope: round to nearest, flush denormals, no
 // traps.
 class FloatMode {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <type_traits>
+#include <utility>
 
 #include "cc_consumer/native/arch/arch.h"
 #include "cc_consumer/native/kernels/microkernels/matvec.h"
@@ -14,17 +15,23 @@ namespace rules_jax::native {
 namespace {
 
 // A tile of 6 rows by 2 vectors keeps its sums in 12 vector registers, of the 16 that most
-// instruction sets have. With the 32 registers of AVX-512, an f32 tile is 4 vectors wide.
+// instruction sets have. With the 32 registers of AVX-512, a 32-bit tile is 4 vectors wide.
 constexpr int kTileRows = 6;
 template <typename T>
-constexpr int kTileVectors = kVectorBytes == 64 && std::is_same_v<T, float> ? 4 : 2;
+constexpr int kTileVectors = kVectorBytes == 64 && sizeof(T) == 4 ? 4 : 2;
 static_assert(kTileRows * kTileVectors<float> * kVectorBytes <= kMaxTileBytes);
 static_assert(kVectorBytes <= kAlignment);
 
+// A multiplier may take an element of the right side in parts, each with a scalar of the left side.
 struct LaneMultiplier {
+  static constexpr int kParts = 1, kRows = kTileRows;
+  template <typename Terms>
+  static Terms Part(Terms terms, int) {
+    return terms;
+  }
   template <typename T>
-  static Vector<T> Times(T scalar, Vector<T> vector) {
-    return scalar * vector;
+  static void AddProduct(Vector<T>& sums, T scalar, Vector<T> terms) {
+    sums += scalar * terms;
   }
 };
 
@@ -125,19 +132,30 @@ void Tile(const Block& block, int64_t first, const char* ahead, int64_t ahead_st
     for (const char* end = b + run->length * kPanelBytes; b != end;
          b += kPanelBytes, at += a_step, ahead += ahead_step) {
       __builtin_prefetch(ahead, 0, 2);
-      Vector<T> terms[kVectors];
+#pragma GCC unroll 2
+      for (int part = 0; part < Multiplier::kParts; ++part) {
+        Vector<T> terms[kVectors];
 #pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) terms[v] = Load<T>(b + OffsetOfVector(v, panel_step));
+        for (int v = 0; v < kVectors; ++v)
+          terms[v] = Multiplier::Part(Load<T>(b + OffsetOfVector(v, panel_step)), part);
 #pragma GCC unroll 6
-      for (int i = 0; i < kRows; ++i) {
-        const T scalar = Read<T>(rows[i] + at);
+        for (int i = 0; i < kRows; ++i) {
+          const T scalar = Read<T>(rows[i] + at + part * sizeof(T));
 #pragma GCC unroll 4
-        for (int v = 0; v < kVectors; ++v) sums[i][v] += Multiplier::Times(scalar, terms[v]);
+          for (int v = 0; v < kVectors; ++v) Multiplier::AddProduct(sums[i][v], scalar, terms[v]);
+        }
       }
     }
   }
   if (has_earlier_sums) AddEarlierSums<T>(block, sums);
   StoreTile<T>(block, sums, c);
+}
+
+template <typename T, typename Multiplier>
+[[gnu::always_inline]] inline void AddTerm(Vector<T>& sums, const char* a, const char* b) {
+#pragma GCC unroll 2
+  for (int part = 0; part < Multiplier::kParts; ++part)
+    Multiplier::AddProduct(sums, Read<T>(a + part * sizeof(T)), Multiplier::Part(Load<T>(b), part));
 }
 
 // A matvec's one tile would wait for each sum before its next step, so several take turns.
@@ -156,7 +174,7 @@ void Matvec(const Block& block) {
       for (int v = 0; v < kVectors; ++v) {
         const char* terms = b + OffsetOfVector(v, panel_step);
         if (v % kVectorsPerPanel == 0) __builtin_prefetch(terms + kBytesAhead);
-        parts[i][v] += Multiplier::Times(Read<T>(a), Load<T>(terms));
+        AddTerm<T, Multiplier>(parts[i][v], a, terms);
       }
     }
   }
@@ -167,9 +185,18 @@ void Matvec(const Block& block) {
   for (; left; --left, a += a_step, b += kPanelBytes) {
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v)
-      sums[0][v] += Multiplier::Times(Read<T>(a), Load<T>(b + OffsetOfVector(v, panel_step)));
+      AddTerm<T, Multiplier>(sums[0][v], a, b + OffsetOfVector(v, panel_step));
   }
   StoreTile<T>(block, sums, block.c);
+}
+
+struct Tiles {
+  void (*tiles[kTileRows])(const Block&, int64_t, const char*, int64_t);
+};
+
+template <typename T, typename Multiplier, int kVectors, int... kIndices>
+constexpr Tiles TilesByRows(std::integer_sequence<int, kIndices...>) {
+  return {{Tile<T, Multiplier, kIndices + 1, kVectors>...}};
 }
 
 template <typename T, typename Multiplier, int kVectors = kTileVectors<T>>
@@ -182,12 +209,10 @@ void MultiplyPanels(const Block& block) {
     Matvec<T, Multiplier, kVectors>(block);
     return ApplyEpilogue(block.epilogue, block.c, block.c_row, 0, 1, block.columns);
   }
-  static constexpr decltype(&Tile<T, Multiplier, 1, kVectors>) kByRows[kTileRows] = {
-      Tile<T, Multiplier, 1, kVectors>, Tile<T, Multiplier, 2, kVectors>,
-      Tile<T, Multiplier, 3, kVectors>, Tile<T, Multiplier, 4, kVectors>,
-      Tile<T, Multiplier, 5, kVectors>, Tile<T, Multiplier, 6, kVectors>};
+  static constexpr auto kByRows =
+      TilesByRows<T, Multiplier, kVectors>(std::make_integer_sequence<int, Multiplier::kRows>());
   // Rows are shared out evenly, since a tile of few rows cannot keep the multipliers busy.
-  const int tiles = (block.num_rows + kTileRows - 1) / kTileRows;
+  const int tiles = (block.num_rows + Multiplier::kRows - 1) / Multiplier::kRows;
   const int least = static_cast<int>(block.num_rows) / tiles,
             taller = static_cast<int>(block.num_rows) % tiles;
   // Each tile prefetches its share of one of the next panels.
@@ -198,7 +223,7 @@ void MultiplyPanels(const Block& block) {
     const int rows = least + (tile < taller);
     const char* ahead = block.next_panel + tile % kPanels * block.panel_step +
                         tile / kPanels * ahead_step * block.depth;
-    kByRows[rows - 1](block, first, ahead, ahead_step);
+    kByRows.tiles[rows - 1](block, first, ahead, ahead_step);
     first += rows;
     // A call of the epilogue has to be worth its cost, and so takes a few narrow tiles together.
     if ((first - finished) * kVectors < 40 && tile + 1 < tiles) continue;

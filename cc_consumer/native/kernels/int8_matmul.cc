@@ -1,0 +1,23 @@
+#include "cc_consumer/native/kernels/matmul.h"
+
+namespace rules_jax::native {
+
+void Int8Matmul(const Threads& threads, const Int8Microkernel& microkernel, bool has_vnni,
+                const MatmulShape& shape, const Tiling& tiling, int64_t terms, bool b_is_signed,
+                const void* a, const void* b, void* c, void* workspace) {
+  const Int8Microkernel& chosen =
+      has_vnni && microkernel.with_vnni ? *microkernel.with_vnni : microkernel;
+  MatmulShape in_words = shape;
+  in_words.a = {0, shape.k * chosen.left_words, chosen.left_words};
+  auto* const words = static_cast<uint32_t*>(workspace);
+  uint32_t* const row_sums = words + shape.m * in_words.a.row;
+  for (int64_t i = 0; i < shape.m; ++i) {
+    row_sums[i] = chosen.prepare_row(static_cast<const char*>(a) + i * terms, terms,
+                                     words + i * in_words.a.row);
+  }
+  const void* const operands[] = {row_sums};
+  const Epilogue epilogue{b_is_signed ? chosen.remove_offset : nullptr, operands};
+  Matmul(threads, chosen.gemm, in_words, tiling, epilogue, words, b, c, nullptr);
+}
+
+}  // namespace rules_jax::native
