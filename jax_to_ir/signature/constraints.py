@@ -106,7 +106,10 @@ def parse(text: str) -> Constraint:
                     "below 2**31, + - * // %, max(a, b) and min(a, b)"
                 )
     compare, (right,) = _COMPARISONS[type(tree.ops[0])], tree.comparators
-    return Constraint(plain, tree.left, compare, right, frozenset(symbols), frozenset(numbers))
+    # The loader reads this text, and knows fewer spellings than Python, which has 1_000 and 0x10.
+    usual = ast.unparse(tree)
+    quoted = plain if plain.replace(" ", "") == usual.replace(" ", "") else usual
+    return Constraint(quoted, tree.left, compare, right, frozenset(symbols), frozenset(numbers))
 
 
 def example_sizes(

@@ -52,6 +52,23 @@ def test_every_form_is_checked_and_quoted_as_written(driver, text, good, bad):
     assert f"the sizes break the constraint {text}" in reply.error
 
 
+@pytest.mark.parametrize(
+    ("text", "quoted"),
+    [
+        ("n<=16", "n<=16"),
+        ("n <= 1_6", "n <= 16"),
+        ("0x10 >= n", "16 >= n"),
+        ("(n <= 16)", "n <= 16"),
+        ("(max)(n, 0b10,) <= 16", "max(n, 2) <= 16"),
+    ],
+)
+def test_the_loader_reads_each_spelling_as_python_does(driver, text, quoted):
+    built = driver.build(lambda x: 2 * x, {"x": "f32[n]"}, "STABLEHLO", constraints=[text])
+    assert_same(driver.run(built, ramps(x=16)), 2 * ramps(x=16)["x"])
+    reply = driver.command(built.binary, *driver.assignments(ramps(x=17)))
+    assert f"the sizes break the constraint {quoted}, since n = 17" in reply.error
+
+
 def test_a_size_that_is_part_of_a_dimension(driver):
     built = driver.build(top_three, {"x": "f32[2*n-1]"}, "STABLEHLO", constraints=["n >= 2"])
     assert_same(driver.run(built, ramps(x=3)), top_three(**ramps(x=3)))
