@@ -40,4 +40,31 @@ const char* CheckBuffers(const Port* input_ports, const void* const* inputs, siz
                          const Port* output_ports, void* const* outputs, size_t num_outputs,
                          uint32_t* order);
 
+// True only if CheckBuffers would accept them. With few buffers, whose ports are constants, this
+// takes a few instructions, where CheckBuffers can take as long as a small function does.
+template <int kInputs, int kOutputs>
+[[gnu::always_inline]] inline bool AreFewAndValid(const Port* input_ports,
+                                                  const void* const* inputs,
+                                                  const Port* output_ports, void* const* outputs) {
+  constexpr int kBuffers = kInputs + kOutputs;
+  if (kBuffers > 8) return false;
+  const auto start = [&](int i) {
+    return reinterpret_cast<uintptr_t>(i < kInputs ? inputs[i] : outputs[i - kInputs]);
+  };
+  const auto port = [&](int i) { return i < kInputs ? input_ports[i] : output_ports[i - kInputs]; };
+#pragma GCC unroll 8
+  for (int i = 0; i < kBuffers; ++i) {
+    if (!start(i) || start(i) % kAlignment) return false;
+#pragma GCC unroll 8
+    for (int output = kInputs; output < kBuffers; ++output) {
+      const bool is_donated = port(i).shares_with_output == output - kInputs;
+      if (output <= i || (i < kInputs && is_donated && start(i) == start(output))) continue;
+      // A difference that would be negative wraps to a large one.
+      if (start(output) - start(i) < port(i).bytes || start(i) - start(output) < port(output).bytes)
+        return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace rules_jax::native

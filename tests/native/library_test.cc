@@ -119,6 +119,26 @@ TEST(Library, TheCEntryPointChecksItsBuffers) {
   EXPECT_TRUE(std::strstr(Accumulate_run(misaligned, outputs, nullptr), "aligned to 64"));
 }
 
+// Every placement of two inputs, one of them donated, and two outputs. Place 0 is null.
+TEST(Library, TheQuickCheckOfBuffersAgreesWithTheFullOne) {
+  constexpr native::Port kInputs[] = {{65, -1}, {128, 1}}, kOutputs[] = {{4, -1}, {128, -1}};
+  constexpr int kPlaces = 14;
+  alignas(64) static char memory[32 * kPlaces + 128];
+  int accepted = 0;
+  for (int placement = 0; placement < kPlaces * kPlaces * kPlaces * kPlaces; ++placement) {
+    void* buffers[4];
+    for (int i = 0, rest = placement; i < 4; ++i, rest /= kPlaces)
+      buffers[i] = rest % kPlaces ? memory + 32 * (rest % kPlaces - 1) : nullptr;
+    uint32_t order[4];
+    const bool is_valid =
+        !native::CheckBuffers(kInputs, buffers, 2, kOutputs, buffers + 2, 2, order);
+    ASSERT_EQ((native::AreFewAndValid<2, 2>(kInputs, buffers, kOutputs, buffers + 2)), is_valid)
+        << placement;
+    accepted += is_valid;
+  }
+  EXPECT_GT(accepted, 100);
+}
+
 TEST(Library, AScalarKeepsItsOtherForms) {
   Array<float> scalar = {1};
   scalar = {2};
