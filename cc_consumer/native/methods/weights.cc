@@ -2,6 +2,9 @@
 #include "cc_consumer/native/methods/weights.h"
 
 #include <stdlib.h>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 #include <new>
 
@@ -16,7 +19,18 @@ namespace {
 void* Allocate(size_t) { return nullptr; }
 void Free(void*) {}
 #else
-void* Allocate(size_t bytes) { return malloc(bytes); }
+void* Allocate(size_t bytes) {
+  void* const allocation = malloc(bytes);
+#ifdef MADV_HUGEPAGE
+  // Decoding reads every weight once, and with small pages it waits for the page tables.
+  constexpr size_t kHugePage = 2 << 20;
+  if (const size_t skipped = -Address(allocation) % kHugePage; allocation && bytes > 2 * kHugePage) {
+    madvise(static_cast<char*>(allocation) + skipped, (bytes - skipped) / kHugePage * kHugePage,
+            MADV_HUGEPAGE);
+  }
+#endif
+  return allocation;
+}
 void Free(void* allocation) { free(allocation); }
 #endif
 
