@@ -31,9 +31,9 @@ def results_of(scalars: Scalars, step: Factorization, arguments: list[Array]) ->
         matrix, solution = matrix[..., ::-1, ::-1], solution[..., ::-1, :]
     for j in range(matrix.shape[-1]):
         if step.options["diag"] != "U":
-            solution[..., j, :] = scalars.apply(
-                "divide", solution[..., j, :], matrix[..., j, j, None]
-            )
+            # As in OpenBLAS. The divisions then wait neither for the solution nor for each other.
+            inverse = scalars.apply("divide", scalars.constant(1, dtype), matrix[..., j, j, None])
+            solution[..., j, :] = scalars.apply("multiply", solution[..., j, :], inverse)
         below = solution[..., j + 1 :, :]
         _subtract_outer_product(scalars, below, matrix[..., j + 1 :, j], solution[..., j, :])
     return [sides]
