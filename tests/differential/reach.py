@@ -13,7 +13,7 @@ _VARIANTS = {
     steps.Matmul: (lambda s: s.result.dtype, "s32 f32 f64 c64 c128"),
     steps.Convolution: (
         lambda s: f"{s.result.dtype}-{s.algorithm}",
-        "f32-direct f32-winograd f32-sliding f64-direct",
+        "f32-direct f32-winograd f32-sliding f32-phases f64-direct",
     ),
     steps.Gemm: (lambda s: s.narrow and s.narrow.encoding, "s8 u8 s4 u4 bf16"),
     steps.Reduce: (lambda s: s.reduction, "sum sum_of_products max min"),

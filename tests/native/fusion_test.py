@@ -179,6 +179,33 @@ def test_narrow_weights_in_every_form(driver, target):
     )
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_transposed_convolution_skips_its_zeros(driver, target):
+    # The input's size and dilation, the kernel's size, and the padding.
+    axes = [(7, 2, 4, (2, 2)), (9, 3, 2, (1, 3)), (6, 2, 3, (-1, 0)), (8, 1, 3, (1, 1))]
+    axes += [(5, 4, 9, (-5, 11)), (1, 5, 1, (2, 0)), (2, 9, 1, (-1, -2))]
+    cases = [(axes[i : i + 2], 19, 37) for i in range(len(axes) - 1)]
+    cases += [(axes[:3], 9, 5), (axes[:1], 2100, 21), ([(1, 2, 4, (2, 2))] * 2, 300, 200)]
+    kernels = [whole(*(axis[2] for axis in case), i, o) for case, i, o in cases]
+
+    def transposed(x, kernel, case):
+        _, dilation, _, padding = zip(*case, strict=True)
+        spatial = "DHW"[-len(case) :]
+        layout = (f"N{spatial}C", f"{spatial}IO", f"N{spatial}C")
+        y = lax.conv_general_dilated(x, kernel, [1] * len(case), padding, dilation, None, layout)
+        return jax.nn.relu(y + np.arange(y.size, dtype="f4").reshape(y.shape) % 7)
+
+    def fn(images, kernel):
+        constant = map(transposed, images, kernels, (case for case, _, _ in cases))
+        return [*constant, transposed(images[0], kernel, cases[0][0])]
+
+    images = [whole(2, *(axis[0] for axis in case), i) for case, i, _ in cases]
+    plan = check(driver, fn, {"images": images, "kernel": -kernels[0]}, **target)
+    found = plan.steps_of(steps.Convolution)
+    assert [step.algorithm for step in found] == ["phases"] * (len(cases) + 1)
+    assert {bool(step.totals) for step in found} == {step.is_packed for step in found} == {0, 1}
+
+
 def test_narrow_weights_that_are_inputs(driver):
     def fn(x, signed, halves):
         return x @ (signed.astype("f4") * 0.25), x[0] @ halves.astype("f4")

@@ -30,6 +30,15 @@ void Convolve(const Threads& threads, const GemmMicrokernelOf<double>& gemm,
               const Epilogue& epilogue, const void* input, const void* kernel, void* output,
               void* padded, void* totals);
 
+// A transposed convolution, which skips the zeros of its dilated input. It has no groups, strides
+// or other dilation, and is not empty. With kZeros, the kernel must be finite. Along each axis,
+// `padded` needs room for only one in `input_dilation` of the pixels that the windows reach, and
+// `workspace` for that share of the results, both rounded up.
+void ConvolveByPhases(const Threads& threads, const GemmMicrokernelOf<float>& gemm,
+                      const ConvolutionShape& shape, Padding padding, const Tiling& tiling,
+                      const Epilogue& epilogue, const void* input, const void* kernel, void* output,
+                      void* padded, void* totals, void* workspace);
+
 // A depthwise convolution that slides along the rows of the input, which it does not copy. It takes
 // two spatial axes without dilation, windows of up to 7 by 7 whose width is odd and at least 3, a
 // stride of 1 or 2 along the rows, and at least 16 channels. `zeros` has room for one pixel.

@@ -18,6 +18,32 @@ inline int64_t PixelUnder(const ConvolutionShape& shape, int64_t pixel, int64_t 
   return index + pixel * stride;
 }
 
+// Of each sum.
+inline int64_t Terms(const ConvolutionShape& shape) {
+  return Taps(shape) * (shape.inputs / shape.groups);
+}
+
+// Of a kernel that is not packed.
+template <typename T>
+bool IsFinite(const ConvolutionShape& shape, const T* kernel) {
+  return std::all_of(kernel, kernel + Terms(shape) * shape.outputs,
+                     [](T weight) { return __builtin_isfinite(weight); });
+}
+
+// Calls `multiply(pixels, panels)` with each thread's ranges.
+template <typename Multiply>
+void ShareOut(const Threads& threads, const GemmMicrokernel& gemm, const ConvolutionShape& shape,
+              Multiply multiply) {
+  const int64_t filters = shape.outputs / shape.groups, pixels = Pixels(shape),
+                panels = PanelCount(gemm, filters);
+  // Each thread reads all of one side, which had better be the smaller.
+  const bool by_columns = filters > pixels && panels >= threads.count;
+  const double nanoseconds = 1.0 * pixels * shape.outputs * Terms(shape) / 50;
+  ParallelFor(threads, by_columns ? panels : pixels, nanoseconds, [&](int64_t begin, int64_t end) {
+    by_columns ? multiply({0, pixels}, {begin, end}) : multiply({begin, end}, {0, panels});
+  });
+}
+
 // It is slow, and runs only for a kernel that is not finite.
 template <typename T>
 void ConvolveSkippingPadding(const ConvolutionShape& shape, const Epilogue& epilogue,
@@ -43,17 +69,13 @@ void ConvolveAs(const Threads& threads, const GemmMicrokernel& gemm, const Convo
                 const T* kernel, T* output, void* padded, void* totals) {
   constexpr int64_t kWidth = sizeof(T);
   const int64_t groups = shape.groups, outputs = shape.outputs, filters = outputs / groups,
-                pixels = Pixels(shape);
-  const int64_t k = Taps(shape) * (shape.inputs / groups);
-  if (!pixels || !outputs) return;
-  const auto is_finite = [](T weight) { return __builtin_isfinite(weight); };
-  if (padded && padding == Padding::kSkipped &&
-      !std::all_of(kernel, kernel + k * outputs, is_finite)) {
+                k = Terms(shape);
+  if (!Pixels(shape) || !outputs) return;
+  if (padded && padding == Padding::kSkipped && !IsFinite(shape, kernel))
     return ConvolveSkippingPadding(shape, epilogue, input, kernel, output);
-  }
   const Patches patches = PatchesOf(threads, shape, input, padded, T{0});
   const int64_t panels = PanelCount(gemm, filters);
-  const auto multiply = [&](Range rows, Range columns) {
+  ShareOut(threads, gemm, shape, [&](Range rows, Range columns) {
     Patches left = patches;
     for (int64_t group = 0; group < groups; ++group, left.data += left.channels * kWidth) {
       const int64_t start =
@@ -66,14 +88,7 @@ void ConvolveAs(const Threads& threads, const GemmMicrokernel& gemm, const Convo
           /*subtract=*/false};
       MultiplyBlocks(gemm, tiling, left, RightSide{tiling, right}, to, filters, k, rows, columns);
     }
-  };
-  // Each thread reads all of one side, which had better be the smaller.
-  const bool by_columns = filters > pixels && panels >= threads.count;
-  ParallelFor(threads, by_columns ? panels : pixels, 1.0 * pixels * outputs * k / 50,
-              [&](int64_t begin, int64_t end) {
-                by_columns ? multiply({0, pixels}, {begin, end})
-                           : multiply({begin, end}, {0, panels});
-              });
+  });
 }
 
 }  // namespace rules_jax::native

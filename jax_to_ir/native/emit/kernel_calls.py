@@ -99,9 +99,10 @@ def _convolution(step: steps.Convolution, symbols: Symbols) -> list[str]:
         gemm = symbols.microkernel("gemm", step.result.dtype)
         padding = "Padding::kSkipped" if step.skips_padding else "Padding::kZeros"
         tiling = _tiling(step, symbols)
-        lines = [
-            call("Convolve", "threads", gemm, windows, padding, tiling, epilogue, *arrays, *room)
-        ]
+        arguments = ("threads", gemm, windows, padding, tiling, epilogue, *arrays, *room)
+        lines = [call("Convolve", *arguments)]
+        if step.algorithm == "phases":
+            lines = [call("ConvolveByPhases", *arguments, step.workspace)]
         if step.algorithm == "winograd":
             described = (
                 gemm,

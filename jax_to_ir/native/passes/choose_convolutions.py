@@ -3,6 +3,7 @@
 import dataclasses
 import math
 
+from jax_to_ir.native.plan.convolutions import is_known_finite
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import Convolution
 from jax_to_ir.native.settings import Options
@@ -21,8 +22,13 @@ def choose_convolutions(plan: Plan) -> Plan:
 
 def _choose(step: Convolution, options: Options) -> Convolution:
     shape = step.windows
-    is_plain = all(w.dilation == w.input_dilation == 1 for w in shape.windows)
-    if step.result.dtype != "f32" or not step.result.size or not step.lhs.size or not is_plain:
+    if step.result.dtype != "f32" or not step.result.size or not step.lhs.size:
+        return step
+    if shape.is_transposed and not options.target.is_bare_metal:
+        # Otherwise an infinite weight would have to give NaN where it meets an inserted zero.
+        may_skip_zeros = step.skips_padding or is_known_finite(step.rhs, step.result.width)
+        return dataclasses.replace(step, algorithm="phases") if may_skip_zeros else step
+    if not all(w.dilation == w.input_dilation == 1 for w in shape.windows):
         return step
     if shape.input_channels < _LEAST_CHANNELS or not 1 <= len(shape.windows) <= 2:
         return step

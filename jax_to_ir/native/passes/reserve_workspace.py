@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from typing import TypeVar
 
 from jax_to_ir.native import shared_constants
@@ -57,10 +58,10 @@ def _reserve(step: Step, options: Options) -> Step:
             return dataclasses.replace(
                 step, workspace=workspace(matrix.width * block * (m + 3 * n + block))
             )
+        case Convolution(algorithm="phases"):
+            return _for_phases(step)
         case Convolution():
-            has_many_channels = step.windows.input_channels >= 8 * step.windows.groups
-            longest = LONGEST_PLAIN_SUM if has_many_channels else LONGEST_PLAIN_WINDOW
-            return _for_windows(step, is_long=step.shape.k > longest)
+            return _for_windows(step, _has_long_sums(step))
         case Pool():
             is_long = step.reduction == "sum" and step.windows.taps > LONGEST_PLAIN_WINDOW
             return _for_windows(step, is_long)
@@ -120,6 +121,24 @@ def _spectral_elements(step: Eigh | Svd) -> int:
     if isinstance(step, Eigh):
         return k * (2 * k + 4) + to_divide
     return (k + 1) * length + k * (k + 5) + (0 if step.vectors == "none" else 2 * k * k + to_divide)
+
+
+def _has_long_sums(step: Convolution) -> bool:
+    has_many_channels = step.windows.input_channels >= 8 * step.windows.groups
+    return step.shape.k > (LONGEST_PLAIN_SUM if has_many_channels else LONGEST_PLAIN_WINDOW)
+
+
+def _for_phases(step: Convolution) -> Convolution:
+    """As cc_consumer/native/kernels/convolution.h states them."""
+    shape = step.windows
+    inputs = math.prod(math.ceil(w.reach / w.input_dilation) for w in shape.windows)
+    outputs = math.prod(math.ceil(w.output / w.input_dilation) for w in shape.windows)
+    padded = workspace(4 * shape.batch * inputs * shape.input_channels)
+    results = workspace(4 * shape.batch * outputs * shape.output_channels, aligned(padded.size))
+    totals = workspace(results.size, results.offset + aligned(results.size))
+    return dataclasses.replace(
+        step, padded=padded, workspace=results, totals=totals if _has_long_sums(step) else None
+    )
 
 
 def _for_windows(step: Windowed, is_long: bool) -> Windowed:

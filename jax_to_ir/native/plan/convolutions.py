@@ -49,13 +49,10 @@ def _sizes_in_memory(buffer: Buffer, axes: Sequence[int]) -> list[int]:
 
 def skips_padding(shape: WindowShape, kernel: Buffer) -> bool:
     """Whether there may be a weight that is not finite, and jax.jit keeps it from the padding."""
-    is_transposed = (
-        shape.groups == 1
-        and len(shape.windows) <= 2
-        and any(w.input_dilation > 1 for w in shape.windows)
-        and all(w.stride == w.dilation == 1 for w in shape.windows)
-    )
-    if not is_transposed and kernel.dtype != "f64":
-        return False
+    is_skipped = (shape.is_transposed and len(shape.windows) <= 2) or kernel.dtype == "f64"
+    return is_skipped and not is_known_finite(kernel, kernel.width)
+
+
+def is_known_finite(kernel: Buffer, width: int) -> bool:
     weights = kernel.content
-    return not weights or not np.isfinite(np.frombuffer(weights, f"f{kernel.width}")).all()
+    return bool(weights and np.isfinite(np.frombuffer(weights, f"f{width}")).all())

@@ -205,7 +205,7 @@ class Convolution(Gemm):
     windows: WindowShape
     # Whether the padding is left out of the sums, rather than multiplied as zeros.
     skips_padding: bool = False
-    # "direct", "winograd", or "sliding" for a depthwise one.
+    # "direct", "winograd", "sliding" for a depthwise one, or "phases" for a transposed one.
     algorithm: str = "direct"
     # The padded image, and what the other algorithms need in its place.
     padded: Buffer | None = None

@@ -48,6 +48,15 @@ class WindowShape:
         return any(window.needs_padding for window in self.windows)
 
     @property
+    def is_transposed(self) -> bool:
+        """Whether the input is dilated, and nothing else is dilated, strided or grouped."""
+        return (
+            self.groups == 1
+            and any(w.input_dilation > 1 for w in self.windows)
+            and all(w.stride == w.dilation == 1 for w in self.windows)
+        )
+
+    @property
     def padded_count(self) -> int:
         """The elements of the padded input that are read."""
         return self.batch * self.input_channels * math.prod(w.reach for w in self.windows)
