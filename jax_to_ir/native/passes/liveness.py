@@ -1,6 +1,7 @@
 """Which memory holds something that a later step may read."""
 
-from collections.abc import Iterable, Sequence
+import dataclasses
+from collections.abc import Callable, Iterable, Sequence
 
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.buffers import Allocation, Buffer
@@ -8,6 +9,8 @@ from jax_to_ir.native.plan.plan import buffers_of
 
 # Only where each lies matters.
 Live = frozenset[Buffer]
+# Takes a sequence, and what is live after it.
+Rewrite = Callable[[Sequence[steps.Step], Live], tuple[steps.Step, ...]]
 
 
 def as_live(buffers: Iterable[Buffer]) -> Live:
@@ -28,6 +31,18 @@ def around_loop(loop: steps.CountedLoop | steps.WhileLoop, after: Live) -> Live:
         return after | before(loop.body, frozenset())
     each_time = before(loop.body, frozenset()) | before(loop.condition, frozenset())
     return after | each_time | as_live([loop.predicate])
+
+
+def map_inside(step: steps.Step, after: Live, rewrite: Rewrite) -> steps.Step:
+    """Rewrites the sequences of a loop or a conditional."""
+    if isinstance(step, steps.Conditional):
+        return dataclasses.replace(step, branches=tuple(rewrite(b, after) for b in step.branches))
+    if not isinstance(step, steps.CountedLoop | steps.WhileLoop):
+        return step
+    after = around_loop(step, after)
+    if isinstance(step, steps.WhileLoop):
+        step = dataclasses.replace(step, condition=rewrite(step.condition, after))
+    return dataclasses.replace(step, body=rewrite(step.body, after))
 
 
 def _before_step(step: steps.Step, after: Live) -> Live:

@@ -1,6 +1,7 @@
 """Replaces each run of small steps with straight-line code, where that should be faster."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -44,22 +45,9 @@ def _in_sequence(sequence: Sequence[Step], live: Live, options: Options) -> tupl
             backwards.append(merged)
             live = liveness.before(run, live)
         for step in () if merged else reversed(run):
-            backwards.append(_inside(step, live, options))
+            backwards.append(liveness.map_inside(step, live, functools.partial(_in_sequence, options=options)))
             live = liveness.before([step], live)
     return tuple(reversed(backwards))
-
-
-def _inside(step: Step, live: Live, options: Options) -> Step:
-    if isinstance(step, steps.Conditional):
-        return dataclasses.replace(
-            step, branches=tuple(_in_sequence(b, live, options) for b in step.branches)
-        )
-    if not isinstance(step, steps.CountedLoop | steps.WhileLoop):
-        return step
-    live = liveness.around_loop(step, live)
-    if isinstance(step, steps.WhileLoop):
-        step = dataclasses.replace(step, condition=_in_sequence(step.condition, live, options))
-    return dataclasses.replace(step, body=_in_sequence(step.body, live, options))
 
 
 def _runs(sequence: Sequence[Step]) -> Iterator[tuple[list[Step], Interpreter | None]]:
