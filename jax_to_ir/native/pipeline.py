@@ -7,6 +7,7 @@ from jax_to_ir import stages
 from jax_to_ir.native.passes.assign_buffers import assign_buffers
 from jax_to_ir.native.passes.bind_weights import bind_weights
 from jax_to_ir.native.passes.block_factorizations import block_factorizations
+from jax_to_ir.native.passes.chain_convolutions import chain_convolutions
 from jax_to_ir.native.passes.check_target import check_target
 from jax_to_ir.native.passes.choose_blocks import choose_blocks
 from jax_to_ir.native.passes.choose_convolutions import choose_convolutions
@@ -43,6 +44,7 @@ PASSES: tuple[Callable[[Plan], Plan], ...] = (
     pack_weights,
     pack_narrow_weights,
     choose_convolutions,
+    chain_convolutions,
     reserve_workspace,
     # After every rewrite, because it drops the constants that no step reads any more.
     assign_buffers,

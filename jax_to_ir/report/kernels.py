@@ -15,6 +15,7 @@ _WIRING = ("bitcast", "constant", "get-tuple-element", "parameter", "tuple")
 _ROUTINES = {
     steps.BatchedMatmul: "Dot",
     steps.Convolution: "Convolve",
+    steps.ConvolutionChain: "Convolve",
     steps.Int8Matmul: "Dot",
     steps.Matmul: "Dot",
     steps.Pool: "ReduceWindows",
@@ -36,7 +37,9 @@ def of_entry_point(entry: EntryPoint, module: Module) -> list[Json]:
         elif not is_control_flow(step):
             add(step.origin, times, routine=_routine(step), symbol=None)
         for origin in step.fused:
-            add(origin, times, routine=f"the straight-line code of {step.origin.name}", symbol=None)
+            is_merged = isinstance(step, steps.StraightLine)
+            routine = f"the straight-line code of {step.origin.name}" if is_merged else _routine(step)
+            add(origin, times, routine=routine, symbol=None)
     return kernels
 
 

@@ -93,18 +93,20 @@ class Search:
         plan = default.plan
         opcodes = {inner.opcode for step in plan.steps() for inner in step.origin.operation.walk()}
         merged = plan.steps_of(steps.StraightLine)
+        chained = (link for chain in plan.steps_of(steps.ConvolutionChain) for link in chain.links)
+        gemms = [*plan.steps_of(steps.Gemm), *chained]
         applies = {
             "small_loop_bytes": "while" in opcodes,
             "search_for_needless_copies": "while" in opcodes,
             "vector_bits": 8 * plan.options.target.vector_bytes >= 512,
             "reductions": bool(plan.steps_of(steps.Reduce)),
             "straight_line": bool(merged),
-            "epilogues": any(gemm.epilogue for gemm in plan.steps_of(steps.Gemm)),
+            "epilogues": any(gemm.epilogue for gemm in gemms),
             "attention": bool(plan.steps_of(steps.Attention)),
             "winograd": any(
                 each.algorithm == "winograd" for each in plan.steps_of(steps.Convolution)
             ),
-            "wider_microkernels": bool(plan.options.wider_target and plan.steps_of(steps.Gemm)),
+            "wider_microkernels": bool(plan.options.wider_target and gemms),
         }
         for name, (_, *others) in CHOICES.items():
             for value in others if applies.get(name) else []:

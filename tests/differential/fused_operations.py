@@ -81,6 +81,27 @@ def narrow_convolution(rng):
     )
 
 
+def inverted_residual(rng):
+    """Its widest array is large enough to be made a line at a time."""
+    numbers = np.random.default_rng(rng.randrange(100))
+    channels, wide = sizes.size(rng, 24, 2), sizes.size(rng, 100, 64)
+    image = [rng.choice([1, 2]), *(sizes.size(rng, 48, 33) for _ in "hw"), channels]
+    first, size, stride = rng.choice([1, 1, 3]), rng.choice([3, 5, 7]), rng.choice([1, 1, 2])
+    layers = [((first, first, channels, wide), 1), ((size, size, 1, wide), stride)]
+    layers += [((1, 1, wide, channels), 1)] * (rng.random() < 0.7)
+    kernels = [numbers.standard_normal(shape, np.float32) / 4 for shape, _ in layers]
+
+    def fn(x):
+        y = x
+        for kernel, (_, step) in zip(kernels, layers, strict=True):
+            options = ("SAME", None, None, ("NHWC", "HWIO", "NHWC"), y.shape[3] // kernel.shape[2])
+            y = lax.conv_general_dilated(y, kernel.astype(x.dtype), (step, step), *options)
+            y = jax.nn.leaky_relu(y + kernel[0, 0, 0])
+        return x + y if x.shape == y.shape else y
+
+    return Operation(f"inverted residual of {layers}", fn, [image])
+
+
 def narrow_inputs(rng):
     """They are packed in each call."""
 
@@ -146,6 +167,6 @@ KINDS = [
     narrow_convolution,
     narrow_inputs,
     small_function,
-    small_function,
+    inverted_residual,
     small_filter,
 ]

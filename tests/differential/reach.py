@@ -46,6 +46,7 @@ _PATHS = [
     (steps.Convolution, "padded", lambda s: s.padded),
     (steps.Convolution, "skipping its padding", lambda s: s.skips_padding),
     (steps.Convolution, "compensated", lambda s: s.totals),
+    (steps.ConvolutionChain, "with a consumer", lambda s: len(s.links) == 3),
     (steps.Pool, "compensated", lambda s: s.totals),
     (steps.Attention, "by rows", lambda s: s.is_by_rows),
     (steps.Attention, "of several blocks", lambda s: s.blocks and s.shape.keys > s.blocks[1]),

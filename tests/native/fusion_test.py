@@ -179,6 +179,67 @@ def test_narrow_weights_in_every_form(driver, target):
     )
 
 
+def layer(x, kernel, stride=1, padding="SAME"):
+    y = convolve(x, kernel, (stride, stride), padding, groups=x.shape[3] // kernel.shape[2])
+    return jnp.clip(y + kernel[0, 0, 0], -9, 9)
+
+
+def squeezed(x):
+    """Small steps, as in a squeeze-and-excitation block. They reuse the memory of large arrays."""
+    largest = x.max((0, 1, 2))
+    return jnp.sign(jnp.sign(largest[:4] - largest[4:8]) @ np.eye(4, 70, dtype="f4") + largest)
+
+
+def chain_lengths(plan):
+    return sorted(len(chain.links) for chain in plan.steps_of(steps.ConvolutionChain))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_depthwise_convolutions_run_by_lines_with_their_neighbours(driver, target):
+    stem, plain, last = whole(3, 3, 3, 40), whole(1, 1, 9, 70), whole(1, 1, 70, 9)
+    first = [(stem, 2), (whole(3, 3, 1, 40), 1), (whole(1, 1, 40, 9), 1)]
+    sizes = {size: whole(*size, 1, 70) for size in ((3, 3), (7, 5), (1, 3))}
+
+    def fn(x):
+        for kernel, stride in first:
+            x = layer(x, kernel, stride)
+        x += layer(layer(layer(x, plain), sizes[7, 5]), last)
+        y = layer(layer(layer(x, -plain), sizes[3, 3], padding=[(3, -1), (0, 2)]), last)
+        # The stride skips lines, and the mean keeps the next convolution apart.
+        y = layer(layer(y, plain), sizes[1, 3], 2)
+        return layer(y * y.max((1, 2), keepdims=True), last)
+
+    plan = check(driver, fn, {"x": whole(2, 61, 54, 3)}, **target)
+    assert chain_lengths(plan) == [2, 3, 3, 3]
+    # The third block's result takes the memory of its image.
+    chains = plan.steps_of(steps.ConvolutionChain)
+    assert any(c.padded and not c.links[0].windows.needs_padding for c in chains)
+
+
+@pytest.mark.parametrize(
+    ("combine", "lengths"),
+    [
+        (lambda wide, middle, finish: finish(middle), [3]),
+        (lambda wide, middle, finish: (finish(middle), middle), [2]),
+        (lambda wide, middle, finish: (finish(middle), wide), []),
+        (lambda wide, middle, finish: finish(middle + wide), []),
+        (lambda wide, middle, finish: finish(middle) * wide[..., :9], []),
+        (lambda wide, middle, finish: finish(middle) + middle[..., 1:10], [2]),
+        (lambda wide, middle, finish: finish(middle * squeezed(middle)), [2]),
+        (lambda wide, middle, finish: finish(middle.reshape(1, 30, 40, 70)), [2]),
+    ],
+)
+def test_an_array_that_something_else_reads_is_stored_whole(driver, combine, lengths):
+    kernels = whole(1, 1, 9, 70), whole(3, 3, 1, 70), whole(1, 1, 70, 9)
+
+    def block(x):
+        wide = layer(x, kernels[0])
+        return combine(wide, layer(wide, kernels[1]), lambda y: layer(y, kernels[2]))
+
+    plan = check(driver, lambda x: lax.map(block, x), {"x": whole(2, 1, 40, 30, 9)})
+    assert chain_lengths(plan) == lengths
+
+
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_transposed_convolution_skips_its_zeros(driver, target):
     # The input's size and dilation, the kernel's size, and the padding.

@@ -46,6 +46,23 @@ void ConvolveDepthwise(const Threads& threads, const DepthwiseMicrokernel& micro
                        const ConvolutionShape& shape, const Epilogue& epilogue, const void* input,
                        const void* kernel, void* output, void* zeros);
 
+struct ChainLink {
+  ConvolutionShape shape;
+  Tiling tiling;
+  Epilogue epilogue;
+  const void* kernel;
+};
+
+// A convolution, then a sliding depthwise one, and then a pointwise one unless `consumer` is null.
+// It stores only a few lines of what lies between them. The outer two have packed kernels, no
+// groups and short sums. `padded` is as in Convolve, but is also needed if `output` overlaps
+// `input`. For each thread, `workspace` holds as many input lines of the depthwise convolution as
+// its window is high, one output line and one pixel, rounded up to kAlignment.
+void ConvolveChain(const Threads& threads, const GemmMicrokernelOf<float>& gemm,
+                   const DepthwiseMicrokernel& microkernel, const ChainLink& producer,
+                   const ChainLink& middle, const ChainLink* consumer, const void* input,
+                   void* output, void* padded, void* workspace);
+
 // How many tiles of 2 by 2 pixels, input channels and filters are multiplied at a time.
 struct WinogradBlocks {
   int64_t tiles, depth, columns;

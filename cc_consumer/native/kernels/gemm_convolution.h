@@ -23,6 +23,10 @@ inline int64_t Terms(const ConvolutionShape& shape) {
   return Taps(shape) * (shape.inputs / shape.groups);
 }
 
+inline double GemmNanoseconds(const ConvolutionShape& shape) {
+  return 1.0 * Pixels(shape) * shape.outputs * Terms(shape) / 50;
+}
+
 // Of a kernel that is not packed.
 template <typename T>
 bool IsFinite(const ConvolutionShape& shape, const T* kernel) {
@@ -38,7 +42,7 @@ void ShareOut(const Threads& threads, const GemmMicrokernel& gemm, const Convolu
                 panels = PanelCount(gemm, filters);
   // Each thread reads all of one side, which had better be the smaller.
   const bool by_columns = filters > pixels && panels >= threads.count;
-  const double nanoseconds = 1.0 * pixels * shape.outputs * Terms(shape) / 50;
+  const double nanoseconds = GemmNanoseconds(shape);
   ParallelFor(threads, by_columns ? panels : pixels, nanoseconds, [&](int64_t begin, int64_t end) {
     by_columns ? multiply({0, pixels}, {begin, end}) : multiply({begin, end}, {0, panels});
   });

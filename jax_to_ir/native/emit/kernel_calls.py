@@ -118,6 +118,20 @@ def _convolution(step: steps.Convolution, symbols: Symbols) -> list[str]:
 
 
 @statements.register
+def _convolution_chain(step: steps.ConvolutionChain, symbols: Symbols) -> list[str]:
+    lines = []
+    for link, name in zip(step.links, ("producer", "middle", "consumer"), strict=False):
+        operands = f"{name}_operands"
+        epilogue = _epilogue(link.epilogue, symbols, operands)
+        fields = braces(_windows(link.windows), _tiling(link, symbols), epilogue, link.rhs)
+        lines += [*_operands(link.epilogue, operands), f"const ChainLink {name}{fields};"]
+    microkernels = (symbols.microkernel(each, "f32") for each in ("gemm", "sliding_depthwise"))
+    links = ("producer", "middle", "&consumer" if len(step.links) > 2 else None)
+    arrays = (step.links[0].lhs, step.links[-1].result, step.padded, step.workspace)
+    return block(*lines, call("ConvolveChain", "threads", *microkernels, *links, *arrays))
+
+
+@statements.register
 def _softmax(step: steps.Softmax, symbols: Symbols) -> list[str]:
     rows = math.prod(step.result.shape) // step.length
     microkernel = symbols.microkernel("softmax", "f32")
@@ -278,18 +292,22 @@ def _tiling(step: steps.Gemm, symbols: Symbols) -> str:
     return braces(step.blocks.rows, step.blocks.depth, step.is_packed, *narrow)
 
 
-def _epilogue(epilogue: steps.Epilogue | None, symbols: Symbols) -> str:
+def _epilogue(epilogue: steps.Epilogue | None, symbols: Symbols, operands: str = "operands") -> str:
     if not epilogue:
         return braces()
-    return braces(symbols.epilogue(epilogue.function), "operands" if epilogue.operands else None)
+    return braces(symbols.epilogue(epilogue.function), operands if epilogue.operands else None)
+
+
+def _operands(epilogue: steps.Epilogue | None, name: str = "operands") -> list[str]:
+    """The declaration of those of an epilogue, if it has any."""
+    if not epilogue or not epilogue.operands:
+        return []
+    return [f"const void* const {name}[] = {expression(epilogue.operands)};"]
 
 
 def _with_declarations(step: steps.Gemm | steps.Attention, lines: list[str]) -> list[str]:
     """Of the variables that _tiling and _epilogue name."""
-    declarations = []
-    epilogue = step.scores if isinstance(step, steps.Attention) else step.epilogue
-    if epilogue and epilogue.operands:
-        declarations.append(f"const void* const operands[] = {expression(epilogue.operands)};")
+    declarations = _operands(step.scores if isinstance(step, steps.Attention) else step.epilogue)
     if isinstance(step, steps.Gemm) and (narrow := step.narrow):
         tables = (table and pointer(table) for table in (narrow.scales, narrow.zero_points))
         fields = braces(step.rhs, step.shape.k, step.shape.n, *tables, narrow.group_size)

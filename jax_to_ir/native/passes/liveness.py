@@ -3,8 +3,8 @@
 import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 
-from jax_to_ir.native.plan import steps
-from jax_to_ir.native.plan.buffers import Allocation, Buffer
+from jax_to_ir.native.plan import expressions, steps
+from jax_to_ir.native.plan.buffers import Allocation, Buffer, bits_of
 from jax_to_ir.native.plan.plan import buffers_of
 
 # Only where each lies matters.
@@ -57,14 +57,32 @@ def _before_step(step: steps.Step, after: Live) -> Live:
         # The kernel of a whole loop may leave a result as it was.
         case steps.Kernel() if step.origin.operation.opcode != "call":
             read, written = step.arguments, step.results
+        case steps.StraightLine():
+            read, written = _loaded(step), _wholly_stored(step)
+            read = [*read, *before(step.fallback, frozenset())]
         case steps.Copy():
             read, written = [step.source], (step.result,)
-        case steps.Gemm() | steps.Attention() | steps.Softmax() | steps.Reduce():
+        case steps.Gemm() | steps.Attention() | steps.Softmax() | steps.Reduce() | steps.Pool():
             read, written = [b for b in buffers_of(step) if b is not step.result], (step.result,)
         case _:
             read, written = buffers_of(step), ()
     kept = (live for live in after if not any(_covers(buffer, live) for buffer in written))
     return as_live(read).union(kept)
+
+
+def _loaded(step: steps.StraightLine) -> list[Buffer]:
+    code = step.code
+    nodes = expressions.in_order([*code.early_stores, *code.guards, *code.late_stores])
+    return [step.buffers[node.detail.buffer] for node in nodes if node.opcode == "load"]
+
+
+def _wholly_stored(step: steps.StraightLine) -> tuple[Buffer, ...]:
+    stored = [set[int]() for _ in step.buffers]
+    for store in (*step.code.early_stores, *step.code.late_stores):
+        if len(store.operands) == 1:  # Otherwise its place is not known yet.
+            start, size = store.detail.offset, store.lanes * bits_of(store.dtype) // 8
+            stored[store.detail.buffer].update(range(start, start + size))
+    return tuple(b for b, each in zip(step.buffers, stored, strict=True) if len(each) == b.size)
 
 
 def _covers(outer: Buffer, inner: Buffer) -> bool:

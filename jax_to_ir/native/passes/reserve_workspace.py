@@ -12,6 +12,7 @@ from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import (
     Attention,
     Convolution,
+    ConvolutionChain,
     Eigh,
     Factorization,
     Fft,
@@ -43,6 +44,8 @@ def _reserve(step: Step, options: Options) -> Step:
             return _reserve(
                 dataclasses.replace(step, workspace=_for_each_thread(floats, options)), options
             )
+        case ConvolutionChain():
+            return _for_chain(step, options)
         case Attention(is_by_rows=True):
             return dataclasses.replace(step, workspace=_for_each_thread(step.shape.keys, options))
         case Attention(shape=shape):
@@ -139,6 +142,18 @@ def _for_phases(step: Convolution) -> Convolution:
     return dataclasses.replace(
         step, padded=padded, workspace=results, totals=totals if _has_long_sums(step) else None
     )
+
+
+def _for_chain(step: ConvolutionChain, options: Options) -> ConvolutionChain:
+    """As cc_consumer/native/kernels/convolution.h states them."""
+    first, depthwise = step.links[0], step.links[1].windows
+    down, across = depthwise.windows
+    pixels = down.size * across.input + across.output + 1
+    lines = _for_each_thread(pixels * depthwise.output_channels, options)
+    # XLA may give the result the memory of the image, which it takes to be dead by then.
+    is_copied = first.windows.needs_padding or first.lhs.overlaps(step.links[-1].result)
+    padded = workspace(4 * first.windows.padded_count, lines.size) if is_copied else None
+    return dataclasses.replace(step, padded=padded, workspace=lines)
 
 
 def _for_windows(step: Windowed, is_long: bool) -> Windowed:

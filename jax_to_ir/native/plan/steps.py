@@ -220,6 +220,18 @@ class Convolution(Gemm):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
+class ConvolutionChain(Step):
+    """A convolution, a depthwise one and perhaps a pointwise one, run a line of the image at a time.
+
+    Only the last writes its `result`."""
+
+    links: tuple[Convolution, ...]
+    # For the image of the first, and for the lines in between.
+    padded: Buffer | None = None
+    workspace: Buffer | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class PackPanels(Step):
     """Puts the right side of a GEMM into the microkernels' panels."""
 
