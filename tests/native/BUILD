@@ -58,6 +58,7 @@ cc_binary(
 )
 
 SANITIZERS = [
+    "-O1",  # With -O2, the instrumented microkernels take four times as long to compile.
     "-fsanitize=address,undefined",
     "-fno-sanitize-recover=all",
 ]
