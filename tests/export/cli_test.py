@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from tests.support.driver import HLO_RUNNER, ROOT, XLA_TOOL
+from tests.support.progress import without_progress
 
 PROG = """\
 import jax
@@ -51,7 +52,9 @@ def in_a_project(tmp_path, monkeypatch):
 def tool(*flags, xla=True, python=("-m", "jax_to_ir")):
     command = [sys.executable, "-B", "-P", *python, "--ir_dest=out.pb", *flags]
     command += [f"--xla_tool={XLA_TOOL}"] if xla else []
-    return subprocess.run(command, capture_output=True, text=True, check=False)
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    result.stderr = without_progress(result.stderr)
+    return result
 
 
 def convert(*flags, **options):

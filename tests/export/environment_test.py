@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from jax_to_ir.command import environment
 from jax_to_ir.errors import UserError
 from tests.support.driver import XLA_TOOL
+from tests.support.progress import without_progress
 
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"))
 
@@ -61,6 +62,7 @@ def test_the_advice_for_equinox_works(driver, tmp_path):
     command = [sys.executable, "-B", "-m", "jax_to_ir", f"--xla_tool={XLA_TOOL}", "--fn=m.f"]
     command += ["--input_shapes={'x': 'f32[2]'}", "--ir_dest=f.pb"]
     message = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+    message = without_progress(message)
     assert message.startswith("jax_to_ir: m.py:3: ") and message.count("\n") == 1
     assert 'Add env = {"EQX_ON_ERROR": "nan"}' in message and "Remove" not in message
 

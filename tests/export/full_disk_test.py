@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from tests.support.driver import LIBRARY_OUTPUTS, XLA_TOOL
+from tests.support.progress import without_progress
 
 # Its StableHLO has 80 KB, and its HLO text three times that.
 SOURCE = "import numpy as np\ndef f(x): return x * np.sin(np.arange(20000, dtype='f4'))\n"
@@ -37,6 +38,7 @@ def limited(tmp_path):
         status, message = (
             (reply["exitCode"], reply["output"]) if reply else (result.returncode, result.stderr)
         )
+        message = without_progress(message)
         assert status == 1 and message.count("\n") == 1, message
         assert sorted(path.name for path in tmp_path.rglob("*")) == ["m.py", "tmp"]
         return message

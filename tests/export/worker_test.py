@@ -10,6 +10,7 @@ import pytest
 
 from jax_to_ir.export import versions
 from tests.support.driver import ROOT, XLA_TOOL
+from tests.support.progress import without_progress
 
 COMMAND = [sys.executable, "-B", "-P", "-m", "jax_to_ir", f"--xla_tool={XLA_TOOL}"]
 PLAIN = "import jax\ndef f(x): return x + jax.random.normal(jax.random.key(0), (2,)) * 0.1\n"
@@ -46,7 +47,7 @@ def export(worker, tmp_path):
             print(json.dumps({"arguments": arguments}), file=worker.stdin, flush=True)
             reply = json.loads(worker.stdout.readline())
         return (
-            reply["output"]
+            without_progress(reply["output"])
             if reply["exitCode"]
             else [path.read_bytes() for path in outputs.values()]
         )

@@ -11,6 +11,7 @@ load("//tests/support:pytest.bzl", "PYTEST_FLAGS")
             "//cc_consumer:hlo_runner",
             "//models:cartpole.py",
             "//tests/support:marks.py",
+            "//tests/support:progress.py",
             "@clang",
             "@test_packages",
         ],

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.integration.outsider import RUNFILES, run
+from tests.support.progress import without_progress
 
 (UV,) = (
     path.resolve().parents[2] / "uv"
@@ -35,7 +36,7 @@ def example(snapshot, tmp_path):
 
 
 def test_a_makefile(installed, example):
-    assert run("make", cwd=example, environment=installed).stderr == ""
+    assert without_progress(run("make", cwd=example, environment=installed).stderr) == ""
     assert result_of(example / "axpy.mlirbc") == "out: f32[2] = [12.5, 25]\n"
 
 

@@ -19,6 +19,7 @@ from jax_to_ir.native.settings import CHOICES, MatmulChoice, Options, Settings
 from jax_to_ir.tune import search
 from jax_to_ir.tune.candidates import CandidateError
 from tests.support.driver import LIBRARY_OUTPUTS, ROOT, XLA_TOOL, assert_same
+from tests.support.progress import without_progress
 
 SETTINGS = Settings(
     {"vector_bits": 128}, {"f32 1*[70,70]x[70,70]": MatmulChoice("runtime", 48, 32)}
@@ -51,7 +52,7 @@ def generate(built, directory, text, *flags):
     ]
     command += ["--backend=native", "--class_name=F", "--cpu=x86-64-v3", "--threads=1", *flags]
     printed = subprocess.run(command, capture_output=True, text=True, check=False).stderr
-    return (directory / "source").read_text(), printed
+    return (directory / "source").read_text(), without_progress(printed)
 
 
 def test_a_profile_applies_only_to_what_it_was_measured_on(driver, tmp_path):

@@ -5,6 +5,7 @@ package(default_visibility = ["//tests:__subpackages__"])
 exports_files(
     [
         "marks.py",
+        "progress.py",
         "refused_by_xla.py",
     ],
     visibility = ["//tests:__subpackages__"],
@@ -25,6 +26,7 @@ filegroup(
         "cross.py",
         "driver.py",
         "marks.py",
+        "progress.py",
     ],
     data = [
         ":batch_runner",
