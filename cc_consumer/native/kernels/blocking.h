@@ -17,6 +17,9 @@ constexpr int64_t kMaxBlockRows = 48, kMaxRuns = 64, kMaxPanelBytes = 2 << 10;
 constexpr int64_t kMaxBlockRows = 384, kMaxRuns = 64, kMaxPanelBytes = 32 << 10;
 #endif
 
+// What the second-level cache of most processors holds.
+constexpr int64_t kCachedBytes = 512 << 10;
+
 // A matrix by its strides in bytes.
 struct Matrix {
   const char* data;
@@ -136,6 +139,7 @@ void MultiplyBlocks(const GemmMicrokernel& gemm, const Tiling& tiling, const Lef
   block.subtract = to.subtract;
   block.earlier_sums = earlier_sums;
   block.is_matvec = a.is_matvec;
+  block.is_large = n * k * gemm.element_bytes > kCachedBytes;
   for (int64_t m0 = rows.begin; m0 < rows.end; m0 += block_rows) {
     block.num_rows = std::min(block_rows, rows.end - m0);
     a.Rows(m0, block.num_rows, offsets);

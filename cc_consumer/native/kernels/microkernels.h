@@ -37,6 +37,8 @@ struct Block {
   // The whole matmul has one row, in one run. That sums in another order, so `num_rows`, which
   // depends on the threads, cannot stand in for it.
   bool is_matvec;
+  // The right side does not fit the second-level cache.
+  bool is_large;
 };
 
 // The most that the sums of one tile may take. The GEMM microkernel checks that its own fit.

@@ -166,6 +166,7 @@ void Matvec(const Block& block) {
   const int64_t a_step = block.a_step, panel_step = block.panel_step;
   const char* a = block.a + block.rows[0] + (block.num_runs ? block.runs->offset : 0);
   const char* b = block.panel;
+  const bool is_large = block.is_large;
   int64_t left = block.depth;
   for (; left >= kTurns; left -= kTurns) {
 #pragma GCC unroll 4
@@ -173,7 +174,8 @@ void Matvec(const Block& block) {
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) {
         const char* terms = b + OffsetOfVector(v, panel_step);
-        if (v % kVectorsPerPanel == 0) __builtin_prefetch(terms + kBytesAhead);
+        // Not into the first-level cache, which on Zen 4 is slower than no prefetch at all.
+        if (is_large && v % kVectorsPerPanel == 0) __builtin_prefetch(terms + kBytesAhead, 0, 1);
         AddTerm<T, Multiplier>(parts[i][v], a, terms);
       }
     }
