@@ -17,9 +17,6 @@ constexpr int64_t kMaxBlockRows = 48, kMaxRuns = 64, kMaxPanelBytes = 2 << 10;
 constexpr int64_t kMaxBlockRows = 384, kMaxRuns = 64, kMaxPanelBytes = 32 << 10;
 #endif
 
-// What the second-level cache of most processors holds.
-constexpr int64_t kCachedBytes = 512 << 10;
-
 // A matrix by its strides in bytes.
 struct Matrix {
   const char* data;

@@ -41,6 +41,9 @@ struct Block {
   bool is_large;
 };
 
+// What the second-level cache of most processors holds.
+constexpr int64_t kCachedBytes = 512 << 10;
+
 // The most that the sums of one tile may take. The GEMM microkernel checks that its own fit.
 constexpr int64_t kMaxTileBytes = 1536;
 

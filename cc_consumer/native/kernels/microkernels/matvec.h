@@ -18,7 +18,15 @@ void DotProducts(const UnpackedMatvec& matvec, int64_t first) {
   for (int j = 0; j < kColumns; ++j)
     columns[j] = reinterpret_cast<const T*>(matvec.b + (first + j) * matvec.b_column);
   const int64_t in_vectors = matvec.depth - matvec.depth % kLanes;
-  for (int64_t k = 0; k < in_vectors; k += kLanes) {
+  // The processor's own prefetching does not keep up with so many short streams.
+  const bool prefetches = matvec.b_column == matvec.depth * static_cast<int64_t>(sizeof(T)) &&
+                          matvec.b_column * matvec.columns > kCachedBytes;
+  const char* next = matvec.b + (first + kColumns) * matvec.b_column;
+  for (int64_t k = 0; k < in_vectors; k += kLanes, next += sizeof sums) {
+#pragma GCC unroll 4
+    for (size_t at = 0; at < sizeof sums; at += 64) {
+      if (prefetches) __builtin_prefetch(next + at, 0, 1);
+    }
 #pragma GCC unroll 8
     for (int j = 0; j < kColumns; ++j) sums[j] += Read<Part>(a + k) * Read<Part>(columns[j] + k);
   }
