@@ -43,8 +43,16 @@ class _Writer(VectorMath):
         return [*self.lines, "ret i1 true"]
 
     def _give_up_unless_finite(self, values: list[Value]) -> None:
-        is_finite = constant(True, "pred")
+        sums: dict[tuple[str, int], Value] = {}
         for value in values:
+            # LLVM tests a vector in one instruction only if its lanes are a power of two.
+            count = 1 << (value.lanes - 1).bit_length()
+            if count > value.lanes:
+                value = self.gather([value], [(0, lane % value.lanes) for lane in range(count)])
+            key = (value.dtype, count)
+            sums[key] = self.binary("fadd", sums[key], value) if key in sums else value
+        is_finite = constant(True, "pred")
+        for value in sums.values():
             lanes = self.apply("is-finite", "pred", [value])
             if value.lanes > 1:
                 lanes = self.emit(
