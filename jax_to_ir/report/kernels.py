@@ -38,7 +38,9 @@ def of_entry_point(entry: EntryPoint, module: Module) -> list[Json]:
             add(step.origin, times, routine=_routine(step), symbol=None)
         for origin in step.fused:
             is_merged = isinstance(step, steps.StraightLine)
-            routine = f"the straight-line code of {step.origin.name}" if is_merged else _routine(step)
+            routine = (
+                f"the straight-line code of {step.origin.name}" if is_merged else _routine(step)
+            )
             add(origin, times, routine=routine, symbol=None)
     return kernels
 

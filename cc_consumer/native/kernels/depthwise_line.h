@@ -28,7 +28,8 @@ struct DepthwiseLine {
     const float* lines[kMaxSize];
     for (int64_t i = 0; i < down.size; ++i) {
       const int64_t y = line % down.output * down.stride - down.padding + i;
-      lines[i] = y >= 0 && y < down.input ? input_line(line / down.output * down.input + y) : nullptr;
+      lines[i] =
+          y >= 0 && y < down.input ? input_line(line / down.output * down.input + y) : nullptr;
     }
     const float* inputs[kMaxSize * ((kPixels - 1) * kMaxStride + kMaxSize)];
     DepthwiseTile tile{inputs, kernel, nullptr, down.size, across.size, across.stride, 0, channels};

@@ -209,13 +209,13 @@ struct Int8Microkernel {
   namespace instruction_set {                                                             \
   extern const GemmMicrokernelOf<float> kGemmF32;                                         \
   extern const GemmMicrokernelOf<double> kGemmF64;                                        \
-  extern const GemmMicrokernelOf<uint32_t> kGemmS32;                       \
+  extern const GemmMicrokernelOf<uint32_t> kGemmS32;                                      \
   extern const NarrowMicrokernel kNarrowS8, kNarrowU8, kNarrowS4, kNarrowU4, kNarrowBf16; \
   extern const DepthwiseMicrokernel kSlidingDepthwiseF32;                                 \
   extern const WinogradMicrokernel kWinogradF32;                                          \
   extern const SoftmaxMicrokernel kSoftmaxF32;                                            \
   extern const FftMicrokernel kFftF32, kFftF64;                                           \
-  extern const Int8Microkernel kInt8S8, kInt8U8;                                       \
+  extern const Int8Microkernel kInt8S8, kInt8U8;                                          \
   extern const WindowMicrokernel kDepthwiseF32, kPoolSumF32, kPoolMaxF32, kPoolMinF32;    \
   extern const ReduceMicrokernel kSumF32, kSumOfProductsF32, kMaxF32, kMinF32;            \
   extern const ReduceMicrokernel kSumF64, kSumOfProductsF64;                              \

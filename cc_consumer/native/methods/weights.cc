@@ -24,7 +24,8 @@ void* Allocate(size_t bytes) {
 #ifdef MADV_HUGEPAGE
   // Decoding reads every weight once, and with small pages it waits for the page tables.
   constexpr size_t kHugePage = 2 << 20;
-  if (const size_t skipped = -Address(allocation) % kHugePage; allocation && bytes > 2 * kHugePage) {
+  if (const size_t skipped = -Address(allocation) % kHugePage;
+      allocation && bytes > 2 * kHugePage) {
     madvise(static_cast<char*>(allocation) + skipped, (bytes - skipped) / kHugePage * kHugePage,
             MADV_HUGEPAGE);
   }

@@ -45,7 +45,9 @@ def _in_sequence(sequence: Sequence[Step], live: Live, options: Options) -> tupl
             backwards.append(merged)
             live = liveness.before(run, live)
         for step in () if merged else reversed(run):
-            backwards.append(liveness.map_inside(step, live, functools.partial(_in_sequence, options=options)))
+            backwards.append(
+                liveness.map_inside(step, live, functools.partial(_in_sequence, options=options))
+            )
             live = liveness.before([step], live)
     return tuple(reversed(backwards))
 

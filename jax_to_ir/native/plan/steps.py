@@ -221,7 +221,7 @@ class Convolution(Gemm):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ConvolutionChain(Step):
-    """A convolution, a depthwise one and perhaps a pointwise one, run a line of the image at a time.
+    """A convolution, a depthwise one and perhaps a pointwise one, run a line at a time.
 
     Only the last writes its `result`."""
 

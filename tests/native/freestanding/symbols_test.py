@@ -17,7 +17,15 @@ CALLED = {
     "convolution": ({"kGemmF32", "kWinogradF32"}, {"Convolve", "ConvolveByWinograd"}),
     "mixture": (
         {"kGemmF32", "kGemmF64", "kInt8S8", "kMaxF32", "kSlidingDepthwiseF32"},
-        {"Matmul", "Int8Matmul", "GroupIntoQuads", "ComplexMatmul", "Reduce", "ConvolveDepthwise", "BlockedPotrf"},
+        {
+            "Matmul",
+            "Int8Matmul",
+            "GroupIntoQuads",
+            "ComplexMatmul",
+            "Reduce",
+            "ConvolveDepthwise",
+            "BlockedPotrf",
+        },
     ),
 }
 
