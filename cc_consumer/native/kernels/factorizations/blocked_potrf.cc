@@ -31,9 +31,40 @@ void SubtractSquare(const Multiplier& by, MatrixView<T> c, MatrixView<T> a, int6
   SubtractSquare(by, c.From(half, half), a.From(half, 0), n - half, k);
 }
 
+// As Cholesky, on columns of one length, which the compiler puts in vectors. What they hold above
+// the diagonal reaches no result.
+template <typename T>
+[[gnu::noinline]] int32_t CholeskyOfBlock(MatrixView<T> a, int64_t n) {
+  constexpr int64_t kRows = kMaxSubstitutedRows<T>;
+  T factor[kRows][kRows] = {};
+  for (int64_t j = 0; j < n; ++j) {
+    for (int64_t i = j; i < n; ++i) factor[j][i] = a(i, j);
+  }
+  for (int64_t j = 0; j < n; ++j) {
+    T sums[kRows] = {};
+    for (int64_t k = 0; k < j; ++k) {
+      const T scale = factor[k][j];
+#pragma GCC unroll 16
+      for (int64_t i = 0; i < kRows; ++i) sums[i] += factor[k][i] * scale;
+    }
+    T* const column = factor[j];
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < kRows; ++i) column[i] -= sums[i];
+    if (column[j] <= 0) return j + 1;
+    const T root = std::sqrt(column[j]);
+    DivideAll(column, kRows, root);
+    a(j, j) = root;
+    for (int64_t i = j + 1; i < n; ++i) a(i, j) = column[i];
+  }
+  return 0;
+}
+
 template <typename T>
 int32_t CholeskyByHalves(const Multiplier& by, MatrixView<T> a, int64_t n) {
-  if (n <= kMaxSubstitutedRows<T>) return Cholesky(a, n);
+  if (n <= kMaxSubstitutedRows<T>) {
+    if constexpr (std::is_floating_point_v<T>) return CholeskyOfBlock(a, n);
+    return Cholesky(a, n);
+  }
   const int64_t half = Half(n), rest = n - half;
   if (const int32_t info = CholeskyByHalves(by, a, half)) return info;
   // X Lᴴ = B is conj(L) Xᵀ = Bᵀ.
