@@ -288,6 +288,7 @@ cc_test(
         ":everything_threaded",
         ":normalize",
         "//cc_consumer:runfiles",
+        "//cc_consumer/native:library",
         "//tests/support:real_time",
         "//tests/support:results",
         "@googletest//:gtest_main",

@@ -211,9 +211,18 @@ def test_depthwise_convolutions_run_by_lines_with_their_neighbours(driver, targe
 
     plan = check(driver, fn, {"x": whole(2, 61, 54, 3)}, **target)
     assert chain_lengths(plan) == [2, 3, 3, 3]
-    # The third block's result takes the memory of its image.
-    chains = plan.steps_of(steps.ConvolutionChain)
-    assert any(c.padded and not c.links[0].windows.needs_padding for c in chains)
+
+
+def test_a_chain_whose_result_replaces_its_image(driver):
+    """With this padding, each line of the result is written before that of the image is read."""
+    expand, depthwise, project = whole(1, 1, 9, 70), whole(3, 3, 1, 70), whole(1, 1, 70, 9)
+
+    def block(x):
+        return layer(layer(layer(x, expand), depthwise, padding=[(4, -2), (1, 1)]), project)
+
+    plan = check(driver, jax.jit(block, donate_argnames="x"), {"x": whole(1, 40, 30, 9)})
+    (chain,) = plan.steps_of(steps.ConvolutionChain)
+    assert chain.links[0].lhs.overlaps(chain.links[-1].result)
 
 
 @pytest.mark.parametrize(

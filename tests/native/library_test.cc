@@ -1,4 +1,6 @@
 // Generated libraries, as a user calls them.
+#include "cc_consumer/native/library.h"
+
 #include <sys/mman.h>
 #include <xmmintrin.h>
 
@@ -121,6 +123,7 @@ TEST(Library, TheCEntryPointChecksItsBuffers) {
 
 // Every placement of two inputs, one of them donated, and two outputs. Place 0 is null.
 TEST(Library, TheQuickCheckOfBuffersAgreesWithTheFullOne) {
+  namespace native = rules_jax::native;
   constexpr native::Port kInputs[] = {{65, -1}, {128, 1}}, kOutputs[] = {{4, -1}, {128, -1}};
   constexpr int kPlaces = 14;
   alignas(64) static char memory[32 * kPlaces + 128];
