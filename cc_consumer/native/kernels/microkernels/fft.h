@@ -83,14 +83,14 @@ class Stockham {
   }
 
   [[gnu::always_inline]] static Lanes Swapped(Lanes x) {
-    Lanes swapped;
+    Lanes swapped = {};
 #pragma GCC unroll 16
     for (int i = 0; i < kReals; ++i) swapped[i] = x[i ^ 1];
     return swapped;
   }
 
   [[gnu::always_inline]] static Lanes Product(Lanes x, Lanes w) {
-    Lanes real, imaginary;
+    Lanes real = {}, imaginary = {};
 #pragma GCC unroll 16
     for (int i = 0; i < kReals; ++i) real[i] = w[i & ~1], imaginary[i] = w[i | 1];
     return x * real + Swapped(x) * (imaginary * Pair(-1, 1));
