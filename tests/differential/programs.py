@@ -71,6 +71,11 @@ class Program:
         )
         if operation.is_loop_body:
             self.control = rng.choice(["scan", "while"])
+        if self.control == "cond" and "convolution" in operation.description:
+            # Only there, jax.jit keeps a weight that is not finite from the padding.
+            self.values = [kind for kind in self.values if kind != "not finite"]
+            if self.weights is not None:
+                self.weights[~np.isfinite(self.weights)] = 1
         if self.control in ("scan", "while", "vmap"):
             self.shapes[0] = [2, *self.shapes[0]]
 
