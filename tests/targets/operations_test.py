@@ -61,6 +61,19 @@ def test_the_microkernels(check, x64):
     assert ran >= {steps.Matmul, steps.Int8Matmul, steps.Convolution, steps.Pool, steps.Reduce}
 
 
+def test_transposed_and_chained_convolutions(check):
+    kernels = [whole(1, 1, 2, 64), whole(3, 3, 1, 64), whole(1, 1, 64, 2)]
+    spreading = whole(3, 4, 2, 9)
+
+    def fn(x):
+        for kernel in kernels:
+            options = (None, None, ("NHWC", "HWIO", "NHWC"), x.shape[3] // kernel.shape[2])
+            x = jnp.clip(lax.conv_general_dilated(x, kernel, (1, 1), "SAME", *options), -9, 9)
+        return lax.conv_transpose(x[:, :9], spreading, (2, 3), "SAME")
+
+    assert check(fn, {"x": whole(1, 32, 32, 2)}, 0) >= {steps.Convolution}
+
+
 def test_the_other_kernels_of_the_runtime(check):
     def fn(x, n):
         ties, matrix = jnp.round(x), x @ x.T + 9 * jnp.eye(9)
