@@ -22,11 +22,16 @@ RNG = np.random.default_rng(0)
 
 
 @pytest.fixture(params=["linux_aarch64", marks.extended("wasm32"), marks.extended("cortex_m4")])
-def check(request, driver):
+def target(request):
+    return request.param
+
+
+@pytest.fixture
+def check(target, driver):
     """Returns the kinds of step that ran."""
 
     def run(fn, inputs, tolerance):
-        built = driver.check(fn, inputs, request.param, tolerance, texts=[False])
+        built = driver.check(fn, inputs, target, tolerance, texts=[False])
         return {type(step) for step in built.plan.steps()}
 
     return run
@@ -61,7 +66,7 @@ def test_the_microkernels(check, x64):
     assert ran >= {steps.Matmul, steps.Int8Matmul, steps.Convolution, steps.Pool, steps.Reduce}
 
 
-def test_transposed_and_chained_convolutions(check):
+def test_transposed_and_chained_convolutions(check, target):
     kernels = [whole(1, 1, 2, 64), whole(3, 3, 1, 64), whole(1, 1, 64, 2)]
     spreading = whole(3, 4, 2, 9)
 
@@ -71,7 +76,9 @@ def test_transposed_and_chained_convolutions(check):
             x = jnp.clip(lax.conv_general_dilated(x, kernel, (1, 1), "SAME", *options), -9, 9)
         return lax.conv_transpose(x[:, :9], spreading, (2, 3), "SAME")
 
-    assert check(fn, {"x": whole(1, 32, 32, 2)}, 0) >= {steps.Convolution}
+    ran = check(fn, {"x": whole(1, 32, 32, 2)}, 0)
+    assert ran >= {steps.Convolution}
+    assert (steps.ConvolutionChain in ran) == (target != "cortex_m4")  # Bare metal has no chains.
 
 
 def test_the_other_kernels_of_the_runtime(check):
