@@ -7,7 +7,7 @@
 
 #include "absl/status/status_macros.h"
 #include "cc_consumer/native/kernels/summation.h"
-#include "cc_consumer/xla/aot/reduction_shape.h"
+#include "cc_consumer/xla/reduction_shape.h"
 #include "xla/literal_util.h"
 #include "xla/permutation_util.h"
 #include "xla/service/hlo_creation_utils.h"

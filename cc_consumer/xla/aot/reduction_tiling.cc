@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/status_macros.h"
-#include "cc_consumer/xla/aot/reduction_shape.h"
+#include "cc_consumer/xla/reduction_shape.h"
 #include "xla/hlo/ir/hlo_casting_utils.h"
 #include "xla/hlo/ir/hlo_instructions.h"
 #include "xla/hlo/ir/hlo_module.h"

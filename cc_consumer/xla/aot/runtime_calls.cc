@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "absl/status/status_macros.h"
-#include "cc_consumer/xla/aot/reduction_shape.h"
+#include "cc_consumer/xla/reduction_shape.h"
 #include "cc_consumer/xla/c_api.h"
 #include "xla/ffi/api/c_api.h"
 #include "xla/primitive_util.h"
