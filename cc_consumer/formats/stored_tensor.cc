@@ -11,7 +11,9 @@ Result<Tensor> StoredTensor::Read() const {
   void* data = AllocateToFill(size, Tensor::kAlignment);
   if (!data) return Error{"cannot allocate " + std::to_string(size) + " bytes for " + TypeString()};
   Tensor tensor = TensorMemory::Adopt(dtype, shape, data);
-  RJ_RETURN_IF_ERROR(file.ReadInto(data, offset, size));
+  RJ_RETURN_IF_ERROR(file.ReadInto(data, offset, size >> is_packed));
+  auto* const bytes = static_cast<unsigned char*>(data);
+  for (size_t i = is_packed ? size : 0; i--;) bytes[i] = bytes[i / 2] >> (i % 2 * 4) & 15;
   return tensor;
 }
 

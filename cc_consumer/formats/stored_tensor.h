@@ -18,6 +18,8 @@ struct StoredTensor {
   Shape shape;
   File file;
   uint64_t offset;
+  // Whether two elements share each byte, the first in its low bits.
+  bool is_packed = false;
 };
 
 }  // namespace rules_jax

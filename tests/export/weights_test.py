@@ -225,6 +225,24 @@ def refusals(driver, loading):
     return messages
 
 
+def test_more_bytes_than_the_header_covers(refusals, tmp_path):
+    save(path := tmp_path / "w.safetensors", arrays())
+    whole = path.read_bytes()
+    path.write_bytes(whole[:-9] + whole)
+    assert all("download that was restarted" in message for message in refusals(path))
+
+
+@pytest.mark.parametrize("embed", [True, False])
+def test_four_bit_floats(driver, tmp_path, embed):
+    header = b'{"w": {"dtype": "F4", "shape": [2, 2], "data_offsets": [0, 2]}}'
+    path = tmp_path / "w.safetensors"
+    path.write_bytes(len(header).to_bytes(8, "little") + header + bytes([0x71, 0x4B]))
+    options = {"weights": {"params": str(path)}, "embed_weights": embed}
+    built = driver.build(lambda params, x: params["w"].astype("f4") * x, {"x": "f32[]"}, **options)
+    outputs = driver.run(built, {"x": np.float32(2)}, *[f"--weights={path}"] * (not embed))
+    assert outputs["out"].tolist() == [[1, 12], [-3, 4]]
+
+
 def test_shards_are_embedded(driver, tmp_path):
     index, shards = save_shards(tmp_path, arrays())
     for given in (index, shards, [*shards, index]):

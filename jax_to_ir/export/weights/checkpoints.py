@@ -171,33 +171,42 @@ def _read_safetensors(source: _Source, file: BinaryIO) -> list[StoredArray]:
     if not isinstance(header, tuple):
         raise ValueError("its header is not a JSON object")
 
-    arrays = []
+    arrays, spans = [], []
     for key, fields in header:
         if key == "__metadata__":
             continue
         entry = dict(fields)
-        if entry["dtype"] not in safetensors_files.DTYPES:
+        packed = safetensors_files.PACKED_DTYPES.get(entry["dtype"])
+        if not (name := packed or safetensors_files.DTYPES.get(entry["dtype"])):
             raise ValueError(f"{key} has the unknown dtype {entry['dtype']}")
         shape, (begin, end) = tuple(entry["shape"]), entry["data_offsets"]
         if not all(type(number) is int and number >= 0 for number in (*shape, begin, end)):
             raise ValueError(f"{key} has an invalid shape or offset")
-        spec = ArraySpec(safetensors_files.DTYPES[entry["dtype"]], shape)
-        dtype = dtypes.to_numpy(spec.dtype)
-        if end - begin != math.prod(shape) * dtype.itemsize:
+        dtype = dtypes.to_numpy(name)
+        if (end - begin) * (2 if packed else 1) != math.prod(shape) * dtype.itemsize:
             raise ValueError(f"the offsets of {key} do not match its shape")
         if end > room:
             raise ValueError(f"it is cut short inside {key}")
-        load = functools.partial(_load_raw, source, 8 + length + begin, dtype, shape)
-        arrays.append(StoredArray(key, spec, load))
+        load = functools.partial(_load_raw, source, 8 + length + begin, end - begin, dtype, shape)
+        arrays.append(StoredArray(key, ArraySpec(name, shape), load))
+        spans.append((begin, end))
+    spans.sort()
+    if [0, *(end for _, end in spans)] != [*(begin for begin, _ in spans), room]:
+        raise ValueError(
+            "its arrays do not cover its bytes exactly, as after a download that was restarted. "
+            "Download or save it again"
+        )
     return arrays
 
 
 def _load_raw(
-    source: _Source, offset: int, dtype: np.dtype[Any], shape: tuple[int, ...]
+    source: _Source, offset: int, size: int, dtype: np.dtype[Any], shape: tuple[int, ...]
 ) -> np.ndarray:
     with source.opened() as file:
-        size = math.prod(shape) * dtype.itemsize
-        return np.fromfile(file, np.uint8, size, offset=offset).view(dtype).reshape(shape)
+        content = np.fromfile(file, np.uint8, size, offset=offset)
+        if size < math.prod(shape):
+            content = np.stack([content & 15, content >> 4], axis=1)
+        return content.view(dtype).reshape(shape)
 
 
 def _read_npz(source: _Source, file: BinaryIO) -> list[StoredArray]:

@@ -23,6 +23,8 @@ DTYPES = {
     "F8_E8M0": "f8e8m0fnu",
 }
 _CODES = {dtype: code for code, dtype in DTYPES.items()}
+# Two elements share a byte, the first in its low bits. We read these, and write them wider.
+PACKED_DTYPES = {"F4": "f4e2m1fn"}
 # For the narrow types that the format lacks, by their first letter. The loader narrows them again.
 _WIDER = {"s": "I8", "u": "U8", "f": "F16"}
 
