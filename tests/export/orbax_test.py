@@ -132,6 +132,16 @@ def test_a_manager_its_steps_and_their_items(tmp_path):
         checkpoints.read(str(tmp_path))
 
 
+@pytest.mark.parametrize("options", [{"step_prefix": "model"}, {"todelete_subdir": "trash"}])
+def test_a_manager_with_other_names(tmp_path, options):
+    options = ocp.CheckpointManagerOptions(max_to_keep=2, **options)
+    with ocp.CheckpointManager(tmp_path, options=options) as manager:
+        for step in (8, 9, 10):
+            manager.save(step, args=ocp.args.StandardSave(parameters(step)))
+    assert_holds([tmp_path], 10)
+    assert_holds(files_in(tmp_path), 10)
+
+
 def test_several_items_and_a_subtree(check, convert, tmp_path, capsys):
     items = {"model": parameters(1), "optimizer": {"count": np.arange(3, dtype="i4")}}
     with ocp.CheckpointManager(run := tmp_path / "run") as manager:

@@ -22,8 +22,10 @@ _PYTREE_FILE = "_METADATA"
 _STEP_FILE = "_CHECKPOINT_METADATA"
 _MARKERS = (_PYTREE_FILE, _STEP_FILE, "manifest.ocdbt")
 _UNFINISHED = ".orbax-checkpoint-tmp"
-# As a CheckpointManager and flax.training.checkpoints name them.
-_STEP = re.compile(r"(?:checkpoint_|ckpt_|step_)?([0-9]+)")
+# A CheckpointManager can give its steps any prefix.
+_STEP = re.compile(r"(?:(?P<prefix>.+)_)?(?P<number>[0-9]+)")
+# Steps with these are recognized even without their own file, which old ones lack.
+_USUAL_PREFIXES = (None, "checkpoint", "ckpt", "step")
 
 
 def is_checkpoint(paths: Sequence[str]) -> bool:
@@ -39,10 +41,10 @@ def locate(paths: Sequence[str]) -> list[Path]:
         raise UserError(f"{shown}: Orbax has not finished saving it. Call wait_until_finished()")
     root = Path(os.path.commonpath([file.parent for file in finished]))
     if not any(file.parent == root for file in finished):
-        names = sorted({file.relative_to(root).parts[0] for file in finished})
-        steps = {int(step[1]): name for name in names if (step := _STEP.fullmatch(name))}
-        if len(steps) == len(names):
-            return locate([str(root / steps[max(steps)])])
+        inside = [file.relative_to(root).parts for file in finished]
+        if latest := _latest_step(inside):
+            return locate([str(root / latest)])
+        names = sorted({parts[0] for parts in inside})
         # A glob of the items of a step may lack the step's own file, but items never have one.
         if any(file.name == _STEP_FILE for file in finished):
             raise UserError(f"{shown} holds several checkpoints: {', '.join(names)}. Give only one")
@@ -67,6 +69,26 @@ def read(paths: Sequence[str]) -> Checkpoint:
     if twice := repeated([array.key for array in arrays]):
         raise UserError(f"{root}: two arrays would both be named {twice[0]}; rename one's key")
     return Checkpoint(arrays, tree)
+
+
+def _latest_step(files: Sequence[tuple[str, ...]]) -> str | None:
+    """If the directory with these files is a manager's."""
+
+    def as_step(name: str, parent: tuple[str, ...]) -> re.Match[str] | None:
+        step = _STEP.fullmatch(name)
+        has_step_file = (*parent, name, _STEP_FILE) in files
+        return step if step and (has_step_file or step["prefix"] in _USUAL_PREFIXES) else None
+
+    steps = set()
+    for name, *inside in files:
+        if step := as_step(name, ()):
+            steps.add((step["prefix"], int(step["number"]), name))
+        # With `todelete_subdir`, the manager moves old steps into a directory beside the others.
+        elif not as_step(inside[0], (name,)):
+            return None
+    prefixes = {prefix for prefix, _, _ in steps}
+    is_one_series = len(prefixes) == 1 or prefixes <= set(_USUAL_PREFIXES)
+    return max(steps, key=lambda step: step[1])[2] if steps and is_one_series else None
 
 
 def _files(paths: Sequence[str]) -> Iterator[Path]:
