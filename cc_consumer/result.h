@@ -4,6 +4,8 @@
 #error "rules_jax needs C++17: add `build --cxxopt=-std=c++17` to your .bazelrc"
 #endif
 
+#include <cstdio>
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <utility>
@@ -15,7 +17,7 @@ struct Error {
   std::string message;
 };
 
-// A value or an error. As with std::optional, check ok() before reading the value.
+// A value or an error. Check ok() first: reading the value of an error prints it, and aborts.
 template <typename T = void>
 class [[nodiscard]] Result {
  public:
@@ -27,16 +29,22 @@ class [[nodiscard]] Result {
   // Empty when ok().
   const std::string& error() const { return error_; }
 
-  T& value() & { return *value_; }
-  const T& value() const& { return *value_; }
-  T value() && { return std::move(*value_); }
-  T& operator*() & { return *value_; }
-  const T& operator*() const& { return *value_; }
-  T operator*() && { return std::move(*value_); }
-  T* operator->() { return &*value_; }
-  const T* operator->() const { return &*value_; }
+  T& value() & { return CheckOk(), *value_; }
+  const T& value() const& { return CheckOk(), *value_; }
+  T value() && { return std::move(value()); }
+  T& operator*() & { return value(); }
+  const T& operator*() const& { return value(); }
+  T operator*() && { return std::move(value()); }
+  T* operator->() { return &value(); }
+  const T* operator->() const { return &value(); }
 
  private:
+  void CheckOk() const {
+    if (ok()) return;
+    std::fprintf(stderr, "rules_jax: the value of a failed Result was read: %s\n", error_.c_str());
+    std::abort();
+  }
+
   std::optional<T> value_;
   std::string error_;
 };

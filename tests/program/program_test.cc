@@ -41,6 +41,13 @@ TEST(Program, Tensors) {
   EXPECT_EQ(Value(Tensor::FromVector<bool>({true, false}, {2})).ToString(), "[true, false]");
 }
 
+TEST(ResultDeathTest, TheValueOfAnErrorStopsWithItsMessage) {
+  Result<Tensor> failed = Tensor::Zeros(DType::kF32, {-1});
+  EXPECT_DEATH(*failed, "failed Result was read: .*negative");
+  EXPECT_DEATH(failed.value(), "negative");
+  EXPECT_DEATH(failed->ToString(), "negative");
+}
+
 TEST(Program, AMatmulInEachFormat) {
   Floats x(8 * 128), y(128 * 32);
   for (size_t i = 0; i < x.size(); ++i) x[i] = 1 + i % 11;
