@@ -36,7 +36,8 @@ _AARCH64 = _HOSTED | {
     "cpu": "armv8-a",
     "is_retargeted": True,
     "llvm_cpu": "generic",
-    "llvm_features": "+neon",
+    # The same code may run on a Cortex-A53, which has an erratum.
+    "llvm_features": "+neon,+fix-cortex-a53-835769",
     "microkernels": "neon",
     "panel_bytes": 32,
     "vector_bytes": 16,
@@ -84,6 +85,7 @@ TARGETS = {
     "macos_arm64": _AARCH64 | {
         "constraints": ["@platforms//cpu:aarch64", "@platforms//os:macos"],
         "llvm_cpu": "apple-m1",
+        "llvm_features": "+neon",
         "os": "macos",
         "platform": "macos_arm64",
         "triple": "arm64-apple-macosx11.0.0",
