@@ -110,7 +110,9 @@ Result<PjrtClient> PjrtClient::Open(const std::string& path, const PluginOptions
   plugin.path = path;
   if (const char* flags = std::getenv("XLA_FLAGS")) plugin.flags = flags;
   RJ_ASSIGN_OR_RETURN(plugin.api, LoadApi(path));
-  RJ_RETURN_IF_ERROR(Connect(plugin, WithDefaults(options, *plugin.api)));
+  const PluginOptions chosen = WithDefaults(options, *plugin.api);
+  RJ_RETURN_IF_ERROR(
+      OnVisibleDevices(chosen, *plugin.api, [&] { return Connect(plugin, chosen); }));
   RJ_RETURN_IF_ERROR(DescribeCompiler(plugin));
   RJ_RETURN_IF_ERROR(DescribeTopology(plugin));
   return plugin;

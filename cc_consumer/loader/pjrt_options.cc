@@ -1,5 +1,8 @@
 #include "cc_consumer/loader/pjrt_options.h"
 
+#include <map>
+#include <mutex>
+
 namespace rules_jax {
 namespace {
 
@@ -19,6 +22,23 @@ PluginOptions WithDefaults(PluginOptions options, const PJRT_Api& api) {
   options.try_emplace("preallocate", false);
   options.try_emplace("visible_devices", std::vector<int64_t>{0});
   return options;
+}
+
+Result<> OnVisibleDevices(const PluginOptions& options, const PJRT_Api& api,
+                          const std::function<Result<>()>& connect) {
+  if (!IsForGpus(api)) return connect();
+  static std::mutex mutex;
+  static auto& claimed = *new std::map<const PJRT_Api*, PluginOptions::mapped_type>;
+  const std::lock_guard lock(mutex);
+  const auto& wanted = options.at("visible_devices");
+  if (claimed.count(&api) && claimed[&api] != wanted) {
+    return Error{
+        "this process has already given it other `visible_devices`, and it cannot change them. "
+        "Use the same ones for every Program, or one process for each GPU"};
+  }
+  Result<> connected = connect();
+  if (connected.ok()) claimed[&api] = wanted;
+  return connected;
 }
 
 std::vector<PJRT_NamedValue> ToNamedValues(const PluginOptions& options) {
