@@ -35,6 +35,13 @@ MOST_PRODUCTS, MOST_UNROLLED_STEPS = 4096, 256
 _RUN_LENGTH = 32
 
 
+def _unrolled_length(sequence: Sequence[steps.Step]) -> int:
+    return sum(
+        step.trip_count * _unrolled_length(step.body) if isinstance(step, steps.CountedLoop) else 1
+        for step in sequence
+    )
+
+
 @dataclasses.dataclass
 class Interpreter:
     memory: Memory = dataclasses.field(default_factory=Memory)
@@ -66,7 +73,7 @@ class Interpreter:
                 results = factorizations.results_of(memory.scalars, step, arrays)
                 for buffer, values in zip(step.results, results, strict=True):
                     memory.write(buffer, values)
-            case steps.CountedLoop() if step.trip_count * len(step.body) <= MOST_UNROLLED_STEPS:
+            case steps.CountedLoop() if _unrolled_length([step]) <= MOST_UNROLLED_STEPS:
                 for inner in step.body * step.trip_count:
                     self.run(inner)
             case _:
