@@ -7,8 +7,12 @@ from collections.abc import Mapping
 from jax_to_ir.native.objects import elf, thumb_stack
 from jax_to_ir.native.targets import Target
 
-# Routines that XLA's object calls and older toolchains lack, which cc_consumer/native defines.
-_OWN_ROUTINES = {"__truncsfbf2": "rules_jax_truncsfbf2", "__truncdfbf2": "rules_jax_truncdfbf2"}
+# Routines that XLA's object calls, and that older toolchains lack or call in another way.
+# cc_consumer/native/arch/x86 defines them.
+_OWN_ROUTINES = {
+    f"__{name}": f"rules_jax_{name}"
+    for name in ("extendhfsf2", "truncdfbf2", "truncdfhf2", "truncsfbf2", "truncsfhf2")
+}
 
 
 @dataclasses.dataclass(frozen=True)
