@@ -1,4 +1,4 @@
-// Loads a function that rules_jax exported, and runs it. Nothing here throws or aborts.
+// Loads a function that rules_jax exported, and runs it. Nothing here throws.
 #pragma once
 
 #include <map>
@@ -9,6 +9,7 @@
 
 #include "cc_consumer/compilation_cache.h"
 #include "cc_consumer/device_tensor.h"
+#include "cc_consumer/native/print.h"
 #include "cc_consumer/plugin_options.h"
 #include "cc_consumer/result.h"
 #include "cc_consumer/runfiles.h"
@@ -70,7 +71,7 @@ class Program {
   // Takes one tensor for each of signature().inputs and returns one for each of its outputs.
   // A donated input's memory is reused only if the tensor owns it and the caller kept no copy, as
   // in `Run(std::move(state))`. No other input is ever written to.
-  // If a checkify.check in the function fails, its message is the error.
+  // If a checkify.check or an equinox.error_if in the function fails, its message is the error.
   Result<std::vector<Tensor>> Run(std::vector<Tensor> inputs) const;
   // The same, by name.
   Result<NamedTensors> RunNamed(NamedTensors inputs) const;

@@ -4,7 +4,6 @@
 #include <charconv>
 #include <cstring>
 
-#include "cc_consumer/formats/json.h"
 #include "cc_consumer/internal/errors.h"
 #include "cc_consumer/internal/tensor_memory.h"
 
@@ -54,19 +53,10 @@ Result<std::vector<TensorSpec>> ParseSpecs(const Json& list) {
 }
 
 HiddenChecks::Message ParseCheckMessage(const Json& json) {
-  constexpr int64_t kMaxPrecision = 30;
   HiddenChecks::Message message;
   message.source = json["source"].string;
   for (const Json& code : json["codes"].items) message.codes.push_back(code.integer.value_or(-1));
-  for (const Json& item : json["parts"].items) {
-    HiddenChecks::Part& part = message.parts.emplace_back();
-    part.text = item.string;
-    if (const auto value = item["value"].integer) part.value = static_cast<size_t>(*value);
-    part.index = item["index"].integer.value_or(-1);
-    part.notation = *item["notation"].string.c_str();
-    part.precision = static_cast<int>(
-        std::clamp<int64_t>(item["precision"].integer.value_or(0), 0, kMaxPrecision));
-  }
+  message.parts = ParseMessageParts(json["parts"]);
   return message;
 }
 
@@ -120,6 +110,7 @@ Result<Manifest> ParseManifest(const Json& json) {
     manifest.dims[dims.keys[i]] = dims.items[i].integer.value_or(0);
   manifest.has_digest = !json["digest"].string.empty();
   manifest.needs_lapack = !json["needs"]["lapack"].items.empty();
+  manifest.prints = json["needs"]["prints"].boolean;
   const Json& custom_calls = json["needs"]["custom_calls"];
   for (size_t i = 0; i < custom_calls.keys.size(); ++i) {
     manifest.custom_calls[custom_calls.keys[i]] = custom_calls.items[i].string;
@@ -128,6 +119,24 @@ Result<Manifest> ParseManifest(const Json& json) {
 }
 
 }  // namespace
+
+std::vector<HiddenChecks::Part> ParseMessageParts(const Json& json) {
+  constexpr int64_t kMaxPrecision = 30, kMaxWidth = 100;
+  std::vector<HiddenChecks::Part> parts;
+  for (const Json& item : json.items) {
+    HiddenChecks::Part& part = parts.emplace_back();
+    part.text = item.string;
+    if (const auto value = item["value"].integer) part.value = static_cast<size_t>(*value);
+    part.index = item["index"].integer.value_or(-1);
+    part.notation = *item["notation"].string.c_str();
+    part.precision = static_cast<int>(
+        std::clamp<int64_t>(item["precision"].integer.value_or(0), 0, kMaxPrecision));
+    part.padding = *item["padding"].string.c_str();
+    part.width =
+        static_cast<size_t>(std::clamp<int64_t>(item["width"].integer.value_or(0), 0, kMaxWidth));
+  }
+  return parts;
+}
 
 Result<std::optional<Manifest>> ReadStamp(std::string_view artifact) {
   const auto* found = static_cast<const char*>(

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cc_consumer/formats/json.h"
 #include "cc_consumer/signature.h"
 
 namespace rules_jax {
@@ -19,6 +20,8 @@ struct HiddenChecks {
     int64_t index = -1;
     char notation = 0;
     int precision = 0;
+    char padding = 0;
+    size_t width = 0;
   };
   struct Message {
     std::vector<int64_t> codes;
@@ -50,9 +53,13 @@ struct Manifest {
   std::vector<std::string> output_nodes;
   bool has_digest = false;
   bool needs_lapack = false;
+  bool prints = false;
   // The user's handlers: the C symbol for each target.
   std::map<std::string, std::string> custom_calls;
 };
+
+// Of a check's message, or of a print's line.
+std::vector<HiddenChecks::Part> ParseMessageParts(const Json& parts);
 
 // Finds the stamp without parsing the artifact, so it works on one that this XLA can't parse.
 Result<std::optional<Manifest>> ReadStamp(std::string_view artifact);

@@ -6,6 +6,15 @@
 namespace rules_jax {
 namespace {
 
+std::vector<native::CheckPart> ViewsOf(const std::vector<HiddenChecks::Part>& parts) {
+  std::vector<native::CheckPart> views;
+  for (const HiddenChecks::Part& part : parts) {
+    views.push_back({part.value ? nullptr : part.text.c_str(), part.value.value_or(0), part.index,
+                     part.notation, part.precision, part.padding, part.width});
+  }
+  return views;
+}
+
 Result<std::string> DescribeFailedCheck(const HiddenChecks& checks,
                                         const std::vector<DeviceTensor>& results) {
   std::vector<Tensor> tensors(results.size());
@@ -25,11 +34,7 @@ Result<std::string> DescribeFailedCheck(const HiddenChecks& checks,
   std::vector<std::vector<native::CheckPart>> parts;
   std::vector<native::CheckMessage> messages;
   for (const HiddenChecks::Message& message : checks.messages) {
-    auto& own = parts.emplace_back();
-    for (const HiddenChecks::Part& part : message.parts) {
-      own.push_back({part.value ? nullptr : part.text.c_str(), part.value.value_or(0), part.index,
-                     part.notation, part.precision});
-    }
+    const auto& own = parts.emplace_back(ViewsOf(message.parts));
     for (const int64_t code : message.codes) {
       messages.push_back({code, message.source.c_str(), own.data(), own.size()});
     }
@@ -39,6 +44,17 @@ Result<std::string> DescribeFailedCheck(const HiddenChecks& checks,
 }
 
 }  // namespace
+
+void PrintLine(RjBytes description, const RjShape* shapes, const void* const* data, size_t count) {
+  const Result<Json> json = Json::Parse({description.data, description.size});
+  if (!json.ok()) return;
+  const std::vector<HiddenChecks::Part> parts = ParseMessageParts(*json);
+  std::vector<native::CheckArray> values;
+  for (size_t i = 0; i < count; ++i)
+    values.push_back(
+        {static_cast<const char*>(data[i]), shapes[i].dtype, shapes[i].rank, shapes[i].dims});
+  native::Print(ViewsOf(parts).data(), parts.size(), values.data(), count);
+}
 
 Result<> TakeHiddenChecks(const HiddenChecks& checks, std::vector<DeviceTensor>& results) {
   // Unless a check has failed, only these flags leave a plugin's device.

@@ -22,8 +22,10 @@ std::string Field(int number, const std::string& content) {
 
 // A CompileOptionsProto.
 std::string CompileOptions(const std::string& platform) {
-  // executable_build_options { num_replicas: 1 num_partitions: 1 }
-  std::string options = Field(3, "\x20\x01\x28\x01");
+  // executable_build_options { device_ordinal: -1 num_replicas: 1 num_partitions: 1 }
+  // An ordinal that is left out would be 0, where -1 is the client's first visible device.
+  const std::string any_device = "\x08" + std::string(9, '\xff') + "\x01";
+  std::string options = Field(3, any_device + "\x20\x01\x28\x01");
   // env_option_overrides, with bool_field: false, so that min and max propagate NaN as in JAX.
   if (platform == "cpu") {
     options += Field(7, Field(1, "xla_cpu_enable_fast_min_max") + Field(2, {'\x10', '\0'}));
@@ -152,6 +154,8 @@ class PjrtBackend : public Backend {
                    artifact.kind() + (artifact.manifest ? "" : " without a rules_jax stamp")};
     }
     RJ_RETURN_IF_ERROR(PlatformIndex(artifact, plugin_.platform));
+    if (artifact.manifest->prints)
+      return Error{"it calls jax.debug.print, which a plugin cannot run. Remove that call"};
     if (artifact.manifest->needs_lapack && plugin_.platform == "cpu") {
       return Error{"it calls LAPACK, which a plugin lacks. Build it with lapack = \"never\""};
     }

@@ -1,5 +1,7 @@
 #include "cc_consumer/loader/xla_backend.h"
 
+#include <cstdlib>
+
 #include "cc_consumer/internal/errors.h"
 #include "cc_consumer/internal/tensor_memory.h"
 #include "cc_consumer/loader/host_cpu.h"
@@ -59,8 +61,11 @@ class XlaBackend : public Backend {
   }
 
   Fingerprint fingerprint() const override {
-    return {xla_->identity, kJaxFlags + (" threads=" + std::to_string(threads_)),
-            DescribeHostCpu()};
+    const int guards = std::getenv(kRjUnguarded) ? 0 : kRjGuardsVersion;
+    return {
+        xla_->identity,
+        kJaxFlags + (" threads=" + std::to_string(threads_)) + " guards=" + std::to_string(guards),
+        DescribeHostCpu()};
   }
 
  private:

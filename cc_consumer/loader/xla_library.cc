@@ -12,6 +12,7 @@
 
 #include "cc_consumer/internal/errors.h"
 #include "cc_consumer/internal/floating_point.h"
+#include "cc_consumer/loader/hidden_checks.h"
 #include "cc_consumer/loader/scoped_variable.h"
 #include "cc_consumer/runfiles.h"
 
@@ -48,7 +49,7 @@ Result<const RjXlaApi*> Load() {
   }
   auto* get_api = reinterpret_cast<decltype(RulesJaxXlaApi)*>(dlsym(library, "RulesJaxXlaApi"));
   if (!get_api) return Error{std::string("cannot load XLA: ") + dlerror()};
-  get_api()->initialize();
+  RJ_RETURN_IF_ERROR(ToResult(get_api()->initialize(PrintLine)));
   dl_iterate_phdr(ReleaseReadOnlyPages, nullptr);
   return get_api();
 }

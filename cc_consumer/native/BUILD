@@ -20,6 +20,7 @@ exports_files([
     "loading.h",
     "parameters.h",
     "pool.h",
+    "print.h",
 ])
 
 # The XLA library uses these too, so an edit to one recompiles it.
@@ -95,8 +96,12 @@ cc_library(
         "checks.cc",
         "float_text.cc",
         "float_text.h",
+        "print.cc",
     ],
-    hdrs = ["checks.h"],
+    hdrs = [
+        "checks.h",
+        "print.h",
+    ],
     copts = COPTS + ["-Os"],
     linkstatic = True,
     deps = [":message"],
@@ -110,6 +115,7 @@ filegroup(
         "checks.*",
         "float_text.*",
         "message.*",
+        "print.*",
     ]),
 )
 

@@ -11,7 +11,7 @@
 
 namespace rules_jax {
 
-// A row-major array whose shape is its type.
+// A row-major array whose shape is its type. It starts as zeros.
 template <typename T, size_t... kDims>
 struct alignas(64) Array {
   static constexpr size_t kSize = (size_t{1} * ... * kDims);
@@ -37,7 +37,7 @@ struct alignas(64) Array {
   T* end() { return values + kSize; }
   const T* end() const { return values + kSize; }
 
-  T values[kSize ? kSize : 1];
+  T values[kSize ? kSize : 1] = {};
 
  private:
   template <typename... Indices>
@@ -80,7 +80,7 @@ struct alignas(64) Array<T> {
   T* end() { return values + kSize; }
   const T* end() const { return values + kSize; }
 
-  T values[kSize];
+  T values[kSize] = {};
 };
 
 // An element of a type that C++17 lacks, as its bits. Those under 8 bits take the low ones.
@@ -116,6 +116,22 @@ class [[nodiscard]] Status {
 };
 
 namespace native {
+struct Bytes {
+  const void* data;
+  size_t size;
+};
+
+// True only if they have bytes, and each of those is 0.
+inline bool AreAllZero(std::initializer_list<Bytes> arrays) {
+  bool has_bytes = false;
+  for (const Bytes& array : arrays) {
+    for (size_t i = 0; i < array.size; ++i, has_bytes = true) {
+      if (static_cast<const char*>(array.data)[i]) return false;
+    }
+  }
+  return has_bytes;
+}
+
 struct Library;
 // `arguments` are the inputs that are not weights. Returns a message, or null for success.
 const char* SaveInputs(const Library& library, const char* directory,

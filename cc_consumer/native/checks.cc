@@ -115,13 +115,30 @@ void AddValue(Message& message, CheckArray value, const CheckPart& part) {
   if (part.index >= 0 && value.rank && part.index < value.shape[0]) {
     value = Inner(value, 1, static_cast<size_t>(part.index));
   }
-  const size_t count = CountOf(value);
+  const size_t count = CountOf(value), start = message.size();
   if (!count) {
     message.Add("[]");
   } else if (value.rank) {
     AddArray(message, value, part, count > kMostElementsInFull);
   } else {
     AddElement(message, value, part, /*in_array=*/false);
+  }
+  if (message.size() - start >= part.width) return;
+  const size_t missing = part.width - (message.size() - start);
+  if (part.padding == '0')
+    return message.Insert(start + (message.text()[start] == '-'), '0', missing);
+  message.Insert(part.padding == '<' ? message.size() : start, ' ', missing);
+}
+
+// Under vmap, each of `values` has `axes` mapped axes in front, along which this takes `position`.
+void AddParts(Message& message, const CheckPart* parts, size_t num_parts, const CheckArray* values,
+              size_t num_values, size_t axes = 0, size_t position = 0) {
+  for (const CheckPart* part = parts; part != parts + num_parts; ++part) {
+    if (part->text) {
+      message.Add(part->text);
+    } else if (part->value < num_values) {
+      AddValue(message, Inner(values[part->value], axes, position), *part);
+    }
   }
 }
 
@@ -142,7 +159,7 @@ const CheckSlot* FirstFailure(const CheckSlot* slots, size_t count, size_t posit
 
 void AddFailure(Message& message, const CheckSlot& slot, size_t position,
                 const CheckMessage* messages, size_t num_messages) {
-  static constexpr CheckPart kUnknownText = {"a check failed", 0, -1, 0, 0};
+  static constexpr CheckPart kUnknownText = {"a check failed", 0, -1, 0, 0, 0, 0};
   static constexpr CheckMessage kUnknown = {0, "", &kUnknownText, 1};
   const CheckMessage* found = &kUnknown;
   const int64_t code = CodeOf(slot, position);
@@ -158,16 +175,18 @@ void AddFailure(Message& message, const CheckSlot& slot, size_t position,
     message.Add(axis ? ", " : "at mapped index ").AddNumber(index);
   }
   if (mapped.rank) message.Add(": ");
-  for (const CheckPart* part = found->parts; part != found->parts + found->count; ++part) {
-    if (part->text) {
-      message.Add(part->text);
-    } else if (part->value < slot.count - 2) {
-      AddValue(message, Inner(slot.arrays[2 + part->value], mapped.rank, position), *part);
-    }
-  }
+  AddParts(message, found->parts, found->count, slot.arrays + 2, slot.count - 2, mapped.rank,
+           position);
 }
 
 }  // namespace
+
+const char* FormatLine(const CheckPart* parts, size_t num_parts, const CheckArray* values,
+                       size_t num_values) {
+  Message message;
+  AddParts(message, parts, num_parts, values, num_values);
+  return message.text();
+}
 
 const char* FailedCheck(const CheckSlot* slots, size_t num_slots, const CheckMessage* messages,
                         size_t num_messages) {

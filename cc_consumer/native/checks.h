@@ -1,4 +1,4 @@
-// Makes a message of the arrays of a checkify.Error. docs/formats.md describes them.
+// Makes a message of arrays, for a failed check or a print. docs/formats.md describes both.
 #pragma once
 
 #include <stddef.h>
@@ -28,6 +28,8 @@ struct CheckPart {
   int64_t index;  // Along the value's first axis, or -1 for all of it.
   char notation;  // 'e', 'f', 'g', or 0 for the default.
   int precision;
+  char padding;  // '>' or '<' to align it with spaces, '0' for leading zeros, or 0.
+  size_t width;
 };
 
 struct CheckMessage {
@@ -40,5 +42,12 @@ struct CheckMessage {
 // Null unless a check failed. The text lasts until this thread's next message.
 const char* FailedCheck(const CheckSlot* slots, size_t num_slots, const CheckMessage* messages,
                         size_t num_messages);
+
+// It lasts as long.
+const char* FormatLine(const CheckPart* parts, size_t num_parts, const CheckArray* values,
+                       size_t num_values);
+
+// Gives that line to the function of print.h.
+void Print(const CheckPart* parts, size_t num_parts, const CheckArray* values, size_t num_values);
 
 }  // namespace rules_jax::native

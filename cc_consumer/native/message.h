@@ -13,7 +13,9 @@ class Message {
   Message();
   Message& Add(const char* text);
   Message& AddNumber(uint64_t number);
+  void Insert(size_t position, char character, size_t count);
   const char* text() const { return text_; }
+  size_t size() const { return size_; }
 
  private:
   char* text_;

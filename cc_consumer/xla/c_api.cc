@@ -8,6 +8,8 @@
 #include "cc_consumer/lapack/lapack.h"
 #include "cc_consumer/xla/aot/graph_edits.h"
 #include "cc_consumer/xla/executable.h"
+#include "cc_consumer/xla/execute/print_handler.h"
+#include "cc_consumer/xla/guards/guards.h"
 #include "cc_consumer/xla/large_constants.h"
 #include "cc_consumer/xla/undeclared.h"
 #include "xla/debug_options_flags.h"
@@ -27,11 +29,6 @@ RjError Guard(Function function) {
   } catch (const std::exception& exception) {
     return strdup(exception.what());
   }
-}
-
-void Initialize() {
-  xla::GetDebugOptionsFromFlags();
-  tensorflow::GetXlaDeviceFlags();
 }
 
 RjError WriteHloFile(const char* stablehlo_path, const char* constants_path,
@@ -77,6 +74,13 @@ RjError RegisterCustomCall(const char* target, void* handler) {
     bundle.execute = reinterpret_cast<XLA_FFI_Handler*>(handler);
     return xla::ffi::RegisterHandler(xla::ffi::GetXlaFfiApi(), target, "Host", bundle, 0);
   });
+}
+
+RjError Initialize(RjOnPrint on_print) {
+  xla::GetDebugOptionsFromFlags();
+  tensorflow::GetXlaDeviceFlags();
+  SeparateReadsFromUpdatesInPlace();
+  return RegisterCustomCall("rules_jax.print", PrintHandler(on_print));
 }
 
 RjError RegisterLapack(const char* path) {

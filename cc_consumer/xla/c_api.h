@@ -19,6 +19,12 @@ static const char kRjAlreadyOptimized[] =
     "this HLO is already optimized, and XLA cannot safely compile it again. Dump the program "
     "before it is compiled: `jax.jit(f).lower(x).as_text()`, without `.compile()`";
 
+// If this variable is set, XLA compiles programs without the guards against its faults. It is for
+// the tests that ask whether those are still needed.
+static const char kRjUnguarded[] = "RULES_JAX_UNGUARDED";
+// Raise it with each new guard, so that no cache serves what was compiled without that.
+enum { kRjGuardsVersion = 1 };
+
 typedef enum { kRjHloProto, kRjHloText, kRjStablehlo, kRjGraphDef, kRjGraphDefText } RjFormat;
 
 typedef struct {
@@ -62,6 +68,10 @@ typedef void (*RjOnResult)(void* context, const int64_t* dims, size_t rank, void
 
 typedef void (*RjOnBytes)(void* context, RjBytes bytes);
 
+// For a jax.debug.print. `parts` is JSON, and the rest are its values.
+typedef void (*RjOnPrint)(RjBytes parts, const RjShape* shapes, const void* const* data,
+                          size_t count);
+
 // Where an operation comes from. What is unknown is empty.
 typedef struct {
   const char* name;            // Of the HLO instruction.
@@ -97,7 +107,7 @@ typedef struct {
   const char* identity;
   const char* stablehlo_version;  // The newest that it reads.
   // Reads the process's flag variables, which XLA and TensorFlow do only once.
-  void (*initialize)(void);
+  RjError (*initialize)(RjOnPrint on_print);
   // Converts StableHLO to an HloModuleProto. jax_to_ir/export/mlir/large_constants.py explains the
   // second path, which may be empty.
   RjError (*write_hlo)(const char* stablehlo_path, const char* constants_path,

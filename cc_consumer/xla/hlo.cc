@@ -5,6 +5,8 @@
 #include <string>
 
 #include "cc_consumer/xla/executable.h"
+#include "cc_consumer/xla/files.h"
+#include "cc_consumer/xla/guards/conversion.h"
 #include "cc_consumer/xla/specialize.h"
 #include "cc_consumer/xla/undeclared.h"
 #include "google/protobuf/io/coded_stream.h"
@@ -104,16 +106,12 @@ class StreamPrinter : public xla::Printer {
   std::ostream& stream_;
 };
 
-absl::Status Close(std::ofstream& file, const char* path) {
-  file.close();
-  return file ? absl::OkStatus() : absl::ErrnoToStatus(errno, std::string("cannot write ") + path);
-}
-
+// The export has given it signed indices already.
 absl::StatusOr<xla::XlaComputation> ReadStablehloFile(const char* path) {
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   std::string module(file ? static_cast<size_t>(file.tellg()) : 0, '\0');
   if (!file.seekg(0).read(module.data(), module.size())) {
-    return absl::ErrnoToStatus(errno, std::string("cannot read ") + path);
+    return FileError(std::string("cannot read ") + path);
   }
   return FromStablehlo(module);
 }
@@ -169,12 +167,13 @@ absl::StatusOr<xla::XlaComputation> ReadComputation(const RjSource& source) {
     ABSL_RETURN_IF_ERROR(CheckUnoptimized(computation.proto()));
     return computation;
   }
+  std::string specialized;
   if (source.has_open_sizes) {
-    ABSL_ASSIGN_OR_RETURN(std::string specialized, Specialize(source));
-    ABSL_ASSIGN_OR_RETURN(computation, FromStablehlo(specialized));
-  } else {
-    ABSL_ASSIGN_OR_RETURN(computation, FromStablehlo(content));
+    ABSL_ASSIGN_OR_RETURN(specialized, Specialize(source));
   }
+  const std::string_view module = source.has_open_sizes ? specialized : content;
+  ABSL_ASSIGN_OR_RETURN(const std::optional<std::string> guarded, WithSignedIndices(module));
+  ABSL_ASSIGN_OR_RETURN(computation, FromStablehlo(guarded ? *guarded : module));
   if (source.platform_index >= 0) {
     ABSL_RETURN_IF_ERROR(BindPlatformIndex(source.platform_index, *computation.mutable_proto()));
   }
@@ -199,6 +198,22 @@ absl::StatusOr<std::unique_ptr<xla::HloModule>> ToModule(const xla::XlaComputati
   return xla::HloModule::CreateFromProto(computation.proto(), config);
 }
 
+void Overwrite(xla::XlaComputation& computation, const xla::HloModule& module) {
+  const xla::ProgramShapeProto shape = computation.proto().host_program_shape();
+  *computation.mutable_proto() = {};  // It holds the weights.
+  *computation.mutable_proto() = module.ToProto();
+  *computation.mutable_proto()->mutable_host_program_shape() = shape;
+}
+
+absl::StatusOr<std::string> ToStablehlo(const xla::XlaComputation& computation,
+                                        const char* version) {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  const auto module = xla::ConvertHloToStablehlo(context, &computation.proto());
+  if (!module.ok()) return module.status();
+  return xla::SerializeUsingVersionedStablehlo(module->op, version, /*in_place=*/true,
+                                               /*allow_mixed_serialization=*/false);
+}
+
 absl::Status WriteProto(const xla::HloModuleProto& module, const char* path) {
   std::ofstream file(path, std::ios::binary);
   {
@@ -209,7 +224,7 @@ absl::Status WriteProto(const xla::HloModuleProto& module, const char* path) {
       return absl::ResourceExhaustedError("the program is past protobuf's limit of 2 GB");
     }
   }
-  return Close(file, path);
+  return Close(path, file);
 }
 
 absl::Status WriteText(const xla::HloModule& module, const std::string& path,
@@ -217,7 +232,7 @@ absl::Status WriteText(const xla::HloModule& module, const std::string& path,
   std::ofstream file(path);
   StreamPrinter printer(file);
   module.Print(&printer, xla::HloPrintOptions().set_print_large_constants(large_constants));
-  return Close(file, path.c_str());
+  return Close(path, file);
 }
 
 absl::Status WriteHlo(const char* stablehlo_path, const char* constants_path,

@@ -17,9 +17,14 @@ struct RowMajorSignature {
 };
 
 absl::StatusOr<std::unique_ptr<xla::HloModule>> ToModule(const xla::XlaComputation& computation);
+// The reverse. The signature stays as it is.
+void Overwrite(xla::XlaComputation& computation, const xla::HloModule& module);
+// Portable, and of at most `version`.
+absl::StatusOr<std::string> ToStablehlo(const xla::XlaComputation& computation,
+                                        const char* version);
 absl::Status WriteProto(const xla::HloModuleProto& module, const char* path);
 absl::Status WriteText(const xla::HloModule& module, const std::string& path, bool large_constants);
 
-Compiled CompileComputation(const xla::XlaComputation& computation, int threads);
+Compiled CompileComputation(xla::XlaComputation computation, int threads);
 
 }  // namespace rules_jax::xla_library

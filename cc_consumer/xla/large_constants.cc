@@ -4,6 +4,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_join.h"
+#include "cc_consumer/xla/files.h"
 #include "cc_consumer/xla/hlo.h"
 #include "xla/hlo/ir/hlo_module.h"
 #include "xla/layout_util.h"
@@ -51,8 +52,7 @@ absl::Status ListLargeConstants(const RjSource& source, const char* directory) {
          << literal.size_bytes() << " " << absl::StrJoin(literal.shape().dimensions(), " ") << "\n";
     values.write(static_cast<const char*>(literal.untyped_data()), literal.size_bytes());
   }
-  if (list.flush() && values.flush()) return absl::OkStatus();
-  return absl::ErrnoToStatus(errno, std::string("cannot write into ") + directory);
+  return Close(std::string("into ") + directory, list, values);
 }
 
 absl::Status ConstantsToParameters(const RjSource& source, absl::Span<const int64_t> numbers,

@@ -106,11 +106,19 @@ llvm::LogicalResult refineArguments(func::FuncOp function, TypeRange types);
 
 struct XLA_FFI_Api;
 
+namespace tsl {
+class Executor;
+}
+
 namespace xla {
+namespace cpu {
+tsl::Executor* GetCpuCompilationThreadPool();
+}
 namespace ffi {
 const XLA_FFI_Api* GetXlaFfiApi();
 }
 class HloModuleProto;
+class HloProto;
 class Shape;
 class XlaComputation;
 Shape TypeToShape(mlir::Type type);
@@ -120,6 +128,9 @@ absl::Status ParseMlirModuleStringAndConvertToXlaComputation(std::string_view mo
                                                              bool return_tuple);
 absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> ParseMlirModuleString(std::string_view module,
                                                                         mlir::MLIRContext& context);
+absl::Status ExportShardyForHloRoundTrip(mlir::ModuleOp module);
+absl::Status ConvertStablehloWithManyArgsToHloProto(mlir::ModuleOp module, HloProto* hlo,
+                                                    bool use_tuple_args);
 absl::Status RefinePolymorphicShapes(mlir::ModuleOp module, bool enable_shape_assertions);
 absl::Status ValidateStaticShapes(mlir::ModuleOp module);
 // No header declares this one.

@@ -33,7 +33,7 @@ def parse(texts: Sequence[str]) -> dict[str, str]:
             given = {name: value} if equals else None
         if not isinstance(given, dict):
             raise UserError(
-                f'--env takes NAME=VALUE, or a dict such as {{"EQX_ON_ERROR": "nan"}}, not '
+                f'--env takes NAME=VALUE, or a dict such as {{"MODEL_SIZE": "small"}}, not '
                 f"{text[:200]!r}"
             )
         variables.update(given)

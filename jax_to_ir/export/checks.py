@@ -1,7 +1,6 @@
 """Describes a checkify.Error, so that C++ can make its message. docs/formats.md has the format."""
 
 import dataclasses
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,14 +9,8 @@ import numpy as np
 from jax.experimental import checkify
 
 from jax_to_ir.export import jax_internals
+from jax_to_ir.export.messages import FORMAT_ERRORS, Part, Placeholder, parts_of
 from jax_to_ir.signature import pytrees
-
-# Text, or the description of a value.
-Part = str | dict[str, Any]
-
-_MAX_PRECISION = 30
-# A noncharacter, which no message has.
-_MARK = "\ufdd0"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +25,10 @@ class ErrorOutputs:
     def among(self, outputs: Sequence[Any]) -> checkify.Error:
         error: checkify.Error = self.structure.unflatten(outputs[i] for i in self.indices)
         return error
+
+    @property
+    def last_code(self) -> int:
+        return max(jax_internals.check_failures(self.structure.unflatten(self.indices)))
 
     def to_json(self) -> dict[str, Any]:
         numbered = self.structure.unflatten(self.indices)
@@ -83,44 +80,13 @@ def _is_readable(error: checkify.Error) -> bool:
     )
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
-class _Placeholder:
-    """Stands for an array while JAX formats a message, and leaves a mark in the text."""
-
-    value: int
-    index: int | None = None
-
-    def __getitem__(self, index: Any) -> "_Placeholder":
-        if self.index is not None or not isinstance(index, int) or index >= 2**31:
-            raise IndexError(index)
-        return _Placeholder(self.value, index)
-
-    def __format__(self, spec: str) -> str:
-        return f"{_MARK}{self.value},{'' if self.index is None else self.index},{spec}{_MARK}"
-
-    def __repr__(self) -> str:
-        return format(self)
-
-
 def _with_placeholders(structure: Any) -> Any:
-    return structure.unflatten(map(_Placeholder, range(structure.num_leaves)))
+    return structure.unflatten(map(Placeholder, range(structure.num_leaves)))
 
 
 def _parts(failure: Any) -> list[Part]:
     try:
-        pieces = str(failure).rstrip().split(_MARK)
-        return [_value(piece) if i % 2 else piece for i, piece in enumerate(pieces) if piece]
-    except (AttributeError, LookupError, TypeError, ValueError):
+        return parts_of(str(failure).rstrip())
+    except FORMAT_ERRORS:
         # Such as a brace that is no field. JAX would raise, but the check has still failed.
         return [f"{jax_internals.format_string_of(failure)} (`check` failed)"]
-
-
-def _value(mark: str) -> Part:
-    value, index, spec = mark.split(",", 2)
-    part: dict[str, Any] = {"value": int(value)} | ({"index": int(index)} if index else {})
-    # A width, a fill and the like are ignored.
-    digits, letter = re.findall(r"(?:\.([0-9]+))?([a-zA-Z%]?)\Z", spec)[0]
-    notation = letter.lower() or ("g" if digits else "")
-    if notation in ("e", "f", "g"):
-        part |= {"notation": notation, "precision": min(int(digits or 6), _MAX_PRECISION)}
-    return part

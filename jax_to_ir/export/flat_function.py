@@ -22,14 +22,21 @@ MAX_EMBEDDED_BYTES = 2_000_000_000
 
 @dataclasses.dataclass(frozen=True)
 class Leaf:
-    # The argument, "out" or "check", and then the keys inside it.
+    # The argument, "out", "check" or the new value of an argument, and then the keys inside it.
     path: tuple[str, ...]
     spec: ArraySpec
     weight: Weight | None = None
+    # Whether the function gets it as a jax.Ref, whose last value is then an output.
+    is_ref: bool = False
 
     @property
     def name(self) -> str:
         return ".".join(self.path)
+
+    @property
+    def updated_path(self) -> tuple[str, ...]:
+        """That of the output for a jax.Ref."""
+        return f"new_{self.path[0]}", *self.path[1:]
 
 
 class FlatFunction:
@@ -70,6 +77,7 @@ class FlatFunction:
 
     def _results(self, arrays: Sequence[Any]) -> list[Any]:
         given = {leaf.name: array for leaf, array in zip(self.inputs, arrays, strict=True)}
+        refs: dict[tuple[str, ...], Any] = {}
 
         def value(leaf: Any) -> Any:
             if not isinstance(leaf, Leaf):
@@ -77,14 +85,15 @@ class FlatFunction:
             embedded = leaf.weight if leaf.name not in given else None
             array = jnp.asarray(embedded.load()) if embedded else given[leaf.name]
             if leaf.spec.dtype in dtypes.KEYS:
-                return jax.random.wrap_key_data(array, impl=dtypes.KEYS[leaf.spec.dtype][0])
-            return array
+                array = jax.random.wrap_key_data(array, impl=dtypes.KEYS[leaf.spec.dtype][0])
+            return refs.setdefault(leaf.updated_path, jax.new_ref(array)) if leaf.is_ref else array
 
         arguments = {
             name: structure.unflatten(map(value, leaves))
             for name, (leaves, structure) in self._arguments.items()
         }
-        return self._flatten_result(self._call({**arguments, **self.spec.constants}))
+        results = self._flatten_result(self._call({**arguments, **self.spec.constants}))
+        return [*results, *self._add_outputs([(path, ref[...]) for path, ref in refs.items()])]
 
     def _flatten(
         self, name: str, descriptions: dict[str, Any], nest_weights: bool
@@ -107,7 +116,8 @@ class FlatFunction:
         if paths:
             matched = matching.match(name, paths, stored, sized, pytrees.boxed_leaves(tree, name))
         return [
-            Leaf(path, sized[n], matched.get(n)) if n in sized else leaf for n, path, leaf in named
+            Leaf(path, sized[n], matched.get(n), leaf.is_ref and not paths) if n in sized else leaf
+            for n, path, leaf in named
         ], structure
 
     def _flatten_result(self, result: Any) -> list[Any]:

@@ -18,8 +18,8 @@ from typing import Any
 import absl
 import jax
 import numpy as np
-from jax._src import checkify, config, core, source_info_util
-from jax._src.interpreters import mlir
+from jax._src import callback, checkify, config, core, debugging, effects, source_info_util
+from jax._src.interpreters import mlir, partial_eval
 from jax._src.lax import linalg
 from jaxlib import _jax
 from jaxlib.mlir import ir
@@ -108,6 +108,12 @@ def functionalize_checks(fn: Callable[[], Any]) -> tuple[Any, Any]:
         return checkify.checkify(fn, ours)()
     finally:
         rules.update(usual)
+
+
+def without_dead_code(closed_jaxpr: Any) -> Callable[..., list[Any]]:
+    """The traced function, without the operations whose results it does not use."""
+    jaxpr, _ = partial_eval.dce_jaxpr(closed_jaxpr.jaxpr, True, instantiate=True)
+    return functools.partial(core.eval_jaxpr, jaxpr, closed_jaxpr.consts)
 
 
 def is_about_a_mapped_while_loop(error: BaseException) -> bool:
@@ -200,7 +206,7 @@ def export(
     rules: Sequence[tuple[Any, Any]],
 ) -> jax.export.Exported:
     """Custom calls pass here, because custom_calls.py refuses them with a better message."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _without_tokens_for_prints():
         # We move an inner jit's donation to the whole function, whose results may not fit it.
         warnings.filterwarnings("ignore", "Some donated buffers were not usable")
         return jax.export.export(
@@ -211,9 +217,43 @@ def export(
         )(*arguments)
 
 
+def lower_for_cpu(jitted: Any, arguments: Sequence[Any], rules: Sequence[tuple[Any, Any]]) -> Any:
+    """The module as jax.jit lowers it, which unlike an export can have callbacks."""
+    overrides: tuple[Any, ...] = tuple(rules)
+    parameters = mlir.LoweringParameters(override_lowering_rules=overrides)
+    with _without_tokens_for_prints():
+        traced = jitted.trace(*arguments)
+        lowered = traced.lower(lowering_platforms=("cpu",), _private_parameters=parameters)
+    return lowered.compiler_ir("stablehlo")
+
+
+@contextlib.contextmanager
+def _without_tokens_for_prints() -> Iterator[None]:
+    """Every print is ordered in our own way, and a token would be a parameter of the program."""
+    effects.ordered_effects._effect_types.remove(debugging.OrderedDebugEffect)
+    try:
+        yield
+    finally:
+        effects.ordered_effects.add_type(debugging.OrderedDebugEffect)
+
+
 def with_module(exported: jax.export.Exported, portable: bytes) -> jax.export.Exported:
     """It also drops the means to differentiate `exported`, which hold the weights."""
-    return dataclasses.replace(exported, mlir_module_serialized=portable, _get_vjp=None)
+    return dataclasses.replace(
+        exported, mlir_module_serialized=portable, _get_vjp=None, unordered_effects=()
+    )
+
+
+def with_more_scalars(exported: jax.export.Exported, dtypes: Sequence[Any]) -> jax.export.Exported:
+    """For a module that has been given more results, at the end of its list of them."""
+    avals = (*exported.out_avals, *(core.ShapedArray((), dtype) for dtype in dtypes))
+    return dataclasses.replace(
+        exported,
+        out_avals=avals,
+        out_tree=jax.tree.structure([0] * len(avals)),
+        out_shardings_hlo=(None,) * len(avals),
+        _out_named_shardings=(None,) * len(avals),
+    )
 
 
 def any_custom_call() -> jax.export.DisabledSafetyCheck:
@@ -251,6 +291,47 @@ def rules_for_sparse(solve: Callable[..., Any]) -> list[tuple[Any, Any]]:
         (sparse.bcsr_dot_general_p, mlir._lowerings[sparse.bcsr_dot_general_p].rule),
         (sparse.linalg.spsolve_p, mlir.lower_fun(solve, multiple_results=False)),
     ]
+
+
+def rules_for_callbacks(
+    printable: Callable[[Any], Any],
+    lower_print: Callable[[Callable[[Sequence[Any]], str], Sequence[Any]], None],
+    lower_pure: Callable[[Callable[..., Any], Sequence[Any], Sequence[Any]], Sequence[Any] | None],
+) -> list[tuple[Any, Any]]:
+    """`lower_print` gets what formats the line, and each operand after `printable`.
+
+    `lower_pure` gets a pure_callback's function, operands and result types. If it returns no
+    results, the callback is lowered as usual."""
+
+    def print_rule(ctx: Any, *operands: Any, **parameters: Any) -> list[Any]:
+        def format_line(values: Sequence[Any]) -> str:
+            tree, static, text = (parameters[key] for key in ("in_tree", "static_args", "fmt"))
+            positional, named = debugging.merge_callback_args(tree, values, static)
+            if parameters["has_placeholders"]:
+                return str(text.format(*positional, **named))
+            return " ".join([text, *map(str, positional)])
+
+        def convert(*values: Any) -> list[Any]:
+            return list(map(printable, values))
+
+        avals = jax.make_jaxpr(convert)(*ctx.avals_in).out_avals
+        lower_print(format_line, mlir.lower_fun(convert)(ctx.replace(avals_out=avals), *operands))
+        return []
+
+    def pure_rule(ctx: Any, *operands: Any, **parameters: Any) -> Any:
+        types = [_type_of(core.physical_aval(aval)) for aval in ctx.avals_out]
+        results = lower_pure(parameters["callback"].callback_func, operands, types)
+        if results is None:
+            return callback.pure_callback_lowering(ctx, *operands, **parameters)
+        return results
+
+    return [(debugging.debug_print_p, print_rule), (callback.pure_callback_p, pure_rule)]
+
+
+def _type_of(aval: Any) -> ir.Type:
+    open_size = ir.ShapedType.get_dynamic_size()
+    sizes = [size if isinstance(size, int) else open_size for size in aval.shape]
+    return ir.RankedTensorType.get(sizes, mlir.dtype_to_ir_type(aval.dtype))
 
 
 def calls_an_export(module: ir.Module) -> bool:

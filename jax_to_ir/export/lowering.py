@@ -11,6 +11,7 @@ import jax
 from jax_to_ir import errors, stages
 from jax_to_ir.errors import UserError
 from jax_to_ir.export import (
+    callback_lowering,
     checks,
     jax_internals,
     open_sizes,
@@ -27,6 +28,8 @@ from jax_to_ir.export.mlir import (
     parameters,
     shardings,
     single_device,
+    status,
+    unsigned_indices,
 )
 from jax_to_ir.export.spec import Spec
 from jax_to_ir.signature import pytrees
@@ -42,6 +45,8 @@ class Program:
     outputs: list[Leaf]
     returns_a_tuple: bool
     errors: list[checks.ErrorOutputs]
+    # What error_if can raise. If there is any, the last two outputs say which it was.
+    raised: list[status.RaisedError]
     embedded_weights: list[Leaf]
     # The donated inputs, each with the output that reuses its memory if that is settled.
     donated: dict[str, str | None]
@@ -92,9 +97,15 @@ def export(spec: Spec, for_other_runtimes: bool, constants_file: Path | None = N
     is_static = not any(leaf.spec.symbols for leaf in inputs)
     if is_static and exported.uses_global_constants and jax_internals.calls_an_export(module):
         module = _fix_nested_sizes(module, spec)
+    unsigned_indices.make_signed(module)
     if spec.format == "HLO":
         narrow_constants.keep_narrow(module)
     needs = custom_calls.check(module, spec)
+    raised = status.pass_through(module, spec.fn, 1 + max((e.last_code for e in found), default=0))
+    if raised:
+        exported = jax_internals.with_more_scalars(exported, status.RESULT_DTYPES)
+        outputs = _with_hidden(outputs, exported.out_avals[len(outputs) :])
+    parameters.donate_refs(module, inputs, outputs)
     donated = parameters.name_parameters(module, inputs, outputs)
     return Program(
         spec,
@@ -102,6 +113,7 @@ def export(spec: Spec, for_other_runtimes: bool, constants_file: Path | None = N
         outputs,
         returns_a_tuple,
         found,
+        raised,
         embedded,
         donated,
         needs,
@@ -111,12 +123,19 @@ def export(spec: Spec, for_other_runtimes: bool, constants_file: Path | None = N
     )
 
 
+def _with_hidden(outputs: list[Leaf], avals: Sequence[Any]) -> list[Leaf]:
+    first = sum(leaf.path[0] == "check" for leaf in outputs)
+    specs = (pytrees.spec_of(aval, "check") for aval in avals)
+    return [*outputs, *(Leaf(("check", str(i)), spec) for i, spec in enumerate(specs, first))]
+
+
 def _lower(spec: Spec, traced: tracing.Traced, for_other_runtimes: bool) -> jax.export.Exported:
     rules = []
     if spec.lapack == "never":
         rules = jax_internals.rules_without_lapack(None)
     elif spec.lapack == "auto" and for_other_runtimes and list(spec.platforms) == ["cpu"]:
         rules = jax_internals.rules_without_lapack(_are_small)
+    rules += callback_lowering.lowering_rules()
     if "cpu" in spec.platforms:
         rules += sparse_lowering.lowering_rules()
     try:
@@ -127,8 +146,8 @@ def _lower(spec: Spec, traced: tracing.Traced, for_other_runtimes: bool) -> jax.
             raise UserError(f"{place}: {error}") from error
         if jax_internals.is_about_a_callback(error):
             # jax.export does not say where the callback is, but an ordinary lowering keeps it.
-            lowered = traced.jitted.trace(*traced.arguments).lower(lowering_platforms=("cpu",))
-            custom_calls.refuse_callbacks(lowered.compiler_ir("stablehlo"), spec)
+            module = jax_internals.lower_for_cpu(traced.jitted, traced.arguments, rules)
+            custom_calls.refuse_callbacks(module, spec)
         raise
 
 

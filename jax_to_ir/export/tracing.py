@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import inspect
 import re
 import traceback
@@ -13,7 +14,13 @@ import jax
 
 from jax_to_ir import errors
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import flat_function, jax_internals, open_sizes, user_function
+from jax_to_ir.export import (
+    equinox_internals,
+    flat_function,
+    jax_internals,
+    open_sizes,
+    user_function,
+)
 from jax_to_ir.export.flat_function import FlatFunction, Leaf
 from jax_to_ir.export.spec import Spec
 from jax_to_ir.signature import dtypes
@@ -90,9 +97,7 @@ def refusing_narrowed_types() -> Iterator[None]:
 
 
 def _trace(spec: Spec, function: FlatFunction) -> Traced:
-    def call(*arrays: Any) -> list[Any]:
-        return function(*arrays)
-
+    call: Callable[..., list[Any]] = functools.partial(function)
     _name_after(call, spec.fn, function.inputs)
     arguments = abstract_values(function.inputs, spec)
     jitted = jax.jit(call, keep_unused=True)
@@ -104,14 +109,18 @@ def _trace(spec: Spec, function: FlatFunction) -> Traced:
     if any(isinstance(value, getattr(jax, "Ref", ())) for value in jaxpr.consts):
         raise UserError(
             f"{user_function.location_of(spec.fn)}: the function closes over a jax.Ref, but a "
-            "program keeps nothing between calls. Take the state as an argument and return its "
-            "new value"
+            "program keeps nothing between calls. Take the state as an argument, with `like:` if "
+            "it is to stay a jax.Ref"
         )
     constant_bytes = sum(getattr(value, "nbytes", 0) for value in jaxpr.consts)
     flat_function.check_embedded_size(constant_bytes)
     # JAX ignores the donation of a jit inside a jit, so it moves to the outer one.
-    if donated := jax_internals.donated_inputs(jaxpr):
-        jitted = jax.jit(call, keep_unused=True, donate_argnums=donated)
+    donated = jax_internals.donated_inputs(jaxpr)
+    if equinox_internals.is_imported():
+        # Under jax.jit, an error_if whose result is unused never raises, and libraries rely on it.
+        call = jax_internals.without_dead_code(jaxpr)
+        _name_after(call, spec.fn, function.inputs)
+    jitted = jax.jit(call, keep_unused=True, donate_argnums=donated)
     return Traced(function, jitted, arguments, constant_bytes)
 
 

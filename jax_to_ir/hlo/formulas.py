@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from jax_to_ir.hlo import opcodes, runtime_calls
 from jax_to_ir.hlo.module import Array, Instruction, Module
+from jax_to_ir.signature.call_targets import PRINT
 
 _TRANSCENDENTAL = frozenset(
     """acos acosh asin asinh atan2 atanh cbrt cosh cosine erf exponential exponential-minus-one log
@@ -82,7 +83,8 @@ def cost_of(module: Module, instruction: Instruction) -> Cost:
         )
     if (flops := _linear_algebra(instruction, operands)) is not None:
         return Cost("linalg", round(flops))
-    if opcode == "custom-call" and not _ANNOTATION.fullmatch(instruction.target):
+    is_free = _ANNOTATION.fullmatch(instruction.target) or instruction.target == PRINT
+    if opcode == "custom-call" and not is_free:
         return _stand_in("custom_call", instruction)
     return Cost("data_movement")
 
@@ -95,7 +97,7 @@ def _runtime_call(call: runtime_calls.RuntimeCall, operands: list[Array], result
             return Cost("matmul", 2 * result.count * operands[0].shape[call.lhs_axes.index("k")])
         case runtime_calls.FusedCall():
             kind = {"attention": "matmul", "softmax": "reduction"}.get(call.name, call.name)
-            return Cost(kind, call.flops, call.transcendentals)
+            return Cost(kind if call.flops else "data_movement", call.flops, call.transcendentals)
         case runtime_calls.ReduceCall():
             return Cost("reduction", sum(array.count for array in operands) - result.count)
 

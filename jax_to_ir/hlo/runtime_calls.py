@@ -6,8 +6,7 @@ import dataclasses
 import re
 
 from jax_to_ir.errors import UserError
-
-PREFIX = "rules_jax."
+from jax_to_ir.signature.call_targets import PREFIX, PRINT
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Int8MatmulCall(_Call):
 
 @dataclasses.dataclass(frozen=True)
 class FusedCall(_Call):
-    """A matmul, a convolution, an attention or a softmax, with all that was fused into it."""
+    """A step that jax_to_ir/native/fusion made, such as a matmul with its epilogue."""
 
     flops: int
     transcendentals: int
@@ -51,13 +50,14 @@ class FusedCall(_Call):
 RuntimeCall = ReduceCall | BatchedMatmulCall | Int8MatmulCall | FusedCall
 
 _FUSED = re.compile(
-    r"(attention|convolution|matmul|softmax):(\d{1,9}),flops=(\d{1,30}),transcendentals=(\d{1,30})"
+    r"(attention|convolution|matmul|softmax|save_state|restore_state):(\d{1,9}),"
+    r"flops=(\d{1,30}),transcendentals=(\d{1,30})"
 )
 
 
 def decode(target: str) -> RuntimeCall | None:
-    """None for a custom call that is not ours."""
-    if not target.startswith(PREFIX):
+    """None for a custom call that is not one of the kernels."""
+    if not target.startswith(PREFIX) or target == PRINT:
         return None
     name = target.removeprefix(PREFIX)
     if name in ("sum", "sum_of_products", "max", "min"):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jax_to_ir import stages
-from jax_to_ir.errors import UserError
+from jax_to_ir.errors import UserError, cannot_write
 from jax_to_ir.export.xla_tool import XlaError, XlaTool
 from jax_to_ir.native.fusion.edits import Edits
 from jax_to_ir.native.fusion.find import find_edits
@@ -63,9 +63,13 @@ def compile_program(
                 'backend = "xla" can run it'
             ) from None
         kernels = (directory / "kernels.o").read_bytes()
+        description = json.loads((directory / "plan.json").read_bytes(), parse_int=_integer)
+        literals = _mapped(directory / "constants.bin")
+        if len(literals) != sum(size for _, size, _ in description["constants"].values()):
+            raise cannot_write(f"cannot write all the constants into {directory}")
         return Compilation(
-            description=json.loads((directory / "plan.json").read_bytes(), parse_int=_integer),
-            literals=_mapped(directory / "constants.bin"),
+            description=description,
+            literals=literals,
             kernels=_read_ir(dump)
             if kernels and dump and options.target.is_retargeted
             else kernels,
@@ -80,7 +84,7 @@ def _write_edits(
 ) -> Edits:
     xla.write_graph(program, libraries, directory / "graph.json")
     computations = json.loads((directory / "graph.json").read_bytes(), parse_int=_integer)
-    edits = find_edits(operations.read(computations), options)
+    edits = find_edits(operations.read(computations), stamp.read(program) or {}, options)
     if text := edits.to_text():
         (directory / "edits.txt").write_text(text)
     return edits
@@ -111,7 +115,7 @@ def _loads_at_run_time(program: Path, libraries: Sequence[str], xla: XlaTool) ->
     if not xla.is_running:
         return True
     try:
-        manifest = stamp.decode(program.read_bytes())
+        manifest = stamp.read(program)
         inputs = manifest["inputs"] if manifest else []
         xla.check(program, [entry["shape"] for entry in inputs], libraries)
     except (OSError, KeyError, ValueError):

@@ -37,6 +37,8 @@ def _argument_bytes(step: steps.Step) -> int:
     match step:
         case steps.Attention() | steps.Convolution() | steps.Fft():
             return 2 * _RUNTIME_STEP_BYTES
+        case steps.Print():
+            return _RUNTIME_STEP_BYTES + _KERNEL_ARGUMENT_BYTES * len(step.values)
         case steps.Kernel():
             return _KERNEL_STEP_BYTES + _KERNEL_ARGUMENT_BYTES * len(step.arguments + step.results)
         case steps.Sort():

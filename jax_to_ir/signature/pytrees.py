@@ -129,7 +129,7 @@ def _like(example: Any, name: str) -> Any:
             return leaf
         if isinstance(leaf, np.ndarray | np.generic) or not hasattr(leaf, "dtype"):
             leaf = jax.typeof(leaf)  # As jax.jit would take it.
-        return spec_of(leaf, path)
+        return dataclasses.replace(spec_of(leaf, path), is_ref=isinstance(leaf, jax.Ref))
 
     def trace() -> None:
         nonlocal result
@@ -137,7 +137,10 @@ def _like(example: Any, name: str) -> Any:
         leaves, structure = named_leaves(example() if is_function else example, name)
         result = structure.unflatten(describe(path, leaf) for path, leaf in leaves)
 
-    jax.eval_shape(trace)
+    try:
+        jax.eval_shape(trace)  # It spares a large model its initialization.
+    except (jax.errors.JAXTypeError, jax.errors.JAXIndexError):
+        trace()  # The function looks at values that it computes.
     return result
 
 

@@ -27,6 +27,8 @@ class ArraySpec:
 
     dtype: str
     shape: tuple[Dim, ...]
+    # Whether the function takes it as a jax.Ref, and may write to it.
+    is_ref: bool = dataclasses.field(default=False, compare=False)
 
     def __str__(self) -> str:
         return f"{self.dtype}[{','.join(map(str, self.shape))}]"

@@ -26,11 +26,16 @@ def decode(artifact: bytes | mmap.mmap) -> dict[str, Any] | None:
     return json.loads(unquote(found[1].replace(b"`", b'"'))) if found else None
 
 
+def read(artifact: Path) -> dict[str, Any] | None:
+    """The same for a file, without reading all of it into memory."""
+    with artifact.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        return decode(data)
+
+
 def format_of(artifact: Path) -> str | None:
     """What its stamp says, if the file can be read and has one."""
     try:
-        with artifact.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
-            return (decode(data) or {}).get("format")
+        return (read(artifact) or {}).get("format")
     except (OSError, ValueError):
         return None
 

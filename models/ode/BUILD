@@ -18,8 +18,6 @@ PROBLEM = {
     jax_to_hlo(
         name = name + "_hlo",
         srcs = ["predators.py"],
-        # diffrax would raise its errors through a callback into Python.
-        env = {"EQX_ON_ERROR": "nan"},
         fn = "models.ode.predators." + name,
         input_shapes = shapes,
         tags = ["manual"],

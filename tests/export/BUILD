@@ -15,6 +15,7 @@ package(default_visibility = ["//tests:__subpackages__"])
         "large_programs",
         "open_sizes",
         "parsers",
+        "print",
         "pytrees",
         "refusals",
         "weights",
@@ -30,6 +31,12 @@ pytest_test(
 pytest_test(
     name = "environment_test",
     data = ["@networks_packages"],
+)
+
+pytest_test(
+    name = "error_if_test",
+    data = ["@ode_packages"],
+    tags = ["manual"],
 )
 
 pytest_test(

@@ -1,11 +1,10 @@
-"""--env, and the advice to use it for Equinox's checks."""
+"""--env sets variables for the user's code."""
 
 import json
 import os
 import subprocess
 import sys
 
-import equinox as eqx
 import hypothesis
 import pytest
 from hypothesis import strategies as st
@@ -13,7 +12,6 @@ from hypothesis import strategies as st
 from jax_to_ir.command import environment
 from jax_to_ir.errors import UserError
 from tests.support.driver import XLA_TOOL
-from tests.support.progress import without_progress
 
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"))
 
@@ -55,24 +53,12 @@ def test_a_variable_of_a_jax_that_is_already_imported():
             pass
 
 
-def test_the_advice_for_equinox_works(driver, tmp_path):
+def test_a_library_reads_it_on_import(driver, tmp_path):
     (tmp_path / "m.py").write_text(
         "import equinox as eqx\ndef f(x):\n  return 2 * eqx.error_if(x, x < 0, 'negative')"
     )
     command = [sys.executable, "-B", "-m", "jax_to_ir", f"--xla_tool={XLA_TOOL}", "--fn=m.f"]
-    command += ["--input_shapes={'x': 'f32[2]'}", "--ir_dest=f.pb"]
-    message = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
-    message = without_progress(message)
-    assert message.startswith("jax_to_ir: m.py:3: ") and message.count("\n") == 1
-    assert 'Add env = {"EQX_ON_ERROR": "nan"}' in message and "Remove" not in message
-
-    (flag,) = [word for word in message.split() if word.startswith("--env")]
-    subprocess.run([*command, flag], cwd=tmp_path, check=True)
+    command += ["--input_shapes={'x': 'f32[2]'}", "--ir_dest=f.pb", "--env=EQX_ON_ERROR=nan"]
+    subprocess.run(command, cwd=tmp_path, check=True)
     assert driver.command(tmp_path / "f.pb", "x=[1,3]").out == "out: f32[2] = [2, 6]\n"
     assert driver.command(tmp_path / "f.pb", "x=[1,-3]").out == "out: f32[2] = [nan, nan]\n"
-
-
-def test_a_variable_that_equinox_never_saw(driver, monkeypatch):
-    monkeypatch.setenv("EQX_ON_ERROR", "nan")
-    with pytest.raises(UserError, match="it was set after Equinox was imported"):
-        driver.build(lambda x: eqx.error_if(x, x < 0, "negative"), {"x": "f32[2]"})

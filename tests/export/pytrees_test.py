@@ -91,6 +91,38 @@ def test_named_tuples_and_dataclasses(driver, format, description, substeps):
     assert_same(outputs, World(Pair(X + substeps * Y, Y), np.float32(4)))
 
 
+def history():
+    return {"rows": jax.new_ref(jnp.zeros((2, 3))), "scale": jnp.float32(1)}
+
+
+@pytest.mark.parametrize("format", ["HLO", "STABLEHLO", "TF", "NATIVE"])
+def test_a_ref_comes_back_as_a_donated_output(driver, format):
+    def push(state, x):
+        state["rows"][1] = state["rows"][0]
+        state["rows"][0] = x * state["scale"]
+        return state["rows"][...].sum()
+
+    shapes = {"state": "like:tests.export.pytrees_test.history", "x": "f32[3]"}
+    built = driver.build(push, shapes, format)
+    assert built.manifest["inputs"][0]["aliases"] == "new_state.rows"
+    outputs = driver.run(built, {"state": {"rows": M, "scale": np.float32(2)}, "x": X})
+    assert {name: value.tolist() for name, value in outputs.items()} == {
+        "out": 11,
+        "new_state.rows": [[3, -4, 6], [1, 2, 3]],
+    }
+
+
+def allocate():
+    """As a list of neighbours is sized."""
+    count = jnp.sum(jnp.arange(5) > 1)
+    return jnp.zeros(int(count) if count > 0 else 1)
+
+
+def test_a_like_function_that_looks_at_its_values(driver):
+    built = driver.build(lambda x: x * 2, {"x": "like:tests.export.pytrees_test.allocate"})
+    assert_same(driver.run(built, {"x": X}), X * 2)
+
+
 def test_a_wrong_field_names_the_right_ones(driver):
     with pytest.raises(UserError, match="World, with the fields body, time, substeps"):
         driver.build(advance, {"world": {"bodi": None, "time": "f32[]"}})

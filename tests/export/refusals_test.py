@@ -11,14 +11,14 @@ from jax.experimental import checkify, io_callback
 from jax_to_ir.errors import UserError
 
 
-def printing(x):
+def logging(x):
     y = x + 1
-    jax.debug.print("y is {}", y)  # here
+    jax.debug.callback(print, y)  # here
     return y
 
 
-def ordered_printing(x):
-    jax.debug.print("x is {}", x, ordered=True)  # here
+def ordered_logging(x):
+    jax.debug.callback(print, x, ordered=True)  # here
     return x
 
 
@@ -47,7 +47,7 @@ def marked_line(fn):
     return first + next(i for i, line in enumerate(lines) if line.endswith("# here\n"))
 
 
-@pytest.mark.parametrize("fn", [printing, ordered_printing, pure, impure, in_a_loop, undeclared])
+@pytest.mark.parametrize("fn", [logging, ordered_logging, pure, impure, in_a_loop, undeclared])
 def test_the_message_starts_with_the_line(driver, format, fn):
     with pytest.raises(UserError) as refusal:
         driver.build(fn, {"x": "f32[3]"}, format)
@@ -59,7 +59,9 @@ def test_the_message_starts_with_the_line(driver, format, fn):
     assert ('"my_kernel": ' if fn is undeclared else "a callback into Python") in message
 
 
-@pytest.mark.parametrize("call", ["jax.debug.print('{}', x)", "x = jax.ffi.ffi_call('k', x)(x)"])
+@pytest.mark.parametrize(
+    "call", ["jax.debug.callback(print, x)", "x = jax.ffi.ffi_call('k', x)(x)"]
+)
 def test_inside_a_library(driver, tmp_path, call):
     source = tmp_path / "site-packages" / "library.py"
     source.parent.mkdir()

@@ -76,7 +76,9 @@ def test_an_edit_compiles_no_cxx(workspace):
 
 
 def test_a_callback_fails_the_build_at_its_line(workspace):
-    workspace.write("bad/f.py", "import jax\ndef f(x):\n  jax.debug.print('{}', x)\n  return x\n")
+    workspace.write(
+        "bad/f.py", "import jax\ndef f(x):\n  jax.debug.callback(print, x)\n  return x\n"
+    )
     rule = 'jax_to_hlo(name = "f", srcs = ["f.py"], fn = "bad.f.f", input_shapes = {"x": "f32[]"})'
     workspace.write("bad/BUILD", LOAD + rule)
     error = workspace.bazel("build", "//bad:f", status=1).stderr

@@ -40,6 +40,7 @@ objects(
     name = "hosted_objects",
     libraries = [
         "//cc_consumer/native:checks",
+        "//cc_consumer/native:methods",
         "//cc_consumer/native/hosted:ffi",
         "//cc_consumer/native/hosted:openblas",
         "//cc_consumer/native/hosted:weights",
@@ -331,5 +332,14 @@ py_tool(
 pytest_test(
     name = "header_test",
     data = ["@clang//:clang++"],
+    tags = ["manual"],
+)
+
+pytest_test(
+    name = "spellings_test",
+    data = [
+        ":sanitized_runner",
+        "//tests/differential:fuzzer",
+    ],
     tags = ["manual"],
 )

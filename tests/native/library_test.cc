@@ -163,6 +163,18 @@ TEST(Library, Weights) {
   EXPECT_TRUE(Equals(out, {9, 11, 13}));
 }
 
+TEST(Library, WeightsThatWereNeverLoadedOrFilled) {
+  Affine::Weights weights;
+  Affine affine(&weights);
+  Vector out;
+  EXPECT_TRUE(FailsWith(affine.Run({1, 2, 3}, out), "the weights are all zero; call Load"));
+  EXPECT_TRUE(FailsWith(weights.Load({"absent.npz"}), "absent.npz"));
+  EXPECT_TRUE(FailsWith(affine.Run({1, 2, 3}, out), "the weights are all zero"));
+  EXPECT_TRUE(
+      IsOk(weights.Load({rules_jax::FindRunfile("tests/native/affine.safetensors")->c_str()})));
+  EXPECT_TRUE(IsOk(affine.Run({1, 2, 3}, out)));
+}
+
 TEST(Library, StructsOfManyArrays) {
   AffineOfEach::Weights weights;
   ASSERT_TRUE(

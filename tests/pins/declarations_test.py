@@ -15,6 +15,9 @@ UNDECLARED = code_of(XLA_LIBRARY / "undeclared.h")
 
 FUNCTION_HEADERS = {
     "ConvertHloToStablehlo": "xla/hlo/translate/stablehlo.h",
+    "ConvertStablehloWithManyArgsToHloProto": "xla/hlo/translate/stablehlo.h",
+    "ExportShardyForHloRoundTrip": "xla/pjrt/mlir_to_hlo.h",
+    "GetCpuCompilationThreadPool": "xla/service/cpu/cpu_compiler.h",
     "GetXlaDeviceFlags": "tensorflow/compiler/jit/flags.h",
     "GetXlaFfiApi": "xla/ffi/ffi.h",
     "ParseMlirModuleString": "xla/pjrt/mlir_to_hlo.h",

@@ -66,6 +66,44 @@ cc_test(
     ],
 )
 
+jax_to_ir(
+    name = "square_hlo",
+    srcs = ["functions.py"],
+    fn = "tests.program.functions.square",
+    format = "HLO",
+    input_shapes = {"x": "f32[512,512]"},
+)
+
+cc_test(
+    name = "fork_test",
+    size = "medium",
+    srcs = ["fork_test.cc"],
+    copts = COPTS + ["-Werror"],
+    data = [
+        ":scale_rows_tf",
+        ":square_hlo",
+    ],
+    deps = [
+        "//cc_consumer:program",
+        "//cc_consumer/native/hosted:pool",
+        "//tests/support:results",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "plugin_options_test",
+    size = "small",
+    srcs = ["plugin_options_test.cc"],
+    copts = COPTS + ["-O0"],
+    deps = [
+        "//cc_consumer:program",
+        "//tests/support:results",
+        "@googletest//:gtest_main",
+        "@rules_jax_xla//:pjrt",
+    ],
+)
+
 cc_test(
     name = "cache_logic_test",
     size = "small",

@@ -10,3 +10,7 @@ def accumulate(step, state):
 
 def scale_rows(x):
     return x * x.shape[0]
+
+
+def square(x):
+    return jax.numpy.sin(x) @ x / 2

@@ -67,8 +67,10 @@ class Built:
 
 
 class Driver:
-    def __init__(self, directory):
+    def __init__(self, directory, has_guards=True):
+        """Without guards, XLA makes the mistakes that tests/guards lists."""
         self.directory = Path(directory)
+        self._variables = {} if has_guards else {"RULES_JAX_UNGUARDED": "1"}
         self._xla = None
         self._runner = None
         self._library_runners = {}
@@ -77,7 +79,8 @@ class Driver:
     @property
     def xla(self):
         if not self._xla or not self._xla.is_running:
-            self._xla = XlaTool(str(XLA_TOOL))
+            with mock.patch.dict(os.environ, self._variables):
+                self._xla = XlaTool(str(XLA_TOOL))
         return self._xla
 
     def new_directory(self):
@@ -98,6 +101,12 @@ class Driver:
             files = convert.convert(
                 spec, self.new_directory(), xla, [str(ROOT), os.getcwd()], with_text
             )
+        return Built(files.binary, files.text, json.loads(files.manifest.read_text()))
+
+    def build_without_xla(self, fn, input_shapes):
+        """As the pip package does."""
+        spec = Spec(fn, as_pairs(input_shapes), format="HLO")
+        files = convert.convert(spec, self.new_directory(), None, [str(ROOT)])
         return Built(files.binary, files.text, json.loads(files.manifest.read_text()))
 
     def compile(self, built, cpu=DEFAULT, **options):
@@ -132,6 +141,7 @@ class Driver:
     def _write(self, generated):
         directory = self.new_directory()
         files = {"f.h": generated.header, "f.cc": generated.source, "data.o": generated.data}
+        files["f_run.cc"] = generated.main
         files |= {f"kernels{n or ''}.o": content for n, content in enumerate(generated.kernels)}
         for name, content in files.items():
             (directory / name).write_bytes(content)
@@ -146,24 +156,27 @@ class Driver:
                 self._kits[platform] = cross.Kit(platform, self.new_directory())
             kit = self._kits[platform]
             return dataclasses.replace(built, binary=kit.link(directory), kit=kit)
-        command = [
-            "g++",
-            *CXX_FLAGS,
-            *NATIVE[format],
-            "-shared",
-            "-fPIC",
-            "-nostdlib",
-            "-o",
-            "f.so",
-        ]
+        binary = self._link(directory, format, "f.cc")
+        return dataclasses.replace(built, binary=binary, text=binary)
+
+    def build_class(self, programs, **options):
+        """Each of `programs` as a method of one native class. Run one with `--method`."""
+        directory, plan = self.generate_class(programs, **options)
+        binary = self._link(directory, "NATIVE", "f.cc", "f_run.cc")
+        return {
+            name: dataclasses.replace(built, binary=binary, text=binary, plan=plan)
+            for name, built in programs.items()
+        }
+
+    def _link(self, directory, format, *sources):
+        flags = [*CXX_FLAGS, *NATIVE[format], "-shared", "-fPIC", "-nostdlib"]
+        objects = sorted(path.name for path in directory.glob("*.o"))
         subprocess.run(
-            [*command, "f.cc", "kernels.o", "data.o", "-lgcc"], cwd=directory, check=True
+            ["g++", *flags, "-o", "f.so", *sources, *objects, "-lgcc"], cwd=directory, check=True
         )
-        runner = (
-            ROOT / "tests/native" / ("library_runner" if format == "NATIVE" else "sanitized_runner")
-        )
-        self._library_runners[directory / "f.so"] = runner
-        return dataclasses.replace(built, binary=directory / "f.so", text=directory / "f.so")
+        runner = "library_runner" if format == "NATIVE" else "sanitized_runner"
+        self._library_runners[directory / "f.so"] = ROOT / "tests/native" / runner
+        return directory / "f.so"
 
     def command(self, *arguments):
         """What `hlo_runner ARGUMENTS...` answers, or a library's own binary."""
@@ -175,6 +188,7 @@ class Driver:
         if not self._runner or self._runner.poll() is not None:
             self._runner = subprocess.Popen(
                 [ROOT / "tests/support/batch_runner"],
+                env=os.environ | self._variables,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 encoding="utf-8",

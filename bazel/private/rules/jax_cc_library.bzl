@@ -171,7 +171,7 @@ _jax_cc_library = rule(
         "runtime": attr.label(),
         "threads": attr.int(),
         "_class_headers": attr.label_list(default = _CLASS_HEADERS, allow_files = True),
-        "_headers": attr.label_list(default = ["//cc_consumer/native:array.h", "//cc_consumer/native:pool.h"], allow_files = True),
+        "_headers": attr.label_list(default = ["//cc_consumer/native:%s.h" % name for name in ["array", "pool", "print"]], allow_files = True),
     },
 )
 

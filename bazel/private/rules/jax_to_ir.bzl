@@ -54,7 +54,7 @@ def jax_to_ir(
       imports: Directories to add to Python's import path, relative to the package. The workspace
         root is always on that path.
       env: A dict of the environment variables that your code sees while it is imported and traced,
-        such as `{"EQX_ON_ERROR": "nan"}`. The values are not expanded.
+        such as `{"MODEL_SIZE": "small"}`. The values are not expanded.
       x64: Whether to enable JAX's 64-bit types.
       dims: Values for the open (symbolic) sizes in `input_shapes`, such as `{"b": 8}`.
       constraints: Conditions on the open sizes, such as `["n >= 3"]`. JAX may rely on them, and each
@@ -88,7 +88,7 @@ def jax_to_ir(
     if type(weights or {}) != "dict" or type(custom_calls or {}) != "dict":
         fail("%s: `weights` and `custom_calls` must be dicts" % name)
     if type(env or {}) != "dict":
-        fail('%s: `env` must be a dict, such as {"EQX_ON_ERROR": "nan"}' % name)
+        fail('%s: `env` must be a dict, such as {"MODEL_SIZE": "small"}' % name)
     if type(constraints or []) not in ("list", "tuple"):
         fail('%s: `constraints` must be a list, such as ["n >= 3"]' % name)
     for argument, label in (weights or {}).items():

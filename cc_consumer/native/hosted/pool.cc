@@ -1,6 +1,7 @@
 #include "cc_consumer/native/pool.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <chrono>
@@ -35,6 +36,8 @@ class SpinningPool : public RulesJaxPool {
   }
 
   ~SpinningPool() {
+    // A forked process has none of the threads, and may have given their handles to others.
+    if (getpid() != process_) return;
     unclaimed_ = kStop;
     Wake(unclaimed_, INT_MAX);
     for (const pthread_t thread : threads_) pthread_join(thread, nullptr);
@@ -91,6 +94,7 @@ class SpinningPool : public RulesJaxPool {
     return Yield(), true;
   }
 
+  const pid_t process_ = getpid();
   std::vector<pthread_t> threads_;
   std::atomic<bool> is_busy_ = false;
   alignas(64) std::atomic<int> unclaimed_ = 0;

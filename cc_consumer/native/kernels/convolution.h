@@ -79,6 +79,9 @@ bool ConvolveByWinograd(const Threads& threads, const GemmMicrokernelOf<float>& 
                         const WinogradBlocks& blocks, const Epilogue& epilogue, const void* input,
                         const void* kernel, void* output, void* workspace);
 
+// Writes an int64_t. Winograd's algorithm is only for kernels that have no zeros.
+void CountNonzero(const void* floats, int64_t size, void* result);
+
 // Any other depthwise convolution, or with a null `kernel` a pooling, in f32. The shape's `groups`,
 // `inputs` and `outputs` are all the number of channels.
 void CombineWindows(const Threads& threads, const WindowMicrokernel& microkernel,

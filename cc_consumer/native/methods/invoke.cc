@@ -85,12 +85,14 @@ class Invocation {
     for (size_t i = 0; i < info_.num_inputs; ++i) places_[i] = PlaceInput(i);
     for (size_t o = 0; o < info_.num_outputs; ++o) results[o] = PlaceOutput(o);
     const FloatMode float_mode;
-    if (const char* error = method_.body(places_, results, scratch_, weights, pool)) return error;
+    const char* const error = method_.body(places_, results, scratch_, weights, pool);
     for (size_t o = 0; o < info_.num_outputs; ++o) {
-      if (char* wanted = CallersOutput(o); results[o] != wanted)
+      char* const wanted = CallersOutput(o);
+      // A failed call leaves its arguments as they were.
+      if (results[o] != wanted && !(error && overlapped_[OutputBuffer(o)] != kNone))
         memcpy(wanted, results[o], info_.outputs[o].bytes);
     }
-    return nullptr;
+    return error;
   }
 
  private:

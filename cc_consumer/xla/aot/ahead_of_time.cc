@@ -9,7 +9,10 @@
 #include "cc_consumer/xla/aot/kernel_order.h"
 #include "cc_consumer/xla/aot/operations_json.h"
 #include "cc_consumer/xla/aot/rewrites.h"
+#include "cc_consumer/xla/aot/simplify.h"
 #include "cc_consumer/xla/executable.h"
+#include "cc_consumer/xla/files.h"
+#include "cc_consumer/xla/guards/guards.h"
 #include "cc_consumer/xla/hlo.h"
 #include "cc_consumer/xla/xla_names.h"
 #include "google/protobuf/json/json.h"
@@ -41,14 +44,12 @@ absl::StatusOr<xla::XlaComputation> Prepare(const RjSource& source,
   ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadComputation(source));
   ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
   ABSL_RETURN_IF_ERROR(WriteText(*module, directory + "/original.txt", /*large_constants=*/false));
-  ABSL_ASSIGN_OR_RETURN(const bool is_edited, ApplyGraphEdits(*module, directory + "/edits.txt"));
+  ABSL_RETURN_IF_ERROR(InlineAndSimplify(*module));
+  ABSL_RETURN_IF_ERROR(ApplyGraphEdits(*module, directory + "/edits.txt"));
+  ABSL_ASSIGN_OR_RETURN(RewriteCounts guards, ApplyGuards(*module, /*uses_ynn=*/false));
   ABSL_ASSIGN_OR_RETURN(counts, RewriteToRuntimeCalls(*module, options));
-  if (!is_edited && absl::c_none_of(counts, [](const auto& entry) { return entry.second; }))
-    return computation;
-  const xla::ProgramShapeProto shape = computation.proto().host_program_shape();
-  *computation.mutable_proto() = {};
-  *computation.mutable_proto() = module->ToProto();
-  *computation.mutable_proto()->mutable_host_program_shape() = shape;
+  counts.merge(guards);
+  Overwrite(computation, *module);
   return computation;
 }
 
@@ -148,8 +149,7 @@ absl::Status CompileAheadOfTime(const RjSource& source, const RjTarget& target, 
   plan << "{\"results\":" << results << ",\"constants\":" << index << ",\"sequence\":" << thunks
        << ",\"buffers\":" << buffers << ",\"computations\":" << computations
        << ",\"rewrites\":" << ToJson(counts) << "}";
-  if (object.flush() && constants.flush() && plan.flush()) return absl::OkStatus();
-  return absl::ErrnoToStatus(errno, std::string("cannot write into ") + directory);
+  return Close(std::string("into ") + directory, object, constants, plan);
 }
 
 }  // namespace rules_jax::xla_library

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <vector>
 
 #include "absl/status/status_macros.h"
 #include "cc_consumer/native/kernels/summation.h"
 #include "cc_consumer/xla/reduction_shape.h"
+#include "cc_consumer/xla/rewriting.h"
 #include "xla/literal_util.h"
 #include "xla/permutation_util.h"
 #include "xla/service/hlo_creation_utils.h"
@@ -18,25 +18,6 @@ namespace {
 using xla::HloInstruction;
 using xla::HloOpcode;
 using xla::ShapeUtil;
-
-template <typename... Lists>
-std::vector<int64_t> Concatenated(const Lists&... lists) {
-  std::vector<int64_t> all;
-  (all.insert(all.end(), lists.begin(), lists.end()), ...);
-  return all;
-}
-
-std::vector<int64_t> Axes(int64_t begin, int64_t end) {
-  std::vector<int64_t> axes(end - begin);
-  std::iota(axes.begin(), axes.end(), begin);
-  return axes;
-}
-
-absl::StatusOr<HloInstruction*> Transposed(HloInstruction* array,
-                                           const std::vector<int64_t>& order) {
-  if (std::is_sorted(order.begin(), order.end())) return array;
-  return xla::MakeTransposeHlo(array, order);
-}
 
 // One side of a dot whose free axes have size 1, as [batch..., contracting...] in `type`.
 template <typename List>
@@ -72,34 +53,7 @@ std::vector<AxisGroup> GroupsOf(const HloInstruction& reduce) {
   return groups;
 }
 
-absl::StatusOr<bool> ReplaceByReshaped(HloInstruction* old, HloInstruction* result) {
-  ABSL_RETURN_IF_ERROR(old->parent()->ReplaceWithNewInstruction(
-      old, HloInstruction::CreateReshape(old->shape(), result)));
-  return true;
-}
-
 }  // namespace
-
-absl::StatusOr<bool> SeparateInitialValue(HloInstruction* reduce) {
-  const std::optional<HloOpcode> reducer = ReducerOf(*reduce);
-  // For the others, counting it twice changes nothing.
-  const bool counts =
-      reducer == HloOpcode::kAdd || reducer == HloOpcode::kMultiply || reducer == HloOpcode::kXor;
-  if (!counts || ReductionLength(*reduce) < kMinReductionLength) return false;
-  const xla::PrimitiveType type = reduce->shape().element_type();
-  xla::Literal identity =
-      reducer == HloOpcode::kMultiply ? xla::LiteralUtil::One(type) : xla::LiteralUtil::Zero(type);
-  HloInstruction* initial = reduce->mutable_operand(1);
-  if (initial->IsConstant() && initial->literal().IsAll(identity)) return false;
-  HloInstruction* plain = reduce->AddInstruction(reduce->CloneWithNewOperands(
-      reduce->shape(),
-      {reduce->mutable_operand(0),
-       reduce->AddInstruction(HloInstruction::CreateConstant(std::move(identity)))}));
-  HloInstruction* spread = xla::MakeBroadcastHlo(initial, {}, reduce->shape());
-  ABSL_RETURN_IF_ERROR(
-      reduce->parent()->ReplaceWithNewInstruction(reduce, ApplyReducer(*reduce, spread, plain)));
-  return true;
-}
 
 absl::StatusOr<bool> InnerProductToSum(HloInstruction* dot) {
   if (dot->opcode() != HloOpcode::kDot || !IsF32OrF64(*dot)) return false;
@@ -195,9 +149,7 @@ absl::StatusOr<bool> PreventSumMerging(HloInstruction* reduce) {
       count <= kXlaWindow * ShapeUtil::ElementsIn(reduce->shape())) {
     return false;
   }
-  ABSL_RETURN_IF_ERROR(reduce->ReplaceOperandWith(
-      0, reduce->AddInstruction(HloInstruction::CreateUnary(
-             operand->shape(), HloOpcode::kOptimizationBarrier, operand))));
+  ABSL_RETURN_IF_ERROR(reduce->ReplaceOperandWith(0, BehindBarrier(operand)));
   return true;
 }
 

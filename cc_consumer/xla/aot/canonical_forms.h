@@ -7,10 +7,6 @@
 
 namespace rules_jax::xla_library {
 
-// A reduction that is done in parts would count its initial value once for each. This starts it
-// from the identity, and applies the initial value to the result.
-absl::StatusOr<bool> SeparateInitialValue(xla::HloInstruction* reduce);
-
 // XLA would turn a dot of two vectors into a sum too, but after the sums have been rewritten.
 absl::StatusOr<bool> InnerProductToSum(xla::HloInstruction* dot);
 

@@ -4,19 +4,34 @@
 #include <sstream>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status_macros.h"
 #include "cc_consumer/xla/aot/kernel_hooks.h"
 #include "cc_consumer/xla/aot/operations_json.h"
 #include "cc_consumer/xla/aot/runtime_calls.h"
+#include "cc_consumer/xla/aot/simplify.h"
+#include "cc_consumer/xla/files.h"
 #include "cc_consumer/xla/hlo.h"
 #include "xla/hlo/parser/hlo_parser.h"
 #include "xla/hlo/transforms/simplifiers/hlo_dce.h"
-#include "xla/service/call_inliner.h"
 
 namespace rules_jax::xla_library {
 namespace {
 
 using xla::HloInstruction;
+
+void RemoveAncestorsOf(const HloInstruction* value, std::vector<HloInstruction*>& instructions) {
+  absl::flat_hash_set<const HloInstruction*> ancestors;
+  for (std::vector<const HloInstruction*> pending = {value}; !pending.empty();) {
+    const HloInstruction* next = pending.back();
+    pending.pop_back();
+    if (ancestors.insert(next).second)
+      pending.insert(pending.end(), next->operands().begin(), next->operands().end());
+  }
+  const auto is_ancestor = [&](const HloInstruction* each) { return ancestors.contains(each); };
+  instructions.erase(std::remove_if(instructions.begin(), instructions.end(), is_ancestor),
+                     instructions.end());
+}
 
 class GraphEditor {
  public:
@@ -45,7 +60,7 @@ class GraphEditor {
     const HloInstruction& root = *edit.root_instruction();
     ABSL_ASSIGN_OR_RETURN(HloInstruction * old, Named(root, "replaces"));
     ABSL_ASSIGN_OR_RETURN(const HloInstruction* origin, Named(root, "origin"));
-    const std::vector<HloInstruction*> users = old->users();  // The edit may read it too.
+    std::vector<HloInstruction*> users = old->users();  // The edit may read it too.
     absl::flat_hash_map<const HloInstruction*, HloInstruction*> copies;
     for (const HloInstruction* part : edit.MakeInstructionPostOrder()) {
       if (part->opcode() == xla::HloOpcode::kParameter) {
@@ -59,9 +74,13 @@ class GraphEditor {
       copy->set_frontend_attributes({});
       copy->set_metadata(origin->metadata());
       if (copy->opcode() == xla::HloOpcode::kCustomCall) DeclareRuntimeCall(*copy);
+      if (const auto name = part->get_frontend_attribute("defines")) current_[*name] = copy;
     }
-    HloInstruction* replacement = current_[*root.get_frontend_attribute("replaces")] =
-        copies.at(&root);
+    HloInstruction* replacement = copies.at(&root);
+    if (const auto output = root.get_frontend_attribute("output"))
+      return old->parent()->root_instruction()->ReplaceOperandWith(std::stoi(*output), replacement);
+    current_[*root.get_frontend_attribute("replaces")] = replacement;
+    if (root.get_frontend_attribute("among") == "later") RemoveAncestorsOf(replacement, users);
     if (old->IsRoot()) old->parent()->set_root_instruction(replacement);
     for (HloInstruction* user : users) ABSL_RETURN_IF_ERROR(old->ReplaceUseWith(user, replacement));
     return absl::OkStatus();
@@ -76,26 +95,24 @@ class GraphEditor {
 absl::Status WriteGraph(const RjSource& source, const char* path) {
   ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation, ReadComputation(source));
   ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
-  ABSL_RETURN_IF_ERROR(xla::CallInliner().Run(module.get()).status());
+  ABSL_RETURN_IF_ERROR(InlineAndSimplify(*module));
   ABSL_ASSIGN_OR_RETURN(const std::string json, ComputationsAsJson(*module));
   std::ofstream file(path);
-  if ((file << json).flush()) return absl::OkStatus();
-  return absl::ErrnoToStatus(errno, std::string("cannot write ") + path);
+  file << json;
+  return Close(path, file);
 }
 
-absl::StatusOr<bool> ApplyGraphEdits(xla::HloModule& module, const std::string& path) {
+absl::Status ApplyGraphEdits(xla::HloModule& module, const std::string& path) {
   std::ifstream file(path);
-  if (!file) return false;
+  if (!file) return absl::OkStatus();
   std::ostringstream text;
   text << file.rdbuf();
   ABSL_ASSIGN_OR_RETURN(const auto edits, xla::ParseAndReturnUnverifiedModule(text.str()));
-  ABSL_RETURN_IF_ERROR(xla::CallInliner().Run(&module).status());
   GraphEditor editor(module);
   for (const xla::HloComputation* edit : edits->computations()) {
     if (edit != edits->entry_computation()) ABSL_RETURN_IF_ERROR(editor.Apply(*edit));
   }
-  ABSL_RETURN_IF_ERROR(xla::HloDCE().Run(&module).status());
-  return true;
+  return xla::HloDCE().Run(&module).status();
 }
 
 }  // namespace rules_jax::xla_library

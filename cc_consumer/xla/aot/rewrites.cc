@@ -1,39 +1,15 @@
 #include "cc_consumer/xla/aot/rewrites.h"
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status_macros.h"
 #include "cc_consumer/xla/aot/backend_options.h"
 #include "cc_consumer/xla/aot/canonical_forms.h"
 #include "cc_consumer/xla/aot/reduction_tiling.h"
 #include "cc_consumer/xla/aot/runtime_calls.h"
-#include "xla/service/call_inliner.h"
 
 namespace rules_jax::xla_library {
 namespace {
 
-using Rewrite = absl::FunctionRef<absl::StatusOr<bool>(xla::HloInstruction*)>;
-
-// Offers it each instruction, users before their operands, and returns how many it rewrote.
-absl::StatusOr<int> ApplyEverywhere(xla::HloModule& module, Rewrite rewrite) {
-  int count = 0;
-  for (xla::HloComputation* computation : module.MakeComputationPostOrder()) {
-    const std::vector<xla::HloInstruction*> order = computation->MakeInstructionPostOrder();
-    for (auto instruction = order.rbegin(); instruction != order.rend(); ++instruction) {
-      if (computation->IsMarkedAsDead(*instruction)) continue;
-      ABSL_ASSIGN_OR_RETURN(const bool applied, rewrite(*instruction));
-      count += applied;
-    }
-  }
-  return count;
-}
-
 absl::Status TileReductions(xla::HloModule& module, int& count) {
-  ABSL_ASSIGN_OR_RETURN(const int large,
-                        ApplyEverywhere(module, [](xla::HloInstruction* instruction) {
-                          return IsLargeReduction(*instruction);
-                        }));
-  if (!large) return absl::OkStatus();
-  ABSL_RETURN_IF_ERROR(xla::CallInliner().Run(&module).status());
   // A tile that is still large is cut along its next axis.
   while (true) {
     ABSL_ASSIGN_OR_RETURN(const int tiled, ApplyEverywhere(module, TileReduction));
@@ -52,7 +28,6 @@ absl::StatusOr<RewriteCounts> RewriteToRuntimeCalls(xla::HloModule& module,
     ABSL_ASSIGN_OR_RETURN(counts[name], ApplyEverywhere(module, rewrite));
     return absl::OkStatus();
   };
-  ABSL_RETURN_IF_ERROR(apply("separate_initial_value", SeparateInitialValue));
   ABSL_RETURN_IF_ERROR(apply("inner_product_to_sum", InnerProductToSum));
   ABSL_RETURN_IF_ERROR(apply("pooling_to_sum", PoolingToSum));
   ABSL_RETURN_IF_ERROR(apply("channels_last", ConvolutionToChannelsLast));

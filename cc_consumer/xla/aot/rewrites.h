@@ -1,15 +1,9 @@
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "absl/status/statusor.h"
-#include "xla/hlo/ir/hlo_module.h"
+#include "cc_consumer/xla/rewriting.h"
 
 namespace rules_jax::xla_library {
-
-// How often each rewrite applied, by its name. Those that never did are there too.
-using RewriteCounts = std::map<std::string, int>;
 
 // Runs our HLO passes, which come before XLA's own in ahead-of-time compilation.
 // backend_options.h has the options that they read.

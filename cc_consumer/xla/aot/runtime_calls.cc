@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "absl/status/status_macros.h"
-#include "cc_consumer/xla/reduction_shape.h"
 #include "cc_consumer/xla/c_api.h"
+#include "cc_consumer/xla/reduction_shape.h"
 #include "xla/ffi/api/c_api.h"
 #include "xla/primitive_util.h"
 

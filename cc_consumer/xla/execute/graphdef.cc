@@ -6,6 +6,9 @@
 
 #include "absl/status/status_macros.h"
 #include "cc_consumer/xla/executable.h"
+#include "cc_consumer/xla/execute/thread_pools.h"
+#include "cc_consumer/xla/guards/guards.h"
+#include "cc_consumer/xla/hlo.h"
 #include "google/protobuf/message.h"
 #include "google/protobuf/text_format.h"
 #include "tensorflow/c/c_api.h"
@@ -37,18 +40,68 @@ class TfStatus {
 
 void DeleteSession(TF_Session* session) { TF_DeleteSession(session, TfStatus()); }
 
+namespace pb = google::protobuf;
+
 // Reflection spares this file TensorFlow's generated headers.
-absl::StatusOr<std::string> TextToBinary(const char* type, std::string_view text) {
-  namespace pb = google::protobuf;
+absl::StatusOr<std::unique_ptr<pb::Message>> Parse(const char* type, std::string_view content,
+                                                   bool is_text) {
   const pb::Descriptor* descriptor =
       pb::DescriptorPool::generated_pool()->FindMessageTypeByName(type);
   if (!descriptor) return absl::InternalError(std::string("TensorFlow lacks ") + type);
   std::unique_ptr<pb::Message> message(
       pb::MessageFactory::generated_factory()->GetPrototype(descriptor)->New());
-  if (!pb::TextFormat::ParseFromString(text, message.get())) {
-    return absl::InvalidArgumentError(std::string("it is not a complete ") + type);
+  if (is_text ? pb::TextFormat::ParseFromString(content, message.get())
+              : message->ParseFromString(content)) {
+    return message;
   }
-  return message->SerializeAsString();
+  return absl::InvalidArgumentError(std::string("it is not a complete ") + type);
+}
+
+const pb::FieldDescriptor* Field(const pb::Message& message, const char* name) {
+  return message.GetDescriptor()->FindFieldByName(name);
+}
+
+// The element of the repeated field `list` whose string `key` is `wanted`, or null.
+pb::Message* FindElement(pb::Message& message, const char* list, const char* key,
+                         std::string_view wanted) {
+  const pb::Reflection& reflection = *message.GetReflection();
+  for (int i = 0; i < reflection.FieldSize(message, Field(message, list)); ++i) {
+    pb::Message* element = reflection.MutableRepeatedMessage(&message, Field(message, list), i);
+    if (element->GetReflection()->GetString(*element, Field(*element, key)) == wanted)
+      return element;
+  }
+  return nullptr;
+}
+
+// TensorFlow compiles with the same XLA, so the StableHLO in the graph needs the same guards.
+absl::StatusOr<std::string> GuardedGraph(const RjSource& source) {
+  ABSL_ASSIGN_OR_RETURN(const auto graph, Parse("tensorflow.GraphDef", View(source.content),
+                                                source.format == kRjGraphDefText));
+  pb::Message* call = FindElement(*graph, "node", "op", "XlaCallModule");
+  pb::Message* attribute = call ? FindElement(*call, "attr", "key", "module") : nullptr;
+  if (!attribute) return graph->SerializeAsString();  // The function computes nothing.
+  pb::Message* value =
+      attribute->GetReflection()->MutableMessage(attribute, Field(*attribute, "value"));
+  std::string module = value->GetReflection()->GetString(*value, Field(*value, "s"));
+
+  RjSource wrapped = source;
+  wrapped.format = kRjStablehlo;
+  wrapped.content = {module.c_str(), module.size()};
+  wrapped.platform_index = -1;
+  ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadComputation(wrapped));
+  ABSL_RETURN_IF_ERROR(ApplyGuards(computation));
+  ABSL_ASSIGN_OR_RETURN(module, ToStablehlo(computation, RulesJaxXlaApi()->stablehlo_version));
+  value->GetReflection()->SetString(value, Field(*value, "s"), std::move(module));
+  return graph->SerializeAsString();
+}
+
+// TensorFlow starts its threads once for the whole process.
+absl::Status CheckNotForked() {
+  static const int first_used_in = ForkCount();
+  if (first_used_in == ForkCount()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "TensorFlow cannot run a GraphDef in a process that was forked after loading one. Load it "
+      "only after the fork, or use jax_to_hlo or jax_to_stablehlo");
 }
 
 const char* XlaName(TF_DataType type) {
@@ -129,12 +182,14 @@ class GraphExecutable : public RjExecutable {
     ABSL_RETURN_IF_ERROR(fetches_.Find(graph_.get(), source.outputs, source.num_outputs));
 
     // The graph is one XLA call, so there is nothing to rewrite or to schedule.
-    ABSL_ASSIGN_OR_RETURN(const std::string config, TextToBinary("tensorflow.ConfigProto", R"(
+    ABSL_ASSIGN_OR_RETURN(const auto settings, Parse("tensorflow.ConfigProto", R"(
         inter_op_parallelism_threads: -1
         graph_options {
           optimizer_options { opt_level: L0 }
           rewrite_options { disable_meta_optimizer: true }
-        })"));
+        })",
+                                                     /*is_text=*/true));
+    const std::string config = settings->SerializeAsString();
     const Owned<TF_SessionOptions, TF_DeleteSessionOptions> options(TF_NewSessionOptions());
     TF_SetConfig(options.get(), config.data(), config.size(), status);
     ABSL_RETURN_IF_ERROR(status.Get());
@@ -164,6 +219,7 @@ class GraphExecutable : public RjExecutable {
           nullptr));
       owned.emplace_back(inputs.back());
     }
+    ABSL_RETURN_IF_ERROR(CheckNotForked());
     if (fetches_.nodes.empty()) return absl::OkStatus();
 
     const TfStatus status;
@@ -197,12 +253,11 @@ class GraphExecutable : public RjExecutable {
 }  // namespace
 
 Compiled LoadGraphDef(const RjSource& source) {
-  std::string binary;
-  if (source.format == kRjGraphDefText) {
-    ABSL_ASSIGN_OR_RETURN(binary, TextToBinary("tensorflow.GraphDef", View(source.content)));
-  }
+  ABSL_RETURN_IF_ERROR(CheckNotForked());
+  EnsureCompilationThreads();
+  ABSL_ASSIGN_OR_RETURN(const std::string graph, GuardedGraph(source));
   auto executable = std::make_unique<GraphExecutable>();
-  ABSL_RETURN_IF_ERROR(executable->Load(binary.empty() ? View(source.content) : binary, source));
+  ABSL_RETURN_IF_ERROR(executable->Load(graph, source));
   return executable;
 }
 

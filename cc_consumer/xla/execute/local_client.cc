@@ -10,6 +10,7 @@
 #include "cc_consumer/xla/execute/one_device.h"
 #include "cc_consumer/xla/execute/stored_executable.h"
 #include "cc_consumer/xla/execute/thread_pools.h"
+#include "cc_consumer/xla/guards/guards.h"
 #include "cc_consumer/xla/hlo.h"
 #include "cc_consumer/xla/xla_names.h"
 #include "tsl/platform/denormal.h"
@@ -75,8 +76,7 @@ class XlaExecutable : public RjExecutable {
         stored_(std::move(stored)),
         executable_(stored_.executable->executable()),
         allocator_(client->platform()),
-        pool_(threads ? ThreadPool(threads)
-                      : client->backend().eigen_intra_op_thread_pool_device()) {
+        pool_(ThreadPool(threads)) {
     const xla::HloModule& module = executable_->module();
     const xla::ComputationLayout& layout = module.entry_computation_layout();
     for (int i = 0; i < layout.parameter_count(); ++i) {
@@ -197,6 +197,7 @@ class XlaExecutable : public RjExecutable {
 };
 
 absl::StatusOr<xla::LocalClient*> Client() {
+  EnsureCompilationThreads();
   ABSL_ASSIGN_OR_RETURN(se::Platform * host, xla::PlatformUtil::GetPlatform("Host"));
   return xla::ClientLibrary::GetOrCreateLocalClient(host);
 }
@@ -209,8 +210,9 @@ Compiled Wrap(xla::LocalClient* client, StoredExecutable stored, int threads) {
 
 }  // namespace
 
-Compiled CompileComputation(const xla::XlaComputation& computation, int threads) {
+Compiled CompileComputation(xla::XlaComputation computation, int threads) {
   ABSL_RETURN_IF_ERROR(CheckRunsOnOneDevice(computation));
+  ABSL_RETURN_IF_ERROR(ApplyGuards(computation));
   ABSL_ASSIGN_OR_RETURN(xla::LocalClient * client, Client());
   ABSL_ASSIGN_OR_RETURN(const auto signature, RowMajorSignature::Of(computation));
   xla::ExecutableBuildOptions options;
@@ -224,8 +226,8 @@ Compiled CompileComputation(const xla::XlaComputation& computation, int threads)
 }
 
 Compiled CompileWithXla(const RjSource& source) {
-  ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation, ReadComputation(source));
-  return CompileComputation(computation, source.threads);
+  ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadComputation(source));
+  return CompileComputation(std::move(computation), source.threads);
 }
 
 Compiled Deserialize(RjBytes bytes, int threads) {

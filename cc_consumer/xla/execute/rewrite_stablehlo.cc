@@ -9,11 +9,6 @@ namespace {
 
 absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> Read(const RjSource& source,
                                                        mlir::MLIRContext& context) {
-  if (source.platform_index >= 0) {
-    // By way of HLO, whose parameters can be edited without MLIR's headers.
-    ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation, ReadComputation(source));
-    return xla::ConvertHloToStablehlo(context, &computation.proto());
-  }
   if (!source.has_open_sizes) return xla::ParseMlirModuleString(View(source.content), context);
   ABSL_ASSIGN_OR_RETURN(const std::string specialized, Specialize(source));
   return xla::ParseMlirModuleString(specialized, context);
@@ -22,6 +17,11 @@ absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> Read(const RjSource& source,
 }  // namespace
 
 absl::StatusOr<std::string> RewriteStablehlo(const RjSource& source, const char* version) {
+  if (source.platform_index >= 0) {
+    // By way of HLO, whose parameters can be edited without MLIR's headers.
+    ABSL_ASSIGN_OR_RETURN(const xla::XlaComputation computation, ReadComputation(source));
+    return ToStablehlo(computation, version);
+  }
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   const auto module = Read(source, context);
   if (!module.ok()) return module.status();

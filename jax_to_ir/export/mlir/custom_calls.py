@@ -4,6 +4,7 @@ import dataclasses
 import re
 
 from jax_to_ir import errors
+from jax_to_ir.export.callback_lowering import RAISE
 from jax_to_ir.export.jax_internals import ir
 from jax_to_ir.export.mlir import (
     callbacks,
@@ -14,6 +15,7 @@ from jax_to_ir.export.mlir import (
 )
 from jax_to_ir.export.mlir.source_locations import LocatedOperation
 from jax_to_ir.export.spec import Spec
+from jax_to_ir.signature.call_targets import PRINT
 
 # XLA expands or removes these itself.
 _BUILT_IN = re.compile(
@@ -71,11 +73,12 @@ class Needs:
 
     lapack: list[str]
     custom_calls: dict[str, str]
+    prints: bool
 
 
 def check(module: ir.Module, spec: Spec) -> Needs:
     """It also removes the calls that are only hints."""
-    lapack, own = set(), {}
+    lapack, own, prints = set(), {}, False
     for call in _find(module):
         target = operations.target_of(call.operation)
         is_declared = target in spec.custom_calls
@@ -91,16 +94,17 @@ def check(module: ir.Module, spec: Spec) -> Needs:
             own[target] = spec.custom_calls[target]
         elif _LAPACK.fullmatch(target) and spec.lapack != "never":
             lapack.add(target)
+        elif target == PRINT and list(spec.platforms) == ["cpu"]:
+            prints = True
         elif not _runs_without_us(call, target, spec):
             raise call.refusal(_problem(call, target, spec), spec.fn)
-    return Needs(sorted(lapack), dict(sorted(own.items())))
+    return Needs(sorted(lapack), dict(sorted(own.items())), prints)
 
 
 def refuse_callbacks(module: ir.Module, spec: Spec) -> None:
-    """`module` has JAX's usual lowerings, so its spsolve is a callback, which ours is not."""
     for call in _find(module):
         target = operations.target_of(call.operation)
-        if _is_callback(target) and call.primitive != "spsolve":
+        if _is_callback(target):
             raise call.refusal(_problem(call, target, spec), spec.fn)
 
 
@@ -118,7 +122,8 @@ def _runs_without_us(call: LocatedOperation, target: str, spec: Spec) -> bool:
     if target == "Eigh" and spec.lapack == "never":
         return not any("f64" in str(operand.type) for operand in call.operation.operands)
     for_accelerator = list(spec.platforms) != ["cpu"] and _ACCELERATOR.fullmatch(target)
-    return bool(for_accelerator or _BUILT_IN.fullmatch(target) or target == large_constants.TARGET)
+    is_stand_in = target in (large_constants.TARGET, RAISE)
+    return bool(for_accelerator or _BUILT_IN.fullmatch(target) or is_stand_in)
 
 
 def _is_callback(target: str) -> bool:
@@ -128,6 +133,8 @@ def _is_callback(target: str) -> bool:
 def _problem(call: LocatedOperation, target: str, spec: Spec) -> str:
     if _is_callback(target):
         return callbacks.problem(call.frames)
+    if target == PRINT:
+        return "jax.debug.print runs only on the CPU. Remove it, or export for the CPU alone"
     if target == "Eigh":
         return 'without LAPACK, eigh and svd are accurate to only 32 bits. Set lapack = "auto"'
     if _LAPACK.fullmatch(target):

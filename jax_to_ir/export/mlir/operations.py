@@ -22,6 +22,12 @@ def target_of(custom_call: ir.Operation) -> str:
     return target
 
 
+def callee_of(operation: ir.Operation) -> str:
+    """The name of the function that it calls, or nothing."""
+    attribute = {"func.call": "callee", "stablehlo.composite": "decomposition"}.get(operation.name)
+    return ir.FlatSymbolRefAttr(operation.attributes[attribute]).value if attribute else ""
+
+
 def replace(operation: ir.Operation, values: list[Any]) -> None:
     for result, value in zip(operation.results, values, strict=True):
         result.replace_all_uses_with(value)

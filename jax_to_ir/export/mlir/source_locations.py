@@ -33,12 +33,18 @@ class LocatedOperation:
         found = [frame for location in locations for frame in _FRAME.findall(str(location))]
         return list(dict.fromkeys(f"{_unescape(path)}:{line}" for path, line in found))
 
+    @property
+    def users_line(self) -> str:
+        """The innermost frame outside of the installed packages, if there is one."""
+        frames = self.frames
+        return next((frame for frame in frames if not errors.is_library(frame)), [*frames, ""][0])
+
     def refusal(self, problem: str, fn: Callable[..., Any]) -> UserError:
         """Starts with the user's line, or with that of `fn` if the operation has none."""
         frames = self.frames
         if not frames:
             return UserError(f"{user_function.location_of(fn)}: {problem}")
-        first = next((frame for frame in frames if not errors.is_library(frame)), frames[0])
+        first = self.users_line
         inside = f" (inside {frames[0]})" if first != frames[0] else ""
         callers = [f for f in frames[frames.index(first) + 1 :] if not errors.is_library(f)]
         outside = f" (called from {', '.join(callers)})" if callers else ""
@@ -54,15 +60,11 @@ def find(module: ir.Module, *names: str) -> Iterator[LocatedOperation]:
     while pending:
         function, callers = pending.pop()
         for operation in operations.walk(functions[function].operation):
-            name = operation.name
-            if name in names:
+            if operation.name in names:
                 yield LocatedOperation(operation, callers)
-            elif name in ("func.call", "stablehlo.composite"):
-                attribute = "callee" if name == "func.call" else "decomposition"
-                callee = ir.FlatSymbolRefAttr(operation.attributes[attribute]).value
-                if callee not in seen:
-                    seen.add(callee)
-                    pending.append((callee, (operation.location, *callers)))
+            elif (callee := operations.callee_of(operation)) and callee not in seen:
+                seen.add(callee)
+                pending.append((callee, (operation.location, *callers)))
 
 
 def _unescape(text: str) -> str:

@@ -21,6 +21,9 @@ def build(program: Program, xla: str) -> Manifest:
     for error in program.errors:
         for index in error.indices:
             outputs[index]["check"] = error.kind
+    checks = [error.to_json() for error in program.errors]
+    if program.raised:
+        _add_raised(program, outputs, checks)
     hidden = {entry["name"] for entry in outputs if entry.get("check") == "hidden"}
     for entry, leaf in zip(inputs, program.inputs, strict=True):
         if leaf.name in program.donated:
@@ -39,12 +42,27 @@ def build(program: Program, xla: str) -> Manifest:
         "inputs": inputs,
         "outputs": outputs,
         **({"constraints": constraints, "dims": dict(spec.dims)} if constraints else {}),
-        **({"checks": [error.to_json() for error in program.errors]} if program.errors else {}),
+        **({"checks": checks} if checks else {}),
         "returns_a_tuple": program.returns_a_tuple,
         "embedded_weights": [_entry(leaf) for leaf in program.embedded_weights],
-        "needs": dataclasses.asdict(program.needs),
+        "needs": {k: v for k, v in dataclasses.asdict(program.needs).items() if v is not False},
         "digest": "sha256",
     }
+
+
+def _add_raised(program: Program, outputs: list[Any], checks: list[Any]) -> None:
+    """They are one more slot of the hidden error."""
+    failed, code = range(len(outputs))[-2:]
+    outputs[failed]["check"] = outputs[code]["check"] = "hidden"
+    if not program.errors or program.errors[0].kind != "hidden":
+        checks.insert(0, {"slots": [], "messages": []})
+    checks[0]["slots"].append({"failed": failed, "code": code, "values": []})
+    codes: dict[tuple[str, str], list[int]] = {}
+    for error in program.raised:
+        codes.setdefault((error.source, error.text), []).append(error.code)
+    checks[0]["messages"] += [
+        {"codes": each, "source": source, "parts": [text]} for (source, text), each in codes.items()
+    ]
 
 
 def to_text(manifest: Manifest) -> str:

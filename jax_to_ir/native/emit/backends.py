@@ -34,6 +34,7 @@ class Backend:
     # The C symbol for each target of the user's custom calls.
     handlers: Sequence[tuple[str, str]]
     has_checks: bool
+    prints: bool
 
     # For a class that loads weights: what writes them as the functions read them, and their size.
     prepare: Function | None = None
@@ -89,6 +90,7 @@ def native(
         data_symbol=f"{prefix}_data",
         handlers=_handlers(manifests),
         has_checks=_have_checks(plan.entry_points),
+        prints=_print(manifests),
         prepare=prepare,
         weights_bytes=plan.weights_bytes,
         has_pool=plan.options.threads > 1,
@@ -147,6 +149,7 @@ def xla(
         data_symbol=f"{prefix}_data",
         handlers=handlers,
         has_checks=_have_checks(entries),
+        prints=_print(manifests),
         prepare=functions.copying_function(weights, weight_offsets) if weights else None,
         weights_bytes=weights_bytes,
         programs=spans[len(shared.constants) :],
@@ -160,6 +163,10 @@ def _offsets(sizes: Iterable[int]) -> list[int]:
 
 def _handlers(manifests: Sequence[Json]) -> list[tuple[str, str]]:
     return sorted({pair for each in manifests for pair in each["needs"]["custom_calls"].items()})
+
+
+def _print(manifests: Sequence[Json]) -> bool:
+    return any(each["needs"].get("prints") for each in manifests)
 
 
 def _have_checks(entries: Sequence[EntryPoint]) -> bool:

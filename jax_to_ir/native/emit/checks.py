@@ -1,10 +1,11 @@
-"""The statements that make a call's Status of the checkify errors among its outputs."""
+"""The statements that put a message together: that of a failed check, or the line of a print."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jax_to_ir.native.emit.names import quote
-from jax_to_ir.native.emit.syntax import block, braces, indented
+from jax_to_ir.native.emit.syntax import address, block, braces, call, indented
+from jax_to_ir.native.plan.steps import Print
 
 
 def statements(manifest: Mapping[str, Any], addresses: Mapping[int, str]) -> list[str]:
@@ -23,23 +24,44 @@ def statements(manifest: Mapping[str, Any], addresses: Mapping[int, str]) -> lis
     return lines
 
 
+def of_print(step: Print) -> list[str]:
+    values = [(address(value), value.dtype, value.shape) for value in step.values]
+    printing = [
+        *_table("static constexpr CheckPart kParts", [*map(_part, step.parts), "{}"]),
+        *_arrays(values),
+        call("Print", "kParts", len(step.parts), "arrays" if values else None, len(values)),
+    ]
+    return [
+        f"if (!Read<int32_t>({address(step.status)})) {{",
+        *indented(printing),
+        "}",
+        call("memmove", step.result, step.status, step.status.size),
+    ]
+
+
 def _slots(
     slots: list[list[int]], outputs: list[dict[str, Any]], addresses: Mapping[int, str]
 ) -> list[str]:
-    sizes: list[int] = []
-    arrays: list[str] = []
+    arrays: list[tuple[str, str, Sequence[int]]] = []
     spans = []
     for indices in slots:
         spans.append(braces(f"arrays + {len(arrays)}", len(indices)))
-        for index in indices:
-            dtype, shape = outputs[index]["dtype"], outputs[index]["shape"]
-            shape_at = f"kSizes + {len(sizes)}" if shape else None
-            arrays.append(braces(addresses[index], quote(dtype), len(shape), shape_at))
-            sizes += shape
+        arrays += [(addresses[i], outputs[i]["dtype"], outputs[i]["shape"]) for i in indices]
+    return [*_arrays(arrays), *_table("const CheckSlot slots", spans)]
+
+
+def _arrays(arrays: Sequence[tuple[str, str, Sequence[int]]]) -> list[str]:
+    """Each is an address, a type and a shape."""
+    sizes: list[int] = []
+    rows = []
+    for data, dtype, shape in arrays:
+        rows.append(
+            braces(data, quote(dtype), len(shape), f"kSizes + {len(sizes)}" if shape else None)
+        )
+        sizes += shape
     return [
         *([f"static constexpr int64_t kSizes[] = {braces(*sizes)};"] if sizes else []),
-        *_table("const CheckArray arrays", arrays),
-        *_table("const CheckSlot slots", spans),
+        *(_table("const CheckArray arrays", rows) if rows else []),
     ]
 
 
@@ -56,11 +78,12 @@ def _messages(messages: list[dict[str, Any]]) -> list[str]:
     ]
 
 
-def _part(part: str | dict[str, Any]) -> str:
+def _part(part: str | Mapping[str, Any]) -> str:
     if isinstance(part, str):
-        return braces(quote(part), 0, -1, 0, 0)
-    notation = f"'{part['notation']}'" if "notation" in part else 0
-    return braces(None, part["value"], part.get("index", -1), notation, part.get("precision", 0))
+        return braces(quote(part), 0, -1, 0, 0, 0, 0)
+    notation, padding = (f"'{part[key]}'" if key in part else 0 for key in ("notation", "padding"))
+    index, precision, width = part.get("index", -1), part.get("precision", 0), part.get("width", 0)
+    return braces(None, part["value"], index, notation, precision, padding, width)
 
 
 def _table(declaration: str, rows: list[str]) -> list[str]:

@@ -117,9 +117,12 @@ def _class(
 
 def _parameters(method: Method, function: Function, types: Types) -> list[Parameter]:
     depth = 2 if method.manifest["returns_a_tuple"] else 1
+    outputs = function.outputs.values()
     return [
         *parameters.group(list(function.inputs.values()), 1, False, types),
-        *parameters.group(list(function.outputs.values()), depth, True, types),
+        *parameters.group([port for port in outputs if port.path[0] == "out"], depth, True, types),
+        # The new values of the arguments that are a jax.Ref.
+        *parameters.group([port for port in outputs if port.path[0] != "out"], 1, True, types),
     ]
 
 

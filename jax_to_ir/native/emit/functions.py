@@ -98,12 +98,26 @@ def xla_function(
     variables = list(by_region.values())
     count = len(_caller_inputs(entry)) + len(bound)
     inputs = braces(*(bound.get(number, f"input{number}") for number in range(count)), None)
-    outputs = braces(*(f"output{number}" for number in range(len(entry.outputs))), None)
     variables.append(f"const void* const all_inputs[] = {inputs};")
+    checking = _checks(entry, manifest)
+    places = [f"output{number}" for number in range(len(entry.outputs))]
+    # The new value of donated state waits in the scratch memory until the checks have passed.
+    keeping, updating = [], []
+    for number, port in enumerate(entry.inputs if checking else ()):
+        if port.shares_with is not None and not entry.outputs[port.shares_with].is_hidden:
+            output, places[port.shares_with] = (
+                places[port.shares_with],
+                f"scratch + {scratch_bytes}",
+            )
+            keeping.append(call("memmove", output, f"all_inputs[{number}]", port.size))
+            updating.append(call("memcpy", output, places[port.shares_with], port.size))
+            scratch_bytes += aligned(port.size)
     lines = [
-        f"void* const all_outputs[] = {outputs};",
+        f"void* const all_outputs[] = {braces(*places, None)};",
         f"if (const char* error = Programs()[{index}].Run(all_inputs, all_outputs)) return error;",
-        *_checks(entry, manifest),
+        *keeping,
+        *checking,
+        *updating,
     ]
     trace = f"TraceEmbedded(kHlo[{index}].data, kHlo[{index}].size, all_inputs, recorder)"
     traced_lines = [*variables, f"if (const char* error = {trace}) return error;"]

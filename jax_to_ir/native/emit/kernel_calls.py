@@ -113,7 +113,11 @@ def _convolution(step: steps.Convolution, symbols: Symbols) -> list[str]:
             first = call(
                 "ConvolveByWinograd", "threads", *described, epilogue, *arrays, step.workspace
             )
-            lines = [f"if (!{first.removesuffix(';')})", *indented(lines)]
+            is_direct = f"!{first.removesuffix(';')}"
+            if count := step.nonzero_weights:
+                weights = step.shape.k * step.shape.n
+                is_direct = f"Read<int64_t>({address(count)}) != {weights} || {is_direct}"
+            lines = [f"if ({is_direct})", *indented(lines)]
     return _with_declarations(step, lines)
 
 
@@ -174,6 +178,11 @@ def _copy(step: steps.Copy, symbols: Symbols) -> list[str]:
         f"const Axis axes[] = {expression(axes)};",
         call("StridedCopy", result, source, source.width, "axes", len(axes)),
     )
+
+
+@statements.register
+def _count_nonzero(step: steps.CountNonzero, symbols: Symbols) -> list[str]:
+    return [call("CountNonzero", step.source, step.source.size // 4, step.result)]
 
 
 @statements.register

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.native.emit import ffi_calls, kernel_calls, names
+from jax_to_ir.native.emit import checks, ffi_calls, kernel_calls, names
 from jax_to_ir.native.emit.parts import Code, Parts, joined
 from jax_to_ir.native.emit.symbols import Symbols
 from jax_to_ir.native.emit.syntax import address, block, braces, call, indented
@@ -90,6 +90,8 @@ class Body:
                 )
             case steps.FfiCall():
                 return block(*ffi_calls.statements(step))
+            case steps.Print():
+                return checks.of_print(step)
             case steps.Unsupported():
                 raise UserError(step.message)
         return kernel_calls.statements(step, self.symbols)

@@ -26,7 +26,7 @@ class Chain:
 
 
 def computed_type(dtype: str) -> str:
-    """Like XLA, we compute bf16 in f32, and round only where the program converts."""
+    """Like XLA, we compute each operation on bf16 in f32, and round its result."""
     return "f32" if dtype == "bf16" else dtype
 
 

@@ -20,6 +20,10 @@ class Value:
     dtype: str
     shape: tuple[int, ...]
 
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
 
 def _listed(numbers: Iterable[object]) -> str:
     return ",".join(map(str, numbers))
@@ -41,15 +45,25 @@ class Edit:
 
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self._read: dict[Operation, Value] = {}
+        self._read: dict[str, Value] = {}
         self.arguments: list[Value] = []
 
     def read(self, operation: Operation) -> Value:
-        if operation not in self._read:
-            attribute = f'frontend_attributes={{reads="{operation.name}"}}'
-            text = f"parameter({len(self._read)}), {attribute}"
-            self._read[operation] = self.add(operation.dtype, operation.shape, text)
-        return self._read[operation]
+        return self.defined(operation.name, operation.dtype, operation.shape)
+
+    def defined(self, name: str, dtype: str, shape: Sequence[int]) -> Value:
+        """An instruction of the program, or what an earlier edit gave that name."""
+        if name not in self._read:
+            text = f'parameter({len(self._read)}), frontend_attributes={{reads="{name}"}}'
+            self._read[name] = self.add(dtype, shape, text)
+        return self._read[name]
+
+    def define(self, name: str, value: Value) -> Value:
+        """For later edits to read."""
+        self.lines[int(value.name.rpartition(".")[2])] += (
+            f', frontend_attributes={{defines="{name}"}}'
+        )
+        return value
 
     def add(self, dtype: str, shape: Sequence[int], text: str) -> Value:
         name = f"fused.{len(self.lines)}"
@@ -58,6 +72,17 @@ class Edit:
 
     def apply(self, opcode: str, value: Value, dtype: str | None = None) -> Value:
         return self.add(dtype or value.dtype, value.shape, f"{opcode}({value.name})")
+
+    def together(self, *values: Value) -> list[Value]:
+        """The same values, none of which is ready until all are."""
+        shapes = f"({_listed(_row_major(value.dtype, value.shape) for value in values)})"
+        both, ready = (f"fused.{len(self.lines) + i}" for i in range(2))
+        self.lines.append(f"{both} = {shapes} tuple({_listed(value.name for value in values)})")
+        self.lines.append(f"{ready} = {shapes} opt-barrier({both})")
+        return [
+            self.add(value.dtype, value.shape, f"get-tuple-element({ready}), index={index}")
+            for index, value in enumerate(values)
+        ]
 
     def converted(self, value: Value, dtype: str) -> Value:
         return value if value.dtype == dtype else self.apply("convert", value, dtype)
@@ -100,23 +125,45 @@ class Edits:
         self, edit: Edit, root: Operation, order: Digits, step: Step, call: runtime_calls.FusedCall
     ) -> None:
         """The call gives an f32 array in which `order` finds the elements of `root`."""
+        shape = root.shape if len(order) < 2 else [views.size_of(order)]
+        result = self.call(edit, step, call, "f32", shape)
+        edit.converted(edit.reshaped(edit.rearranged(result, order), root.shape), root.dtype)
+        self.replace(edit, root, step.origin.operation)
+
+    def call(
+        self,
+        edit: Edit,
+        step: Step,
+        call: runtime_calls.FusedCall,
+        dtype: str,
+        shape: Sequence[int],
+        overwritten: int | None = None,
+    ) -> Value:
+        """With the edit's arguments, of which the result may be `overwritten` in place."""
         target = dataclasses.replace(call, number=len(self.steps)).target
         self.steps.append(step)
         names = _listed(value.name for value in edit.arguments)
         layouts = _listed(_row_major(value.dtype, value.shape) for value in edit.arguments)
-        result = edit.add(
-            "f32",
-            root.shape if len(order) < 2 else [views.size_of(order)],
-            f'custom-call({names}), custom_call_target="{target}", '
-            f"operand_layout_constraints={{{layouts}}}, api_version=API_VERSION_TYPED_FFI",
-        )
-        edit.converted(edit.reshaped(edit.rearranged(result, order), root.shape), root.dtype)
-        self.replace(edit, root, step.origin.operation)
+        text = f'custom-call({names}), custom_call_target="{target}", '
+        if overwritten is None:
+            text += f"operand_layout_constraints={{{layouts}}}"
+        else:  # With constraints too, XLA would copy that argument. Its default is row-major.
+            text += f"output_to_operand_aliasing={{{{}}: ({overwritten}, {{}})}}"
+        text += ", api_version=API_VERSION_TYPED_FFI"
+        return edit.add(dtype, shape, text)
 
-    def replace(self, edit: Edit, root: Operation, origin: Operation) -> None:
-        """By the last value of `edit`."""
-        attributes = f'frontend_attributes={{replaces="{root.name}",origin="{origin.name}"}}'
-        self._computations.append([*edit.lines[:-1], f"ROOT {edit.lines[-1]}, {attributes}"])
+    def replace(self, edit: Edit, root: Operation, origin: Operation, among: str = "all") -> None:
+        """By the last value of `edit`. graph_edits.h explains `among`."""
+        self._finish(edit, replaces=root.name, origin=origin.name, among=among)
+
+    def replace_output(self, edit: Edit, index: int, value: Operation) -> None:
+        """Other readers of `value`, which is that output of the program, keep it."""
+        self._finish(edit, replaces=value.name, origin=value.name, output=str(index))
+
+    def _finish(self, edit: Edit, **attributes: str) -> None:
+        listed = _listed(f'{name}="{value}"' for name, value in attributes.items())
+        root = f"ROOT {edit.lines[-1]}, frontend_attributes={{{listed}}}"
+        self._computations.append([*edit.lines[:-1], root])
 
     def keep_as_loop(self, loop: Operation) -> None:
         attributes = f'frontend_attributes={{reads="{loop.name}",{_STAYS_A_LOOP}=""}}'

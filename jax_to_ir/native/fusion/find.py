@@ -1,8 +1,9 @@
 """Runs the matchers in order. What one takes, the later ones leave alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from jax_to_ir.native.fusion import attention, gemms, narrow_weights, softmax
+from jax_to_ir.native.fusion import attention, donated_state, gemms, narrow_weights, softmax
 from jax_to_ir.native.fusion.edits import Edits
 from jax_to_ir.native.fusion.graph import Graph
 from jax_to_ir.native.plan.operations import Operation
@@ -10,7 +11,9 @@ from jax_to_ir.native.settings import Options
 from jax_to_ir.native.straight_line import suitability
 
 
-def find_edits(computations: Sequence[tuple[Operation, ...]], options: Options) -> Edits:
+def find_edits(
+    computations: Sequence[tuple[Operation, ...]], manifest: Mapping[str, Any], options: Options
+) -> Edits:
     graph, edits = Graph(computations), Edits()
     softmaxes = list(softmax.find_all(graph))
     if options.settings.choice("attention") == "one pass":
@@ -22,4 +25,6 @@ def find_edits(computations: Sequence[tuple[Operation, ...]], options: Options) 
         for loop in graph.operations:
             if loop.opcode == "while" and suitability.suits_loop(loop):
                 edits.keep_as_loop(loop)
+    if "checks" in manifest:
+        donated_state.keep_on_failure(graph, edits, manifest, options.has_methods)
     return edits

@@ -95,6 +95,8 @@ class _Fusion:
     def finish(self, gemm: Gemm, chain: Chain, rows: int, columns: int) -> None:
         builder = TileFunctionBuilder(self.graph, self.edit, (1, rows, columns))
         root = builder.of_chain(chain)
+        if root.opcode == "round-to-bf16" and chain.root.dtype == "bf16":
+            (root,) = root.operands  # The convert after the call does it.
         opcodes = [node.opcode for node in expressions.in_order([root]) if node.operands]
         slow = sum(opcode in expressions.POLYNOMIAL_OPCODES for opcode in opcodes)
         call = FusedCall(

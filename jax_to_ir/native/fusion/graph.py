@@ -45,6 +45,7 @@ class Graph:
     def __init__(self, computations: Sequence[tuple[Operation, ...]]) -> None:
         """Each comes after those that it calls, so the entry is last."""
         self.operations = [each for computation in computations for each in computation]
+        self.entry = computations[-1]
         self.position = {each: number for number, each in enumerate(self.operations)}
         self.users: dict[Operation, list[Operation]] = collections.defaultdict(list)
         for each in self.operations:

@@ -64,7 +64,7 @@ class Dequantized:
             return edit.argument(_in_panels(edit, value, target.panel_bytes // 4))
 
         value, digits = edit.read(self.weights.source), self.weights.digits
-        if bits_of(value.dtype) > 8 and self.encoding != "bf16":
+        if bits_of(value.dtype) not in (4, 8) and self.encoding != "bf16":
             value = edit.converted(value, f"{self.encoding[0]}8")
         if any(len(axis) > 1 for axis in views.by_axis(digits, (k, n))):
             value, digits = edit.rearranged(value, digits), views.dense(k * n)
@@ -117,7 +117,9 @@ def _peel(
         return _peel(graph, value.operands[0], lambda d: to_matrix(moved(value, d)), may_round)
     if encoding := _integer_encoding(value):
         return Dequantized(encoding, array(value))
-    is_exact = value.dtype in ("f32", "s16", "s32", "s64") or (value.dtype == "bf16" and may_round)
+    is_exact = (
+        value.dtype == "f32" or (value.dtype == "bf16" and may_round) or _is_exact_integer(value)
+    )
     if value.opcode == "convert" and (is_exact or value.dtype == "bf16"):
         found = inner(value.operands[0])
         is_plain = found and not found.scales and not found.zero_points
@@ -140,6 +142,19 @@ def _peel(
     return Dequantized("bf16", array(value)) if value.dtype == "bf16" else None
 
 
+def _is_exact_integer(value: Operation) -> bool:
+    """Whether it is known not to wrap around, and to be a whole number in f32 too."""
+    if value.dtype not in ("s16", "s32", "s64"):
+        return False
+    least, most = known = _range_of(value, _MOST_DEPTH)
+    return known != _limits_of(value.dtype) and least >= -(1 << 24) and most <= 1 << 24
+
+
+def _limits_of(dtype: str) -> tuple[int, int]:
+    bits = bits_of(dtype)
+    return (-(1 << bits - 1), (1 << bits - 1) - 1) if dtype[0] == "s" else (0, (1 << bits) - 1)
+
+
 def _stored_size(graph: Graph, value: Operation) -> int:
     return size_of(graph.source_of(value)[0])
 
@@ -155,7 +170,7 @@ def _integer_encoding(value: Operation) -> str | None:
 def _range_of(value: Operation, depth: int) -> tuple[int, int]:
     """It sees through the masks and shifts that take two weights from a byte."""
     bits, is_signed = bits_of(value.dtype), value.dtype[0] == "s"
-    whole = (-(1 << bits - 1), (1 << bits - 1) - 1) if is_signed else (0, (1 << bits) - 1)
+    whole = _limits_of(value.dtype)
     if value.literal is not None and value.literal.size:
         return int(value.literal.min()), int(value.literal.max())
     if not depth or not value.operands or any(o.dtype[0] not in "su" for o in value.operands):

@@ -15,6 +15,7 @@ from jax_to_ir.native.plan.views import Digits, IrregularError
 
 # Below these, XLA's kernels or straight-line code are as fast.
 _LEAST_LENGTH, _LEAST_ELEMENTS = 16, 512
+_WITH_INFINITY = ("bf16", "f16", "f32", "f64")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -150,7 +151,8 @@ def _before_widening(value: Operation) -> Operation:
 
 
 def _is_filled_with(value: Operation, number: float) -> bool:
-    while value.opcode in (*MOVES, "convert"):
+    # Any of these types holds the numbers that are asked about, and the others may not.
+    while value.opcode in MOVES or (value.opcode == "convert" and value.dtype in _WITH_INFINITY):
         (value,) = value.operands
     return value.literal is not None and bool((value.literal == number).all())
 
@@ -167,7 +169,10 @@ def _reduction_in(
     """The reduction over one axis that `spread` repeats, and where it has its elements from."""
     value, moves = spread, []
     while value.opcode != "reduce":
-        if value.opcode in (*MOVES, "convert"):
+        # A convert may round it to the softmax's own type, but no further.
+        if value.opcode in MOVES or (
+            value.opcode == "convert" and value.dtype in (spread.dtype, "f32", "f64")
+        ):
             moves += [value] * (value.opcode in MOVES)
             (value,) = value.operands
         elif value.opcode == opcode and _is_filled_with(value.operands[0], identity):
@@ -179,6 +184,7 @@ def _reduction_in(
     is_plain = (
         len(value.dimensions) == 1
         and value.reducer == opcode
+        and value.dtype in (spread.dtype, "f32")
         and _is_filled_with(value.operands[1], identity)
     )
     return (value, _order(value, moves[::-1])) if is_plain else None

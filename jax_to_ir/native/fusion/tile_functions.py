@@ -3,8 +3,6 @@
 import dataclasses
 from collections.abc import Callable
 
-import numpy as np
-
 from jax_to_ir.native.fusion import chains
 from jax_to_ir.native.fusion.edits import Edit, Value
 from jax_to_ir.native.fusion.graph import MOVES, Graph, moved, size_of
@@ -19,6 +17,8 @@ from jax_to_ir.native.plan.views import Digit, Digits, IrregularError
 ToResult = Callable[[Digits], Digits]
 
 _MOST_RECOMPUTED = 64
+# These give a bf16 whenever their operands are.
+_EXACT = ("abs", "maximum", "minimum", "negate", "select", "sign")
 
 
 @dataclasses.dataclass
@@ -40,7 +40,7 @@ class TileFunctionBuilder:
         nodes: dict[Operation, Node] = {}
         for operation, order in chain.orders.items():
             if not nodes:
-                nodes[operation] = Node("sum", "f32")
+                nodes[operation] = _rounded(Node("sum", "f32"), operation)
             elif chains.is_permutation(operation):
                 nodes[operation] = nodes[operation.operands[0]]
             else:
@@ -69,7 +69,7 @@ class TileFunctionBuilder:
             (axis,) = value.dimensions
             digits = views.broadcast(views.dense(value.shape[axis]), value.shape, [axis])
             index = Node("index", "s32", detail=self._position(to_result(digits)))
-            return Node("convert", chains.computed_type(value.dtype), (index,))
+            return _rounded(Node("convert", chains.computed_type(value.dtype), (index,)), value)
         try:
             if value.opcode in MOVES and value not in self.graph.taken:
                 return self._node(value.operands[0], lambda digits: to_result(moved(value, digits)))
@@ -122,12 +122,9 @@ def _applied(operation: Operation, operands: list[Node]) -> Node:
     if opcode == "clamp":
         least, value, most = operands
         return Node("minimum", dtype, (Node("maximum", dtype, (value, least)), most))
-    if opcode == "convert" and operation.dtype == "bf16":
-        return Node("round-to-bf16", dtype, (Node("convert", dtype, tuple(operands)),))
-    if opcode == "divide" and operands[1].opcode == "constant":  # XLA does this too.
-        with np.errstate(all="ignore"):
-            reciprocal = 1 / np.frombuffer(operands[1].detail, np.float32)
-        return Node(
-            "multiply", dtype, (operands[0], Node("constant", dtype, detail=reciprocal.tobytes()))
-        )
-    return Node(opcode, dtype, tuple(operands), operation.attributes.get("comparison_direction"))
+    node = Node(opcode, dtype, tuple(operands), operation.attributes.get("comparison_direction"))
+    return node if opcode in _EXACT else _rounded(node, operation)
+
+
+def _rounded(node: Node, operation: Operation) -> Node:
+    return Node("round-to-bf16", "f32", (node,)) if operation.dtype == "bf16" else node

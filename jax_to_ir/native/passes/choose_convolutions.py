@@ -3,9 +3,12 @@
 import dataclasses
 import math
 
+import numpy as np
+
+from jax_to_ir.native.plan.buffers import Buffer, prepared
 from jax_to_ir.native.plan.convolutions import is_known_finite
 from jax_to_ir.native.plan.plan import Plan
-from jax_to_ir.native.plan.steps import Convolution
+from jax_to_ir.native.plan.steps import Convolution, CountNonzero
 from jax_to_ir.native.settings import Options
 
 # Both take the channels a vector at a time, and the widest has this many.
@@ -17,7 +20,22 @@ _TILES, _DEPTH, _COLUMNS = 60, 64, 64
 
 
 def choose_convolutions(plan: Plan) -> Plan:
-    return plan.map_steps(Convolution, lambda step: _choose(step, plan.options))
+    on_loading: dict[Buffer, CountNonzero] = {}
+
+    def choose(step: Convolution) -> Convolution:
+        chosen = _choose(step, plan.options)
+        if chosen.algorithm != "winograd":
+            return chosen
+        # Winograd's algorithm leaves out what a zero weight multiplies only up to rounding. The
+        # results of a masked or a sparse kernel would depend on pixels that it does not read.
+        if step.rhs.content is not None:
+            nonzero = np.count_nonzero(np.frombuffer(step.rhs.content, np.float32))
+            return chosen if nonzero == step.shape.k * step.shape.n else step
+        count = CountNonzero(origin=step.origin, source=step.rhs, result=prepared(8))
+        count = on_loading.setdefault(step.rhs, count)
+        return dataclasses.replace(chosen, nonzero_weights=count.result)
+
+    return plan.map_steps(Convolution, choose).with_preparation(on_loading.values())
 
 
 def _choose(step: Convolution, options: Options) -> Convolution:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from jax_to_ir.native.plan.buffers import bits_of
@@ -38,7 +39,7 @@ class Port:
         return self.count * max(self.bits // 8, 1)
 
 
-def read(manifest: dict[str, Any]) -> tuple[list[Port], list[Port]]:
+def read(manifest: Mapping[str, Any]) -> tuple[list[Port], list[Port]]:
     """The inputs and the outputs."""
     output_indices = {entry["name"]: index for index, entry in enumerate(manifest["outputs"])}
 

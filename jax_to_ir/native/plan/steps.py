@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping
+from typing import Any
 
 from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.expressions import Code, TileFunction
@@ -212,6 +213,8 @@ class Convolution(Gemm):
     workspace: Buffer | None = None
     # For Winograd's: how many tiles, input channels and filters it multiplies at a time.
     winograd_blocks: tuple[int, int, int] | None = None
+    # How many of the loaded weights are not zero. Winograd's runs only if that is all of them.
+    nonzero_weights: Buffer | None = None
 
     @property
     def is_depthwise(self) -> bool:
@@ -243,6 +246,14 @@ class PackPanels(Step):
     is_transposed: bool = False
     # For narrow weights: the bits of each, and the columns of a panel.
     narrow_sizes: tuple[int, int] | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class CountNonzero(Step):
+    """Of f32 elements, as an s64."""
+
+    source: Buffer
+    result: Buffer
 
 
 # Attention.
@@ -454,6 +465,16 @@ class FfiCall(Step):
     attributes: Mapping[str, FfiAttribute]
     # Only lstsq or pinv reads its results, so no caller sees the signs of its vectors.
     is_in_solver: bool = False
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Print(Step):
+    # Text and descriptions of `values`, as a manifest has them for a check.
+    parts: tuple[str | Mapping[str, Any], ...]
+    values: tuple[Buffer, ...]
+    # It prints only if this is 0, and copies it to the result.
+    status: Buffer
+    result: Buffer
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """Makes steps of custom calls: the runtime's own, LAPACK's, and the user's."""
 
 import dataclasses
+import json
 import re
 from collections.abc import Mapping, Sequence
 
@@ -11,6 +12,7 @@ from jax_to_ir.native.plan.buffers import Buffer, CallArray
 from jax_to_ir.native.plan.plan import map_buffers
 from jax_to_ir.native.plan.steps import FfiAttribute, Origin, Step, UnsupportedError
 from jax_to_ir.native.shared_constants import MAX_FFI_BUFFERS
+from jax_to_ir.signature.call_targets import PREFIX, PRINT
 
 _IN_THE_RUNTIME = re.compile(r"lapack_[sdcz](potrf|getrf|trsm|gtsv|geqrf|orgqr|ungqr)_ffi")
 
@@ -33,11 +35,13 @@ class CustomCall:
 
 def step_for(call: CustomCall, handler: str | None, fused_steps: Sequence[Step]) -> Step:
     """`handler` is the C symbol that the user declared for the call's target."""
-    if handler and call.target.startswith(runtime_calls.PREFIX):
+    if handler and call.target.startswith(PREFIX):
         raise UserError(
             f"the name {call.target!r} is reserved for a custom call of rules_jax. Give yours "
             "another name"
         )
+    if call.target == PRINT:
+        return _print(call)
     if decoded := runtime_calls.decode(call.target):
         if isinstance(decoded, runtime_calls.FusedCall):
             return _with_buffers(fused_steps[decoded.number], call)
@@ -60,6 +64,18 @@ def step_for(call: CustomCall, handler: str | None, fused_steps: Sequence[Step])
     )
 
 
+def _print(call: CustomCall) -> steps.Print:
+    parts = call.attributes()["parts"]
+    assert isinstance(parts, bytes)
+    return steps.Print(
+        origin=call.origin,
+        parts=tuple(json.loads(parts)),
+        values=call.arguments[1:],
+        status=call.arguments[0],
+        result=call.results[0],
+    )
+
+
 def _with_buffers(step: Step, call: CustomCall) -> Step:
     def place(buffer: Buffer) -> Buffer:
         assert isinstance(buffer.storage, CallArray)
@@ -68,6 +84,11 @@ def _with_buffers(step: Step, call: CustomCall) -> Step:
         return dataclasses.replace(buffer, storage=array.storage, offset=array.offset)
 
     step = dataclasses.replace(map_buffers(step, place), origin=call.origin)
+    if isinstance(step, steps.Conditional):
+        inside = (
+            tuple(dataclasses.replace(s, origin=call.origin) for s in b) for b in step.branches
+        )
+        return dataclasses.replace(step, branches=tuple(inside))
     if isinstance(step, steps.Convolution):  # Only now are constant weights known.
         return dataclasses.replace(
             step, skips_padding=convolutions.skips_padding(step.windows, step.rhs)
