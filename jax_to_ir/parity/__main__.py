@@ -6,6 +6,7 @@ is traced in a child, because each has its own imports, variables and types.
 
 import argparse
 import ast
+import dataclasses
 import json
 import os
 import re
@@ -41,7 +42,7 @@ def main(argv: Sequence[str]) -> None:
             prepared = [_prepare(job) for job in jobs]
             runner = _runner(flags, prepared)
             faults = [
-                _first_fault(runner, job.method, function.calls, progress)
+                _judge(runner, job, function.calls, progress)
                 for job, function in zip(jobs, prepared, strict=True)
             ]
         if any(faults):
@@ -50,8 +51,9 @@ def main(argv: Sequence[str]) -> None:
 
 def _jobs(flags: argparse.Namespace, spec_flags: list[str], directory: Path) -> list[Job]:
     given = literals.parse(flags.inputs, "`inputs`")
+    allows_bound = not flags.rtol and not flags.atol
     if not flags.methods:
-        return [Job(None, spec_flags, input_keys.in_order(given), str(directory))]
+        return [Job(None, spec_flags, input_keys.in_order(given), str(directory), allows_bound)]
     names = {
         method: [
             entry["name"]
@@ -62,7 +64,7 @@ def _jobs(flags: argparse.Namespace, spec_flags: list[str], directory: Path) -> 
     }
     shares = input_keys.by_method(given, names)
     return [
-        Job(method, [f"--flagfile={flag_file}"], shares[method], str(directory))
+        Job(method, [f"--flagfile={flag_file}"], shares[method], str(directory), allows_bound)
         for method, (flag_file, _) in flags.methods.items()
     ]
 
@@ -94,19 +96,32 @@ def _runner(flags: argparse.Namespace, prepared: Sequence[Prepared]) -> list[str
     return command + [f"--weights={file}" for file in weights]
 
 
-def _first_fault(
-    runner: list[str], method: str | None, calls: Sequence[Call], progress: Progress
-) -> str | None:
-    command = [*runner, f"--method={method}"] if method else runner
-    subject = method or "the program"
-    for number, call in enumerate(calls, start=1):
-        progress.start(f"running {subject} from C++ on case {number}")
+def _judge(runner: list[str], job: Job, calls: Sequence[Call], progress: Progress) -> str | None:
+    """The first fault, if there is one."""
+    command = [*runner, f"--method={job.method}"] if job.method else runner
+    subject = job.method or "the program"
+
+    def run(index: int, call: Call, *flags: str) -> str | None:
+        progress.start(f"running {subject} from C++ on case {index + 1}")
         result = subprocess.run(
-            [*command, *call.arguments], capture_output=True, errors="replace", check=False
+            [*command, *call.arguments, *flags], capture_output=True, errors="replace", check=False
         )
-        if difference := _difference(call, result.returncode, result.stderr.rstrip()):
-            return f"{subject}, run from C++, differs from jax.jit:\n{difference}"
-        print(f"C++ agrees with jax.jit on {call.description}", flush=True)
+        return _difference(call, result.returncode, result.stderr.rstrip())
+
+    places = [tempfile.mkdtemp(dir=job.directory) for _ in calls]
+    differences = [run(i, call, f"--output_dir={places[i]}") for i, call in enumerate(calls)]
+    # Evaluating in 64 bits is slow, so it waits until there are results to dispute.
+    if disputed := {i: at for i, at in enumerate(places) if differences[i] and os.listdir(at)}:
+        calls = _prepare(dataclasses.replace(job, disputed=disputed)).calls
+        differences = [each and run(i, calls[i]) for i, each in enumerate(differences)]
+    for call, difference in zip(calls, differences, strict=True):
+        if difference:
+            opening = f"{subject}, run from C++, differs from jax.jit:"
+            return "\n".join([opening, difference, *call.notes])
+        reference = "the function" if call.notes else "jax.jit"
+        print(
+            *call.notes, f"C++ agrees with {reference} on {call.description}", sep="\n", flush=True
+        )
     return None
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import pickle
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,6 +26,10 @@ class Job(_Stored):
     inputs: dict[str, Any]
     # The directory that all jobs share.
     directory: str
+    # Whether the tolerances are the default ones, which also let the accuracy bound pass.
+    allows_bound: bool
+    # For a second child: the calls that C++ gave other results for, each with their directory.
+    disputed: dict[int, str] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Call:
     description: str
     # If a check must fail: what its message says around its values.
     failure: list[str] | None = None
+    # Why the expected results are not simply those of jax.jit.
+    notes: Sequence[str] = ()
 
 
 @dataclasses.dataclass(frozen=True)

@@ -35,8 +35,11 @@ def main(directory: Path) -> None:
 
 
 def _write_calls(spec: "Spec", job: Job, directory: Path, progress: Progress) -> list[Call]:
-    from jax_to_ir.export import checks, tracing
+    import numpy as np
+
+    from jax_to_ir.export import tracing
     from jax_to_ir.parity import given_inputs, npy_files, reference
+    from jax_to_ir.parity.second_opinion import SecondOpinion
 
     subject = job.method or "the function"
     progress.start(f"tracing {subject}")
@@ -50,20 +53,27 @@ def _write_calls(spec: "Spec", job: Job, directory: Path, progress: Progress) ->
     calls = []
     for index, case in enumerate(reference.cases(function, given, is_method=bool(job.method))):
         inputs, expected = directory / f"inputs{index}", directory / f"expected{index}"
-        for name, value in case.outputs.items():
-            npy_files.save(expected, name, value)
         arguments = [
             f"{leaf.name}=@{npy_files.save(inputs, leaf.name, case.inputs[leaf.name])}"
             for leaf in leaves
         ]
-        if case.failure:
-            texts = checks.texts_of(case.failure)
-            calls.append(Call(arguments, f"the failure: {'...'.join(texts)}", texts))
+        if case.failure is not None:
+            calls.append(Call(arguments, f"the failure: {'...'.join(case.failure)}", case.failure))
             continue
+        progress.start(f"evaluating {subject} op by op")
+        opinion = SecondOpinion(function, case.inputs, case.outputs)
+        values = opinion.expected()
+        if index in job.disputed:
+            paths = {name: npy_files.path_of(Path(job.disputed[index]), name) for name in values}
+            ours = {name: np.load(path) for name, path in paths.items()}
+            values = opinion.reconsidered(values, ours, job.allows_bound)
+        for name, value in values.items():
+            npy_files.save(expected, name, value)
         shapes = [f"{name}{list(value.shape)}" for name, value in case.outputs.items()]
         if len(shapes) > _MAX_SHAPES_SHOWN:
             shapes[_MAX_SHAPES_SHOWN:] = [f"and {len(shapes) - _MAX_SHAPES_SHOWN} more"]
-        calls.append(Call([*arguments, f"--expect_dir={expected}"], ", ".join(shapes)))
+        arguments.append(f"--expect_dir={expected}")
+        calls.append(Call(arguments, ", ".join(shapes), notes=list(dict.fromkeys(opinion.notes))))
     return calls
 
 

@@ -1,6 +1,8 @@
 """Seeded inputs for a function, and what jax.jit makes of them."""
 
+import contextlib
 import dataclasses
+import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import checks
+from jax_to_ir.export import checks, equinox_internals
 from jax_to_ir.export.flat_function import FlatFunction
 from jax_to_ir.parity import npy_files
 from jax_to_ir.signature import constraints, dtypes
@@ -20,8 +22,8 @@ from jax_to_ir.signature.shapes import ArraySpec
 class Case:
     inputs: dict[str, np.ndarray]
     outputs: dict[str, np.ndarray]
-    # The checkify exception that C++ must report, in place of the outputs.
-    failure: Exception | None
+    # If C++ must report an error in place of the outputs: what it says around its values.
+    failure: list[str] | None
 
 
 def cases(
@@ -57,8 +59,8 @@ def cases(
                 else random_array(rng, leaf.spec.with_sizes(sizes), signed)
                 for leaf in function.inputs
             }
-            case = _case(function, inputs, jitted(*inputs.values()), is_method)
-            if not case.failure and not any(np.isnan(v).any() for v in case.outputs.values()):
+            case = _case(function, inputs, jitted, is_method)
+            if case.failure is None and not any(np.isnan(v).any() for v in case.outputs.values()):
                 break
         if is_random:
             _check_is_telling(case)
@@ -66,8 +68,15 @@ def cases(
 
 
 def _case(
-    function: FlatFunction, inputs: dict[str, np.ndarray], results: list[Any], is_method: bool
+    function: FlatFunction, inputs: dict[str, np.ndarray], jitted: Any, is_method: bool
 ) -> Case:
+    try:
+        with _without_logging():
+            results = jax.block_until_ready(jitted(*inputs.values()))
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        if (message := equinox_internals.message_in(error)) is None:
+            raise
+        return Case(inputs, {}, [message])
     errors = [error for error in function.errors if is_method or error.kind == "hidden"]
     unseen = {index for error in errors for index in error.indices}
     outputs = {
@@ -76,12 +85,22 @@ def _case(
         if index not in unseen
     }
     failures = (error.among(results).get_exception() for error in errors)
-    return Case(inputs, outputs, next(filter(None, failures), None))
+    return Case(inputs, outputs, next(map(checks.texts_of, filter(None, failures)), None))
+
+
+@contextlib.contextmanager
+def _without_logging() -> Iterator[None]:
+    """JAX logs the traceback of a callback that raises, besides raising."""
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _check_is_telling(case: Case) -> None:
-    if case.failure:
-        text = "...".join(checks.texts_of(case.failure))
+    if case.failure is not None:
+        text = "...".join(case.failure)
         raise UserError(
             "a check fails on seeded inputs, so the test would compare no results. Give it "
             f"suitable values in `inputs`. The check says: {text}"

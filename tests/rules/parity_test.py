@@ -27,6 +27,8 @@ from jax.experimental import checkify
 def guarded(x):
     checkify.check(x.sum() > 10, "the sum {} is small", x.sum())
     return x * 2
+def history(x): return x.at[1:].set(x[:-1])[None]
+def cancelling(x): return (x * 1000.1 + 1) - x * 1000
 def start(): return jnp.arange(3) + 18.0
 def never():
     import signal
@@ -70,6 +72,27 @@ def test_tolerances_and_inputs_are_honoured(parity):
     assert parity(almost, "fn", "--rtol=0.01").returncode == 0
     assert "it is 30.03, expected 30" in parity(almost, "fn", '--inputs={"x": "[1, 1, 10]"}').stderr
     assert "Did you mean 'x'" in parity(almost, "fn", '--inputs={"xx": "1"}').stderr
+
+
+def test_a_mistake_that_jax_jit_shares_fails(parity):
+    result = parity(lambda x: jnp.broadcast_to(x[0], (1, 3)), "history")
+    assert result.returncode == 1 and "jax.jit is wrong about out" in result.stderr
+
+
+def test_a_program_that_is_right_where_jax_jit_is_wrong_passes(parity):
+    result = parity(lambda x: x.at[1:].set(x[:-1])[None], "history")
+    assert result.returncode == 0 and "jax.jit is wrong about out" in result.stdout
+
+
+def test_the_accuracy_bound_passes_unless_tolerances_are_given(parity):
+    def off_by(error):
+        return lambda x: x * (np.float32(1000.1) - 1000) + 1 + error
+
+    inputs = '--inputs={"x": "[10.7, -10.3, -10.9]"}'
+    result = parity(off_by(4e-4), "cancelling", inputs)
+    assert result.returncode == 0 and "within the accuracy bound" in result.stdout
+    assert parity(off_by(4e-4), "cancelling", inputs, "--rtol=1e-5").returncode == 1
+    assert parity(off_by(1e-2), "cancelling", inputs).returncode == 1
 
 
 def test_nan_does_not_pass_for_agreement(parity):
