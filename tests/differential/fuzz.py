@@ -1,9 +1,10 @@
-"""Runs seeded random programs as native libraries, and judges them by jax.jit's own error."""
+"""Runs seeded random programs, and judges them by a NumPy model or by jax.jit's own error."""
 
 import argparse
 import collections
 import concurrent.futures
 import dataclasses
+import itertools
 import multiprocessing
 import os
 import sys
@@ -12,9 +13,16 @@ import time
 
 import jax
 
-from tests.differential import judge, reach
-from tests.differential.programs import KINDS, Program
+from tests.differential import classes, programs, reach, spellings, structural
 from tests.support.driver import Driver
+
+# What makes a program of a seed, and how many of them a batch has.
+FAMILIES = {
+    "operations": (programs.Program, len(programs.KINDS)),
+    "structural": (structural.program, 40),
+    "spellings": (spellings.program, 4),
+    "classes": (classes.ClassProgram, 6),
+}
 
 
 @dataclasses.dataclass
@@ -35,39 +43,50 @@ class Tally:
         return "\n".join(["programs  routine or rewrite", *rows, *self.failures, summary])
 
 
-def run(seeds, verbose=False, platform=None):
+def run(names, verbose=False, platform=None, has_guards=True):
+    """A name is FAMILY:SEED. A seed alone is one of `operations`."""
     tally = Tally()
     with tempfile.TemporaryDirectory() as directory:
-        driver = Driver(directory)
-        for seed in seeds:
-            program = Program(seed)
+        driver = Driver(directory, has_guards)
+        for name in names:
+            family, _, seed = str(name).rpartition(":")
+            program = FAMILIES[family or "operations"][0](int(seed))
             if platform:
                 program.move_to(platform)
             tally.programs += 1
             try:
-                ratio, reached = judge.judge(driver, program)
+                reached = program.judge(driver)
                 tally.reached.update(reached)
                 if verbose:
-                    names = "; ".join(name for name, count in reached.items() if count)
-                    print(f"{program}\n  {ratio:.2f} times jax.jit's error, in {names}", flush=True)
+                    paths = "; ".join(path for path, count in reached.items() if count)
+                    print(f"{name}: {program}\n  It reached {paths}", flush=True)
             except Exception as error:
-                tally.failures.append(f"FAILED {program}: {type(error).__name__}: {error}")
-                print(tally.failures[-1], flush=True)
+                tally.failures.append(f"FAILED {name}: {type(error).__name__}: {error}")
+                print(f"{tally.failures[-1]}\n  in {program}", flush=True)
             jax.clear_caches()
         driver.close()
     return tally
 
 
-def run_for(seconds, first_seed, jobs, verbose, platform):
-    """Each batch has every kind of operation once, and a process of its own to keep memory flat."""
-    deadline, size, tally = time.monotonic() + seconds, len(KINDS), Tally()
+def batches(families, first_seed):
+    """Each has every kind of operation once."""
+    for number in itertools.count():
+        counts = {family: FAMILIES[family][1] for family in families}
+        yield [
+            f"{family}:{first_seed + number * count + i}"
+            for family, count in counts.items()
+            for i in range(count)
+        ]
+
+
+def run_for(seconds, waiting, jobs, *options):
+    """Each of the `waiting` batches gets a process of its own, to keep memory flat."""
+    deadline, tally = time.monotonic() + seconds, Tally()
     context, pending = multiprocessing.get_context("spawn"), set()
     with concurrent.futures.ProcessPoolExecutor(jobs, context, max_tasks_per_child=1) as pool:
         while pending or time.monotonic() < deadline:
             while len(pending) < jobs and time.monotonic() < deadline:
-                seeds = range(first_seed, first_seed + size)
-                pending.add(pool.submit(run, seeds, verbose, platform))
-                first_seed += size
+                pending.add(pool.submit(run, next(waiting), *options))
             done, pending = concurrent.futures.wait(pending, return_when="FIRST_COMPLETED")
             for batch in done:
                 tally.add(batch.result())
@@ -76,20 +95,22 @@ def run_for(seconds, first_seed, jobs, verbose, platform):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seeds", nargs="*", type=int, help="run only these programs")
+    parser.add_argument("programs", nargs="*", help="run only these, such as structural:12")
+    parser.add_argument("--family", choices=FAMILIES, help="default: all of them")
+    parser.add_argument("--unguarded", action="store_true", help="let XLA make its mistakes")
     parser.add_argument("--minutes", type=float, default=30, help="default: 30")
     parser.add_argument("--first_seed", type=int, default=1000, help="default: 1000")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes at once")
     parser.add_argument("--verbose", action="store_true", help="print every program")
     parser.add_argument("--platform", help=argparse.SUPPRESS)  # Each has a target that sets it.
     options = parser.parse_args()
-    if options.seeds:
-        sys.exit(bool(run(options.seeds, verbose=True, platform=options.platform).failures))
-    tally = run_for(
-        60 * options.minutes, options.first_seed, options.jobs, options.verbose, options.platform
-    )
+    shared = (options.platform, not options.unguarded)
+    if options.programs:
+        sys.exit(bool(run(options.programs, True, *shared).failures))
+    waiting = batches([options.family] if options.family else FAMILIES, options.first_seed)
+    tally = run_for(60 * options.minutes, waiting, options.jobs, options.verbose, *shared)
     print(tally)
-    if missed := reach.never_reached(tally.reached):
+    if not options.family and (missed := reach.never_reached(tally.reached)):
         sys.exit(f"never reached: {'; '.join(missed)}")
     sys.exit(bool(tally.failures))
 

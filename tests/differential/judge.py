@@ -9,7 +9,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from jax_to_ir.parity import npy_files
-from tests.differential import reach
 from tests.support.driver import widened
 
 MOST_TIMES_JIT = 4
@@ -109,17 +108,3 @@ class Comparison:
             arrays = [np.atleast_1d(widened(array)) for array in (ours, jit, exact)]
             check_special_values(name, *arrays, self._signs_of_zeros)
             errors[name].add(*arrays, epsilon_of(jit.dtype))
-
-
-def judge(driver, program):
-    """Returns the largest ratio of errors, and what the program reached."""
-    example = [jax.ShapeDtypeStruct(shape, program.operation.dtype) for shape in program.shapes]
-    signs = program.operation.takes_special_values and program.operation.has_consistent_zeros
-    comparison = Comparison(driver, program, example, program.format, signs, **program.target)
-    ratios = []
-    for values in program.values:
-        try:
-            ratios.append(comparison.ratio(lambda draw, v=values: program.inputs(v, draw)))
-        except AssertionError as error:
-            raise WrongResultError(f"on {values} values, {error}") from None
-    return max(ratios), reach.of_library(comparison.built)

@@ -1,5 +1,6 @@
 """Makes a program of a seed: an operation, what surrounds it, its inputs and its target."""
 
+import functools
 import math
 import random
 
@@ -10,7 +11,7 @@ from jax import lax
 
 from jax_to_ir.native.settings import Settings
 from jax_to_ir.native.targets import TARGETS
-from tests.differential import fused_operations, operations
+from tests.differential import fused_operations, judge, operations, reach
 
 KINDS = [*operations.KINDS, *fused_operations.KINDS]
 
@@ -101,7 +102,19 @@ class Program:
             *filter(None, [self.control, dict(target["settings"].compiler)]),
             f"{target['cpu']}, {target['threads']} threads",
         ]
-        return f"seed {self.seed}: " + "; ".join(map(str, details))
+        return "; ".join(map(str, details))
+
+    def judge(self, driver):
+        """Runs it as a native library, and returns what that reached."""
+        example = [jax.ShapeDtypeStruct(shape, self.operation.dtype) for shape in self.shapes]
+        signs = self.operation.takes_special_values and self.operation.has_consistent_zeros
+        comparison = judge.Comparison(driver, self, example, self.format, signs, **self.target)
+        for values in self.values:
+            try:
+                comparison.ratio(functools.partial(self.inputs, values))
+            except AssertionError as error:
+                raise judge.WrongResultError(f"on {values} values, {error}") from None
+        return reach.of_library(comparison.built)
 
     def inputs(self, values, draw):
         rng = np.random.default_rng([self.seed, draw])

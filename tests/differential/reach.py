@@ -4,7 +4,7 @@ from jax_to_ir.native.plan import steps
 
 # These are no kernels of the runtime's.
 _OTHER_STEPS = (steps.CountedLoop, steps.WhileLoop, steps.Conditional)
-_OTHER_STEPS += (steps.FfiCall, steps.Unsupported, steps.Zero)
+_OTHER_STEPS += (steps.FfiCall, steps.Print, steps.Unsupported, steps.Zero)
 # With OpenBLAS, only lstsq and pinv use these. tests/native/spectral_test.py covers them.
 _OTHER_STEPS += (steps.Eigh, steps.Svd)
 
@@ -75,8 +75,12 @@ def _subclasses(kind):
 
 
 def of_library(built):
+    rewrites = built.compiled.description["rewrites"]
+    return of_plan(built.plan) | {f"rewrite {name}": int(bool(n)) for name, n in rewrites.items()}
+
+
+def of_plan(plan):
     """1 or 0 for all that there is to reach. A new kind of step has to be reached too."""
-    plan = built.plan
     kinds = [kind for kind in _subclasses(steps.Step) if kind not in _OTHER_STEPS]
     reached = {kind.__name__: plan.steps_of(kind) for kind in kinds}
     for kind, (variant_of, variants) in _VARIANTS.items():
@@ -84,8 +88,6 @@ def of_library(built):
         reached |= {f"{kind.__name__}, {name}": name in found for name in variants.split()}
     for kind, name, takes_path in _PATHS:
         reached[f"{kind.__name__}, {name}"] = any(map(takes_path, plan.steps_of(kind)))
-    rewrites = built.compiled.description["rewrites"]
-    reached |= {f"rewrite {name}": count for name, count in rewrites.items()}
     return {name: int(bool(found)) for name, found in reached.items()}
 
 
