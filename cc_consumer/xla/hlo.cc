@@ -7,6 +7,7 @@
 #include "cc_consumer/xla/executable.h"
 #include "cc_consumer/xla/files.h"
 #include "cc_consumer/xla/guards/conversion.h"
+#include "cc_consumer/xla/newer_operations.h"
 #include "cc_consumer/xla/specialize.h"
 #include "cc_consumer/xla/undeclared.h"
 #include "google/protobuf/io/coded_stream.h"
@@ -167,11 +168,13 @@ absl::StatusOr<xla::XlaComputation> ReadComputation(const RjSource& source) {
     ABSL_RETURN_IF_ERROR(CheckUnoptimized(computation.proto()));
     return computation;
   }
-  std::string specialized;
+  std::optional<std::string> rewritten;
   if (source.has_open_sizes) {
-    ABSL_ASSIGN_OR_RETURN(specialized, Specialize(source));
+    ABSL_ASSIGN_OR_RETURN(rewritten, Specialize(source));
+  } else {
+    rewritten = InOlderOperations(content);
   }
-  const std::string_view module = source.has_open_sizes ? specialized : content;
+  const std::string_view module = rewritten ? *rewritten : content;
   ABSL_ASSIGN_OR_RETURN(const std::optional<std::string> guarded, WithSignedIndices(module));
   ABSL_ASSIGN_OR_RETURN(computation, FromStablehlo(guarded ? *guarded : module));
   if (source.platform_index >= 0) {

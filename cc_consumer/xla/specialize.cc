@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "cc_consumer/xla/executable.h"
+#include "cc_consumer/xla/newer_operations.h"
 #include "cc_consumer/xla/undeclared.h"
 #include "xla/primitive_util.h"
 #include "xla/shape.h"
@@ -56,12 +57,17 @@ void DescribeTypes(llvm::ArrayRef<mlir::Type> types, bool are_inputs, RjOnShape 
   }
 }
 
+auto ParseAnyVersion(std::string_view module, mlir::MLIRContext& context) {
+  const std::optional<std::string> older = InOlderOperations(module);
+  return xla::ParseMlirModuleString(older ? *older : module, context);
+}
+
 }  // namespace
 
 absl::Status DescribeStablehlo(RjBytes module, RjOnShape on_shape, void* context,
                                bool& is_dynamic) {
   mlir::MLIRContext mlir_context(mlir::MLIRContext::Threading::DISABLED);
-  auto parsed = xla::ParseMlirModuleString(View(module), mlir_context);
+  auto parsed = ParseAnyVersion(View(module), mlir_context);
   if (!parsed.ok()) return parsed.status();
   ABSL_ASSIGN_OR_RETURN(mlir::func::FuncOp main, Main(parsed->op, mlir_context));
   const mlir::FunctionType type = main.getFunctionType();
@@ -73,7 +79,7 @@ absl::Status DescribeStablehlo(RjBytes module, RjOnShape on_shape, void* context
 
 absl::StatusOr<std::string> Specialize(const RjSource& source) {
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  auto parsed = xla::ParseMlirModuleString(View(source.content), context);
+  auto parsed = ParseAnyVersion(View(source.content), context);
   if (!parsed.ok()) return parsed.status();
   const mlir::ModuleOp module = parsed->op;
 

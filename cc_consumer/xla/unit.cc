@@ -31,4 +31,5 @@
 #include "cc_consumer/xla/guards/windows.cc"
 #include "cc_consumer/xla/hlo.cc"
 #include "cc_consumer/xla/large_constants.cc"
+#include "cc_consumer/xla/newer_operations.cc"
 #include "cc_consumer/xla/specialize.cc"

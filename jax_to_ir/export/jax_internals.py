@@ -20,7 +20,7 @@ import jax
 import numpy as np
 from jax._src import callback, checkify, config, core, debugging, effects, source_info_util
 from jax._src.interpreters import mlir, partial_eval
-from jax._src.lax import linalg
+from jax._src.lax import lax, linalg
 from jaxlib import _jax
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
@@ -258,6 +258,15 @@ def with_more_scalars(exported: jax.export.Exported, dtypes: Sequence[Any]) -> j
 
 def any_custom_call() -> jax.export.DisabledSafetyCheck:
     return jax.export.DisabledSafetyCheck.custom_call("ALL")
+
+
+def rules_for_newer_operations(functions: dict[str, Callable[..., Any]]) -> list[tuple[Any, Any]]:
+    """For those of the primitives that this JAX has a StableHLO operation for."""
+    return [
+        (getattr(lax, f"{name}_p"), mlir.lower_fun(fn, multiple_results=False))
+        for name, fn in functions.items()
+        if hasattr(stablehlo, name)
+    ]
 
 
 def rules_without_lapack(applies: Callable[[Sequence[Any]], bool] | None) -> list[tuple[Any, Any]]:

@@ -14,6 +14,7 @@ from jax_to_ir.export import (
     callback_lowering,
     checks,
     jax_internals,
+    newer_operations,
     open_sizes,
     sparse_lowering,
     tracing,
@@ -135,7 +136,7 @@ def _lower(spec: Spec, traced: tracing.Traced, for_other_runtimes: bool) -> jax.
         rules = jax_internals.rules_without_lapack(None)
     elif spec.lapack == "auto" and for_other_runtimes and list(spec.platforms) == ["cpu"]:
         rules = jax_internals.rules_without_lapack(_are_small)
-    rules += callback_lowering.lowering_rules()
+    rules += callback_lowering.lowering_rules() + newer_operations.lowering_rules()
     if "cpu" in spec.platforms:
         rules += sparse_lowering.lowering_rules()
     try:

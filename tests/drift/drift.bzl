@@ -1,6 +1,7 @@
 """Each model, exported by each jax, on our XLA, against that jax."""
 
 load("//:build_defs.bzl", "jax_parity_test", "jax_to_ir")
+load("//tests/support:pytest.bzl", "pytest_test")
 
 visibility("//tests/...")
 
@@ -57,7 +58,8 @@ def drift_tests(name):
     Args:
       name: The suite.
     """
-    tests = []
+    pytest_test(name = "newest_test", data = _JAXES["newest"], tags = ["manual"])
+    tests = ["newest_test"]
     for model, arguments in _MODELS.items():
         for format in ["HLO", "STABLEHLO"]:
             for jax, deps in _JAXES.items():

@@ -36,6 +36,21 @@ def check(driver, path, inputs, expected, *flags):
     assert_same(driver.run(Built(path, path, {"outputs": outputs}), inputs, *flags), expected)
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_text_with_the_operations_of_a_newer_jax(driver, newline):
+    text = """func.func @main(%arg0: tensor<2xf32>) -> tensor<2xf32> {
+      %0 = stablehlo.exp2 %arg0 : tensor<2xf32>
+      %1 = stablehlo.log2 %0 : tensor<2xf32> loc("model.py":3:4)
+      %2 = stablehlo.fma %0, %1, %0 : tensor<2xf32>
+      return %2 : tensor<2xf32>
+    }""".replace("\n", newline)
+    outputs = driver.run(
+        Built(saved(driver, text), None, {"outputs": [{"name": "out"}]}),
+        {"arg0": np.float32([29, 3])},
+    )
+    assert outputs["out"].tolist() == [30 * 2**29, 32]
+
+
 def forms(exported):
     return [exported.serialize(), exported.mlir_module_serialized, exported.mlir_module()]
 
