@@ -18,8 +18,8 @@ from tests.differential.modelled import Modelled, random_target
 
 
 def convolve(xp, x, kernel):
-    """It takes the rows as the pixels of an image that is 4 wide."""
-    image = xp.concatenate([x] * 4).reshape(1, len(x), 4, -1)
+    """It takes the rows as the pixels of an image that is 8 wide."""
+    image = xp.concatenate([x] * 8).reshape(1, len(x), 8, -1)
     if xp is np:
         return models.convolved(image, kernel)[0, :, 1]
     layout = ("NHWC", "HWIO", "NHWC")

@@ -10,6 +10,8 @@ from tests.differential.programs import KINDS
 # One of each kind, and then some that reach what those leave out. `--verbose` shows what each does.
 SEEDS = [*range(len(KINDS)), 49, 50, 52, 56, 64, 67, 73, 79, 80, 83, 115, 118, 139, 157, 166, 167]
 SEEDS += [308, 310, 1332]
+SEEDS += [f"structural:{seed}" for seed in range(12)]
+SEEDS += [f"{family}:{seed}" for family in ("spellings", "classes") for seed in range(2)]
 
 
 def test_the_sample_is_right_and_reaches_everything():
@@ -17,6 +19,12 @@ def test_the_sample_is_right_and_reaches_everything():
     print(tally)
     assert tally.failures == []
     assert reach.never_reached(tally.reached) == []
+
+
+def test_without_the_guards_it_finds_xlas_faults():
+    names = [f"structural:{seed}" for seed in (0, 2, 6, 13)]
+    failures = fuzz.run(names, has_guards=False).failures
+    assert [" WrongResultError: " in failure for failure in failures] == [True] * len(names)
 
 
 @pytest.mark.parametrize(
