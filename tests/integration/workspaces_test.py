@@ -75,6 +75,25 @@ def test_an_edit_compiles_no_cxx(workspace):
     assert "Exporting spring.step" in result.stderr and "Compiling" not in result.stderr
 
 
+def test_execution_properties_reach_every_action(workspace):
+    shared = 'exec_properties = {"pool": "large"}'
+    rules = f"""
+jax_to_hlo(name = "f", srcs = ["f.py"], fn = "far.f.f", input_shapes = {{"x": "f32[]"}}, {shared})
+jax_cc_library(name = "library", program = ":f", {shared})
+jax_report(name = "report", program = ":f", {shared})
+jax_parity_test(name = "test", target = ":library", {shared})
+"""
+    workspace.write("far/f.py", "def f(x): return x")
+    workspace.write("far/BUILD", LOAD + rules)
+    graph = json.loads(workspace.bazel("aquery", "--output=jsonproto", "//far:all").stdout)
+    commands = [action for action in graph["actions"] if "arguments" in action]
+    assert {"JaxExport", "JaxCcGenerate", "JaxReport", "CppCompile"} <= {
+        action["mnemonic"] for action in commands
+    }
+    for action in commands:
+        assert {"key": "pool", "value": "large"} in action["executionInfo"], action["mnemonic"]
+
+
 def test_a_callback_fails_the_build_at_its_line(workspace):
     workspace.write(
         "bad/f.py", "import jax\ndef f(x):\n  jax.debug.callback(print, x)\n  return x\n"

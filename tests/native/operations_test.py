@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from jax import lax
 
+from jax_to_ir.errors import UserError
 from jax_to_ir.parity import reference
 from jax_to_ir.signature import dtypes
 from jax_to_ir.signature.shapes import ArraySpec
@@ -135,3 +136,34 @@ def test_a_native_binary_loads_only_the_c_and_cxx_runtimes():
     listing = subprocess.check_output(["ldd", ROOT / "models/rollout_run"], text=True)
     loaded = {line.split()[0].split("/")[-1].split(".")[0] for line in listing.splitlines()}
     assert loaded <= {"linux-vdso", "libstdc++", "libm", "libgcc_s", "libc", "ld-linux-x86-64"}
+
+
+def test_f16_is_converted_by_our_own_routines(driver, x64):
+    """The oldest x86-64 has no instruction for it, and older compilers' routines are wrong."""
+
+    def fn(half, single, double):
+        return half.astype("f4"), single.astype("f2"), double.astype("f2")
+
+    half = np.arange(2**16, dtype="u2").view("f2")
+    with np.errstate(all="ignore"):
+        ties = (half[:-1].astype("f8") + half[1:].astype("f8")) / 2
+        double = np.concatenate([half.astype("f8"), ties, ties * (1 + 2**-20), [65520, 1e300]])
+        inputs = {"half": half, "single": double.astype("f4"), "double": double}
+        expected = fn(**inputs)
+    built = driver.build_library(driver.build(fn, inputs), cpu="x86-64-v2")
+    kernels = (built.binary.parent / "kernels.o").read_bytes()
+    assert b"rules_jax_extendhfsf2" in kernels and b"rules_jax_truncsfhf2" in kernels
+    assert_same(driver.run(built, inputs), expected, 0)
+
+
+def test_constants_that_were_not_all_written_fail_the_build(driver, monkeypatch):
+    built = driver.build(lambda x: jnp.sin(x * np.arange(5000, dtype="f4")) * 0.37, {"x": "f32[]"})
+    compile_whole = driver.xla.compile
+
+    def lose_a_write(program, triple, cpu, directory, *more):
+        compile_whole(program, triple, cpu, directory, *more)
+        (directory / "constants.bin").write_bytes((directory / "constants.bin").read_bytes()[:-64])
+
+    monkeypatch.setattr(driver.xla, "compile", lose_a_write)
+    with pytest.raises(UserError, match="cannot write all the constants"):
+        driver.compile(built)

@@ -20,6 +20,11 @@ def test_nothing_of_x86_is_left():
     assert retarget(ir, TARGETS["wasm32"]) == "attributes #0 = { nounwind noinline }\n"
 
 
+@pytest.mark.parametrize("target", ["linux_aarch64", "android_arm64"])
+def test_code_that_may_run_on_a_cortex_a53_avoids_its_erratum(target):
+    assert "+fix-cortex-a53-835769" in TARGETS[target].llvm_features.split(",")
+
+
 def test_vectors_of_one_lane_become_scalars():
     assert rewritten(
         "%a = insertelement <1 x i32> poison, i32 %x, i64 0",
