@@ -2,13 +2,36 @@
 
 #include <cstdlib>
 
+#include "absl/container/flat_hash_set.h"
 #include "cc_consumer/xla/c_api.h"
 #include "cc_consumer/xla/hlo.h"
+#include "xla/hlo/evaluator/hlo_evaluator.h"
 #include "xla/service/hlo_verifier.h"
 
 namespace rules_jax::xla_library {
 
 bool AreGuardsOn() { return !std::getenv(kRjUnguarded); }
+
+std::optional<xla::Literal> KnownValueOf(const xla::HloInstruction& value) {
+  constexpr int kMostElements = 256, kMostInstructions = 256;
+  absl::flat_hash_set<const xla::HloInstruction*> seen;
+  for (std::vector<const xla::HloInstruction*> pending = {&value}; !pending.empty();) {
+    const xla::HloInstruction* next = pending.back();
+    pending.pop_back();
+    if (!seen.insert(next).second) continue;
+    if (seen.size() > kMostInstructions || next->opcode() == xla::HloOpcode::kParameter ||
+        next->opcode() == xla::HloOpcode::kCustomCall || next->HasSideEffect() ||
+        !next->shape().is_static() ||
+        xla::ShapeUtil::ElementsInRecursive(next->shape()) > kMostElements) {
+      return std::nullopt;
+    }
+    pending.insert(pending.end(), next->operands().begin(), next->operands().end());
+  }
+  absl::StatusOr<xla::Literal> literal =
+      xla::HloEvaluator(/*max_loop_iterations=*/0).Evaluate(&value, {}, true);
+  if (!literal.ok()) return std::nullopt;
+  return *std::move(literal);
+}
 
 absl::StatusOr<RewriteCounts> ApplyGuards(xla::HloModule& module, bool uses_ynn) {
   RewriteCounts counts;

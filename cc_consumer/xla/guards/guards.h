@@ -8,8 +8,7 @@
 // it.
 #pragma once
 
-#include <string>
-#include <string_view>
+#include <optional>
 
 #include "cc_consumer/xla/rewriting.h"
 #include "xla/hlo/builder/xla_computation.h"
@@ -24,6 +23,10 @@ absl::StatusOr<RewriteCounts> ApplyGuards(xla::HloModule& module, bool uses_ynn)
 
 // The same for a program that XLA's own runtime will run.
 absl::Status ApplyGuards(xla::XlaComputation& computation);
+
+// Its value, if it is computed from a few small constants. XLA would fold it, unless a guard hid
+// it.
+std::optional<xla::Literal> KnownValueOf(const xla::HloInstruction& value);
 
 // indices.cc
 

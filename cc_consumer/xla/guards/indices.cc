@@ -2,7 +2,6 @@
 #include <optional>
 
 #include "cc_consumer/xla/guards/guards.h"
-#include "xla/hlo/evaluator/hlo_evaluator.h"
 #include "xla/hlo/ir/hlo_casting_utils.h"
 #include "xla/hlo/ir/hlo_instructions.h"
 #include "xla/literal_util.h"
@@ -30,20 +29,12 @@ std::vector<int64_t> IndexOperands(const HloInstruction& instruction) {
   }
 }
 
-bool IsMadeOfSmallConstants(const HloInstruction& value, int depth = 6) {
-  if (!depth || !value.shape().IsArray() || ShapeUtil::ElementsIn(value.shape()) > 64) return false;
-  return value.IsConstant() ||
-         (value.operand_count() && absl::c_all_of(value.operands(), [&](const auto* operand) {
-            return IsMadeOfSmallConstants(*operand, depth - 1);
-          }));
-}
-
 // Whether each element of `starts` is known to be between 0 and that of `limits`.
 bool AreKnownInRange(const HloInstruction& starts, const std::vector<int64_t>& limits) {
   if (limits.size() == 1 && IsCounterUpTo(starts, limits[0])) return true;
-  if (!IsMadeOfSmallConstants(starts)) return false;
-  absl::StatusOr<xla::Literal> value = xla::HloEvaluator().Evaluate(&starts, {}, true);
-  if (value.ok()) value = value->Convert(xla::S64);
+  const std::optional<xla::Literal> known = KnownValueOf(starts);
+  if (!known) return false;
+  const absl::StatusOr<xla::Literal> value = known->Convert(xla::S64);
   return value.ok() && absl::c_equal(value->data<int64_t>(), limits, [](int64_t at, int64_t most) {
            return 0 <= at && at <= most;
          });

@@ -108,7 +108,10 @@ absl::StatusOr<bool> HideOperandOfLongWindow(HloInstruction* reduce_window) {
     const int64_t size = window.dimensions(axis).size();
     if (size > 1 && 2 * size <= operand->shape().dimensions(axis)) return false;
   }
-  ABSL_RETURN_IF_ERROR(reduce_window->ReplaceOperandWith(0, BehindBarrier(operand)));
+  std::optional<xla::Literal> known = KnownValueOf(*operand);
+  ABSL_RETURN_IF_ERROR(reduce_window->ReplaceOperandWith(
+      0, known ? operand->AddInstruction(HloInstruction::CreateConstant(*std::move(known)))
+               : BehindBarrier(operand)));
   return true;
 }
 
