@@ -69,6 +69,13 @@ def test_it_is_as_in_jax(driver, name):
     assert_same(driver.run(built, inputs), expected, 1e-5)
 
 
+def test_an_fft_of_a_prime_length_does_not_overflow_on_the_way(driver):
+    inputs = {"x": normal(10_007).astype("c8") * np.float32(1e33)}
+    (ours,) = driver.run(driver.build(lambda x: jnp.fft.fft(x), inputs, "NATIVE"), inputs).values()
+    expected = np.fft.fft(inputs["x"].astype("c16"))
+    np.testing.assert_allclose(ours, expected, atol=1e-6 * np.abs(expected).max())
+
+
 @pytest.mark.parametrize("embed", [True, False])
 def test_a_kernel_with_zeros_does_not_read_what_they_hide(driver, tmp_path, embed):
     def fn(params, x):

@@ -129,7 +129,7 @@ class Transformer {
       Run(axis.plan, /*inverse=*/false, 1, lines, lines, some);
       for (int64_t i = 0; i < some; ++i)
         microkernel_.multiply(padded + i * size, axis.filter, inverse_, size);
-      Run(axis.plan, /*inverse=*/true, scale / size, lines, lines, some);
+      Run(axis.plan, /*inverse=*/true, scale, lines, lines, some);
       for (int64_t i = 0; i < some; ++i) {
         microkernel_.multiply(padded + i * size, axis.chirp, inverse_, n);
         Copy(padded + i * size, 1, LineAt(to, first + i), to.element_step, n);

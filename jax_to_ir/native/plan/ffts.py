@@ -57,7 +57,8 @@ def _axis(length: int, lines: int, dtype: str) -> FftAxis:
         size += 4
     chirp = _turns(np.arange(length) ** 2 % (2 * length), 2 * length)
     wrapped = np.concatenate([chirp, np.zeros(size - 2 * length + 1), chirp[:0:-1]]).conj()
-    tables = _table(chirp, dtype), _table(np.fft.fft(wrapped), dtype)
+    # Dividing here, and not after the inverse transform, keeps large values from overflowing.
+    tables = _table(chirp, dtype), _table(np.fft.fft(wrapped) / size, dtype)
     return FftAxis(length, at_once, _plan(size, at_once, dtype), *tables)
 
 
