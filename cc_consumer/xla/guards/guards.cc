@@ -12,21 +12,33 @@ namespace rules_jax::xla_library {
 
 bool AreGuardsOn() { return !std::getenv(kRjUnguarded); }
 
-std::optional<xla::Literal> KnownValueOf(const xla::HloInstruction& value) {
-  constexpr int kMostElements = 256, kMostInstructions = 256;
+bool SearchBackFrom(const xla::HloInstruction& value,
+                    absl::FunctionRef<NextOperands(const xla::HloInstruction&)> visit) {
   absl::flat_hash_set<const xla::HloInstruction*> seen;
   for (std::vector<const xla::HloInstruction*> pending = {&value}; !pending.empty();) {
     const xla::HloInstruction* next = pending.back();
     pending.pop_back();
     if (!seen.insert(next).second) continue;
-    if (seen.size() > kMostInstructions || next->opcode() == xla::HloOpcode::kParameter ||
-        next->opcode() == xla::HloOpcode::kCustomCall || next->HasSideEffect() ||
-        !next->shape().is_static() ||
-        xla::ShapeUtil::ElementsInRecursive(next->shape()) > kMostElements) {
+    const NextOperands operands = visit(*next);
+    if (!operands) return true;
+    pending.insert(pending.end(), operands->begin(), operands->end());
+  }
+  return false;
+}
+
+std::optional<xla::Literal> KnownValueOf(const xla::HloInstruction& value) {
+  constexpr int kMostElements = 256, kMostInstructions = 256;
+  int count = 0;
+  const auto find_obstacle = [&](const xla::HloInstruction& source) -> NextOperands {
+    if (++count > kMostInstructions || source.opcode() == xla::HloOpcode::kParameter ||
+        source.opcode() == xla::HloOpcode::kCustomCall || source.HasSideEffect() ||
+        !source.shape().is_static() ||
+        xla::ShapeUtil::ElementsInRecursive(source.shape()) > kMostElements) {
       return std::nullopt;
     }
-    pending.insert(pending.end(), next->operands().begin(), next->operands().end());
-  }
+    return source.operands();
+  };
+  if (SearchBackFrom(value, find_obstacle)) return std::nullopt;
   absl::StatusOr<xla::Literal> literal =
       xla::HloEvaluator(/*max_loop_iterations=*/0).Evaluate(&value, {}, true);
   if (!literal.ok()) return std::nullopt;

@@ -10,6 +10,7 @@
 
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "cc_consumer/xla/rewriting.h"
 #include "xla/hlo/builder/xla_computation.h"
 
@@ -23,6 +24,13 @@ absl::StatusOr<RewriteCounts> ApplyGuards(xla::HloModule& module, bool uses_ynn)
 
 // The same for a program that XLA's own runtime will run.
 absl::Status ApplyGuards(xla::XlaComputation& computation);
+
+// The operands that a search goes on to, or nothing if it has found what it looks for.
+using NextOperands = std::optional<absl::Span<xla::HloInstruction* const>>;
+
+// Whether `visit` finds something in `value` or in what that is computed from. It sees each once.
+bool SearchBackFrom(const xla::HloInstruction& value,
+                    absl::FunctionRef<NextOperands(const xla::HloInstruction&)> visit);
 
 // Its value, if it is computed from a few small constants. XLA would fold it, unless a guard hid
 // it.

@@ -1,6 +1,5 @@
 #include <optional>
 
-#include "absl/container/flat_hash_set.h"
 #include "cc_consumer/xla/guards/guards.h"
 #include "cc_consumer/xla/reduction_shape.h"
 #include "xla/literal_util.h"
@@ -38,59 +37,46 @@ bool MayGoToYnn(const HloInstruction& reduce) {
   });
 }
 
+constexpr absl::Span<HloInstruction* const> kNoOperands;
+
 // Whether all that it is computed from goes through a broadcast.
 bool IsMadeOfBroadcasts(const HloInstruction* array) {
-  std::vector<const HloInstruction*> pending = {array};
-  absl::flat_hash_set<const HloInstruction*> seen;
-  while (!pending.empty()) {
-    const HloInstruction* value = pending.back();
-    pending.pop_back();
-    if (!seen.insert(value).second) continue;
-    const HloOpcode opcode = value->opcode();
-    const bool is_move = opcode == HloOpcode::kBroadcast || opcode == HloOpcode::kDynamicSlice ||
-                         opcode == HloOpcode::kReshape || opcode == HloOpcode::kReverse ||
-                         opcode == HloOpcode::kSlice || opcode == HloOpcode::kTranspose;
-    if (is_move) {
-      if (ShapeUtil::ElementsIn(value->shape()) <=
-          ShapeUtil::ElementsIn(value->operand(0)->shape()))
-        pending.push_back(value->operand(0));
-    } else if (opcode == HloOpcode::kConcatenate ||
-               (value->IsElementwise() && !value->IsConstant())) {
-      pending.insert(pending.end(), value->operands().begin(), value->operands().end());
-    } else {
-      return false;
+  return !SearchBackFrom(*array, [](const HloInstruction& value) -> NextOperands {
+    const HloOpcode opcode = value.opcode();
+    if (opcode == HloOpcode::kBroadcast || opcode == HloOpcode::kDynamicSlice ||
+        opcode == HloOpcode::kReshape || opcode == HloOpcode::kReverse ||
+        opcode == HloOpcode::kSlice || opcode == HloOpcode::kTranspose) {
+      const bool grows =
+          ShapeUtil::ElementsIn(value.shape()) > ShapeUtil::ElementsIn(value.operand(0)->shape());
+      return grows ? kNoOperands : absl::MakeConstSpan(value.operands()).first(1);
     }
-  }
-  return true;
+    if (opcode == HloOpcode::kConcatenate || (value.IsElementwise() && !value.IsConstant()))
+      return value.operands();
+    return std::nullopt;
+  });
 }
 
 // Whether XLA could find a pad in what it is computed from, and fold that into a window over it.
 bool MayBePadded(const HloInstruction* array) {
-  std::vector<const HloInstruction*> pending = {array};
-  absl::flat_hash_set<const HloInstruction*> seen;
-  while (!pending.empty()) {
-    const HloInstruction* value = pending.back();
-    pending.pop_back();
-    if (!seen.insert(value).second) continue;
-    switch (value->opcode()) {
+  return SearchBackFrom(*array, [](const HloInstruction& value) -> NextOperands {
+    switch (value.opcode()) {
       case HloOpcode::kConcatenate:
       case HloOpcode::kDynamicUpdateSlice:
       case HloOpcode::kGetTupleElement:
       case HloOpcode::kPad:
       case HloOpcode::kReduceWindow:
       case HloOpcode::kScatter:
-        return true;
+        return std::nullopt;
       case HloOpcode::kParameter:
-        if (!value->parent()->IsEntryComputation()) return true;
-        break;
+        if (!value.parent()->IsEntryComputation()) return std::nullopt;
+        return kNoOperands;
       case HloOpcode::kConvolution:
       case HloOpcode::kDot:
-        break;
+        return kNoOperands;
       default:
-        pending.insert(pending.end(), value->operands().begin(), value->operands().end());
+        return value.operands();
     }
-  }
-  return false;
+  });
 }
 
 bool PadsAnAxisThatItKeeps(const xla::Window& window) {
