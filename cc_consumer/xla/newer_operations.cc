@@ -81,7 +81,7 @@ std::string Fma(WideArithmetic& math, const std::string& a, const std::string& b
 // JAX prints `%0 = stablehlo.fma %a, %b, %c : tensor<3xf32>`, and perhaps a location.
 std::optional<std::string> Respelled(std::string_view line, size_t number) {
   const std::vector<std::string_view> words =
-      absl::StrSplit(line, absl::ByAnyChar(" ,\r"), absl::SkipEmpty());
+      absl::StrSplit(line, absl::ByAnyChar(" ,"), absl::SkipEmpty());
   if (words.size() < 6 || words[1] != "=") return std::nullopt;
   const bool is_fma = words[2] == "stablehlo.fma", is_exp2 = words[2] == "stablehlo.exp2";
   const size_t colon = is_fma ? 6 : 4;
@@ -111,7 +111,7 @@ std::optional<std::string> InOlderOperations(std::string_view module) {
   if (absl::StartsWith(module, "ML\xefR")) return std::nullopt;  // Bytecode.
   std::string text;
   size_t number = 0, copied = 0;
-  for (const std::string_view line : absl::StrSplit(module, '\n')) {
+  for (const std::string_view line : absl::StrSplit(module, absl::ByAnyChar("\r\n"))) {
     const std::optional<std::string> respelled = Respelled(line, ++number);
     if (!respelled) continue;
     const size_t start = line.data() - module.data();

@@ -36,7 +36,7 @@ def check(driver, path, inputs, expected, *flags):
     assert_same(driver.run(Built(path, path, {"outputs": outputs}), inputs, *flags), expected)
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_text_with_the_operations_of_a_newer_jax(driver, newline):
     text = """func.func @main(%arg0: tensor<2xf32>) -> tensor<2xf32> {
       %0 = stablehlo.exp2 %arg0 : tensor<2xf32>
