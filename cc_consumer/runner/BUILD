@@ -120,6 +120,16 @@ cc_library(
     ),
 )
 
+# What a generated `main` includes.
+filegroup(
+    name = "main_headers",
+    srcs = [
+        "class_tool.h",
+        "library_tool.h",
+    ],
+    visibility = ["//tests:__subpackages__"],
+)
+
 cc_library(
     name = "program_trace",
     srcs = ["program_trace.cc"],

@@ -33,6 +33,7 @@ filegroup(
         "//cc_consumer:hlo_runner",
         "//cc_consumer:xla_tool",
         "//cc_consumer/native:headers",
+        "//cc_consumer/runner:main_headers",
         "//tests/native:library_runner",
         "@rules_jax_llvm",
         "@rules_jax_tensorflow",
