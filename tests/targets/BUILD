@@ -13,7 +13,10 @@ cc_library(
     srcs = ["raw_runner.cc"],
     copts = COPTS,
     tags = ["manual"],
-    deps = ["//cc_consumer/native:library"],
+    deps = [
+        "//cc_consumer/native:checks",
+        "//cc_consumer/native:library",
+    ],
     alwayslink = True,
 )
 
@@ -39,7 +42,10 @@ MORE_LIBRARIES = {
 
 pytest_test(
     name = "operations_test",
-    data = [":linux_aarch64"],
+    data = [
+        ":linux_aarch64",
+        "@ode_packages",
+    ],
     extended = "operations_extended_test",
     extended_data = [
         ":cortex_m4",

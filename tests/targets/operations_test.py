@@ -3,6 +3,7 @@
 import dataclasses
 import struct
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -43,7 +44,8 @@ def whole(*shape, dtype="f4"):
 
 
 def test_the_microkernels(check, x64):
-    weights, bias, kernel = whole(450, 37), whole(37), whole(3, 3, 22, 19)
+    # The kernel has no zeros, which would keep it from Winograd's algorithm.
+    weights, bias, kernel = whole(450, 37), whole(37), whole(3, 3, 22, 19) + 0.5
 
     def fn(x, image):
         def convolve(w, groups=1):
@@ -197,6 +199,20 @@ def test_a_concatenation(check):
     """XLA leaves the struct of a kernel's arguments in the IR of this one."""
     inputs = {"x": whole(2, 3, dtype="u2"), "y": whole(2, 3, dtype="u2")}
     check(lambda x, y: lax.concatenate([x, y], 0), inputs, 0)
+
+
+def test_an_error_in_a_loop_under_vmap_follows_the_printed_line(driver, target):
+    def halve(x):
+        return lax.while_loop(lambda x: x > 1, lambda x: eqx.error_if(x, x == 5, "five") / 2, x)
+
+    def fn(x):
+        jax.debug.print("from {} and {:.2f};", x, x[0])
+        return jax.vmap(halve)(x)
+
+    built = driver.build(fn, {"x": "f32[3]"}, target)
+    assert driver.run(built, {"x": np.float32([3, 8, 1])})["out"].tolist() == [0.75, 1, 1]
+    with pytest.raises(AssertionError, match=r"from \[3\. 20\. 1\.\] and 3\.00;\S+\.py:\d+: five"):
+        driver.run(built, {"x": np.float32([3, 20, 1])})
 
 
 def test_a_program_with_no_kernels_and_no_constants(check):

@@ -8,6 +8,7 @@
 
 #include "cc_consumer/native/library.h"
 #include "cc_consumer/native/pool.h"
+#include "cc_consumer/native/print.h"
 
 extern "C" const rules_jax::native::Library Tested_library;
 
@@ -79,6 +80,7 @@ const char* Run() {
 }  // namespace
 
 int main() {
+  rules_jax_set_print_function([](const char* line, void*) { fputs(line, stderr); }, nullptr);
   const char* failure = Run();
   if (failure) fputs(failure, stderr);
   return failure ? 1 : 0;
