@@ -8,7 +8,7 @@ from jax import lax
 
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.settings import Settings
-from tests.native.instruction_sets import TARGETS, check, whole
+from tests.native.instruction_sets import TARGETS, check, nonzero, whole
 from tests.support.driver import assert_same
 
 RNG = np.random.default_rng(0)
@@ -103,7 +103,7 @@ def test_operands_of_an_epilogue_in_any_shape(driver, target):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_winograd_and_sliding_windows_at_every_edge(driver, target):
-    kernel, narrow, bias = whole(3, 3, 70, 83), whole(3, 3, 17, 16), whole(83)
+    kernel, narrow, bias = nonzero(3, 3, 70, 83), nonzero(3, 3, 17, 16), whole(83)
     windows = [whole(*size, 1, 70) for size in ((3, 3), (5, 5), (2, 7))]
 
     def fn(x):
@@ -123,7 +123,7 @@ def test_winograd_and_sliding_windows_at_every_edge(driver, target):
 
 @pytest.mark.parametrize("special", [np.inf, np.nan, 3e38])
 def test_winograd_keeps_an_infinity_from_becoming_a_nan(driver, special):
-    kernel, x = np.sign(whole(3, 3, 16, 16)), whole(1, 12, 12, 16)
+    kernel, x = np.sign(nonzero(3, 3, 16, 16)), whole(1, 12, 12, 16)
     x[0, 4:6, 5, 3] = special, -0.5 * special if np.isfinite(special) else 1
     fn = lambda x: jnp.tanh(convolve(x, kernel) * 1e-38)  # noqa: E731
     built = driver.build(fn, {"x": x}, "NATIVE")

@@ -27,6 +27,11 @@ def whole(*shape, dtype="f4"):
     return _RNG.integers(-3, 4, shape).astype(dtype)
 
 
+def nonzero(*shape):
+    """The same without zeros, which keep a kernel from Winograd's algorithm."""
+    return _RNG.choice([-3, -2, -1, 1, 2, 3], shape).astype("f4")
+
+
 def check(driver, fn, inputs, expected=None, **target):
     """Returns the plan."""
     built = driver.build_library(driver.build(fn, inputs), "SANITIZED", **target)

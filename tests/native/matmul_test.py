@@ -8,7 +8,7 @@ from jax import lax
 
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.settings import MatmulChoice, Settings
-from tests.native.instruction_sets import TARGETS, check, whole
+from tests.native.instruction_sets import TARGETS, check, nonzero, whole
 
 RNG = np.random.default_rng(0)
 
@@ -134,7 +134,7 @@ def test_bytes(driver, target):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_convolutions(driver, target):
-    dense, by_channel, grouped = whole(3, 3, 22, 37), whole(9, 9, 1, 22), whole(2, 3, 11, 36)
+    dense, by_channel, grouped = nonzero(3, 3, 22, 37), whole(9, 9, 1, 22), whole(2, 3, 11, 36)
 
     def fn(x, w):
         def convolve(kernel, strides, padding, spread=None, gaps=None, groups=1):
@@ -145,6 +145,7 @@ def test_convolutions(driver, target):
         return (
             convolve(dense, (1, 1), "SAME"),
             convolve(dense, (3, 2), "VALID"),
+            convolve(dense, (1, 2), [(-2, 40), (35, -20)]),
             convolve(dense, (1, 2), [(-2, 40), (35, -30)]),
             convolve(dense, (1, 1), [(2, 2), (0, 1)], spread=(2, 3), gaps=(1, 2)),
             convolve(dense[:1, :1], (2, 2), "SAME"),
@@ -155,7 +156,8 @@ def test_convolutions(driver, target):
         )
 
     inputs = {"x": whole(2, 25, 23, 22), "w": whole(9, 9, 22, 18)}
-    # XLA makes a multiplication of the one with a single tap for each channel.
+    # XLA makes a multiplication of the one with a single tap for each channel, and zeros of the one
+    # that reads only padding.
     assert len(check(driver, fn, inputs, **target).steps_of(steps.Convolution)) == 8
 
 
