@@ -157,7 +157,8 @@ def test_f16_is_converted_by_our_own_routines(driver, x64):
 
 
 def test_constants_that_were_not_all_written_fail_the_build(driver, monkeypatch):
-    built = driver.build(lambda x: jnp.sin(x * np.arange(5000, dtype="f4")) * 0.37, {"x": "f32[]"})
+    weights = RNG.normal(size=5000).astype("f4")
+    built = driver.build(lambda x: jnp.sin(x * weights) * 0.37, {"x": "f32[]"})
     compile_whole = driver.xla.compile
 
     def lose_a_write(program, triple, cpu, directory, *more):
