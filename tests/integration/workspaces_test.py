@@ -87,7 +87,7 @@ jax_parity_test(name = "test", target = ":library", {shared})
     workspace.write("far/BUILD", LOAD + rules)
     graph = json.loads(workspace.bazel("aquery", "--output=jsonproto", "//far:all").stdout)
     commands = [action for action in graph["actions"] if "arguments" in action]
-    assert {"JaxExport", "JaxCcGenerate", "JaxReport", "CppCompile"} <= {
+    assert {"Genrule", "JaxCcGenerate", "JaxReport", "CppCompile"} <= {
         action["mnemonic"] for action in commands
     }
     for action in commands:
