@@ -49,7 +49,8 @@ WITHOUT_GRADIENT = {
         lax_linalg.svd(a[..., 1:, :], algorithm=lax_linalg.SvdAlgorithm.QR)
     ),
     "singular_values": lambda a: jnp.linalg.svd(a, compute_uv=False),
-    "ormqr": lambda a: lax_linalg.ormqr(a, a[..., 0], a, left=False, transpose=True),
+    # jaxlib's routine writes to its reflectors for a moment, while other threads may read `a`.
+    "ormqr": lambda a: lax_linalg.ormqr(a / 2, a[..., 0], a, left=False, transpose=True),
 }
 
 
