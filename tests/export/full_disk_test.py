@@ -52,7 +52,7 @@ def limited(tmp_path):
     ids=["python", "xla", "mlir"],
 )
 def test_an_export(limited, kilobytes, format):
-    message = limited(kilobytes, *EXPORT, f"--ir_format={format}")
+    message = limited(kilobytes, *EXPORT, f"--ir_format={format}", "--ir_human_dest=out.txt")
     assert message.startswith("jax_to_ir: cannot write ") and "tmp/jax_to_ir." in message
     assert message.endswith(f": File too large. {ADVICE}")
 
