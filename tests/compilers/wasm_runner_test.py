@@ -3,6 +3,7 @@
 import json
 import struct
 import subprocess
+import zipfile
 
 import numpy as np
 import pytest
@@ -61,8 +62,17 @@ def test_it_reads_compressed_shards_through_their_index(run, tmp_path):
 
 
 def test_it_reads_weights_that_lie_past_4_gb(run, tmp_path):
+    with zipfile.ZipFile(tmp_path / "far.npz", "w") as archive:
+        for name, array in WEIGHTS.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, array)
+            archive.start_dir += 2**32  # The next member comes after a hole.
+    assert run(X, "--weights=far.npz").stdout == PRINTED
+
+
+def test_a_gap_of_4_gb_in_a_safetensors_file_is_not_taken_for_none(run, tmp_path):
     write_safetensors(tmp_path / "far.safetensors", [3], [2**32, 2**32 + 12])
-    assert run(X, "--weights=far.safetensors").stdout == PRINTED
+    assert "do not cover its bytes" in run(X, "--weights=far.safetensors").stderr
 
 
 @pytest.mark.parametrize(
