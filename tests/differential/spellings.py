@@ -131,21 +131,30 @@ def narrow_weights(rng):
 
 
 def rounded_epilogue(rng):
-    """The last step of each is exact, because XLA does not round a result that is then widened."""
+    """XLA does not round a sum, or a product with a vector, if it is then widened."""
+    bf16 = jnp.bfloat16.dtype.type
     spellings = {
         "y": lambda y: y,
-        "(y + 0.3) * 2": lambda y: (y + y.dtype.type(0.3)) * y.dtype.type(2),
-        "-(y / 4 + 3)": lambda y: -(y / y.dtype.type(4) + y.dtype.type(3)),
+        "y + 0.3": lambda y: y + bf16(0.3),
+        "(y + 0.3) * 2": lambda y: (y + bf16(0.3)) * bf16(2),
+        "-(y / 4 + 3)": lambda y: -(y / bf16(4) + bf16(3)),
     }
     (name, after), shapes = rng.choice(list(spellings.items())), matmul_shapes(rng)
 
     def draw(numbers):
         return [(each * 5).astype(jnp.bfloat16) for each in whole(*shapes)(numbers)]
 
+    def model(operands):
+        exact = np.matmul(*wide(operands))
+        if name == "y" and len(exact) == 1:
+            return exact
+        y = exact.astype(bf16)
+        return after(y.astype("f4") if name == "y + 0.3" else y).astype("f4")
+
     return Modelled(
         f"({name}).astype(f32) for a bf16 product y of {shapes}",
         lambda operands: after(operands[0] @ operands[1]).astype("f4"),
-        lambda operands: after(np.matmul(*wide(operands)).astype(jnp.bfloat16)).astype("f4"),
+        model,
         draw,
         tolerance=0,
     )

@@ -51,6 +51,18 @@ SPELLINGS = {
     "u2": (lambda x, w: x @ w.astype("f4"), [X, whole(jnp.uint2, 128, 64)]),
     "embedded s2": (lambda x: x @ jnp.asarray(CRUMBS).astype("f4"), [X.reshape(4, 512)]),
     "bf16": (lambda x, w: (x @ w).astype("f4"), [X.astype(jnp.bfloat16), W.astype(jnp.bfloat16)]),
+    "bf16 with a bias": (
+        lambda x, w: (x @ w + w[0]).astype("f4"),
+        [X.astype(jnp.bfloat16), W.astype(jnp.bfloat16)],
+    ),
+    "a bf16 vector": (
+        lambda x, y, w: [(each @ w).astype("f4").ravel() for each in (x, y)],
+        [
+            normal(128).astype(jnp.bfloat16),
+            normal(1, 1, 128).astype(jnp.bfloat16),
+            normal(128, 128).astype(jnp.bfloat16),
+        ],
+    ),
     "a bf16 sum": (softmax_over(jnp.bfloat16), [normal(16, 64)]),
     "an int32 sum": (softmax_over(jnp.int32), [normal(16, 64)]),
     "wraparound": (

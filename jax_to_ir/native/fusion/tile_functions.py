@@ -1,6 +1,7 @@
 """Turns a chain into the function that the runtime applies to each tile of a result."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 
 from jax_to_ir.native.fusion import chains
@@ -122,8 +123,22 @@ def _applied(operation: Operation, operands: list[Node]) -> Node:
     if opcode == "clamp":
         least, value, most = operands
         return Node("minimum", dtype, (Node("maximum", dtype, (value, least)), most))
+    widens = opcode == "convert" and operation.dtype == "f32"
+    if widens and operands[0].opcode == "round-to-bf16" and _keeps_precision(operation.operands[0]):
+        return operands[0].operands[0]
     node = Node(opcode, dtype, tuple(operands), operation.attributes.get("comparison_direction"))
     return node if opcode in _EXACT else _rounded(node, operation)
+
+
+def _keeps_precision(operation: Operation) -> bool:
+    """Whether XLA leaves its bf16 result unrounded for a convert to f32 that reads it directly."""
+    if operation.opcode != "dot":
+        return chains.is_tile_operation(operation) and operation.opcode != "convert"
+    # It does for a product with a vector, unless more free axes make it reshape the result.
+    sides, summed = operation.operands, operation.dot.lhs_contracting
+    terms = math.prod(sides[0].shape[axis] for axis in summed)
+    has_vector = any(size_of(side) == terms for side in sides)
+    return has_vector and all(len(side.shape) <= len(summed) + 1 for side in sides)
 
 
 def _rounded(node: Node, operation: Operation) -> Node:
