@@ -12,13 +12,14 @@ from jax_to_ir.hlo.runtime_calls import FusedCall
 from jax_to_ir.native.fusion import chains
 from jax_to_ir.native.fusion.edits import Edit, Edits, placeholder
 from jax_to_ir.native.fusion.gemms import is_of_floats
-from jax_to_ir.native.fusion.graph import Graph, moved, size_of
 from jax_to_ir.native.fusion.softmax import Softmax
 from jax_to_ir.native.fusion.tile_functions import TileFunctionBuilder
-from jax_to_ir.native.plan import steps, views
+from jax_to_ir.native.graph import views
+from jax_to_ir.native.graph.analysis import Graph, moved, size_of
+from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.views import Digit, Digits, IrregularError
+from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.expressions import Node
-from jax_to_ir.native.plan.operations import Operation
-from jax_to_ir.native.plan.views import Digit, Digits, IrregularError
 
 # kMaskedScore of cc_consumer/native/kernels/microkernels.h.
 _MASKED_SCORE = struct.pack("<I", 0x7F800001)

@@ -4,10 +4,10 @@ import dataclasses
 import heapq
 from collections.abc import Iterator
 
-from jax_to_ir.native.fusion.graph import PERMUTATIONS, Graph, moved
+from jax_to_ir.native.graph.analysis import PERMUTATIONS, Graph, moved
+from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.views import Digits, IrregularError
 from jax_to_ir.native.plan import expressions
-from jax_to_ir.native.plan.operations import Operation
-from jax_to_ir.native.plan.views import Digits, IrregularError
 
 # An exact GELU has about a hundred.
 _MOST_OPERATIONS = 256

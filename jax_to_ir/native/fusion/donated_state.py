@@ -5,10 +5,10 @@ from typing import Any
 
 from jax_to_ir.hlo.runtime_calls import FusedCall
 from jax_to_ir.native.fusion.edits import Edit, Edits, Value, placeholder
-from jax_to_ir.native.fusion.graph import Graph, size_of
+from jax_to_ir.native.graph.analysis import Graph, size_of
+from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan import ports, steps
 from jax_to_ir.native.plan.buffers import Buffer
-from jax_to_ir.native.plan.operations import Operation
 
 # Smaller state is cheap enough to copy in every call, so all the checks protect it.
 MOST_COPIED_BYTES = 64 << 10

@@ -5,11 +5,11 @@ import math
 from collections.abc import Iterable, Sequence
 
 from jax_to_ir.hlo import runtime_calls
-from jax_to_ir.native.plan import views
+from jax_to_ir.native.graph import views
+from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.views import Digits
 from jax_to_ir.native.plan.buffers import Buffer, CallArray, bits_of
-from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.plan.steps import Step
-from jax_to_ir.native.plan.views import Digits
 
 _STAYS_A_LOOP = "xla_rules_jax_stays_a_loop"
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from jax_to_ir.native.fusion import attention, donated_state, gemms, narrow_weights, softmax
 from jax_to_ir.native.fusion.edits import Edits
-from jax_to_ir.native.fusion.graph import Graph
-from jax_to_ir.native.plan.operations import Operation
+from jax_to_ir.native.graph.analysis import Graph
+from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.settings import Options
 from jax_to_ir.native.straight_line import suitability
 

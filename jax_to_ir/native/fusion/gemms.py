@@ -8,14 +8,15 @@ from jax_to_ir.hlo.runtime_calls import FusedCall
 from jax_to_ir.native.fusion import chains, narrow_weights
 from jax_to_ir.native.fusion.chains import Chain
 from jax_to_ir.native.fusion.edits import Edit, Edits, placeholder
-from jax_to_ir.native.fusion.graph import Graph, size_of
 from jax_to_ir.native.fusion.narrow_weights import Dequantized
 from jax_to_ir.native.fusion.tile_functions import TileFunctionBuilder, ToResult
-from jax_to_ir.native.plan import convolutions, expressions, matmuls, views
+from jax_to_ir.native.graph import views
+from jax_to_ir.native.graph.analysis import Graph, size_of
+from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.views import Digits, IrregularError
+from jax_to_ir.native.plan import convolutions, expressions, matmuls
 from jax_to_ir.native.plan.buffers import Buffer
-from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.plan.steps import Gemm, Matmul, MatmulShape, Origin, Strides, UnsupportedError
-from jax_to_ir.native.plan.views import Digits, IrregularError
 from jax_to_ir.native.settings import MatmulChoice, Options, matmul_key
 
 # A vector times fewer weights than this is faster in XLA's kernel than the set-up of ours.

@@ -4,13 +4,13 @@ import dataclasses
 import math
 
 from jax_to_ir.native.fusion.edits import Edit, Edits, Value
-from jax_to_ir.native.fusion.graph import MOVES, Graph, moved, size_of
 from jax_to_ir.native.fusion.tile_functions import ToResult
-from jax_to_ir.native.plan import views
+from jax_to_ir.native.graph import views
+from jax_to_ir.native.graph.analysis import MOVES, Graph, moved, size_of
+from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.views import Digits, IrregularError
 from jax_to_ir.native.plan.buffers import Buffer, bits_of
-from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.plan.steps import NarrowWeights
-from jax_to_ir.native.plan.views import Digits, IrregularError
 from jax_to_ir.native.targets import Target
 
 # Smaller weights cost little in f32, which is faster while they are in the cache.

@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 
 from jax_to_ir.hlo.runtime_calls import FusedCall
 from jax_to_ir.native.fusion.edits import Edit, Edits, placeholder
-from jax_to_ir.native.fusion.graph import MOVES, PERMUTATIONS, Graph, is_same, moved, size_of
-from jax_to_ir.native.plan import steps, views
-from jax_to_ir.native.plan.operations import Operation
-from jax_to_ir.native.plan.views import Digits, IrregularError
+from jax_to_ir.native.graph import views
+from jax_to_ir.native.graph.analysis import MOVES, PERMUTATIONS, Graph, is_same, moved, size_of
+from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.views import Digits, IrregularError
+from jax_to_ir.native.plan import steps
 
 # Below these, XLA's kernels or straight-line code are as fast.
 _LEAST_LENGTH, _LEAST_ELEMENTS = 16, 512

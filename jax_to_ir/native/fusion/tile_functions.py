@@ -6,13 +6,14 @@ from collections.abc import Callable
 
 from jax_to_ir.native.fusion import chains
 from jax_to_ir.native.fusion.edits import Edit, Value
-from jax_to_ir.native.fusion.graph import MOVES, Graph, moved, size_of
-from jax_to_ir.native.plan import expressions, views
+from jax_to_ir.native.graph import views
+from jax_to_ir.native.graph.analysis import MOVES, Graph, moved, size_of
+from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.views import Digit, Digits, IrregularError
+from jax_to_ir.native.plan import expressions
 from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.expressions import Node, Position
-from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.plan.steps import Epilogue
-from jax_to_ir.native.plan.views import Digit, Digits, IrregularError
 
 # Takes the digits of some array to those of the result's [batch, rows, columns].
 ToResult = Callable[[Digits], Digits]

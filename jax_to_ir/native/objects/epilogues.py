@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from jax_to_ir.native.graph.views import Digits
 from jax_to_ir.native.objects.instructions import Value, constant, mangled, type_of
 from jax_to_ir.native.objects.polynomials import VectorMath
 from jax_to_ir.native.plan import expressions
 from jax_to_ir.native.plan.buffers import bits_of
 from jax_to_ir.native.plan.expressions import Node, Position, TileFunction
-from jax_to_ir.native.plan.views import Digits
 from jax_to_ir.native.targets import Target
 from jax_to_ir.signature.dtypes import to_numpy
 

@@ -7,8 +7,8 @@ import dataclasses
 import hashlib
 from collections.abc import Iterator
 
+from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan.buffers import Buffer, Prepared
-from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.plan.plan import EntryPoint, Plan, buffers_of, map_buffers
 from jax_to_ir.native.plan.steps import Copy, Gemm, Kernel, Step
 

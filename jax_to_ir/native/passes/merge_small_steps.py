@@ -6,10 +6,10 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
+from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.passes import liveness
 from jax_to_ir.native.passes.liveness import Live
 from jax_to_ir.native.plan import steps
-from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.plan.plan import EntryPoint, Plan, walk
 from jax_to_ir.native.plan.steps import Step
 from jax_to_ir.native.settings import Options

@@ -2,9 +2,9 @@
 
 import math
 
+from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan import windows
 from jax_to_ir.native.plan.buffers import Buffer
-from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import Kernel, Pool, Step
 from jax_to_ir.native.plan.windows import Window, WindowShape

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan import windows
 from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.matmuls import merged_axes
-from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.plan.steps import Convolution, MatmulShape, Origin, Strides, UnsupportedError
 from jax_to_ir.native.plan.windows import WindowShape
 

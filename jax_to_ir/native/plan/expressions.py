@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
-from jax_to_ir.native.plan.views import Digits
+from jax_to_ir.native.graph.views import Digits
 
 # HLO's opcodes that a node can have, by the type that they work on.
 ANY_TYPE_OPCODES = frozenset({"compare", "convert", "maximum", "minimum", "select"})

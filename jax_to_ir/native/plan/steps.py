@@ -5,9 +5,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.expressions import Code, TileFunction
-from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.plan.windows import WindowShape
 from jax_to_ir.native.settings import MatmulChoice
 

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
-from jax_to_ir.native.plan.operations import Operation
+from jax_to_ir.native.graph.operations import Operation
 
 
 @dataclasses.dataclass(frozen=True)

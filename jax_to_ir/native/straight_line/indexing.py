@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan.buffers import Buffer
-from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.straight_line.memory import Memory, Stored, Update, Value, offsets_of
 from jax_to_ir.native.straight_line.scalars import Array, Scalars, UnsuitableError
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan import expressions, steps
 from jax_to_ir.native.plan.buffers import Buffer
-from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.straight_line import factorizations, indexing
 from jax_to_ir.native.straight_line.memory import (
     MOST_ELEMENTS,

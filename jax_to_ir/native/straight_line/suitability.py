@@ -2,8 +2,8 @@
 
 import math
 
+from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan import expressions, steps
-from jax_to_ir.native.plan.operations import Operation
 from jax_to_ir.native.settings import Options
 from jax_to_ir.native.straight_line import interpreter
 from jax_to_ir.native.straight_line.memory import MOST_ELEMENTS

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
+from jax_to_ir.native.graph.operations import ConvolutionAxes, DotAxes, Operation, WindowAxis
 from jax_to_ir.native.plan import buffers, convolutions, matmuls, steps
-from jax_to_ir.native.plan.operations import ConvolutionAxes, DotAxes, Operation, WindowAxis
 from jax_to_ir.native.plan.plan import EntryPoint, Plan
 from jax_to_ir.native.settings import Options
 

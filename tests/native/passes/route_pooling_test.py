@@ -2,8 +2,8 @@ import math
 
 import pytest
 
+from jax_to_ir.native.graph.operations import WindowAxis
 from jax_to_ir.native.passes.route_pooling import route_pooling
-from jax_to_ir.native.plan.operations import WindowAxis
 from jax_to_ir.native.plan.windows import Window, WindowShape
 from tests.native.passes import plans
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import strategies
 
-from jax_to_ir.native.plan import views
+from jax_to_ir.native.graph import views
 
 SHAPES = strategies.lists(strategies.sampled_from([1, 2, 3, 4, 6]), min_size=1, max_size=4)
 

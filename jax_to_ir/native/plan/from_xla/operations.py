@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from jax_to_ir.native.graph.operations import ConvolutionAxes, DotAxes, Operation, WindowAxis
 from jax_to_ir.native.plan import expressions
 from jax_to_ir.native.plan.compiled import Json
-from jax_to_ir.native.plan.operations import ConvolutionAxes, DotAxes, Operation, WindowAxis
 from jax_to_ir.signature.dtypes import to_numpy
 
 Computations = Mapping[int, tuple[Operation, ...]]

@@ -4,9 +4,10 @@ import collections
 import math
 from collections.abc import Iterable, Sequence
 
-from jax_to_ir.native.plan import expressions, views
-from jax_to_ir.native.plan.operations import Operation
-from jax_to_ir.native.plan.views import Digits, IrregularError
+from jax_to_ir.native.graph import views
+from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.views import Digits, IrregularError
+from jax_to_ir.native.plan import expressions
 
 PERMUTATIONS = ("reshape", "transpose")
 MOVES = (*PERMUTATIONS, "broadcast")

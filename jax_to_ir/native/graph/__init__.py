@@ -1,0 +1,1 @@
+"""The one form of an exported function that rewrites read and write."""
