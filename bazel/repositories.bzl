@@ -2,6 +2,7 @@
 
 load("//bazel/private/repositories:compiler_repository.bzl", "compiler_repository")
 load("//bazel/private/repositories:cross_repositories.bzl", "cross_repositories")
+load("//bazel/private/repositories:ffi_repository.bzl", "ffi_repository")
 load("//bazel/private/repositories:python_repository.bzl", "python_repository")
 load("//bazel/private/repositories:wheel_repositories.bzl", "packages_repository", "xla_repository")
 
@@ -13,14 +14,20 @@ def rules_jax_repositories(name = None):  # buildifier: disable=unused-variable
     """
     compiler_repository(name = "rules_jax_compiler")
     python_repository(name = "rules_jax_python")
-    jax_lock = Label("//bazel:locks/jax.lock")
-    jax_packages(name = "rules_jax_jax", lock = jax_lock)
+    jax_packages(name = "rules_jax_jax", lock = Label("//bazel:locks/jax.lock"))
+    ffi_repository(name = "rules_jax_ffi")
+    packages_repository(
+        name = "rules_jax_native",
+        lock = Label("//bazel:locks/native.lock"),
+        nested = {Label("//bazel:locks/jaxlib.lock"): "pinned_jaxlib"},
+        python = _python(),
+        target = "rules_jax_native",
+    )
 
     # One lock, twice: only the GraphDef writer needs TensorFlow's Python compiled to bytecode.
     xla_lock = Label("//bazel:locks/xla.lock")
-    xla_repository(name = "rules_jax_xla", lock = xla_lock, jax_lock = jax_lock, python = _python())
+    xla_repository(name = "rules_jax_xla", lock = xla_lock, python = _python())
     jax_packages(name = "rules_jax_tensorflow", lock = xla_lock)
-    jax_packages(name = "rules_jax_llvm", lock = Label("//bazel:locks/llvm.lock"))
     cross_repositories()
 
 def jax_packages(name, lock):

@@ -50,7 +50,7 @@ SHARED = [
             "//benchmarks/speed:mjx_step_hlo",
             "//cc_consumer/native:headers",
             "//jax_to_ir:native_tool",
-            "@rules_jax_llvm",
+            "@rules_jax_native",
         ],
         "serving": [
             ":minilm_apart",

@@ -20,7 +20,7 @@ def export(fn: str, *flags: str) -> Usage:
 
 
 def generate() -> Usage:
-    (llvm,) = ROOT.parent.glob("*rules_jax_llvm/site-packages")
+    (llvm,) = ROOT.parent.glob("*rules_jax_native/site-packages")
     flags = ["--program=program", "--manifest=manifest", "--backend=native", "--class_name=Model"]
     flags += ["--platform=linux_x86_64", "--cpu=x86-64-v3", f"--llvm={llvm}", "--threads=1"]
     flags += ["--header=f.h", "--source=f.cc", "--main=main.cc", "--kernels=kernels.o"]

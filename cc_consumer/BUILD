@@ -63,7 +63,7 @@ exports_files(
 
 runtime_libraries(
     name = "openblas",
-    libraries = ["@rules_jax_xla//:openblas"],
+    libraries = ["@rules_jax_ffi//:openblas"],
     name_main_repository = True,
     visibility = ["//tests:__subpackages__"],
 )
@@ -133,7 +133,7 @@ cc_library(
 # xla/ffi/api/ffi.h, for the handlers of jax.ffi calls.
 alias(
     name = "ffi",
-    actual = "@rules_jax_xla//:ffi",
+    actual = "@rules_jax_ffi//:ffi",
     visibility = ["//visibility:public"],
 )
 
@@ -152,93 +152,44 @@ jax_binary_folder(
     visibility = ["//visibility:public"],
 )
 
-_PINNED_HEADERS = [
-    "//cc_consumer/runner:custom_calls.h",
-    "//cc_consumer/xla:c_api.h",
-    "@rules_jax_xla//:pjrt_headers",
-]
-
-# The files of each object become one translation unit, so names in their anonymous namespaces must
+# Its files become one translation unit, so names in their anonymous namespaces must
 # differ.
-pinned_object(
-    name = "program_object",
-    srcs = [
-        ":sources",
-        "//cc_consumer/runner:custom_calls.cc",
-    ],
-    hdrs = _PINNED_HEADERS,
-    copts = ["-fno-exceptions"],
-    xla_includes = ["pjrt"],
-)
-
 pinned_object(
     name = "xla_tool_object",
     srcs = [
-        "tools/stable_kernel_order.cc",
         "tools/xla_tool.cc",
-    ],
-    hdrs = _PINNED_HEADERS + [":sources"],
-    copts = ["-fno-exceptions"],
-    xla_includes = ["pjrt"],
-)
-
-pinned_object(
-    name = "debugger_object",
-    srcs = [
-        "tools/hlo_runner.cc",
-        "//cc_consumer/runner:program_tool_sources",
-    ],
-    hdrs = _PINNED_HEADERS + [
         ":sources",
-        "//cc_consumer/native:library.h",
-        "//cc_consumer/native/shared:constants.h",
+        "//cc_consumer/runner:custom_calls.cc",
+    ],
+    hdrs = [
+        "//cc_consumer/runner:custom_calls.h",
+        "//cc_consumer/xla:c_api.h",
+        "@rules_jax_xla//:pjrt_headers",
     ],
     copts = ["-fno-exceptions"],
     xla_includes = ["pjrt"],
 )
-
-# They reach XLA and users' handlers through C interfaces, so they can have their own libstdc++.
-_PINNED_LINKOPTS = [
-    "-ldl",
-    "-static-libgcc",
-    "-static-libstdc++",
-]
 
 pinned_binary(
     name = "xla_tool_binary",
-    srcs = [
-        ":program_object",
-        ":xla_tool_object",
+    srcs = [":xla_tool_object"],
+    # It reaches XLA and users' handlers through C interfaces, so it can have its own libstdc++.
+    linkopts = [
+        "-ldl",
+        "-static-libgcc",
+        "-static-libstdc++",
     ],
-    # tools/stable_kernel_order.cc explains this.
-    linkopts = _PINNED_LINKOPTS + ["-Wl,--export-dynamic-symbol=_ZN3xla*"],
 )
 
-pinned_binary(
-    name = "debugger_binary",
-    srcs = [
-        ":debugger_object",
-        ":program_object",
+host_executable(
+    name = "xla_tool",
+    binary = ":xla_tool_binary",
+    data = [
+        ":openblas",
+        "//cc_consumer/xla:runtime",
     ],
-    linkopts = _PINNED_LINKOPTS,
+    visibility = ["//visibility:public"],
 )
-
-# The debugger is hlo_runner for a library's NAME_run, built without the user's toolchain.
-[
-    host_executable(
-        name = name,
-        binary = ":%s_binary" % name,
-        data = [
-            ":openblas",
-            "//cc_consumer/xla:runtime",
-        ],
-        visibility = [visibility],
-    )
-    for name, visibility in {
-        "debugger": "//bazel/private/rules:__pkg__",
-        "xla_tool": "//visibility:public",
-    }.items()
-]
 
 cc_binary(
     name = "example",

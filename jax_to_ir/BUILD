@@ -47,6 +47,7 @@ py_tool(
 
 py_tool(
     name = "native_tool",
+    data = ["@rules_jax_native"],
     module = "jax_to_ir.native",
 )
 
@@ -63,12 +64,14 @@ py_worker(
 
 py_tool(
     name = "report_tool",
+    data = ["@rules_jax_native"],
     module = "jax_to_ir.report",
 )
 
 py_tool(
     name = "compare",
     arguments = ["compare"],
+    data = ["@rules_jax_native"],
     hermetic = False,
     module = "jax_to_ir.report",
     visibility = ["//visibility:public"],
@@ -77,7 +80,13 @@ py_tool(
 # It needs the user's PATH, for the C++ compiler.
 py_tool(
     name = "tune_tool",
-    data = ["@rules_jax_llvm"],
+    data = ["@rules_jax_native"],
     hermetic = False,
     module = "jax_to_ir.tune",
+)
+
+py_tool(
+    name = "debugger_tool",
+    data = ["@rules_jax_native"],
+    module = "jax_to_ir.debugger",
 )

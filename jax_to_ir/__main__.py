@@ -10,7 +10,7 @@ def main() -> NoReturn:
     if "--persistent_worker" in sys.argv:
         from jax_to_ir.command import worker
 
-        worker.serve(sys.argv[1:])
+        worker.serve()
     cli.run(sys.argv[1:], None)
 
 

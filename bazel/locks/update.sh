@@ -16,7 +16,7 @@ compile() {
 for name in bootstrap buildgrid cuda_plugin jax lint zig; do
   compile "$name" "$@"
 done
-for name in jax_newest jax_oldest llvm; do
+for name in jax_newest jax_oldest jaxlib native; do
   compile "$name" --no-deps "$@"
 done
 

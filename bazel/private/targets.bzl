@@ -7,6 +7,7 @@ visibility("//...")
 
 _HOSTED = {
     "has_custom_calls": True,
+    "has_fma_and_f16": True,
     "has_openblas": False,
     "has_threads": True,
     "pointer_bytes": 8,
@@ -24,7 +25,6 @@ _SINGLE_THREADED_32_BIT = {
 _X86_64 = _HOSTED | {
     "constraints": ["@platforms//cpu:x86_64", "@platforms//os:linux"],
     "has_openblas": True,
-    "is_retargeted": False,
     "llvm_features": "",
     "os": "linux",
     "platform": "linux_x86_64",
@@ -34,7 +34,6 @@ _X86_64 = _HOSTED | {
 _AARCH64 = _HOSTED | {
     "copts": [],
     "cpu": "armv8-a",
-    "is_retargeted": True,
     "llvm_cpu": "generic",
     # The same code may run on a Cortex-A53, which has an erratum.
     "llvm_features": "+neon,+fix-cortex-a53-835769",
@@ -57,6 +56,7 @@ TARGETS = {
     "x86-64-v2": _X86_64 | {
         "copts": ["-msse4.2"],
         "cpu": "x86-64-v2",
+        "has_fma_and_f16": False,
         "llvm_cpu": "x86-64-v2",
         "microkernels": "x86_64_v2",
         "panel_bytes": 32,
@@ -94,7 +94,7 @@ TARGETS = {
         "constraints": ["@platforms//cpu:wasm32"],
         "copts": ["-msimd128"],
         "cpu": "simd128",
-        "is_retargeted": True,
+        "has_fma_and_f16": False,
         "llvm_cpu": "generic",
         "llvm_features": "+simd128,+nontrapping-fptoint",
         "microkernels": "simd128",
@@ -108,7 +108,7 @@ TARGETS = {
         "constraints": ["@platforms//cpu:armv7e-mf", "@platforms//os:none"],
         "copts": [],
         "cpu": "cortex-m4",
-        "is_retargeted": True,
+        "has_fma_and_f16": True,
         "llvm_cpu": "cortex-m4",
         "llvm_features": "",
         "microkernels": "cortex_m4",

@@ -4,7 +4,7 @@
 
 #include "cc_consumer/runner/library_tool.h"
 
-extern "C" const rules_jax::native::Library models_Rollout_library;
+extern "C" const rules_jax::native::Class rules_jax_6models7Rollout_class;
 
 namespace {
 
@@ -25,7 +25,7 @@ State Add(State s, float scale, const State& d) {
   return s;
 }
 
-const char* Rollout(const void* const* inputs, void* const* outputs, void*) {
+const char* Rollout(const void* const* inputs, void* const* outputs, void*, const RulesJaxPool*) {
   State state = *static_cast<const State*>(inputs[0]);
   for (int i = 0; i < 100; ++i) {
     const float force = static_cast<const float*>(inputs[1])[i];

@@ -13,7 +13,7 @@ cc_library(
     copts = COPTS + ["-O1"],
     linkopts = ["-ldl"],
     visibility = ["//:__subpackages__"],
-    deps = ["@rules_jax_xla//:ffi"],
+    deps = ["@rules_jax_ffi//:ffi"],
 )
 
 # The XLA library has its own copy, which the pinned compiler builds.

@@ -28,7 +28,6 @@ exports_files(
     [
         "kernels/bit_packing.cc",
         "kernels/bit_packing.h",
-        "kernels/summation.h",
     ],
     visibility = ["//cc_consumer/xla:__pkg__"],
 )

@@ -132,9 +132,9 @@ inline bool AreAllZero(std::initializer_list<Bytes> arrays) {
   return has_bytes;
 }
 
-struct Library;
-// `arguments` are the inputs that are not weights. Returns a message, or null for success.
-const char* SaveInputs(const Library& library, const char* directory,
+struct Class;
+// For `program`. A weight is null among `arguments`. Returns a message, or null for success.
+const char* SaveInputs(const Class& model, const char* directory,
                        std::initializer_list<const void*> arguments);
 }  // namespace native
 

@@ -17,18 +17,6 @@ namespace rules_jax::native {
 using Body = const char*(const void* const* inputs, void* const* outputs, char* scratch,
                          char* weights, const RulesJaxPool* pool);
 
-// A library that has one `program`.
-struct Library {
-  const char* stamp;
-  size_t scratch_bytes;
-  const char* (*initialize)();
-  const char* (*run)(const void* const* inputs, void* const* outputs, void* scratch);
-  // Set if a call can use a pool.
-  int threads = 1;
-  const char* (*run_on_pool)(const void* const* inputs, void* const* outputs, void* scratch,
-                             const RulesJaxPool* pool) = nullptr;
-};
-
 struct Port {
   size_t bytes;
   int shares_with_output;  // For a donated input, the output that may be the same memory, or -1.

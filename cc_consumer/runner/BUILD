@@ -12,23 +12,6 @@ exports_files(
     visibility = ["//cc_consumer:__pkg__"],
 )
 
-# For //cc_consumer:debugger.
-filegroup(
-    name = "program_tool_sources",
-    srcs = glob(
-        ["*"],
-        exclude = [
-            "BUILD",
-            "class_tool.*",
-            "custom_calls.cc",
-            "debugger.*",
-            "library_tool.cc",
-            "linked_function.*",
-            "process_wasi.cc",
-        ],
-    ),
-)
-
 cc_library(
     name = "custom_calls",
     srcs = ["custom_calls.cc"],
@@ -47,7 +30,10 @@ cc_library(
         "benchmark.h",
         "inputs.cc",
         "inputs.h",
+        "nan_watch.cc",
+        "observer.cc",
         "options.cc",
+        "value_dump.cc",
         "outputs.cc",
         "outputs.h",
         "runner.cc",
@@ -58,7 +44,11 @@ cc_library(
         otherwise = ["process_posix.cc"],
     ),
     hdrs = [
+        "intermediate.h",
+        "nan_watch.h",
+        "observer.h",
         "options.h",
+        "value_dump.h",
         "process.h",
         "runner.h",
         "trace.h",
@@ -75,11 +65,7 @@ cc_library(
     srcs = [
         "intermediates.cc",
         "intermediates.h",
-        "nan_watch.cc",
-        "nan_watch.h",
         "program_tool.cc",
-        "value_dump.cc",
-        "value_dump.h",
     ],
     hdrs = ["program_tool.h"],
     copts = COPTS,
@@ -95,15 +81,11 @@ cc_library(
 cc_library(
     name = "library_tool",
     srcs = [
-        "class_tool.cc",
         "debugger.cc",
         "debugger.h",
         "library_tool.cc",
-        "linked_function.cc",
-        "linked_function.h",
     ],
     hdrs = [
-        "class_tool.h",
         "library_tool.h",
         "library_trace.h",
     ],
@@ -124,7 +106,6 @@ cc_library(
 filegroup(
     name = "main_headers",
     srcs = [
-        "class_tool.h",
         "library_tool.h",
     ],
     visibility = ["//tests:__subpackages__"],
@@ -134,7 +115,6 @@ cc_library(
     name = "program_trace",
     srcs = ["program_trace.cc"],
     hdrs = [
-        "intermediate.h",
         "program_trace.h",
     ],
     copts = COPTS,

@@ -1,13 +1,18 @@
+// A library's --dump_values and --stop_at_nan. jax_to_ir/debugger computes the values.
 #pragma once
 
-#include <string>
+#include <map>
 
-#include "cc_consumer/runner/runner.h"
+#include "cc_consumer/runner/options.h"
+#include "cc_consumer/signature.h"
+#include "cc_consumer/tensor.h"
 
 namespace rules_jax::runner {
 
-// A library has no intermediate values to show, so NAME_run.debugger runs its program in XLA.
-// bazel/private/rules/jax_debugger.bzl writes that script.
-Result<> InspectInDebugger(const std::string& method, const Options& options);
+using NamedValues = std::map<std::string, Tensor>;
+
+// `inputs` include the weights.
+Result<> InspectInDebugger(const std::string& method, const NamedValues& inputs,
+                           const std::vector<TensorSpec>& outputs, const Options& options);
 
 }  // namespace rules_jax::runner

@@ -16,13 +16,13 @@ struct Intermediate {
   int64_t number;
   std::string name;       // The input's, or the HLO instruction's.
   std::string opcode;     // XLA's name for the operation: "exponential".
-  std::string primitive;  // JAX's: "exp".
-  std::string scope;
   std::string source;
   std::string library_source;  // The innermost line, if it is another.
   std::vector<int64_t> operands;
   std::vector<int64_t> iterations;
   Tensor tensor;
+  std::string primitive = {};  // JAX's name for the operation: "exp".
+  std::string scope = {};
 
   bool is_input() const { return opcode == "parameter"; }
 };

@@ -1,7 +1,7 @@
 // A library's NAME_run binary. Its generated source includes this, so this includes little.
 #pragma once
 
-#include "cc_consumer/native/library.h"
+#include "cc_consumer/native/methods/class.h"
 
 namespace rules_jax::runner {
 
@@ -19,6 +19,14 @@ const char* TraceEmbedded(const char* hlo, size_t size, const void* const* input
 using TracedRun = const char*(const void* const* inputs, void* const* outputs, char* scratch,
                               char* weights, const RulesJaxPool* pool, Recorder& recorder);
 
-int LibraryMain(const native::Library& library, int argc, char** argv, TracedRun* traced = nullptr);
+struct ToolMethod {
+  // Of the method as a caller sees it.
+  const char* stamp;
+  // It may be null.
+  TracedRun* traced;
+};
+
+// `methods` are in the order of the class's own.
+int LibraryMain(const native::Class& model, const ToolMethod* methods, int argc, char** argv);
 
 }  // namespace rules_jax::runner

@@ -205,8 +205,6 @@ Result<Options> ParseOptions(const std::vector<std::string>& arguments, bool tak
       if (value.empty()) return Error{flag + " needs a value"};
       if (const Result<> set = setter->second(value); !set.ok())
         return Error{flag + " " + set.error()};
-      if (StartsWith(flag, "--dump_") || flag == "--input_dir" || flag == "--weights")
-        options.debugger_flags.push_back(flag + "=" + value);
     } else if (flags.Has(flag)) {
       return Error{flag + " takes no value"};
     } else if (StartsWith(argument, "--")) {
@@ -219,7 +217,6 @@ Result<Options> ParseOptions(const std::vector<std::string>& arguments, bool tak
       options.assignments.push_back(argument);
     }
   }
-  if (options.stop_at_nan) options.debugger_flags.push_back("--stop_at_nan");
   options.benchmark |= options.benchmark_seconds.has_value() || options.benchmark_rounds;
   if (options.benchmark_seconds > 3600) return Error{"--benchmark takes at most 3600 seconds"};
   options.trace |= !options.trace_file.empty();

@@ -40,8 +40,6 @@ struct Options {
   std::vector<std::string> dump_scopes;
   uint64_t dump_max_bytes = uint64_t{1} << 30;
   bool stop_at_nan = false;
-  // Those of the flags that a library's binary hands on to look at intermediate values.
-  std::vector<std::string> debugger_flags;
 
   bool allow_edited = false;
   bool allow_xla_mismatch = false;

@@ -1,8 +1,10 @@
 // What a runner's main function asks of the operating system.
 #pragma once
 
+#include <cstdio>
+#include <memory>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "cc_consumer/result.h"
 
@@ -15,8 +17,14 @@ void HandleSignals();
 // argv[0] is `binary`.
 Result<> EnterWorkingDirectory(const std::string& binary);
 
-// Runs the program whose path is that of this binary with `suffix`, and discards what it prints on
-// standard output. Returns its exit status.
-Result<int> RunSibling(const std::string& suffix, const std::vector<std::string>& arguments);
+// A child process. It ends when the last copy of this does.
+struct Sibling {
+  // To its standard input. If it has ended, `output` shows that.
+  void Send(std::string_view bytes) const;
+  std::shared_ptr<FILE> output;
+};
+
+// Starts the program whose path is that of this binary with `suffix`.
+Result<Sibling> StartSibling(const std::string& suffix, std::string argument);
 
 }  // namespace rules_jax::runner

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,21 +62,35 @@ Result<> EnterWorkingDirectory(const std::string& binary) {
   return {};
 }
 
-Result<int> RunSibling(const std::string& suffix, const std::vector<std::string>& arguments) {
+void Sibling::Send(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t sent = send(fileno(output.get()), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (sent < 0) return;
+    bytes.remove_prefix(sent);
+  }
+}
+
+Result<Sibling> StartSibling(const std::string& suffix, std::string argument) {
   std::string path = own_path.string() + suffix;
-  std::vector<char*> words = {path.data()};
-  for (const std::string& word : arguments) words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
+  char* const words[] = {path.data(), argument.data(), nullptr};
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends)) return Error{std::strerror(errno)};
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO})
+    posix_spawn_file_actions_adddup2(&actions, ends[1], stream);
+  posix_spawn_file_actions_addclose(&actions, ends[0]);
   pid_t child = 0;
-  const int error = posix_spawn(&child, path.c_str(), &actions, nullptr, words.data(), environ);
+  const int error = posix_spawn(&child, path.c_str(), &actions, nullptr, words, environ);
   posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  const auto end = [child, error](FILE* output) {
+    if (!error && !kill(child, SIGTERM)) waitpid(child, nullptr, 0);
+    std::fclose(output);
+  };
+  const Sibling sibling{{fdopen(ends[0], "rb"), end}};
   if (error) return Error{"cannot run " + path + ": " + std::strerror(error)};
-  int status = 0;
-  if (waitpid(child, &status, 0) < 0 || !WIFEXITED(status)) return Error{path + " was killed"};
-  return WEXITSTATUS(status);
+  return sibling;
 }
 
 }  // namespace rules_jax::runner

@@ -6,7 +6,9 @@ namespace rules_jax::runner {
 void HandleSignals() {}
 Result<> EnterWorkingDirectory(const std::string&) { return {}; }
 
-Result<int> RunSibling(const std::string& suffix, const std::vector<std::string>&) {
+void Sibling::Send(std::string_view) const {}
+
+Result<Sibling> StartSibling(const std::string& suffix, std::string) {
   return Error{"WebAssembly cannot run a " + suffix + " file"};
 }
 

@@ -4,9 +4,6 @@
 //   {"do": "write_hlo", "stablehlo": PATH, "constants": PATH, "proto": PATH}
 //   {"do": "write_hlo_text", "program": PATH, "path": PATH}
 //   {"do": "check", "program": PATH, "shapes": [[SIZE...]...], "custom_calls": [PATH...]}
-//   {"do": "write_graph", "program": PATH, "path": PATH, "custom_calls": [PATH...]}
-//   {"do": "compile", "program": PATH, "triple": TRIPLE, "cpu": CPU, "directory": PATH,
-//    "custom_calls": [PATH...], "options": TEXT}
 //
 // The first line out is {"xla": IDENTITY, "stablehlo": VERSION}. A reply is {} or
 // {"error": MESSAGE}.
@@ -48,22 +45,6 @@ RjSource SourceThatFrees(const XlaSource& source, FileContent& file) {
   return freeing;
 }
 
-// Both steps of it: writing the graph, and compiling.
-Result<> CompileAheadOfTime(const RjXlaApi& xla, const Json& request) {
-  RJ_ASSIGN_OR_RETURN(FileContent file, OpenProgram(request));
-  RJ_ASSIGN_OR_RETURN(const Artifact artifact, Inspect(file.bytes()));
-  RJ_RETURN_IF_ERROR(CheckIntact(artifact));
-  RJ_RETURN_IF_ERROR(CheckWriter(artifact, xla.identity));
-  RJ_RETURN_IF_ERROR(ProvideCustomCalls(artifact.manifest));
-  const XlaSource described({artifact, file.bytes(), {}}, /*platform_index=*/-1);
-  const RjSource source = SourceThatFrees(described, file);
-  if (request["do"].string == "write_graph")
-    return ToResult(xla.write_graph(&source, request["path"].string.c_str()));
-  const RjTarget target{request["triple"].string.c_str(), request["cpu"].string.c_str()};
-  return ToResult(xla.compile_ahead_of_time(&source, target, request["options"].string.c_str(),
-                                            request["directory"].string.c_str()));
-}
-
 Result<> WriteText(const RjXlaApi& xla, const Json& request) {
   RJ_ASSIGN_OR_RETURN(FileContent file, FileContent::Open(request["program"].string));
   RJ_ASSIGN_OR_RETURN(const Artifact artifact, Inspect(file.bytes()));
@@ -103,8 +84,6 @@ Result<> Check(const Json& request) {
 Result<> Serve(const RjXlaApi& xla, const std::string& line) {
   RJ_ASSIGN_OR_RETURN(const Json request, Json::Parse(line));
   if (request["do"].string == "check") return Check(request);
-  if (request["do"].string == "compile" || request["do"].string == "write_graph")
-    return CompileAheadOfTime(xla, request);
   if (request["do"].string == "list_large_constants" ||
       request["do"].string == "constants_to_parameters")
     return ShareConstants(xla, request);

@@ -41,8 +41,6 @@ pinned_object(
         "//cc_consumer:internal/huge_pages.h",
         "//cc_consumer/lapack:lapack.h",
         "//cc_consumer/native:kernels/bit_packing.h",
-        "//cc_consumer/native:kernels/summation.h",
-        "//cc_consumer/native/shared:constants.h",
         "@rules_jax_xla//:headers",
     ],
     copts = ["-DEIGEN_MAX_ALIGN_BYTES=64"],
@@ -58,8 +56,8 @@ pinned_object(
 pinned_object(
     name = "lapack",
     srcs = ["//cc_consumer/lapack:sources"],
-    hdrs = ["@rules_jax_xla//:ffi_headers"],
-    xla_includes = ["ffi"],
+    hdrs = ["@rules_jax_xla//:headers"],
+    xla_includes = [INCLUDE],
 )
 
 pinned_object(

@@ -6,7 +6,6 @@
 #include <string>
 
 #include "cc_consumer/lapack/lapack.h"
-#include "cc_consumer/xla/aot/graph_edits.h"
 #include "cc_consumer/xla/executable.h"
 #include "cc_consumer/xla/execute/print_handler.h"
 #include "cc_consumer/xla/guards/guards.h"
@@ -93,15 +92,6 @@ RjError RegisterLapack(const char* path) {
   return nullptr;
 }
 
-RjError CompileObject(const RjSource* source, RjTarget target, const char* options,
-                      const char* directory) {
-  return Guard([&] { return CompileAheadOfTime(*source, target, options, directory); });
-}
-
-RjError WriteGraphFile(const RjSource* source, const char* path) {
-  return Guard([&] { return WriteGraph(*source, path); });
-}
-
 RjError ListConstants(const RjSource* source, const char* directory) {
   return Guard([&] { return ListLargeConstants(*source, directory); });
 }
@@ -155,7 +145,6 @@ const RjXlaApi* RulesJaxXlaApi() {
                             Destroy,
                             RegisterCustomCall,
                             RegisterLapack,
-                            CompileObject,
                             SerializeExecutable,
                             DeserializeExecutable,
                             RewriteModule,
@@ -163,7 +152,6 @@ const RjXlaApi* RulesJaxXlaApi() {
                             InterpretSource,
                             DescribeModule,
                             ListConstants,
-                            MakeParameters,
-                            WriteGraphFile};
+                            MakeParameters};
   return &api;
 }

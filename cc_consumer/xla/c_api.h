@@ -97,12 +97,6 @@ typedef struct {
 // Returns whether to go on.
 typedef bool (*RjOnValue)(void* context, const RjValue* value);
 
-// In LLVM's names.
-typedef struct {
-  const char* triple;
-  const char* cpu;
-} RjTarget;
-
 typedef struct {
   const char* identity;
   const char* stablehlo_version;  // The newest that it reads.
@@ -123,11 +117,6 @@ typedef struct {
   RjError (*register_custom_call)(const char* target, void* handler);
   // Registers the LAPACK handlers, which call the OpenBLAS at `path`.
   RjError (*register_lapack)(const char* path);
-  // Compiles HLO for `target`. `options` is a DebugOptions in protobuf's text format. Into
-  // `directory` go kernels.o, constants.bin, plan.json, and the HLO as original.txt and
-  // optimized.txt. If it holds edits.txt, that is applied first, as aot/graph_edits.h explains.
-  RjError (*compile_ahead_of_time)(const RjSource* source, RjTarget target, const char* options,
-                                   const char* directory);
   // `deserialize` stands in for `compile` on what `serialize` gave. Neither takes a GraphDef.
   RjError (*serialize)(const RjExecutable* executable, RjOnBytes on_bytes, void* context);
   RjError (*deserialize)(RjBytes bytes, int threads, RjExecutable** executable);
@@ -149,8 +138,6 @@ typedef struct {
   RjError (*list_large_constants)(const RjSource* source, const char* directory);
   RjError (*constants_to_parameters)(const RjSource* source, const int64_t* numbers, size_t count,
                                      const char* stamp, const char* path);
-  // aot/graph_edits.h explains it.
-  RjError (*write_graph)(const RjSource* source, const char* path);
 } RjXlaApi;
 
 const RjXlaApi* RulesJaxXlaApi(void);

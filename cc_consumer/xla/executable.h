@@ -33,8 +33,6 @@ using Compiled = absl::StatusOr<std::unique_ptr<RjExecutable>>;
 Compiled CompileWithXla(const RjSource& source);
 Compiled LoadGraphDef(const RjSource& source);
 Compiled Deserialize(RjBytes bytes, int threads);
-absl::Status CompileAheadOfTime(const RjSource& source, const RjTarget& target, const char* options,
-                                const char* directory);
 absl::StatusOr<std::string> RewriteStablehlo(const RjSource& source, const char* version);
 absl::Status DescribeStablehlo(RjBytes module, RjOnShape on_shape, void* context, bool& is_dynamic);
 absl::Status Trace(const RjExecutable& executable, const RjArgument* arguments,

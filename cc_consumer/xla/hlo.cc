@@ -230,14 +230,6 @@ absl::Status WriteProto(const xla::HloModuleProto& module, const char* path) {
   return Close(path, file);
 }
 
-absl::Status WriteText(const xla::HloModule& module, const std::string& path,
-                       bool large_constants) {
-  std::ofstream file(path);
-  StreamPrinter printer(file);
-  module.Print(&printer, xla::HloPrintOptions().set_print_large_constants(large_constants));
-  return Close(path, file);
-}
-
 absl::Status WriteHlo(const char* stablehlo_path, const char* constants_path,
                       const char* proto_path) {
   ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadStablehloFile(stablehlo_path));
@@ -252,7 +244,10 @@ absl::Status WriteHloText(const RjSource& source, const char* path) {
   ABSL_ASSIGN_OR_RETURN(xla::XlaComputation computation, ReadComputation(source));
   ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
   computation = {};
-  return WriteText(*module, path, /*large_constants=*/true);
+  std::ofstream file(path);
+  StreamPrinter printer(file);
+  module->Print(&printer, xla::HloPrintOptions().set_print_large_constants(true));
+  return Close(path, file);
 }
 
 }  // namespace rules_jax::xla_library

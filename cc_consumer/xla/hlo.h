@@ -23,7 +23,6 @@ void Overwrite(xla::XlaComputation& computation, const xla::HloModule& module);
 absl::StatusOr<std::string> ToStablehlo(const xla::XlaComputation& computation,
                                         const char* version);
 absl::Status WriteProto(const xla::HloModuleProto& module, const char* path);
-absl::Status WriteText(const xla::HloModule& module, const std::string& path, bool large_constants);
 
 Compiled CompileComputation(xla::XlaComputation computation, int threads);
 

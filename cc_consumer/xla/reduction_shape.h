@@ -1,4 +1,4 @@
-// What the rewrites of reductions need to know about one.
+// What the guards of reductions need to know about one.
 #pragma once
 
 #include <memory>
@@ -9,11 +9,8 @@
 
 namespace rules_jax::xla_library {
 
-// Below these, a call of the runtime gains nothing, and would keep a small loop from becoming one
-// kernel. jax.jit, too, leaves fewer elements than this to XLA's kernels.
-constexpr int64_t kMinReducedElements = 4096, kMinReductionLength = 16;
-// XLA's kernels add this many elements along each axis one after another, and then those sums.
-constexpr int64_t kXlaWindow = 32;
+// XLA leaves fewer elements than this to its own kernels.
+constexpr int64_t kMinReducedElements = 4096;
 
 // The operation of a reduction of one array, if it is one associative operation and nothing else.
 // `kind` is kReduce or kReduceWindow.
@@ -40,31 +37,6 @@ inline std::unique_ptr<xla::HloInstruction> ApplyReducer(const xla::HloInstructi
   auto combined = reduce.to_apply()->root_instruction()->CloneWithNewOperands(a->shape(), {a, b});
   combined->set_metadata(reduce.metadata());
   return combined;
-}
-
-// How many elements go into each result.
-inline int64_t ReductionLength(const xla::HloInstruction& reduce) {
-  int64_t length = 1;
-  for (const int64_t axis : reduce.dimensions())
-    length *= reduce.operand(0)->shape().dimensions(axis);
-  return length;
-}
-
-inline bool IsF32OrF64(const xla::HloInstruction& array) {
-  return array.shape().element_type() == xla::F32 || array.shape().element_type() == xla::F64;
-}
-
-inline bool IsFloatSum(const xla::HloInstruction& reduce,
-                       xla::HloOpcode kind = xla::HloOpcode::kReduce) {
-  return ReducerOf(reduce, kind) == xla::HloOpcode::kAdd && IsF32OrF64(reduce) &&
-         reduce.operand(1)->IsConstant() && reduce.operand(1)->literal().IsAll(0);
-}
-
-// Whether it sums an elementwise product that nothing else reads. The runtime can then multiply the
-// two factors as it sums them.
-inline bool IsSumOfProducts(const xla::HloInstruction& reduce) {
-  return IsFloatSum(reduce) && reduce.operand(0)->opcode() == xla::HloOpcode::kMultiply &&
-         reduce.operand(0)->user_count() == 1;
 }
 
 }  // namespace rules_jax::xla_library

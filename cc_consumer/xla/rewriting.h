@@ -1,10 +1,9 @@
-// What the guards and the passes of ahead-of-time compilation build on.
+// What the guards build on.
 #pragma once
 
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -19,9 +18,6 @@ namespace rules_jax::xla_library {
 
 // It says whether it applied.
 using Rewrite = absl::FunctionRef<absl::StatusOr<bool>(xla::HloInstruction*)>;
-
-// How often each rewrite applied, by its name. Those that never did are there too.
-using RewriteCounts = std::map<std::string, int>;
 
 // Offers it each instruction, users before their operands, and returns how many it rewrote.
 inline absl::StatusOr<int> ApplyEverywhere(xla::HloModule& module, Rewrite rewrite) {

@@ -1,15 +1,5 @@
 // The whole library is one translation unit, because parsing XLA's headers takes far longer than
 // compiling these files does. So names in anonymous namespaces must differ from file to file.
-#include "cc_consumer/xla/aot/ahead_of_time.cc"
-#include "cc_consumer/xla/aot/canonical_forms.cc"
-#include "cc_consumer/xla/aot/graph_edits.cc"
-#include "cc_consumer/xla/aot/kernel_hooks.cc"
-#include "cc_consumer/xla/aot/kernel_order.cc"
-#include "cc_consumer/xla/aot/operations_json.cc"
-#include "cc_consumer/xla/aot/reduction_tiling.cc"
-#include "cc_consumer/xla/aot/rewrites.cc"
-#include "cc_consumer/xla/aot/runtime_calls.cc"
-#include "cc_consumer/xla/aot/simplify.cc"
 #include "cc_consumer/xla/c_api.cc"
 #include "cc_consumer/xla/execute/graphdef.cc"
 #include "cc_consumer/xla/execute/interpreter.cc"

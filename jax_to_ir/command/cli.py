@@ -85,7 +85,7 @@ def _convert(values: absl_flags.FlagValues, argv: Sequence[str], xla: XlaTool | 
         if exported:
             outputs.publish({"ir_human_dest": _text_of(exported, values, loader.scratch, xla)})
             return
-        spec = loader.load_spec()
+        spec = loader.load_spec().for_native() if values.constants_dest else loader.load_spec()
         from jax_to_ir.export import convert
 
         try:
@@ -100,7 +100,7 @@ def _convert(values: absl_flags.FlagValues, argv: Sequence[str], xla: XlaTool | 
             raise error.with_saved_module(refused, values.refused_dest, outer_tmpdir) from None
         if refused:
             refused.write_bytes(b"")
-        written = (files.binary, files.text, files.manifest)
+        written = (files.binary, files.text, files.manifest, files.constants)
         outputs.publish(dict(zip(flags.OUTPUT_FLAGS, written, strict=True)))
 
 

@@ -2,11 +2,12 @@
 
 from absl import flags
 
+from jax_to_ir.command import flag_parser
 from jax_to_ir.export import spec
 
-OUTPUT_FLAGS = ("ir_dest", "ir_human_dest", "manifest_dest")
+OUTPUT_FLAGS = ("ir_dest", "ir_human_dest", "manifest_dest", "constants_dest")
 
-_STRINGS = {
+_DEFINITIONS: flag_parser.Definitions = {
     "fn": (None, "The function: models.prog.fn, prog:fn or prog.model.apply."),
     "input_shapes": (None, 'The parameters, in order: [("x", "f32[8,128]")], or a dict.'),
     "constants": ("{}", "A dict of values for other arguments. Lists become arrays."),
@@ -24,16 +25,16 @@ _STRINGS = {
     "text_of": (None, "Export nothing, and write --ir_human_dest from this earlier --ir_dest."),
     "stablehlo_version": (None, "The version of STABLEHLO to write, such as 1.13.0."),
     "xla_tool": (None, "//cc_consumer:xla_tool, to write the HLO and to check every format."),
+    "constants_dest": (
+        None,
+        "Set by the Bazel rules: export for the native compiler, with the large constants here.",
+    ),
     "sources": (None, "Set by the Bazel rules: the file behind each path in the workspace."),
-}
-_REPEATED = {
-    "constraints": 'A condition on open sizes, such as "n >= 3", or a list of them.',
-    "env": "Variables for your code as it is imported and traced: NAME=VALUE, or a dict.",
-    "imports": "A further import root.",
-    "custom_call_library": "A shared library that defines the symbols of --custom_calls.",
-    "packages": "Set by the Bazel rules: a site-packages directory.",
-}
-_SWITCHES = {
+    "constraints": ([], 'A condition on open sizes, such as "n >= 3", or a list of them.'),
+    "env": ([], "Variables for your code as it is imported and traced: NAME=VALUE, or a dict."),
+    "imports": ([], "A further import root."),
+    "custom_call_library": ([], "A shared library that defines the symbols of --custom_calls."),
+    "packages": ([], "Set by the Bazel rules: a site-packages directory."),
     "x64": (False, "Turn on JAX's 64-bit types."),
     "embed_weights": (True, "Compile --weights in, rather than leave them as parameters."),
     "full_traceback": (False, "On failure, also show the frames of this tool and of JAX."),
@@ -41,12 +42,7 @@ _SWITCHES = {
 
 
 def define(values: flags.FlagValues) -> None:
-    for name, (default, help_text) in _STRINGS.items():
-        flags.DEFINE_string(name, default, help_text, flag_values=values)
-    for name, help_text in _REPEATED.items():
-        flags.DEFINE_multi_string(name, [], help_text, flag_values=values)
-    for name, (is_on, help_text) in _SWITCHES.items():
-        flags.DEFINE_bool(name, is_on, help_text, flag_values=values)
+    flag_parser.define(values, _DEFINITIONS)
     flags.DEFINE_enum(
         "ir_format", "HLO", spec.FORMATS, "The format.", flag_values=values, case_sensitive=False
     )

@@ -1,15 +1,13 @@
 """The jax_to_safetensors command, which converts an Orbax checkpoint to a file that C++ loads."""
 
-import argparse
 import dataclasses
 import os
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jax_to_ir.command import exits, literals, workspace
+from jax_to_ir.command import exits, flag_parser, literals, workspace
 from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.errors import UserError, suggest
 
@@ -17,13 +15,22 @@ if TYPE_CHECKING:
     from jax_to_ir.export.weights.stored import StoredArray
 
 _NAME = "jax_to_safetensors"
+_USAGE = f"""{_NAME} CHECKPOINT... --output=FILE [--subtree=KEY]
+Converts an Orbax checkpoint, or anything else that `weights` takes, to a .safetensors file."""
+_FLAGS = {
+    "output": (None, "The file to write, which C++ can load."),
+    "subtree": (None, "Convert only this part, such as params."),
+    **flag_parser.set_by_rules("sources", repeated=["imports", "packages"]),
+}
 
 
 def main() -> None:
-    options = _parse(sys.argv[1:])
+    options, checkpoint = flag_parser.parse(_USAGE, _FLAGS)
+    if not checkpoint or not options.output:
+        flag_parser.refuse(_USAGE, "it needs a checkpoint and --output")
     # `bazel run` starts in the runfiles.
     typed_in = os.environ.get("BUILD_WORKING_DIRECTORY", "") if options.sources else ""
-    paths = [os.path.abspath(os.path.join(typed_in, path)) for path in options.checkpoint]
+    paths = [os.path.abspath(os.path.join(typed_in, path)) for path in checkpoint]
     # Reading a file is no reason to claim an accelerator that training is using.
     os.environ["JAX_PLATFORMS"] = "cpu"
     with (
@@ -42,22 +49,6 @@ def main() -> None:
             arrays = _subtree(arrays, options.subtree)
         safetensors_files.write(arrays, scratch / "converted")
         outputs.publish({"output": scratch / "converted"})
-
-
-def _parse(arguments: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        _NAME,
-        description="Converts an Orbax checkpoint to a .safetensors file, which C++ can load.",
-        fromfile_prefix_chars="@",
-    )
-    parser.add_argument("checkpoint", nargs="+", help="its directory, or anything `weights` takes")
-    parser.add_argument("--output", required=True, metavar="FILE", help="the file to write")
-    parser.add_argument("--subtree", metavar="KEY", help="convert only this part, such as params")
-    # The Bazel rule sets these, as it does for jax_to_ir.
-    parser.add_argument("--sources", help=argparse.SUPPRESS)
-    for name in ("--imports", "--packages"):
-        parser.add_argument(name, action="append", default=[], help=argparse.SUPPRESS)
-    return parser.parse_args(arguments)
 
 
 def _subtree(arrays: Sequence["StoredArray"], name: str) -> list["StoredArray"]:

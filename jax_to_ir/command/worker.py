@@ -3,7 +3,6 @@
 It imports jax once and forks for each request, so no user's code ever runs in this process.
 """
 
-import argparse
 import gc
 import importlib
 import json
@@ -16,7 +15,7 @@ from typing import NoReturn
 
 from absl import flags as absl_flags
 
-from jax_to_ir.command import cli, flag_files, flags, literals, termination
+from jax_to_ir.command import cli, flag_files, flag_parser, flags, literals, termination
 from jax_to_ir.errors import UserError
 from jax_to_ir.export.xla_tool import XlaTool
 
@@ -28,19 +27,19 @@ _PRELOADED = (
 )
 # XLA keeps a little of each program that it compiles.
 _REQUESTS_PER_XLA = 100
+_FLAGS = {
+    **flag_parser.set_by_rules("xla_tool", repeated=["packages"]),
+    "persistent_worker": (False, ""),
+}
 
 
-def serve(startup: Sequence[str]) -> NoReturn:
+def serve() -> NoReturn:
     with termination.handled():
-        _serve(startup)
+        _serve()
 
 
-def _serve(startup: Sequence[str]) -> NoReturn:
-    startup = [argument for argument in startup if argument != "--persistent_worker"]
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--xla_tool")
-    parser.add_argument("--packages", action="append", default=[])
-    options = parser.parse_args(startup)
+def _serve() -> NoReturn:
+    options, _ = flag_parser.parse("jax_to_ir --persistent_worker", _FLAGS)
 
     # Whatever a library prints must not pass for a reply.
     requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
@@ -53,6 +52,7 @@ def _serve(startup: Sequence[str]) -> NoReturn:
         except (OSError, UserError):  # Each request will try again, and report it.
             return None
 
+    startup = [argument for argument in sys.argv[1:] if argument != "--persistent_worker"]
     xla = start_xla()
     sys.path[:0] = map(os.path.abspath, options.packages)
     is_loaded = _preload()

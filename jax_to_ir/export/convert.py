@@ -51,11 +51,12 @@ def convert(
     """Writes into `directory`. Source locations are relative to the nearest of `roots`."""
     files = Files.inside(directory)
     module = files.binary if spec.format == "STABLEHLO" else directory / "stablehlo"
+    takes_constants_apart = spec.is_for_native or (spec.format == "HLO" and xla)
     with jax_internals.relative_locations(roots):
         program = lowering.export(
             spec,
-            for_other_runtimes=spec.format == "TF" or not xla,
-            constants_file=directory / "constants" if spec.format == "HLO" and xla else None,
+            for_other_runtimes=spec.format == "TF" or not (xla or spec.is_for_native),
+            constants_file=files.constants if takes_constants_apart else None,
         )
         identity = xla.identity if xla else f"jaxlib {jaxlib.version.__version__}"
         fields = manifest.build(program, identity)
@@ -69,6 +70,7 @@ def convert(
             ) from None
     if with_text and not files.text.exists():
         text.write(spec.format, files.binary, files.text, xla)
+    files.constants.touch()
     files.manifest.write_text(manifest.to_text(fields))
     return files
 

@@ -394,6 +394,13 @@ def hlo_module_from_text(text: str) -> Any:
     return home.hlo_module_from_text(text)
 
 
+def compile_hlo(module: bytes) -> Any:
+    """An HloModuleProto as an executable, whose `execute` takes and gives a list of arrays."""
+    device = jax.devices("cpu")[0]
+    stablehlo = _jax.mlir.hlo_to_stablehlo(module)
+    return device.client.compile_and_load(stablehlo, [device], _jax.CompileOptions())
+
+
 def jaxlib_hlo(portable: bytes) -> tuple[bytes, str]:
     """The HloModuleProto and complete text that jaxlib's own XLA makes of portable StableHLO."""
     computation = _jax.mlir.mlir_module_to_xla_computation(

@@ -99,7 +99,7 @@ def export(spec: Spec, for_other_runtimes: bool, constants_file: Path | None = N
     if is_static and exported.uses_global_constants and jax_internals.calls_an_export(module):
         module = _fix_nested_sizes(module, spec)
     unsigned_indices.make_signed(module)
-    if spec.format == "HLO":
+    if spec.format == "HLO" or spec.is_for_native:
         narrow_constants.keep_narrow(module)
     needs = custom_calls.check(module, spec)
     raised = status.pass_through(module, spec.fn, 1 + max((e.last_code for e in found), default=0))

@@ -33,6 +33,8 @@ class Spec:
     custom_call_libraries: Sequence[str] = ()
     stablehlo_version: str | None = None
     constraints: Sequence[str] = ()
+    # Whether only the native compiler will read it.
+    is_for_native: bool = False
 
     def __post_init__(self) -> None:
         _check_choice("format", self.format, FORMATS)
@@ -74,6 +76,16 @@ class Spec:
     @functools.cached_property
     def parsed_constraints(self) -> list[Constraint]:
         return parse_all(self.constraints)
+
+    def for_native(self) -> "Spec":
+        if "cpu" not in self.platforms:
+            raise UserError('a library runs on the CPU, so add "cpu" to `platforms`')
+        changes: dict[str, Any] = {
+            "format": "STABLEHLO",
+            "platforms": ["cpu"],
+            "stablehlo_version": None,
+        }
+        return dataclasses.replace(self, is_for_native=True, **changes)
 
     def weight_paths(self, argument: str) -> list[str]:
         """Empty unless the argument is one of `weights`."""

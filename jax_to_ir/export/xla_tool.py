@@ -63,25 +63,6 @@ class XlaTool:
         """Loads and compiles `program` as a user's binary would, for inputs of these shapes."""
         self._ask(do="check", program=str(program), shapes=shapes, custom_calls=libraries)
 
-    def write_graph(self, program: Path, libraries: Sequence[str], path: Path) -> None:
-        """cc_consumer/xla/aot/graph_edits.h explains it."""
-        self._ask(do="write_graph", program=str(program), custom_calls=libraries, path=str(path))
-
-    def compile(
-        self,
-        program: Path,
-        triple: str,
-        cpu: str,
-        directory: Path,
-        libraries: Sequence[str],
-        options: str,
-    ) -> None:
-        """Writes into `directory`. cc_consumer/xla/c_api.h explains the files and `options`."""
-        paths = {"program": str(program), "directory": str(directory)}
-        self._ask(
-            do="compile", triple=triple, cpu=cpu, custom_calls=libraries, options=options, **paths
-        )
-
     def list_large_constants(self, program: Path, directory: Path) -> None:
         """cc_consumer/xla/large_constants.h explains this and the next."""
         self._ask(do="list_large_constants", program=str(program), path=str(directory))

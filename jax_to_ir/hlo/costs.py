@@ -9,6 +9,7 @@ from jax_to_ir.errors import UserError
 from jax_to_ir.hlo import formulas, trip_counts, useful_work
 from jax_to_ir.hlo.module import Computation, Frame, Instruction, Module, Stack
 from jax_to_ir.hlo.trip_counts import Known
+from jax_to_ir.signature.call_targets import CONSTANT
 
 MAX_DEPTH = 100
 MAX_OPERATIONS = 5_000_000
@@ -87,7 +88,7 @@ class _Counter:
             )
         tally, known = Tally(), trip_counts.known_values(computation, arguments)
         for instruction in computation.instructions:
-            if instruction.opcode not in formulas.FREE:
+            if instruction.opcode not in formulas.FREE and instruction.target != CONSTANT:
                 operands = [known[operand] for operand in instruction.operands]
                 tally.add(self.instruction(instruction, operands, context))
         return tally

@@ -67,7 +67,7 @@ def cost_of(module: Module, instruction: Instruction) -> Cost:
         filters = max(operands[1].shape[labels.index("o")], 1)
         return Cost("convolution", 2 * result.count * operands[1].count // filters)
     if call := runtime_calls.decode(instruction.target):
-        return _runtime_call(call, operands, result)
+        return Cost(call.kind, call.flops, call.transcendentals)
     if opcode == "fft":
         return Cost("fft", _fft(instruction, operands[0]))
     if opcode in ("sort", "topk") or "TopK" in instruction.target:
@@ -87,19 +87,6 @@ def cost_of(module: Module, instruction: Instruction) -> Cost:
     if opcode == "custom-call" and not is_free:
         return _stand_in("custom_call", instruction)
     return Cost("data_movement")
-
-
-def _runtime_call(call: runtime_calls.RuntimeCall, operands: list[Array], result: Array) -> Cost:
-    match call:
-        case runtime_calls.Int8MatmulCall():
-            return Cost("matmul", 2 * result.count * operands[0].shape[-1])
-        case runtime_calls.BatchedMatmulCall():
-            return Cost("matmul", 2 * result.count * operands[0].shape[call.lhs_axes.index("k")])
-        case runtime_calls.FusedCall():
-            kind = {"attention": "matmul", "softmax": "reduction"}.get(call.name, call.name)
-            return Cost(kind if call.flops else "data_movement", call.flops, call.transcendentals)
-        case runtime_calls.ReduceCall():
-            return Cost("reduction", sum(array.count for array in operands) - result.count)
 
 
 def _is_uncounted(opcode: str) -> bool:

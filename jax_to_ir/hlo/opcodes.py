@@ -30,3 +30,12 @@ _BY_OPERANDS = {
 OPERANDS: dict[str, tuple[int, int | None]] = {
     opcode: counts for counts, names in _BY_OPERANDS.items() for opcode in names.split()
 }
+
+ELEMENTWISE = frozenset(
+    """abs acos acosh add and asin asinh atan2 atanh cbrt ceil clamp compare complex convert cosh
+    cosine count-leading-zeros divide erf exponential exponential-minus-one floor imag is-finite log
+    log-plus-one logistic maximum minimum mulhi multiply negate not or popcnt power real
+    reduce-precision remainder round-nearest-afz round-nearest-even rsqrt select shift-left
+    shift-right-arithmetic shift-right-logical sign sine sinh sqrt subtract tan tanh
+    xor""".split()  # noqa: SIM905
+)

@@ -1,45 +1,34 @@
-"""Decodes the custom calls that stand for the native runtime's kernels.
-
-cc_consumer/xla/aot/runtime_calls.cc and jax_to_ir/native/fusion write them."""
+"""The targets of the custom calls that stand for the native runtime's kernels."""
 
 import dataclasses
 import re
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.signature.call_targets import PREFIX, PRINT
+from jax_to_ir.signature.call_targets import CONSTANT, PREFIX, PRINT
+
+# As what a report counts each.
+_KINDS = {
+    **dict.fromkeys(("attention", "matmul"), "matmul"),
+    **dict.fromkeys(("max", "min", "softmax", "sum", "sum_of_products"), "reduction"),
+    **dict.fromkeys(("restore_state", "save_state"), "data_movement"),
+    "convolution": "convolution",
+}
+_TARGET = re.compile(r"(\w+):(\d{1,9}),flops=(\d{1,30}),transcendentals=(\d{1,30})")
 
 
 @dataclasses.dataclass(frozen=True)
-class _Call:
-    # The target without its prefix and its parameters.
-    name: str
-
-
-@dataclasses.dataclass(frozen=True)
-class ReduceCall(_Call):
-    """Reduces the middle axis of [outer, length, inner]. Its name says how."""
-
-
-@dataclasses.dataclass(frozen=True)
-class BatchedMatmulCall(_Call):
-    # A letter for each axis, as in einsum: m, n and k, and a to d for the batch.
-    lhs_axes: str
-    rhs_axes: str
-
-
-@dataclasses.dataclass(frozen=True)
-class Int8MatmulCall(_Call):
-    rhs_is_transposed: bool
-
-
-@dataclasses.dataclass(frozen=True)
-class FusedCall(_Call):
+class RuntimeCall:
     """A step that jax_to_ir/native/fusion made, such as a matmul with its epilogue."""
 
-    flops: int
-    transcendentals: int
+    name: str
+    flops: int = 0
+    transcendentals: int = 0
     # Among the steps that the compiler made for these calls.
     number: int = 0
+
+    @property
+    def kind(self) -> str:
+        return _KINDS[self.name]
 
     @property
     def target(self) -> str:
@@ -47,29 +36,12 @@ class FusedCall(_Call):
         return f"{PREFIX}{self.name}:{self.number},{costs}"
 
 
-RuntimeCall = ReduceCall | BatchedMatmulCall | Int8MatmulCall | FusedCall
-
-_FUSED = re.compile(
-    r"(attention|convolution|matmul|softmax|save_state|restore_state):(\d{1,9}),"
-    r"flops=(\d{1,30}),transcendentals=(\d{1,30})"
-)
-
-
 def decode(target: str) -> RuntimeCall | None:
     """None for a custom call that is not one of the kernels."""
-    if not target.startswith(PREFIX) or target == PRINT:
+    if not target.startswith(PREFIX) or target in (CONSTANT, PRINT):
         return None
-    name = target.removeprefix(PREFIX)
-    if name in ("sum", "sum_of_products", "max", "min"):
-        return ReduceCall(name)
-    if name in ("byte_product", "byte_product_transposed"):
-        return Int8MatmulCall(name, name.endswith("_transposed"))
-    if fused := _FUSED.fullmatch(name):
-        return FusedCall(fused[1], int(fused[3]), int(fused[4]), int(fused[2]))
-    if axes := re.fullmatch(r"product:([a-dmk]{3,6}),([a-dnk]{3,6})", name):
-        batch = "abcd"[: len(axes[1]) - 2]
-        if (sorted(axes[1]), sorted(axes[2])) == ([*batch, *"km"], [*batch, *"kn"]):
-            return BatchedMatmulCall("product", axes[1], axes[2])
+    if (parts := _TARGET.fullmatch(target.removeprefix(PREFIX))) and parts[1] in _KINDS:
+        return RuntimeCall(parts[1], int(parts[3]), int(parts[4]), int(parts[2]))
     raise UserError(
         f"the name {target!r} is reserved for the custom calls of rules_jax, and this version has "
         "no such call. If the call is yours, give it another name"

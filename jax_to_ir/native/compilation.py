@@ -1,123 +1,155 @@
-"""Has XLA compile a program ahead of time."""
+"""From an export's StableHLO, through the graph and its rewrites, to what XLA makes of that."""
 
+import dataclasses
+import functools
+import hashlib
 import json
-import mmap
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Set
 from pathlib import Path
 
 from jax_to_ir import stages
 from jax_to_ir.errors import UserError, cannot_write
-from jax_to_ir.export.xla_tool import XlaError, XlaTool
-from jax_to_ir.native.fusion.edits import Edits
-from jax_to_ir.native.fusion.find import find_edits
-from jax_to_ir.native.plan.compiled import Compilation
-from jax_to_ir.native.plan.from_xla import operations
+from jax_to_ir.native import large_constants
+from jax_to_ir.native.fusion import (
+    attention,
+    donated_state,
+    gemms,
+    narrow_weights,
+    reduction_tiles,
+    reductions,
+    softmax,
+)
+from jax_to_ir.native.fusion.draft import Draft
+from jax_to_ir.native.fusion.runtime_calls import RuntimeCalls
+from jax_to_ir.native.graph.analysis import Graph
+from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.rewriting import rewritten
+from jax_to_ir.native.plan import ports
+from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.settings import Options
-from jax_to_ir.native.targets import TARGETS
+from jax_to_ir.native.simplify import arithmetic, guards, structure
+from jax_to_ir.native.straight_line import suitability
+from jax_to_ir.native.xla import client, hlo, kernel_hints
+from jax_to_ir.native.xla.client import Jaxlib, XlaError
+from jax_to_ir.native.xla.messages import message
 from jax_to_ir.signature import stamp
+from jax_to_ir.signature.call_targets import PREFIX
 
-# At this level XLA expands its mathematical functions, and leaves loops for LLVM to vectorize.
-_STOP_AT_IR = 'xla_backend_optimization_level: 0 xla_dump_emitter_re: "llvm"'
-# Its vectors are 128 bits wide, and no other target's are wider.
-_IR_TARGET = TARGETS["x86-64-v2"]
-
-
-def compile_program(
-    program: Path,
-    options: Options,
-    libraries: Sequence[str],
-    xla: XlaTool,
-    more_options: str = "",
-    dump: Path | None = None,
-) -> Compilation:
-    """`more_options` are XLA's debug options. If they ask for dumps, those go to `dump`."""
-    with tempfile.TemporaryDirectory() as name:
-        directory = Path(name)
-        chosen = options.settings.debug_options(options.threads)
-        debug_options = [chosen, more_options]
-        target = options.target
-        if target.is_retargeted:
-            dump = dump or directory / "dump"
-            debug_options.append(_STOP_AT_IR)
-            target = _IR_TARGET
-        if dump:
-            debug_options.append(f"xla_dump_to: {json.dumps(str(dump), ensure_ascii=False)}")
-        try:
-            stages.start(f"finding what to fuse in {program.name}")
-            edits = _write_edits(program, options, libraries, xla, directory)
-            stages.start(f"compiling {program.name} with XLA")
-            xla.compile(
-                program,
-                target.triple,
-                target.llvm_cpu,
-                directory,
-                libraries,
-                "\n".join(debug_options),
-            )
-        except XlaError as error:
-            if not _loads_at_run_time(program, libraries, xla):
-                raise UserError(f"{program}: {error}") from None
-            raise UserError(
-                f"XLA cannot compile this program ahead of time: {error}. A jax_cc_library with "
-                'backend = "xla" can run it'
-            ) from None
-        kernels = (directory / "kernels.o").read_bytes()
-        description = json.loads((directory / "plan.json").read_bytes(), parse_int=_integer)
-        literals = _mapped(directory / "constants.bin")
-        if len(literals) != sum(size for _, size, _ in description["constants"].values()):
-            raise cannot_write(f"cannot write all the constants into {directory}")
-        return Compilation(
-            description=description,
-            literals=literals,
-            kernels=_read_ir(dump)
-            if kernels and dump and options.target.is_retargeted
-            else kernels,
-            original_text=(directory / "original.txt").read_text(errors="replace"),
-            optimized_text=(directory / "optimized.txt").read_text(errors="replace"),
-            fused_steps=edits.steps,
-        )
+# XLA stops after as many.
+_MOST_ROUNDS = 25
 
 
-def _write_edits(
-    program: Path, options: Options, libraries: Sequence[str], xla: XlaTool, directory: Path
-) -> Edits:
-    xla.write_graph(program, libraries, directory / "graph.json")
-    computations = json.loads((directory / "graph.json").read_bytes(), parse_int=_integer)
-    edits = find_edits(operations.read(computations), stamp.read(program) or {}, options)
-    if text := edits.to_text():
-        (directory / "edits.txt").write_text(text)
-    return edits
+@dataclasses.dataclass(frozen=True)
+class Function:
+    """An exported function, simplified."""
+
+    name: str
+    manifest: Json
+    graph: Graph
+    # As the export had it, for reports: an HloModuleProto.
+    original: bytes
+
+    @property
+    def digest(self) -> str:
+        """Of its operations and shapes, which outlast moved lines and new weights."""
+        listed = sorted(repr((o.opcode, o.target, o.type)) for o in self.graph.operations)
+        return hashlib.sha256("\n".join(listed).encode()).hexdigest()[:16]
 
 
-def _mapped(path: Path) -> memoryview:
-    """It outlasts the file's name. An empty file cannot be mapped."""
-    with path.open("rb") as file:
-        is_empty = not path.stat().st_size
-        return memoryview(b"" if is_empty else mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ))
+def read(stablehlo: Path, constants: Path | None, xla: Jaxlib) -> Function:
+    stages.start(f"reading {stablehlo.name}")
+    manifest = (stamp.read(stablehlo) or {}) | {"xla": client.identity()}
+    ports.check_that_sizes_are_fixed(manifest)
+    graph, original = read_graph(stablehlo, constants, xla)
+    return Function(stablehlo.name, manifest, simplify(graph), original)
 
 
-def _read_ir(dump: Path) -> bytes:
-    # XLA only logs a dump that it cannot write. A whole one ends with its metadata.
-    texts = [path.read_bytes() for path in dump.glob("*.ir-with-opt.ll")]
-    if len(texts) != 1 or not texts[0].endswith(b"}\n"):
-        raise UserError(f"XLA could not write its LLVM IR into {dump}. Is that disk full?")
-    return texts[0]
-
-
-def _integer(text: str) -> float:
-    # Protobuf prints a float that is whole as an integer, and Python's integers have no -0.
-    return -0.0 if text == "-0" else int(text)
-
-
-def _loads_at_run_time(program: Path, libraries: Sequence[str], xla: XlaTool) -> bool:
-    # XLA crashed, so it had accepted the file, which the export has compiled as Program does.
-    if not xla.is_running:
-        return True
+def read_graph(stablehlo: Path, constants: Path | None, xla: Jaxlib) -> tuple[Graph, bytes]:
+    """As the user wrote it. The HloModuleProto has stand-ins for what is in `constants`."""
     try:
-        manifest = stamp.read(program)
-        inputs = manifest["inputs"] if manifest else []
-        xla.check(program, [entry["shape"] for entry in inputs], libraries)
-    except (OSError, KeyError, ValueError):
-        return False
-    return True
+        module = xla.to_hlo(stablehlo.read_bytes())
+    except XlaError as error:
+        raise UserError(f"XLA cannot read {stablehlo}: {error}") from None
+    graph, _ = hlo.read(message("HloModuleProto").FromString(module))
+    return large_constants.fill_in(graph, constants), module
+
+
+def simplify(graph: Graph) -> Graph:
+    graph = flat = structure.flattened(graph)
+    for _ in range(_MOST_ROUNDS):
+        before, graph = graph, rewritten(graph, arithmetic.simplify)
+        if graph is before:
+            break
+    graph = rewritten(graph, *guards.RULES)
+    return graph if graph is flat else structure.flattened(graph)
+
+
+def fuse(
+    graph: Graph, manifest: Json, weights: Set[int], options: Options, calls: RuntimeCalls
+) -> Graph:
+    """Runs the matchers in order. What one takes, the later ones leave alone."""
+    draft, settings = Draft(graph, calls, weights), options.settings
+    softmaxes = list(softmax.find_all(draft))
+    if settings.choice("attention") == "one pass":
+        attention.fuse_attention(draft, softmaxes)
+    softmax.fuse_softmaxes(draft, softmaxes)
+    gemms.fuse_gemms(draft, options)
+    narrow_weights.keep_tables_narrow(draft)
+
+    graph = reduction_tiles.tile_reductions(rewritten(draft.finished(), reductions.pooling_to_sum))
+    to_runtime = functools.partial(
+        reductions.to_runtime, calls, settings.choice("reductions") == "xla"
+    )
+    for rule in (reductions.split_by_axes, to_runtime, reductions.keep_sums_apart):
+        graph = rewritten(graph, rule)
+    if suitability.is_enabled(options):
+        graph = rewritten(graph, _keep_as_loop)
+    return donated_state.keep_on_failure(graph, manifest, calls)
+
+
+def _keep_as_loop(graph: Graph, loop: Operation) -> Operation | None:
+    if loop.opcode != "while" or not suitability.suits_loop(loop):
+        return None
+    return loop.but(attributes={**loop.attributes, **kernel_hints.STAYS_A_LOOP})
+
+
+def compile_function(
+    function: Function,
+    manifest: Json,
+    weights: Set[int],
+    options: Options,
+    xla: Jaxlib,
+    pass_dumps: Path | None = None,
+) -> Compilation:
+    """`weights` numbers the inputs that a class loads. `pass_dumps` gets the HLO after each pass."""
+    stages.start(f"finding what to fuse in {function.name}")
+    calls = RuntimeCalls()
+    graph, withheld = large_constants.withhold(
+        fuse(function.graph, manifest, weights, options, calls)
+    )
+    inputs, _ = ports.read(manifest)
+    aliases = {n: port.shares_with for n, port in enumerate(inputs) if port.shares_with is not None}
+    module = hlo.write(graph, aliases).SerializeToString()
+    targets = [each.target for each in graph.operations if each.target.startswith(PREFIX)]
+    targets += [*manifest["needs"]["custom_calls"], *manifest["needs"]["lapack"]]
+
+    stages.start(f"compiling {function.name} with XLA")
+    with tempfile.TemporaryDirectory() as temporary:
+        dump = pass_dumps or Path(temporary)
+        debug_options = [
+            options.debug_options,
+            f"xla_dump_to: {json.dumps(str(dump), ensure_ascii=False)}",
+            'xla_dump_hlo_pass_re: ".*" xla_dump_hlo_as_text: true' if pass_dumps else "",
+        ]
+        try:
+            serialized = xla.compile(module, targets, "\n".join(debug_options), options.threads)
+        except XlaError as error:
+            raise UserError(f"XLA cannot compile {function.name}: {error}") from None
+        result = message("cpu.CompilationResultProto").FromString(serialized)
+        kernels = [path.read_text() for path in sorted(dump.glob("*.ir-with-opt.ll"))]
+    # XLA only logs a dump that it cannot write. A whole one ends with its metadata.
+    if len(kernels) < len(result.object_files) or not all(ir.endswith("}\n") for ir in kernels):
+        raise cannot_write(f"XLA cannot write its LLVM IR into {dump}")
+    optimized, by_id = hlo.read(result.hlo_module.hlo_module)
+    return Compilation(function.graph, optimized, by_id, result, kernels, withheld, calls.steps)

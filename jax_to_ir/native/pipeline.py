@@ -16,13 +16,11 @@ from jax_to_ir.native.passes.merge_small_steps import merge_small_steps
 from jax_to_ir.native.passes.pack_narrow_weights import pack_narrow_weights
 from jax_to_ir.native.passes.pack_weights import pack_weights
 from jax_to_ir.native.passes.reserve_workspace import reserve_workspace
-from jax_to_ir.native.passes.route_convolutions import route_convolutions
 from jax_to_ir.native.passes.route_least_squares import route_least_squares
-from jax_to_ir.native.passes.route_matmuls import route_matmuls
 from jax_to_ir.native.passes.route_pooling import route_pooling
 from jax_to_ir.native.passes.route_spectral import route_spectral
 from jax_to_ir.native.passes.store_weights_once import store_weights_once
-from jax_to_ir.native.plan.compiled import Compilation, Json
+from jax_to_ir.native.plan.compiled import Compilation
 from jax_to_ir.native.plan.from_xla.thunks import read_entry_point
 from jax_to_ir.native.plan.methods import Methods
 from jax_to_ir.native.plan.plan import EntryPoint, Plan
@@ -32,8 +30,6 @@ from jax_to_ir.native.settings import Options
 PASSES: tuple[Callable[[Plan], Plan], ...] = (
     bind_weights,
     hoist_weight_steps,
-    route_matmuls,
-    route_convolutions,
     route_pooling,
     route_spectral,
     route_least_squares,
@@ -52,18 +48,17 @@ PASSES: tuple[Callable[[Plan], Plan], ...] = (
 )
 
 
-def make_plan(compiled: Compilation, manifest: Json, options: Options) -> Plan:
-    """For a library with one `program`."""
-    return _finished(Plan(options, (read_entry_point(compiled, manifest),)))
-
-
-def make_class_plan(compiled: Sequence[Compilation], methods: Methods, options: Options) -> Plan:
-    """For a library with `programs`. A symbol becomes METHOD/SYMBOL, since XLA's would collide."""
+def make_plan(compiled: Sequence[Compilation], methods: Methods, options: Options) -> Plan:
+    """A symbol becomes METHOD/SYMBOL, since XLA's would collide."""
+    stages.start("planning the library")
     entry_points = []
     for method, compilation in zip(methods.all, compiled, strict=True):
         entry = _qualified(read_entry_point(compilation, method.manifest), method.name)
         entry_points.append(dataclasses.replace(entry, weights=methods.weights_of(method)))
-    return _finished(Plan(options, tuple(entry_points), preparation=EntryPoint(methods.weights)))
+    plan = Plan(options, tuple(entry_points), preparation=EntryPoint(methods.weights))
+    for run_pass in PASSES:
+        plan = run_pass(plan)
+    return plan
 
 
 def _qualified(entry: EntryPoint, method: str) -> EntryPoint:
@@ -73,10 +68,3 @@ def _qualified(entry: EntryPoint, method: str) -> EntryPoint:
         Sort, lambda sort: dataclasses.replace(sort, comparator=f"{method}/{sort.comparator}")
     )
     return plan.entry_points[0]
-
-
-def _finished(plan: Plan) -> Plan:
-    stages.start("planning the library")
-    for run_pass in PASSES:
-        plan = run_pass(plan)
-    return plan

@@ -1,25 +1,33 @@
 """The file that jax_tune writes and `profile` reads. docs/formats.md defines it."""
 
 import dataclasses
-import hashlib
 import json
 from typing import Any
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.native.plan.compiled import Compilation
-from jax_to_ir.native.settings import CHOICES, MatmulChoice, Options, Settings
+from jax_to_ir.native.settings import CHOICES, MatmulChoice, Settings
 
 FORMAT = "rules_jax.profile"
 FORMAT_VERSION = 1
 MAX_BYTES = 1 << 20
 _MAX_BLOCK = 1 << 16
 
+# What a profile was measured for: `program`, `cpu`, `threads` and `xla`.
+Subject = dict[str, Any]
+
 
 @dataclasses.dataclass(frozen=True)
 class Profile:
-    # What it was measured for: `program`, `cpu`, `threads` and `xla`.
-    subject: dict[str, Any]
+    subject: Subject
     settings: Settings
+
+    def differences(self, actual: Subject) -> list[str]:
+        return [f"{k} {v}, not {actual[k]}" for k, v in self.subject.items() if v != actual[k]]
+
+    def checked_settings(self) -> Settings:
+        """One for another XLA is never used, and so may name settings that no longer exist."""
+        _check(self.settings)
+        return self.settings
 
     def to_text(self, speedup: float) -> str:
         fields = {"format": FORMAT, "format_version": FORMAT_VERSION, **self.subject}
@@ -31,14 +39,6 @@ class Profile:
             k: dataclasses.asdict(v) for k, v in sorted(self.settings.matmuls.items())
         }
         return json.dumps(fields, indent=2) + "\n"
-
-
-def subject_of(compiled: Compilation, options: Options, xla: str) -> dict[str, Any]:
-    """A program goes by its operations and shapes, which outlast moved lines and new weights."""
-    instructions = compiled.original.instructions.values()
-    operations = sorted(f"{i.opcode} {i.target} {list(map(str, i.arrays))}" for i in instructions)
-    program = hashlib.sha256("\n".join(operations).encode()).hexdigest()[:16]
-    return {"program": program, "cpu": options.target.cpu, "threads": options.threads, "xla": xla}
 
 
 def parse(content: bytes) -> Profile | None:
@@ -60,7 +60,6 @@ def parse(content: bytes) -> Profile | None:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise UserError(f"it is damaged ({type(error).__name__}: {error})") from None
-    _check(settings)
     return Profile(subject, settings)
 
 

@@ -6,15 +6,12 @@ from typing import Any
 
 from jax_to_ir.native import targets
 
-# What a profile can set each to. The first is the default. jax_tune tries those that can win.
+# What a profile can set each to. The first is the default.
 CHOICES: dict[str, tuple[Any, ...]] = {
     # A loop that touches fewer bytes becomes one kernel, which saves a call for each step.
     "small_loop_bytes": (65536, 0, 1 << 20, 1 << 24),
-    "vector_bits": (256, 128, 512),
-    "unroll_loops": (True, False),
+    "vector_bits": (256, 512),
     "search_for_needless_copies": (False, True),
-    # How many vectors XLA's matrix-vector product works on at once.
-    "matvec_tiling": (8, 4, 16),
     "reductions": ("runtime", "xla"),
     "straight_line": ("sparse", "dense", "off"),
     "epilogues": ("runtime", "xla"),
@@ -48,34 +45,6 @@ class Settings:
     def choice(self, name: str) -> Any:
         return self.compiler.get(name, CHOICES[name][0])
 
-    def debug_options(self, threads: int) -> str:
-        """For XLA, in protobuf's text format."""
-        chosen = {name: self.choice(name) for name in CHOICES}
-        extra = {
-            "xla_cpu_small_while_loop_byte_threshold": chosen["small_loop_bytes"],
-            "xla_llvm_dot_tiling_factor": chosen["matvec_tiling"],
-        }
-        if not chosen["unroll_loops"]:
-            extra["xla_cpu_disable_loop_unrolling"] = ""
-        if chosen["reductions"] == "xla":
-            extra["xla_rules_jax_leave_reductions"] = ""
-        if threads > 1:
-            extra["xla_rules_jax_threads"] = threads
-        return "\n".join(
-            [
-                "xla_cpu_multi_thread_eigen: false",  # Small matrix products become kernels too.
-                # A value is then used soon after it is made, while it is still in the cache.
-                "xla_cpu_scheduler_type: CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
-                "xla_cpu_copy_insertion_use_region_analysis: "
-                + str(chosen["search_for_needless_copies"]),
-                f"xla_cpu_prefer_vector_width: {chosen['vector_bits']}",
-                *(
-                    f'xla_backend_extra_options {{ key: "{k}" value: "{v}" }}'
-                    for k, v in extra.items()
-                ),
-            ]
-        )
-
 
 @dataclasses.dataclass(frozen=True)
 class Options:
@@ -84,11 +53,32 @@ class Options:
     target: targets.Target = targets.DEFAULT
     threads: int = 1
     settings: Settings = dataclasses.field(default_factory=Settings)
-    # Whether the library is a class with `programs`, whose methods share weights.
-    has_methods: bool = False
 
     @property
     def wider_target(self) -> targets.Target | None:
         """The one whose microkernels are chosen at run time, if the processor can run them."""
         is_wanted = self.target.wider and self.settings.choice("wider_microkernels")
         return targets.TARGETS[self.target.wider] if is_wanted else None
+
+    @property
+    def debug_options(self) -> str:
+        """For XLA, in protobuf's text format."""
+        choice = self.settings.choice
+        return f"""
+            # At this level XLA expands its mathematical functions, and leaves the rest to llvmlite.
+            xla_backend_optimization_level: 0
+            xla_dump_emitter_re: "llvm"
+            xla_cpu_parallel_codegen_split_count: 1
+            # These would bake in the build host's instructions and its number of cores.
+            xla_cpu_enable_platform_dependent_math: false
+            xla_disable_hlo_passes: "cpu-parallel-task-assigner"
+            # Small matmuls become kernels too.
+            xla_cpu_multi_thread_eigen: false
+            # A value is then used soon after it is made, while it is still in the cache.
+            xla_cpu_scheduler_type: CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED
+            xla_cpu_copy_insertion_use_region_analysis: {choice("search_for_needless_copies")}
+            xla_cpu_prefer_vector_width: {choice("vector_bits")}
+            xla_backend_extra_options {{
+                key: "xla_cpu_small_while_loop_byte_threshold" value: "{choice("small_loop_bytes")}"
+            }}
+        """

@@ -33,7 +33,13 @@ def share_constants(
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         values: dict[bytes, bytes] = {}
-        listed = [_list(program, directory, xla, values) for program in programs]
+        # Only HLO can be rewritten, and one program alone has nothing to share.
+        listed = [
+            _list(program, directory, xla, values)
+            if len(programs) > 1 and manifest["format"] == "HLO"
+            else []
+            for program, manifest in zip(programs, manifests, strict=True)
+        ]
         users = collections.Counter(d for each in listed for d in {c.digest for c in each})
         shared = {digest: i for i, digest in enumerate(d for d in values if users[d] > 1)}
 

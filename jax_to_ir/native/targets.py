@@ -25,8 +25,8 @@ class Target:
     triple: str
     llvm_cpu: str
     llvm_features: str
-    # Whether XLA stops at LLVM IR, and llvmlite writes the machine code.
-    is_retargeted: bool
+    # Whether it has instructions for fused multiply-add, and for converting to and from f16.
+    has_fma_and_f16: bool
 
     # The C++ namespace of its microkernels, and the flags that those are compiled with.
     microkernels: str

@@ -4,7 +4,6 @@ This process never imports JAX, so it can answer a signal while JAX is busy comp
 is traced in a child, because each has its own imports, variables and types.
 """
 
-import argparse
 import ast
 import dataclasses
 import json
@@ -16,24 +15,25 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from jax_to_ir.command import exits, flag_files, literals
+from absl.flags import FlagValues
+
+from jax_to_ir.command import exits, flag_parser, literals
 from jax_to_ir.errors import UserError
 from jax_to_ir.parity import input_keys
 from jax_to_ir.parity.jobs import Call, Job, Prepared
 from jax_to_ir.parity.progress import Progress
 
 _COMPARED_CHARACTERS = 500
+# For `programs`, --methods is {name: [flag file, manifest]}. Otherwise the flags that are not
+# among these describe a function.
+_FLAGS = {
+    **flag_parser.set_by_rules("emulator", "program", "runner", "rtol", "atol"),
+    **dict.fromkeys(["inputs", "methods"], ("{}", "")),
+}
 
 
-def main(argv: Sequence[str]) -> None:
-    parser = argparse.ArgumentParser(allow_abbrev=False)
-    for name in ("emulator", "program", "runner", "rtol", "atol"):
-        parser.add_argument(f"--{name}")
-    parser.add_argument("--inputs", default="{}")
-    # For `programs`: {name: [flag file, manifest]}. Otherwise the other flags describe a function.
-    parser.add_argument("--methods", type=ast.literal_eval, default={})
-    flags, spec_flags = parser.parse_known_args(list(flag_files.expand(argv[1:])))
-
+def main() -> None:
+    flags, spec_flags = flag_parser.parse("jax_parity_test FLAG...", _FLAGS, known_only=True)
     with exits.clean_exit("jax_parity_test"):
         directory = Path(tempfile.mkdtemp())
         progress = Progress(directory)
@@ -49,10 +49,11 @@ def main(argv: Sequence[str]) -> None:
             raise UserError("\n".join(filter(None, faults)))
 
 
-def _jobs(flags: argparse.Namespace, spec_flags: list[str], directory: Path) -> list[Job]:
+def _jobs(flags: FlagValues, spec_flags: list[str], directory: Path) -> list[Job]:
     given = literals.parse(flags.inputs, "`inputs`")
     allows_bound = not flags.rtol and not flags.atol
-    if not flags.methods:
+    methods = ast.literal_eval(flags.methods)
+    if not methods:
         return [Job(None, spec_flags, input_keys.in_order(given), str(directory), allows_bound)]
     names = {
         method: [
@@ -60,12 +61,12 @@ def _jobs(flags: argparse.Namespace, spec_flags: list[str], directory: Path) -> 
             for entry in json.loads(Path(manifest).read_text())["inputs"]
             if "weight" not in entry
         ]
-        for method, (_, manifest) in flags.methods.items()
+        for method, (_, manifest) in methods.items()
     }
     shares = input_keys.by_method(given, names)
     return [
         Job(method, [f"--flagfile={flag_file}"], shares[method], str(directory), allows_bound)
-        for method, (flag_file, _) in flags.methods.items()
+        for method, (flag_file, _) in methods.items()
     ]
 
 
@@ -84,7 +85,7 @@ def _prepare(job: Job) -> Prepared:
     return Prepared.load(directory)
 
 
-def _runner(flags: argparse.Namespace, prepared: Sequence[Prepared]) -> list[str]:
+def _runner(flags: FlagValues, prepared: Sequence[Prepared]) -> list[str]:
     paths = (flags.emulator, flags.runner, flags.program)
     command = [os.path.abspath(path) for path in paths if path]
     command += [f"--{name}={value}" for name in ("rtol", "atol") if (value := getattr(flags, name))]
@@ -136,4 +137,4 @@ def _difference(call: Call, status: int, said: str) -> str | None:
 
 
 if __name__ == "__main__":
-    main(sys.argv)
+    main()

@@ -1,13 +1,12 @@
 """A child of a parity test. It writes one function's inputs, and what jax.jit makes of them."""
 
-import ctypes
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from absl import flags as absl_flags
 
-from jax_to_ir.command import exits, flag_files, flags, spec_loader
+from jax_to_ir.command import exits, flag_files, flags, handlers, spec_loader
 from jax_to_ir.parity.jobs import Call, Job, Prepared
 from jax_to_ir.parity.progress import Progress
 
@@ -28,7 +27,7 @@ def main(directory: Path) -> None:
     progress.start(f"importing {values.fn}" + (f" for {job.method}" if job.method else ""))
     with exits.clean_exit("jax_parity_test"), spec_loader.reporting_errors(values) as loader:
         spec = loader.load_spec()
-        _register_custom_calls(spec)
+        handlers.register(spec.custom_calls, spec.custom_call_libraries)
         calls = _write_calls(spec, job, directory, progress)
         weights = _weights(spec, Path(job.directory))
         Prepared(calls, weights, list(spec.custom_call_libraries)).save(directory)
@@ -87,15 +86,6 @@ def _weights(spec: "Spec", shared: Path) -> list[str]:
         for name in spec.weights
         for path in checkpoints.files_to_load(spec.weight_paths(name), shared)
     ]
-
-
-def _register_custom_calls(spec: "Spec") -> None:
-    import jax
-
-    libraries = [ctypes.CDLL(path) for path in spec.custom_call_libraries]
-    for target, symbol in spec.custom_calls.items():
-        for library in [library for library in libraries if hasattr(library, symbol)][:1]:
-            jax.ffi.register_ffi_target(target, jax.ffi.pycapsule(getattr(library, symbol)))
 
 
 if __name__ == "__main__":

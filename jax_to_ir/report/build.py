@@ -1,16 +1,19 @@
 """The data of a report. docs/formats.md defines it."""
 
 import collections
+import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jax_to_ir.hlo import costs
+from jax_to_ir.hlo import costs, parser
 from jax_to_ir.hlo.module import Module
-from jax_to_ir.native import pipeline
+from jax_to_ir.native.library import Library
 from jax_to_ir.native.plan.compiled import Compilation, Json
+from jax_to_ir.native.plan.plan import EntryPoint, Plan
 from jax_to_ir.native.plan.ports import Port
-from jax_to_ir.native.settings import Options
+from jax_to_ir.native.settings import Settings
+from jax_to_ir.native.xla.client import Jaxlib
 from jax_to_ir.report import kernels, memory, source_lines
 
 FORMAT = "rules_jax.report"
@@ -19,19 +22,35 @@ MEASURES = ("flops", "transcendentals", "bytes")
 _COUNTED = (*MEASURES, "useful_flops")
 
 
-def of_program(
-    name: str,
-    manifest: Json,
-    options: Options,
-    compiled: Compilation,
-    sources: Mapping[str, str],
-    packages: Sequence[Path] = (),
+@dataclasses.dataclass(frozen=True)
+class CompiledMethod:
+    manifest: Json
+    plan: Plan
+    entry_point: EntryPoint
+    compiled: Compilation
+    # As HLO: the export, and what XLA made of it.
+    original_text: str
+    optimized_text: str
+
+    @staticmethod
+    def of(
+        library: Library, settings: Sequence[Settings], index: int, xla: Jaxlib
+    ) -> "CompiledMethod":
+        plan, compiled = library.plan(settings, xla)
+        optimized = compiled[index].result.hlo_module.hlo_module.SerializeToString()
+        texts = map(xla.to_text, (library.functions[index].original, optimized))
+        manifest = library.methods.all[index].manifest
+        return CompiledMethod(manifest, plan, plan.entry_points[index], compiled[index], *texts)
+
+
+def of_method(
+    name: str, method: CompiledMethod, sources: Mapping[str, str], packages: Sequence[Path] = ()
 ) -> Json:
     """`sources` has the file behind each path of the workspace. `packages` are site-packages."""
-    plan = pipeline.make_plan(compiled, manifest, options)
-    (entry_point,), cpu = plan.entry_points, options.target.cpu
+    manifest, entry_point, cpu = method.manifest, method.entry_point, method.plan.options.target.cpu
     inputs, outputs = entry_point.inputs, entry_point.outputs
-    entry = compiled.optimized.entry
+    optimized = parser.parse(method.optimized_text)
+    entry = optimized.entry
     read = {entry.root, *(operand for i in entry.instructions for operand in i.operands)}
     used = {int(i.literal) for i in read if i.opcode == "parameter"}
     parameters = [
@@ -41,9 +60,9 @@ def of_program(
     report: Json = _start(name) | {"cpu": cpu, "xla": manifest["xla"], "jax": manifest["jax"]}
     report["parameters"] = parameters
     report["results"] = [_port(index, port) for index, port in enumerate(outputs)]
-    report |= _costs(compiled.original)
-    report["kernels"] = kernels.of_entry_point(entry_point, compiled.optimized)
-    report["memory"] = memory.of_plan(plan, compiled)
+    report |= _costs(parser.parse(method.original_text))
+    report["kernels"] = kernels.of_entry_point(entry_point, optimized)
+    report["memory"] = memory.of_plan(method.plan, entry_point, method.compiled, optimized)
 
     lines = [call["source"] for call in report["calls"]]
     lines += [line for k in report["kernels"] for line in (*k["sources"], *k["library_sources"])]

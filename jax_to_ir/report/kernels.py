@@ -13,7 +13,6 @@ _WIRING = ("bitcast", "constant", "get-tuple-element", "parameter", "tuple")
 
 # Comparisons match these with the names in stored reports, so they outlast the runtime's own names.
 _ROUTINES = {
-    steps.BatchedMatmul: "Dot",
     steps.Convolution: "Convolve",
     steps.ConvolutionChain: "Convolve",
     steps.Int8Matmul: "Dot",
@@ -33,7 +32,7 @@ def of_entry_point(entry: EntryPoint, module: Module) -> list[Json]:
 
     for step, times in walk(entry.steps):
         if isinstance(step, steps.Kernel):
-            add(step.origin, times, routine=None, symbol=step.symbol)
+            add(step.origin, times, routine=None, symbol=step.symbol.partition("/")[2])
         elif not is_control_flow(step):
             add(step.origin, times, routine=_routine(step), symbol=None)
         for origin in step.fused:

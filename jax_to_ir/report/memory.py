@@ -1,28 +1,30 @@
 """Where a program's memory goes."""
 
-from collections.abc import Mapping
+from typing import Any
 
 from jax_to_ir.hlo.module import Module
 from jax_to_ir.native.objects.kernels import kernel_object
 from jax_to_ir.native.plan.compiled import Compilation, Json
-from jax_to_ir.native.plan.plan import Plan
+from jax_to_ir.native.plan.plan import EntryPoint, Plan, walk
+from jax_to_ir.native.plan.steps import Kernel
 
 _LARGEST = 20
 
 
-def of_plan(plan: Plan, compiled: Compilation) -> Json:
-    (entry,) = plan.entry_points
+def of_plan(plan: Plan, entry: EntryPoint, compiled: Compilation, optimized: Module) -> Json:
+    """Of one of its entry points. The constants are those of all."""
     sizes = {
         "parameter_bytes": sum(port.size for port in entry.inputs),
         "result_bytes": sum(port.size for port in entry.outputs),
         "constant_bytes": len(plan.constants),
         "scratch_bytes": entry.scratch_bytes,
     }
-    code, target = compiled.kernels, plan.options.target
-    if code and target.is_retargeted:
-        code = kernel_object(code, target, prefix="").content
+    # Its symbols are METHOD/SYMBOL.
+    called = {step.symbol for step, _ in walk(entry.steps) if isinstance(step, Kernel)}
+    kernels = dict.fromkeys({symbol.partition("/")[0] for symbol in called}, compiled.kernels)
+    code = kernel_object(kernels, called, plan.options.target, prefix="").content if called else b""
     totals = {"total_bytes": sum(sizes.values()), "code_bytes": len(code)}
-    return sizes | totals | {"largest_at_peak": _largest_at_peak(compiled)}
+    return sizes | totals | {"largest_at_peak": _largest_at_peak(compiled, optimized)}
 
 
 def of_dump(module: Module) -> Json:
@@ -36,11 +38,11 @@ def of_dump(module: Module) -> Json:
     }
 
 
-def _largest_at_peak(compiled: Compilation) -> list[Json]:
+def _largest_at_peak(compiled: Compilation, optimized: Module) -> list[Json]:
     """Replays XLA's own record of when each buffer is allocated and freed."""
-    assignment = compiled.description["buffers"]
-    buffers = {buffer["id"]: buffer for buffer in assignment["logical_buffers"]}
-    events = [e for trace in assignment["heap_simulator_traces"] for e in trace["events"]]
+    assignment = compiled.result.buffer_assignment
+    buffers = {buffer.id: buffer for buffer in assignment.logical_buffers}
+    events = [e for trace in assignment.heap_simulator_traces for e in trace.events]
 
     def replay(count: int) -> tuple[dict[int, int], int]:
         """The live buffers after `count` events, and after how many the most bytes were live."""
@@ -48,30 +50,29 @@ def _largest_at_peak(compiled: Compilation) -> list[Json]:
         owners: dict[int, int] = {}
         size = peak = peak_count = 0
         for index, event in enumerate(events[:count], start=1):
-            buffer = event["buffer_id"]
-            if event["kind"] == "SHARE_WITH":
-                owners[buffer] = owners[event["share_with_canonical_id"]]
-            owner, change = owners.setdefault(buffer, buffer), -1 if event["kind"] == "FREE" else 1
+            buffer = event.buffer_id
+            if event.kind == event.SHARE_WITH:
+                owners[buffer] = owners[event.share_with_canonical_id]
+            owner, change = owners.setdefault(buffer, buffer), -1 if event.kind == event.FREE else 1
             before = live.get(owner, 0)
             live[owner] = before + change
-            size += buffers[owner]["size"] * (bool(live[owner]) - bool(before))
+            size += buffers[owner].size * (bool(live[owner]) - bool(before))
             if size > peak:
                 peak, peak_count = size, index
         return live, peak_count
 
     live = replay(replay(len(events))[1])[0]
-    largest = sorted((buffers[b] for b, users in live.items() if users), key=lambda b: -b["size"])
-    computations = compiled.description["computations"]
-    names = {i.get("id", 0): i["name"] for c in computations for i in c["instructions"]}
-    return [_buffer(compiled.optimized, names, buffer) for buffer in largest[:_LARGEST]]
+    largest = sorted((buffers[b] for b, users in live.items() if users), key=lambda b: -b.size)
+    return [_buffer(compiled, optimized, buffer) for buffer in largest[:_LARGEST]]
 
 
-def _buffer(module: Module, names: Mapping[int, str], buffer: Json) -> Json:
-    instruction = module.instructions[names[buffer["defined_at"]["instruction_id"]]]
-    arrays = [array for array in instruction.arrays if array.size == buffer["size"]]
+def _buffer(compiled: Compilation, module: Module, buffer: Any) -> Json:
+    operation = compiled.operations_by_id[buffer.defined_at.instruction_id]
+    instruction = module.instructions[operation.name]
+    arrays = [array for array in instruction.arrays if array.size == buffer.size]
     return {
         "name": instruction.name,
         "shape": str(arrays[0]) if arrays else "",
-        "bytes": buffer["size"],
+        "bytes": buffer.size,
         "source": module.source(instruction),
     }

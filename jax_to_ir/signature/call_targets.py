@@ -3,3 +3,5 @@
 PREFIX = "rules_jax."
 # A jax.debug.print. docs/formats.md describes its operands.
 PRINT = f"{PREFIX}print"
+# It stands for a large constant. Its backend_config is the offset of the value in another file.
+CONSTANT = f"{PREFIX}constant"

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import hashlib
 import json
 import os
@@ -12,23 +13,36 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from jax_to_ir.errors import UserError, WriteError
-from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import pipeline
-from jax_to_ir.native.compilation import compile_program
-from jax_to_ir.native.emit import library
-from jax_to_ir.native.plan.compiled import Compilation, Json
+from jax_to_ir.native.emit.library import native_library
+from jax_to_ir.native.library import Library
+from jax_to_ir.native.plan.compiled import Compilation
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import TuningPoint
-from jax_to_ir.native.settings import Options, Settings
+from jax_to_ir.native.settings import Settings
+from jax_to_ir.native.xla.client import Jaxlib
 
 
 class CandidateError(UserError):
     """It did not compile, did not run, or gave other results."""
 
 
+def _run(command: Sequence[str]) -> str:
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        problem = result.stderr.strip().partition(": ")[2]
+        raise CandidateError(problem or f"status {result.returncode}")
+    return result.stdout
+
+
+def microseconds(command: Sequence[str], seconds: float) -> float:
+    """Of one call, where `command` runs a library's binary."""
+    return float(json.loads(_run([*command, f"--benchmark={seconds}"]))["median_us"])
+
+
 @dataclasses.dataclass(frozen=True)
 class Candidate:
-    compiled: Compilation
+    # Of the method that is tuned.
     plan: Plan
     command: list[str]
     # Settings that change nothing give the same.
@@ -44,17 +58,10 @@ class Candidate:
         return {step.origin.name: step.tuning for step in self.plan.steps() if step.tuning}
 
     def run(self, *flags: str) -> str:
-        result = subprocess.run(
-            [*self.command, *flags], capture_output=True, text=True, check=False
-        )
-        if result.returncode:
-            raise CandidateError(
-                result.stderr.strip().partition(": ")[2] or f"status {result.returncode}"
-            )
-        return result.stdout
+        return _run([*self.command, *flags])
 
     def microseconds(self, seconds: float) -> float:
-        return float(json.loads(self.run(f"--benchmark={seconds}"))["median_us"])
+        return microseconds(self.command, seconds)
 
     def step_microseconds(self, runs: int) -> dict[str, float]:
         """The time of each step in one call: the median over `runs` processes."""
@@ -70,28 +77,31 @@ class Candidate:
 
 @dataclasses.dataclass
 class Builder:
-    program: Path
-    manifest: Json
-    options: Options
-    xla: XlaTool
-    custom_call_libraries: Sequence[str]
+    library: Library
+    # The number of the one that is tuned.
+    method: int
+    xla: Jaxlib
     # Where the runtime's headers and archives are, for the C++ compiler.
     compiler_flags: Sequence[str]
     # Those that give a binary its inputs.
     arguments: Sequence[str]
     scratch: Path
 
-    def build(self, settings: Settings, like: Candidate | None = None) -> Candidate:
-        options = dataclasses.replace(self.options, settings=settings)
+    @functools.cached_property
+    def _others(self) -> dict[int, Compilation]:
+        others = (index for index in range(len(self.library.functions)) if index != self.method)
+        return {index: self.library.compile(index, Settings(), self.xla) for index in others}
+
+    def build(self, settings: Settings) -> Candidate:
+        library = self.library
         try:
-            if like and like.settings.compiler == settings.compiler:
-                compiled = like.compiled
-            else:
-                compiled = compile_program(
-                    self.program, options, self.custom_call_libraries, self.xla
-                )
-            plan = pipeline.make_plan(compiled, self.manifest, options)
-            generated = library.native_library("Candidate", self.manifest, plan, compiled.kernels)
+            by_index = self._others | {
+                self.method: library.compile(self.method, settings, self.xla)
+            }
+            compiled = [by_index[index] for index in sorted(by_index)]
+            plan = pipeline.make_plan(compiled, library.methods, library.with_settings(settings))
+            kernels = [each.kernels for each in compiled]
+            generated = native_library("Candidate", library.methods, plan, kernels)
         except WriteError:
             raise
         except UserError as error:
@@ -100,7 +110,7 @@ class Builder:
         files = {
             "library.cc": generated.source,
             "main.cc": generated.main,
-            "kernels.o": generated.kernels[0],
+            "kernels.o": generated.kernels,
             "data.o": generated.data,
         }
         for name, content in files.items():
@@ -121,7 +131,7 @@ class Builder:
                 f"{compiler} cannot build a candidate; set CXX to your C++ compiler"
             ) from None
         (directory / "data.o").unlink()
-        code = (generated.source, generated.kernels[0], hashlib.sha256(generated.data).digest())
+        code = (generated.source, generated.kernels, hashlib.sha256(generated.data).digest())
         # The binary has the constants, and a search holds several candidates.
-        plan = dataclasses.replace(plan, constants=b"")
-        return Candidate(compiled, plan, [str(binary), *self.arguments], code)
+        plan = Plan(plan.options, (plan.entry_points[self.method],))
+        return Candidate(plan, [str(binary), *self.arguments], code)

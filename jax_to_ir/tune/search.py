@@ -110,12 +110,11 @@ class Search:
         }
         for name, (_, *others) in CHOICES.items():
             for value in others if applies.get(name) else []:
-                if (name, value) != ("vector_bits", 128):
-                    yield name, value
+                yield name, value
 
     def _checked(self, settings: Settings, like: Candidate, label: str) -> Candidate | None:
         try:
-            candidate = self.builder.build(settings, like)
+            candidate = self.builder.build(settings)
             candidate.run(f"--expect_dir={self._expected}")
         except CandidateError as error:
             say(f"{label}: dropped, since {str(error).splitlines()[0]}")

@@ -19,7 +19,7 @@ def normal(*shape):
 
 
 def check(driver, fn, inputs, count, kind=steps.Attention, tolerance=5e-6, **target):
-    built = driver.build_library(driver.build(fn, inputs), "SANITIZED", **target)
+    built = driver.build_library(driver.export(fn, inputs), "SANITIZED", **target)
     assert len(built.plan.steps_of(kind)) == count
     assert_same(driver.run(built, inputs), jax.jit(fn)(**inputs), tolerance)
     return built

@@ -34,6 +34,6 @@ def nonzero(*shape):
 
 def check(driver, fn, inputs, expected=None, **target):
     """Returns the plan."""
-    built = driver.build_library(driver.build(fn, inputs), "SANITIZED", **target)
+    built = driver.build_library(driver.export(fn, inputs), "SANITIZED", **target)
     assert_same(driver.run(built, inputs), expected or jax.jit(fn)(**inputs), tolerance=0)
     return built.plan

@@ -77,7 +77,7 @@ def test_more_reflectors_than_columns_are_refused(driver):
 
 
 def note(driver, fn, shape):
-    return openblas_note.note_for("Fit", driver.compile(driver.build(fn, {"a": shape})).plan)
+    return openblas_note.note_for("Fit", driver.compile(driver.export(fn, {"a": shape})).plan)
 
 
 def test_the_note_names_each_routine_and_its_line(driver):

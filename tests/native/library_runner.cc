@@ -1,24 +1,27 @@
 // library_runner LIBRARY.so ARGUMENTS...: the NAME_run binary of a library whose class is `Tested`.
 // This binary holds the runtime, so the tests need only compile the generated source.
+// LIBRARY.so.stamps has a line for each method.
 #include <dlfcn.h>
 
+#include <deque>
+#include <fstream>
 #include <iostream>
+#include <string>
+#include <vector>
 
-#include "cc_consumer/runner/class_tool.h"
 #include "cc_consumer/runner/library_tool.h"
-
-// A class of methods brings its own `main`, which calls this.
-[[gnu::used]] auto* const class_main = rules_jax::runner::ClassMain;
 
 int main(int argc, char** argv) {
   void* handle = dlopen(argv[1], RTLD_NOW);
-  void* library = handle ? dlsym(handle, "Tested_library") : nullptr;
-  if (void* main = handle && !library ? dlsym(handle, "main") : nullptr)
-    return reinterpret_cast<int (*)(int, char**)>(main)(argc - 1, argv + 1);
-  if (!library) {
+  void* model = handle ? dlsym(handle, "rules_jax_6Tested_class") : nullptr;
+  if (!model) {
     std::cerr << dlerror() << "\n";
     return 3;
   }
-  return rules_jax::runner::LibraryMain(*static_cast<rules_jax::native::Library*>(library),
-                                        argc - 1, argv + 1);
+  std::ifstream file(std::string(argv[1]) + ".stamps");
+  std::deque<std::string> stamps;
+  std::vector<rules_jax::runner::ToolMethod> methods;
+  while (std::getline(file, stamps.emplace_back())) methods.push_back({stamps.back().c_str(), nullptr});
+  return rules_jax::runner::LibraryMain(*static_cast<rules_jax::native::Class*>(model),
+                                        methods.data(), argc - 1, argv + 1);
 }

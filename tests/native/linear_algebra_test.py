@@ -22,7 +22,7 @@ def normal(dtype, *shape):
 
 
 def compare(driver, fn, inputs, dtype, **target):
-    built = driver.build_library(driver.build(fn, inputs), "SANITIZED", **target)
+    built = driver.build_library(driver.export(fn, inputs), "SANITIZED", **target)
     for ours, theirs in zip(
         driver.run(built, inputs).values(), jax.tree.leaves(jax.jit(fn)(**inputs)), strict=True
     ):

@@ -19,7 +19,7 @@ def chain(x, layers):
 
 
 def largest_frame(driver, layers):
-    directory = driver.generate(driver.build(lambda x: chain(x, layers), {"x": X}))
+    directory = driver.generate(driver.export(lambda x: chain(x, layers), {"x": X}))
     subprocess.run(["g++", *CXX_FLAGS, "-fstack-usage", "-c", "f.cc"], cwd=directory, check=True)
     return max(int(line.split("\t")[1]) for line in (directory / "f.su").read_text().splitlines())
 

@@ -297,7 +297,7 @@ def test_threads_split_large_kernels_and_change_no_bit(driver):
         return jnp.tanh(jnp.exp(jax.nn.softmax(a @ a))), a[0] + 1
 
     inputs = {"a": RNG.normal(size=(600, 600)).astype("f4")}
-    one, many = (driver.build_library(driver.build(fn, inputs), threads=n) for n in (1, 5))
+    one, many = (driver.build_library(driver.export(fn, inputs), threads=n) for n in (1, 5))
     np.testing.assert_equal(driver.run(one, inputs), driver.run(many, inputs))
     are_split = [
         {kernel.workgroups != (1, 1, 1) for kernel in built.plan.steps_of(steps.Kernel)}

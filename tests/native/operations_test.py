@@ -37,7 +37,7 @@ def test_products_with_ragged_edges(driver, x64, cpu):
         return products, (a[0, 0] * 0.3).astype(jnp.float16), (a[0, 1] * 0.3).astype(jnp.bfloat16)
 
     inputs = {"a": RNG.integers(-3, 4, (2, 203, 300)), "b": RNG.integers(-3, 4, (300, 37))}
-    built = driver.build_library(driver.build(fn, inputs), "SANITIZED", cpu=cpu)
+    built = driver.build_library(driver.export(fn, inputs), "SANITIZED", cpu=cpu)
     assert_same(driver.run(built, inputs), jax.jit(fn)(**inputs), tolerance=0)
 
 
@@ -150,7 +150,7 @@ def test_f16_is_converted_by_our_own_routines(driver, x64):
         double = np.concatenate([half.astype("f8"), ties, ties * (1 + 2**-20), [65520, 1e300]])
         inputs = {"half": half, "single": double.astype("f4"), "double": double}
         expected = fn(**inputs)
-    built = driver.build_library(driver.build(fn, inputs), cpu="x86-64-v2")
+    built = driver.build_library(driver.export(fn, inputs), cpu="x86-64-v2")
     kernels = (built.binary.parent / "kernels.o").read_bytes()
     assert b"rules_jax_extendhfsf2" in kernels and b"rules_jax_truncsfhf2" in kernels
     assert_same(driver.run(built, inputs), expected, 0)

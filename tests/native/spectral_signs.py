@@ -25,7 +25,7 @@ def percentages(driver, dtype):
     parts = [rng.normal(size=(2, MATRICES, n, n)) for n in SIZES]
     inputs = {"matrices": [(x + 1j * y if dtype[0] == "c" else x).astype(dtype) for x, y in parts]}
     target = dataclasses.replace(targets.DEFAULT, has_openblas=False)
-    ours = driver.run(driver.build_library(driver.build(vectors, inputs), cpu=target), inputs)
+    ours = driver.run(driver.build_library(driver.export(vectors, inputs), cpu=target), inputs)
     pairs = zip(ours.values(), jax.tree.leaves(jax.jit(vectors)(**inputs)), strict=True)
     shares = [f"{(np.abs(a - b).max((1, 2)) < 0.02).mean():.1%}" for a, b in pairs]
     return {"eigh": shares[::2], "svd": shares[1::2]}

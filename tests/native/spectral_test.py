@@ -35,7 +35,7 @@ def eigh(a, lower=True):
 
 def run(driver, fn, inputs):
     """The outputs by name."""
-    built = driver.build_library(driver.build(fn, inputs), "SANITIZED", cpu=WITHOUT_OPENBLAS)
+    built = driver.build_library(driver.export(fn, inputs), "SANITIZED", cpu=WITHOUT_OPENBLAS)
     assert built.plan.steps_of(steps.Eigh | steps.Svd) and not built.plan.steps_of(steps.FfiCall)
     return driver.run(built, inputs)
 
@@ -162,5 +162,5 @@ def test_a_matrix_that_is_not_finite_gives_nans(driver, rng):
 
 
 def test_a_target_with_openblas_still_calls_it(driver, rng):
-    plan = driver.compile(driver.build(lambda a: eigh(a), {"a": normal(rng, "f4", 3, 3)})).plan
+    plan = driver.compile(driver.export(lambda a: eigh(a), {"a": normal(rng, "f4", 3, 3)})).plan
     assert [call.target for call in plan.steps_of(steps.FfiCall)] == ["lapack_ssyevd_ffi"]

@@ -20,7 +20,7 @@ def normal(*shape, dtype="f4"):
 
 def merged(driver, fn, inputs, tolerance=1e-5, **options):
     """The library, of which nothing is left to XLA's kernels."""
-    built = driver.build_library(driver.build(fn, inputs), "SANITIZED", **options)
+    built = driver.build_library(driver.export(fn, inputs), "SANITIZED", **options)
     assert {type(step) for step in built.plan.steps()} - {steps.CountedLoop, steps.Copy} == {
         steps.StraightLine
     }

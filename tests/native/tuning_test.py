@@ -87,7 +87,7 @@ def test_a_profile_applies_only_to_what_it_was_measured_on(driver, tmp_path):
 def test_every_choice_gives_jaxs_numbers(driver, position):
     inputs = {"a": np.random.default_rng(0).normal(size=(70, 70)).astype("f") / 70}
     settings = Settings({name: choices[position] for name, choices in CHOICES.items()})
-    built = driver.build_library(driver.build(looped, inputs), settings=settings)
+    built = driver.build_library(driver.export(looped, inputs), settings=settings)
     assert_same(driver.run(built, inputs), jax.jit(looped)(**inputs))
 
 

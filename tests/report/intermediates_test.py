@@ -192,5 +192,5 @@ def test_a_librarys_binary_traces(binary, tmp_path):
 
 
 def test_a_library_has_no_tracing_in_it(driver):
-    source = (driver.generate(driver.build(repeated, {"a": "f32[200,200]"})) / "f.cc").read_text()
+    source = (driver.generate(driver.export(repeated, {"a": "f32[200,200]"})) / "f.cc").read_text()
     assert "// Step 0" in source and "Mark" not in source and "Recorder" not in source

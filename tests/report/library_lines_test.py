@@ -45,7 +45,7 @@ def simulate(packages):
 
 
 def test_a_report_goes_from_the_users_line_down(driver, simulate, packages):
-    built = driver.compile(driver.build(simulate, {"x": "f32[20,20]"}))
+    built = driver.compile(driver.export(simulate, {"x": "f32[20,20]"}))
     report = build.of_program(
         "f", built.manifest, built.plan.options, built.compiled, {}, [packages]
     )

@@ -15,17 +15,19 @@ import numpy as np
 from jax_to_ir.export import convert
 from jax_to_ir.export.spec import Spec, as_pairs
 from jax_to_ir.export.xla_tool import XlaTool
-from jax_to_ir.native import pipeline
-from jax_to_ir.native.compilation import compile_program
-from jax_to_ir.native.emit import class_library, library
+from jax_to_ir.native import compilation
+from jax_to_ir.native.emit import library
 from jax_to_ir.native.emit.files import Files
+from jax_to_ir.native.library import Library
 from jax_to_ir.native.plan.compiled import Compilation
 from jax_to_ir.native.plan.methods import Methods
 from jax_to_ir.native.plan.plan import Plan
-from jax_to_ir.native.settings import Options
+from jax_to_ir.native.settings import Options, Settings
+from jax_to_ir.native.shared_programs import SharedPrograms
 from jax_to_ir.native.targets import DEFAULT, TARGETS
+from jax_to_ir.native.xla.client import Jaxlib
 from jax_to_ir.parity import npy_files
-from jax_to_ir.signature import pytrees
+from jax_to_ir.signature import pytrees, stamp
 from tests.support import cross
 
 ROOT = Path(__file__).absolute().parents[2]
@@ -34,10 +36,10 @@ HLO_RUNNER = ROOT / "cc_consumer/hlo_runner"
 # The flags that name the files of `python -m jax_to_ir.native`.
 LIBRARY_OUTPUTS = [field.name for field in dataclasses.fields(Files)]
 FORMATS = ["HLO", "STABLEHLO", "TF"]
-# To the driver these are formats too: HLO as a native library, plain or under the sanitizers.
+# To the driver these are formats too: a native library, plain or under the sanitizers.
 NATIVE = {"NATIVE": [], "SANITIZED": ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]}
 CXX_FLAGS = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-fno-exceptions", f"-I{ROOT}"]
-CXX_FLAGS += [f"-isystem{path}" for path in ROOT.parent.glob("*rules_jax_xla/ffi")]
+CXX_FLAGS += [f"-isystem{path}" for path in ROOT.parent.glob("*rules_jax_ffi/ffi")]
 
 
 class RunnerCrashError(Exception):
@@ -56,7 +58,11 @@ class Built:
     binary: Path
     text: Path
     manifest: dict
+    spec: Spec | None = None
+    # Of an export for the native compiler.
+    constants: Path | None = None
     # Of a native library.
+    library: Library | None = None
     compiled: Compilation | None = None
     plan: Plan | None = None
     # If it is for another platform.
@@ -72,6 +78,8 @@ class Driver:
         self.directory = Path(directory)
         self._variables = {} if has_guards else {"RULES_JAX_UNGUARDED": "1"}
         self._xla = None
+        self._has_guards = has_guards
+        self._jaxlib = None
         self._runner = None
         self._library_runners = {}
         self._kits = {}
@@ -83,25 +91,28 @@ class Driver:
                 self._xla = XlaTool(str(XLA_TOOL))
         return self._xla
 
+    @property
+    def jaxlib(self):
+        self._jaxlib = self._jaxlib or Jaxlib()
+        return self._jaxlib
+
     def new_directory(self):
         return Path(tempfile.mkdtemp(dir=self.directory))
 
     def build(self, fn, input_shapes, format="HLO", trial_compile=True, with_text=True, **options):
         """An export ends by compiling the program on trial. Running the program repeats that very
-        compilation, so a test that goes on to run it may leave the trial out. A native library is
-        compiled differently, and always gets its trial."""
+        compilation, so a test that goes on to run it may leave the trial out."""
         if format in NATIVE:
-            return self.build_library(self.build(fn, input_shapes, **options), format)
+            return self.build_library(self.export(fn, input_shapes, **options), format)
         if format in cross.PLATFORMS:
-            built = self.build(fn, input_shapes, trial_compile=False, **options)
-            return self.build_library(built, cpu=format)
+            return self.build_library(self.export(fn, input_shapes, **options), cpu=format)
         spec = Spec(fn, as_pairs(input_shapes), format=format, **options)
         xla = self.xla
         with contextlib.nullcontext() if trial_compile else mock.patch.object(xla, "check"):
             files = convert.convert(
                 spec, self.new_directory(), xla, [str(ROOT), os.getcwd()], with_text
             )
-        return Built(files.binary, files.text, json.loads(files.manifest.read_text()))
+        return Built(files.binary, files.text, json.loads(files.manifest.read_text()), spec)
 
     def build_without_xla(self, fn, input_shapes):
         """As the pip package does."""
@@ -109,40 +120,63 @@ class Driver:
         files = convert.convert(spec, self.new_directory(), None, [str(ROOT)])
         return Built(files.binary, files.text, json.loads(files.manifest.read_text()))
 
-    def compile(self, built, cpu=DEFAULT, **options):
-        """`built` with what XLA makes of it, and its plan. `cpu` is a target or the name of one."""
+    def export(self, fn, input_shapes, **options):
+        """For the native compiler."""
+        return self._export(Spec(fn, as_pairs(input_shapes), **options))
+
+    def _export(self, spec):
+        roots = [str(ROOT), os.getcwd()]
+        files = convert.convert(spec.for_native(), self.new_directory(), None, roots, False)
+        manifest = json.loads(files.manifest.read_text())
+        return Built(files.binary, files.text, manifest, spec, files.constants)
+
+    def read(self, exports, is_program=False, cpu=DEFAULT, **options):
+        """The library whose methods are `exports`. `cpu` is a target or the name of one."""
+        # As in the rules, a library has an export of its own.
+        native = [b if b.constants else self._export(b.spec) for b in exports.values()]
+        unguarded = mock.patch.object(compilation.guards, "RULES", ())
+        with contextlib.nullcontext() if self._has_guards else unguarded:
+            functions = [compilation.read(b.binary, b.constants, self.jaxlib) for b in native]
+        manifests = {name: each.manifest for name, each in zip(exports, functions, strict=True)}
         options = Options(TARGETS[cpu] if isinstance(cpu, str) else cpu, **options)
-        compiled = compile_program(built.binary, options, [], self.xla)
-        plan = pipeline.make_plan(compiled, built.manifest, options)
-        return dataclasses.replace(built, compiled=compiled, plan=plan)
+        return Library(Methods(manifests, is_program), functions, options)
 
-    def generate(self, built, class_name="Tested", backend="native"):
+    def compile(self, built, settings=None, **options):
+        """What `export` gave, as the one method of a class: what XLA makes of it, and its plan."""
+        described = self.read({"Run": built}, **options)
+        plan, (compiled,) = described.plan([settings or Settings()], self.jaxlib)
+        manifest = described.methods.all[0].manifest
+        changes = {"library": described, "compiled": compiled, "plan": plan, "manifest": manifest}
+        return dataclasses.replace(built, **changes)
+
+    def generate(self, built, class_name="Tested", **options):
         """The directory with the files that jax_cc_library would generate for `built`."""
-        if backend == "native":
-            built = built if built.plan else self.compile(built)
-            kernels = built.compiled.kernels
-            generated = library.native_library(class_name, built.manifest, built.plan, kernels)
-        else:
-            program = built.binary.read_bytes()
-            generated = library.xla_library(class_name, built.manifest, program, Options())
-        return self._write(generated)
+        built = built if built.plan else self.compile(built, **options)
+        return self._generate(class_name, built.library.methods, built.plan, [built.compiled])
 
-    def generate_class(self, programs, class_name="Tested", cpu=DEFAULT, **options):
-        """The same for `programs`, which holds what `build` gave for each method, and the plan."""
-        options = Options(
-            TARGETS[cpu] if isinstance(cpu, str) else cpu, has_methods=True, **options
-        )
-        methods = Methods({name: built.manifest for name, built in programs.items()})
-        compiled = [compile_program(b.binary, options, [], self.xla) for b in programs.values()]
-        plan = pipeline.make_class_plan(compiled, methods, options)
+    def generate_for_xla(self, built, class_name="Tested"):
+        """The same for `program` and backend = "xla", from what `build` gave."""
+        methods, programs = Methods.named([], [built.manifest]), [built.binary.read_bytes()]
+        shared = SharedPrograms(programs, [[]])
+        return self._write(library.xla_library(class_name, methods, shared, Options()))
+
+    def generate_class(self, exports, class_name="Tested", settings=None, **options):
+        """The same for `programs`, which holds what `export` gave for each method, and the plan."""
+        described = self.read(exports, **options)
+        plan, compiled = described.plan([settings or Settings()] * len(exports), self.jaxlib)
+        return self._generate(class_name, described.methods, plan, compiled), plan
+
+    def _generate(self, class_name, methods, plan, compiled):
         kernels = [each.kernels for each in compiled]
-        return self._write(class_library.native_class(class_name, methods, plan, kernels)), plan
+        directory = self._write(library.native_library(class_name, methods, plan, kernels))
+        stamps = (stamp.encode(library.for_the_runner(methods, each)) for each in methods.all)
+        (directory / "f.so.stamps").write_text("\n".join(stamps))
+        return directory
 
     def _write(self, generated):
         directory = self.new_directory()
         files = {"f.h": generated.header, "f.cc": generated.source, "data.o": generated.data}
-        files["f_run.cc"] = generated.main
-        files |= {f"kernels{n or ''}.o": content for n, content in enumerate(generated.kernels)}
+        files |= {"f_run.cc": generated.main, "kernels.o": generated.kernels}
         for name, content in files.items():
             (directory / name).write_bytes(content)
         return directory
@@ -156,23 +190,23 @@ class Driver:
                 self._kits[platform] = cross.Kit(platform, self.new_directory())
             kit = self._kits[platform]
             return dataclasses.replace(built, binary=kit.link(directory), kit=kit)
-        binary = self._link(directory, format, "f.cc")
+        binary = self._link(directory, format)
         return dataclasses.replace(built, binary=binary, text=binary)
 
     def build_class(self, programs, **options):
         """Each of `programs` as a method of one native class. Run one with `--method`."""
         directory, plan = self.generate_class(programs, **options)
-        binary = self._link(directory, "NATIVE", "f.cc", "f_run.cc")
+        binary = self._link(directory, "NATIVE")
         return {
             name: dataclasses.replace(built, binary=binary, text=binary, plan=plan)
             for name, built in programs.items()
         }
 
-    def _link(self, directory, format, *sources):
+    def _link(self, directory, format):
         flags = [*CXX_FLAGS, *NATIVE[format], "-shared", "-fPIC", "-nostdlib"]
         objects = sorted(path.name for path in directory.glob("*.o"))
         subprocess.run(
-            ["g++", *flags, "-o", "f.so", *sources, *objects, "-lgcc"], cwd=directory, check=True
+            ["g++", *flags, "-o", "f.so", "f.cc", *objects, "-lgcc"], cwd=directory, check=True
         )
         runner = "library_runner" if format == "NATIVE" else "sanitized_runner"
         self._library_runners[directory / "f.so"] = ROOT / "tests/native" / runner
@@ -234,6 +268,8 @@ class Driver:
     def close(self):
         if self._xla:
             self._xla.close()
+        if self._jaxlib:
+            self._jaxlib.__exit__()
         if self._runner:
             self._runner.communicate()
 

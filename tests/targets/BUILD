@@ -15,7 +15,7 @@ cc_library(
     tags = ["manual"],
     deps = [
         "//cc_consumer/native:checks",
-        "//cc_consumer/native:library",
+        "//cc_consumer/native:methods",
     ],
     alwayslink = True,
 )
@@ -69,7 +69,7 @@ py_tool(
         "//models:cartpole.py",
         "//models:mlp.py",
         "//tests/support:driver",
-        "@rules_jax_llvm",
+        "@rules_jax_native",
     ],
     module = "tests.targets.speed_proxy",
     tags = ["manual"],

@@ -56,6 +56,6 @@ cross_kit = rule(
     attrs = {
         "libraries": attr.label_list(providers = [CcInfo]),
         "_emulator": attr.label(default = "//bazel/private/toolchains:emulator", executable = True, cfg = "target"),
-        "_llvm": attr.label(default = "@rules_jax_llvm"),
+        "_llvm": attr.label(default = "@rules_jax_native"),
     },
 )

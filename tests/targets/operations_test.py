@@ -231,7 +231,7 @@ def test_threads_on_aarch64(driver):
         return jnp.sin(jnp.tanh(x @ x.T / 512))
 
     inputs = {"x": whole(300, 200)}
-    built = driver.build_library(driver.build(fn, inputs), cpu="linux_aarch64", threads=3)
+    built = driver.build_library(driver.export(fn, inputs), cpu="linux_aarch64", threads=3)
     assert any(kernel.workgroups != (1, 1, 1) for kernel in built.plan.steps_of(steps.Kernel))
     assert_same(driver.run(built, inputs), jax.jit(fn)(**inputs))
 
@@ -243,12 +243,12 @@ def dense_layer(x):
 def test_the_objects_for_android_run_on_linux(driver):
     android = dataclasses.replace(TARGETS["android_arm64"], platform="linux_aarch64")
     inputs = {"x": whole(30, 40)}
-    built = driver.build_library(driver.build(dense_layer, inputs), cpu=android)
+    built = driver.build_library(driver.export(dense_layer, inputs), cpu=android)
     assert_same(driver.run(built, inputs), jax.jit(dense_layer)(**inputs))
 
 
 def test_the_objects_for_macos_are_mach_o(driver):
-    built = driver.compile(driver.build(dense_layer, {"x": "f32[30,40]"}), cpu="macos_arm64")
+    built = driver.compile(driver.export(dense_layer, {"x": "f32[30,40]"}), cpu="macos_arm64")
     directory = driver.generate(built)
     kernels, data = ((directory / name).read_bytes() for name in ("kernels.o", "data.o"))
     magic, arm64 = 0xFEEDFACF, 0x100000C

@@ -6,18 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cc_consumer/native/library.h"
+#include "cc_consumer/native/methods/class.h"
 #include "cc_consumer/native/pool.h"
 #include "cc_consumer/native/print.h"
 
-extern "C" const rules_jax::native::Library Tested_library;
+extern "C" const rules_jax::native::Class rules_jax_6Tested_class;
 
 namespace {
 
 constexpr size_t kMaxPorts = 256;
 constexpr unsigned char kUnwritten = 0xa5;
 
-void* buffers[kMaxPorts];
+const rules_jax::native::Class& model = rules_jax_6Tested_class;
+RulesJaxBuffer buffers[kMaxPorts];
 uint32_t sizes[kMaxPorts], num_inputs, num_outputs;
 void* scratch;
 const char* error;
@@ -29,14 +30,12 @@ void* Allocate(size_t bytes) {
 }
 
 void Call() {
+  RulesJaxContext context{scratch, nullptr, nullptr};
 #ifdef __linux__
-  if (Tested_library.threads > 1) {
-    const rules_jax::Pool pool(nullptr, Tested_library.threads);
-    error = Tested_library.run_on_pool(buffers, buffers + num_inputs, scratch, pool.get());
-    return;
-  }
+  const rules_jax::Pool pool(nullptr, model.threads);
+  context.pool = pool.get();
 #endif
-  error = Tested_library.run(buffers, buffers + num_inputs, scratch);
+  error = model.info->methods[0].call(&context, buffers, buffers + num_inputs);
 }
 
 // It measures only on bare metal, where the header states a bound.
@@ -65,15 +64,16 @@ const char* Run() {
   const size_t count = num_inputs + num_outputs;
   if (count > kMaxPorts || fread(sizes, 4, count, file) != count) return "too many buffers";
   for (size_t i = 0; i < count; ++i) {
-    if (!(buffers[i] = Allocate(sizes[i]))) return "too little memory";
-    if (i < num_inputs && fread(buffers[i], 1, sizes[i], file) != sizes[i]) return "short input";
+    buffers[i] = {Allocate(sizes[i]), sizes[i]};
+    if (!buffers[i].data) return "too little memory";
+    if (i < num_inputs && fread(buffers[i].data, 1, sizes[i], file) != sizes[i]) return "short input";
   }
-  if (!(scratch = Allocate(Tested_library.scratch_bytes))) return "too little memory";
+  if (!(scratch = Allocate(model.info->scratch_bytes))) return "too little memory";
   const uint32_t stack_bytes = CallAndMeasureStack();
   if (error) return error;
   if (!(file = fopen("outputs.bin", "wb"))) return "cannot write outputs.bin";
   fwrite(&stack_bytes, 4, 1, file);
-  for (size_t i = num_inputs; i < count; ++i) fwrite(buffers[i], 1, sizes[i], file);
+  for (size_t i = num_inputs; i < count; ++i) fwrite(buffers[i].data, 1, sizes[i], file);
   return fclose(file) ? "cannot write outputs.bin" : nullptr;
 }
 

@@ -14,7 +14,6 @@ package(default_visibility = ["//visibility:public"])
 
 current_platform(
     name = "current",
-    llvm = ["@rules_jax_llvm"],
     platform = select({name: name for name in PLATFORMS} | {"//conditions:default": ""}),
     visibility = ["//:__subpackages__"],
 )

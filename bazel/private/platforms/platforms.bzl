@@ -1,25 +1,14 @@
 """Finds the entry of the table of targets that Bazel's target platform stands for."""
 
-load("//bazel/private:packages.bzl", "package_directories")
 load("//bazel/private:targets.bzl", "PLATFORMS", "TARGETS", "XLA_PLATFORM")
-load("//bazel/private/rules:jax_spec.bzl", "files_of")
 
 visibility("//...")
 
-_CurrentPlatformInfo = provider(
-    doc = "The target platform.",
-    fields = {
-        "llvm": "depset of File: llvmlite.",
-        "name": "string: a key of PLATFORMS, or empty.",
-    },
-)
-
-def _current_platform_impl(ctx):
-    return [_CurrentPlatformInfo(name = ctx.attr.platform, llvm = files_of(ctx.attr.llvm))]
+_CurrentPlatformInfo = provider(doc = "The target platform.", fields = {"name": "string: a key of PLATFORMS, or empty."})
 
 current_platform = rule(
-    implementation = _current_platform_impl,
-    attrs = {"llvm": attr.label_list(), "platform": attr.string()},
+    implementation = lambda ctx: [_CurrentPlatformInfo(name = ctx.attr.platform)],
+    attrs = {"platform": attr.string()},
 )
 
 # For a rule that calls the functions below.
@@ -36,33 +25,17 @@ def target_of(ctx, name):
       name: The user's name for the target, for messages.
 
     Returns:
-      A dict.
+      A dict, with its key as `name`.
     """
     platform = platform_name(ctx)
     if not platform:
         fail("%s: rules_jax cannot compile for the platform %s, because it has the CPU and OS constraints of none of %s." %
              (name, ctx.fragments.platform.platform, ", ".join(sorted(PLATFORMS))))
-    by_cpu = {target["cpu"]: target for target in TARGETS.values() if target["platform"] == platform}
+    by_cpu = {target["cpu"]: target | {"name": key} for key, target in TARGETS.items() if target["platform"] == platform}
     if ctx.attr.cpu and ctx.attr.cpu not in by_cpu:
         fail("%s: `cpu` must be %s on %s, not %r, so leave it out or choose it with select()." %
              (name, " or ".join([repr(cpu) for cpu in sorted(by_cpu)]), platform, ctx.attr.cpu))
-    return by_cpu[ctx.attr.cpu] if ctx.attr.cpu else PLATFORMS[platform]
-
-def add_target_flags(ctx, target, arguments):
-    """Adds what jax_to_ir/native/target_flags.py reads.
-
-    Args:
-      ctx: The rule's context.
-      target: An entry of TARGETS.
-      arguments: The tool's Args.
-
-    Returns:
-      A list of the files that the tool then needs.
-    """
-    llvm = ctx.attr._platform[_CurrentPlatformInfo].llvm.to_list()
-    arguments.add_all(["--platform=" + target["platform"], "--cpu=" + target["cpu"]])
-    arguments.add_all(package_directories(llvm, lambda file: file.path), format_each = "--llvm=%s")
-    return llvm
+    return by_cpu[ctx.attr.cpu or PLATFORMS[platform]["cpu"]]
 
 def on_platforms(value, otherwise = [], **fields):
     """A select() of `value` on the platforms whose entries have these fields."""

@@ -26,15 +26,15 @@ _IDENTITY = """\
 #define RULES_JAX_STABLEHLO_VERSION "%s"
 """
 
-def _install(repository_ctx, lock):
-    """Adds to site-packages, and returns the interpreter and the text of the lock."""
+def _install(repository_ctx, lock, directory = "site-packages"):
+    """Adds to `directory`, and returns the interpreter and the text of the lock."""
     repository_ctx.read(Label(repository_ctx.attr.python))
     programs = repository_ctx.path(Label(repository_ctx.attr.python)).dirname
     python = programs.get_child("prefix/bin/python3")
     repository_ctx.report_progress("Installing the packages of %s" % lock)
     run(
         repository_ctx,
-        [programs.get_child("uv"), "pip", "install", "--python", python, "--target=site-packages"] +
+        [programs.get_child("uv"), "pip", "install", "--python", python, "--target=" + directory] +
         ["--require-hashes", "--no-deps", "-r", repository_ctx.path(lock)],
         "Could not install %s. It must pin every package with hashes, " % lock +
         "as `uv pip compile --generate-hashes --python-version 3.12` does",
@@ -43,6 +43,8 @@ def _install(repository_ctx, lock):
 
 def _packages_repository_impl(repository_ctx):
     python, lock = _install(repository_ctx, repository_ctx.attr.lock)
+    for nested_lock, folder in repository_ctx.attr.nested.items():
+        lock += _install(repository_ctx, nested_lock, "site-packages/" + folder)[1]
     normalize(repository_ctx, python, ["packages", "site-packages"])
     repository_ctx.file(PACKAGES_STAMP, lock, executable = False)
     repository_ctx.file("BUILD", _PACKAGES_BUILD.format(
@@ -52,29 +54,14 @@ def _packages_repository_impl(repository_ctx):
 
 packages_repository = repository_rule(
     implementation = _packages_repository_impl,
-    attrs = _ATTRS | {"target": attr.string(mandatory = True)},
+    attrs = _ATTRS | {
+        "nested": attr.label_keyed_string_dict(doc = "For each further lock, a folder of site-packages, which is off the import path."),
+        "target": attr.string(mandatory = True),
+    },
 )
 
-def _link_openblas(repository_ctx):
-    """Fills lapack/ with SciPy's OpenBLAS and only those of its other libraries that OpenBLAS loads."""
-    bundled = repository_ctx.path("site-packages/scipy.libs").readdir()
-    (openblas,) = [library for library in bundled if library.basename.startswith("libscipy_openblas")]
-    repository_ctx.symlink(openblas, "lapack/libscipy_openblas.so")
-
-    # A shared library holds the name of each one that it loads, and a wheel's names have a hash.
-    needed = [openblas]
-    for index in range(len(bundled)):
-        if index < len(needed):
-            content = repository_ctx.read(needed[index])
-            needed += [other for other in bundled if other not in needed and other.basename in content]
-    for library in needed[1:]:
-        repository_ctx.symlink(library, "lapack/" + library.basename)
-
 def _link_notices(repository_ctx):
-    """SciPy's license file also covers OpenBLAS, libgfortran and libquadmath."""
-    (scipy,) = [path for path in repository_ctx.path("site-packages").readdir() if path.basename.startswith("scipy-")]
     for name, path in {
-        "openblas.LICENSE.txt": scipy.get_child("LICENSE.txt"),
         "tensorflow.LICENSE.txt": repository_ctx.path("site-packages/tensorflow/include/LICENSE"),
         "tensorflow.THIRD_PARTY_NOTICES.txt": repository_ctx.path("site-packages/tensorflow/THIRD_PARTY_NOTICES.txt"),
     }.items():
@@ -83,10 +70,6 @@ def _link_notices(repository_ctx):
         repository_ctx.symlink(path, "notices/" + name)
 
 def _xla_repository_impl(repository_ctx):
-    # jax.jit calls SciPy's OpenBLAS. Another build gives eigenvectors other signs and another order.
-    _install(repository_ctx, repository_ctx.attr.jax_lock)
-    _link_openblas(repository_ctx)
-
     _, lock = _install(repository_ctx, repository_ctx.attr.lock)
     _link_notices(repository_ctx)
     (pin,) = [line.split(" ")[0] for line in lock.splitlines() if line.startswith("tensorflow-cpu==")]
@@ -99,13 +82,6 @@ def _xla_repository_impl(repository_ctx):
     # The plugin client needs only this C header.
     header = "xla/pjrt/c/pjrt_c_api.h"
     repository_ctx.symlink("site-packages/tensorflow/include/" + header, "pjrt/" + header)
-
-    # Users' handlers get these headers alone, not TensorFlow's absl and protobuf.
-    for header in repository_ctx.path("site-packages/tensorflow/include/xla/ffi/api").readdir():
-        repository_ctx.symlink(header, "ffi/xla/ffi/api/" + header.basename)
     repository_ctx.template("BUILD", Label("//bazel/private/repositories:xla.BUILD"), executable = False)
 
-xla_repository = repository_rule(
-    implementation = _xla_repository_impl,
-    attrs = _ATTRS | {"jax_lock": attr.label(mandatory = True)},
-)
+xla_repository = repository_rule(implementation = _xla_repository_impl, attrs = _ATTRS)

@@ -72,17 +72,6 @@ cc_library(
 ]
 
 filegroup(
-    name = "ffi_headers",
-    srcs = glob(["ffi/**"]),
-)
-
-cc_library(
-    name = "ffi",
-    hdrs = [":ffi_headers"],
-    includes = ["ffi"],
-)
-
-filegroup(
     name = "pjrt_headers",
     srcs = glob(["pjrt/**"]),
 )
@@ -100,10 +89,4 @@ filegroup(
         TENSORFLOW + "libtensorflow_framework.so.2",
     ],
     data = glob(["notices/tensorflow.*"]),
-)
-
-filegroup(
-    name = "openblas",
-    srcs = glob(["lapack/*"]),
-    data = glob(["notices/openblas.*"]),
 )

@@ -3,10 +3,11 @@
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_common", "cc_library")
 load("//bazel/private:targets.bzl", "TARGETS", "XLA_PLATFORM")
 load("//bazel/private/cc:copts.bzl", "GENERATED_COPTS")
-load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "add_target_flags", "on_platforms", "target_of")
+load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "on_platforms", "target_of")
 load(":common_attributes.bzl", "NO_NETWORK", "for_helpers", "for_private_helpers")
 load(":jax_binary_folder.bzl", "OPENBLAS_CALLS_SUFFIX")
 load(":jax_debugger.bzl", "jax_debugger")
+load(":methods.bzl", "as_attributes", "library_flags", "method_attributes", "methods_of")
 load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
 load(":static_library.bzl", "STATIC_LIBRARY_ATTRS", "STATIC_LIBRARY_FRAGMENTS", "STATIC_LIBRARY_TOOLCHAINS", "static_library")
 
@@ -17,7 +18,7 @@ _TOOLS = {
     "xla": Label("//cc_consumer/runner:program_trace"),
 }
 
-_OUTPUTS = {"data": ".data.o", "header": ".h", "main": "_run.cc", "openblas_calls": OPENBLAS_CALLS_SUFFIX, "source": ".cc"}
+_OUTPUTS = {"data": ".data.o", "header": ".h", "kernels": ".kernels.o", "main": "_run.cc", "openblas_calls": OPENBLAS_CALLS_SUFFIX, "source": ".cc"}
 
 _CLASS_HEADERS = ["//cc_consumer:result.h"] + ["//cc_consumer/native:%s.h" % name for name in ["c_interface", "instance", "loading", "parameters"]]
 
@@ -25,26 +26,20 @@ _NEEDS_A_COMMAND_LINE = on_platforms([Label("//bazel/private/platforms:has_files
 
 _MICROKERNELS = {target["microkernels"]: None for target in TARGETS.values()}.keys()
 
-def _backend(backend):
-    if backend == "xla":
-        return [Label("//cc_consumer/native/hosted:embedded_program")]
-    return [Label("//cc_consumer/native:runtime"), Label("//cc_consumer/native/hosted:custom_calls")]
-
-def _programs(ctx):
-    """That of each method in order, or the one `program`."""
-    return [ctx.attr.programs[int(index)] for index in ctx.attr.methods.values()] or [ctx.attr.program]
+_BACKENDS = {
+    "native": ["//cc_consumer/native:runtime", "//cc_consumer/native/hosted:custom_calls"],
+    "xla": ["//cc_consumer/native/hosted:embedded_program"],
+}
 
 def _runtime(ctx, target):
     """The archives that the generated source may call. The linker takes only what it does call."""
-    libraries = [ctx.attr._library, ctx.attr._checks] + ctx.attr._backend
-    if ctx.attr.methods:
-        libraries.append(ctx.attr._methods)
+    libraries = [ctx.attr._library, ctx.attr._methods, ctx.attr._checks] + ctx.attr._backend
     if ctx.attr.backend == "native":
         for each in [target] + ([TARGETS[target["wider"]]] if target["wider"] else []):
             libraries.append(ctx.attr._microkernels[_MICROKERNELS.index(each["microkernels"])])
     if ctx.attr.threads > 1:
         libraries.append(ctx.attr._pool)
-    embeds_weights = all(["--embed_weights=True" in program[JaxSpecInfo].flags for program in _programs(ctx)])
+    embeds_weights = all(["--embed_weights=True" in program[JaxSpecInfo].flags for program in methods_of(ctx).values()])
     if not embeds_weights and target["os"] != "none":
         libraries.append(ctx.attr._weights)
     if target["os"] != "none":
@@ -57,10 +52,10 @@ def _check(ctx, name, target):
         fail("%s: `threads` must be 1 to 1024, not %r" % (name, threads))
     if threads > 1 and not target["has_threads"]:
         fail("%s: %s has no threads, so set `threads` to 1 there, with select()." % (name, target["platform"]))
-    for program in _programs(ctx):
-        if program[JaxProgramInfo].format != "HLO":
+    for program in methods_of(ctx).values():
+        if program[JaxProgramInfo].format == "TF":
             subject = "each of `programs`" if ctx.attr.methods else "`program`"
-            fail("%s must be a jax_to_hlo target, but %s is %s" % (subject, program.label, program[JaxProgramInfo].format))
+            fail("%s must be a jax_to_stablehlo or jax_to_hlo target, but %s is TF" % (subject, program.label))
         if program[JaxCustomCallsInfo].cc_info and not target["has_custom_calls"]:
             fail("%s: %s cannot run `custom_calls`, so write those steps in JAX." % (name, target["platform"]))
 
@@ -68,28 +63,16 @@ def _generate_impl(ctx):
     library_name = ctx.label.name.removesuffix(".generate")
     target = target_of(ctx, library_name)
     _check(ctx, library_name, target)
-    programs = [program[JaxProgramInfo] for program in _programs(ctx)]
-    custom_calls = [program[JaxCustomCallsInfo] for program in _programs(ctx)]
-    arguments = ctx.actions.args()
-    llvm = add_target_flags(ctx, target, arguments)
-    binaries, manifests = [program.binary for program in programs], [program.manifest for program in programs]
-    arguments.add_all(ctx.attr.methods.keys(), format_each = "--method=%s")
-    arguments.add_all(binaries, format_each = "--program=%s")
-    arguments.add_all(manifests, format_each = "--manifest=%s")
-    arguments.add_all(ctx.outputs.kernels, format_each = "--kernels=%s")
-    arguments.add(ctx.executable._xla_tool, format = "--xla_tool=%s")
-    arguments.add_all([file for each in custom_calls for file in each.libraries], format_each = "--custom_call_library=%s", uniquify = True)
-    for name in ["backend", "class_name", "threads"]:
-        arguments.add(getattr(ctx.attr, name), format = "--%s=%%s" % name)
-    arguments.add_all(ctx.files.profile, format_each = "--profile=%s")
-    for name in _OUTPUTS:
-        arguments.add(getattr(ctx.outputs, name), format = "--%s=%%s" % name)
+    methods = methods_of(ctx)
+    flags, inputs = library_flags(methods, target, ctx.attr.threads, ctx.file.profile)
+    flags += ["--class_name=" + ctx.attr.class_name] + ["--%s=%s" % (name, getattr(ctx.outputs, name).path) for name in _OUTPUTS]
+    tools = [ctx.attr._xla_tool[DefaultInfo].files_to_run] if ctx.attr.backend == "xla" else []
     ctx.actions.run(
         executable = ctx.executable._tool,
-        arguments = [arguments],
-        inputs = binaries + manifests + [file for each in custom_calls for file in each.files] + ctx.files.profile + llvm,
-        tools = [ctx.attr._xla_tool[DefaultInfo].files_to_run],
-        outputs = [getattr(ctx.outputs, name) for name in _OUTPUTS] + ctx.outputs.kernels,
+        arguments = flags + ["--xla_tool=" + tool.executable.path for tool in tools],
+        inputs = inputs,
+        tools = tools,
+        outputs = [getattr(ctx.outputs, name) for name in _OUTPUTS],
         execution_requirements = NO_NETWORK,
         mnemonic = "JaxCcGenerate",
         progress_message = "Generating %{output}",
@@ -98,42 +81,44 @@ def _generate_impl(ctx):
 
     # As a dependency, this target stands for the runtime and the user's handlers.
     runtime = _runtime(ctx, target)
-    handlers = [each.cc_info for each in custom_calls if each.cc_info]
+    handlers = [program[JaxCustomCallsInfo].cc_info for program in methods.values() if program[JaxCustomCallsInfo].cc_info]
     runfiles = ctx.runfiles([ctx.outputs.openblas_calls]).merge_all([library[DefaultInfo].default_runfiles for library in runtime])
     return [
         cc_common.merge_cc_infos(direct_cc_infos = handlers + [library[CcInfo] for library in runtime]),
         DefaultInfo(files = depset(), runfiles = runfiles),
     ]
 
-_generate = rule(
-    implementation = _generate_impl,
-    fragments = ["platform"],
-    attrs = PLATFORM_ATTRS | {name: attr.output(mandatory = True) for name in _OUTPUTS} | {
-        "backend": attr.string(),
-        "class_name": attr.string(),
-        "cpu": attr.string(),
-        "kernels": attr.output_list(doc = "An object for each method."),
-        "methods": attr.string_dict(doc = "For a method, its index in `programs`."),
-        "profile": attr.label(allow_single_file = True),
-        "program": attr.label(providers = [JaxProgramInfo]),
-        "programs": attr.label_list(providers = [JaxProgramInfo]),
-        "threads": attr.int(),
-        "_backend": attr.label_list(default = _backend),
-        "_checks": attr.label(default = "//cc_consumer/native:checks"),
-        "_library": attr.label(default = "//cc_consumer/native:library"),
-        "_methods": attr.label(default = "//cc_consumer/native:methods"),
-        "_microkernels": attr.label_list(default = ["//cc_consumer/native:microkernels_" + name for name in _MICROKERNELS]),
-        "_pool": attr.label(default = "//cc_consumer/native/hosted:pool"),
-        "_save_inputs": attr.label(default = "//cc_consumer/native/hosted:save_inputs"),
-        "_tool": attr.label(default = "//jax_to_ir:native_tool", executable = True, cfg = "exec"),
-        "_weights": attr.label(default = "//cc_consumer/native/hosted:weights"),
-        "_xla_tool": attr.label(default = "//cc_consumer:xla_tool", executable = True, cfg = "exec"),
-    },
-)
+def _generate_rule(backend, attributes):
+    return rule(
+        implementation = _generate_impl,
+        fragments = ["platform"],
+        attrs = PLATFORM_ATTRS | attributes | {name: attr.output(mandatory = True) for name in _OUTPUTS} | {
+            "backend": attr.string(),
+            "class_name": attr.string(),
+            "cpu": attr.string(),
+            "profile": attr.label(allow_single_file = True),
+            "threads": attr.int(),
+            "_backend": attr.label_list(default = _BACKENDS[backend]),
+            "_checks": attr.label(default = "//cc_consumer/native:checks"),
+            "_library": attr.label(default = "//cc_consumer/native:library"),
+            "_methods": attr.label(default = "//cc_consumer/native:methods"),
+            "_microkernels": attr.label_list(default = ["//cc_consumer/native:microkernels_" + name for name in _MICROKERNELS]),
+            "_pool": attr.label(default = "//cc_consumer/native/hosted:pool"),
+            "_save_inputs": attr.label(default = "//cc_consumer/native/hosted:save_inputs"),
+            "_tool": attr.label(default = "//jax_to_ir:native_tool", executable = True, cfg = "exec"),
+            "_weights": attr.label(default = "//cc_consumer/native/hosted:weights"),
+        },
+    )
+
+_generate_native = _generate_rule("native", method_attributes())
+
+# It embeds the files that `Program` would load.
+_generate_xla = _generate_rule("xla", method_attributes(cfg = "target") | {
+    "_xla_tool": attr.label(default = "//cc_consumer:xla_tool", executable = True, cfg = "exec"),
+})
 
 def _jax_cc_library_impl(ctx):
     library = ctx.attr.library
-    program = ctx.attr.program
     needed = ctx.files._headers + (ctx.files._class_headers if ctx.attr.methods else [])
     headers = {file.owner.package + "/" + file.basename: file for file in needed}
     headers[ctx.file.header.basename] = ctx.file.header
@@ -143,30 +128,26 @@ def _jax_cc_library_impl(ctx):
         OutputGroupInfo(static_library = static_library(ctx, library[CcInfo].linking_context, headers)),
         JaxLibraryInfo(
             backend = ctx.attr.backend,
-            cpu = ctx.attr.cpu,
-            methods = dict(zip(ctx.attr.methods, _programs(ctx))),
+            methods = methods_of(ctx),
             profile = ctx.file.profile,
-            program = program[JaxProgramInfo] if program else None,
             runner = ctx.attr.runner,
             runtime = ctx.attr.runtime[CcInfo],
+            target = target_of(ctx, ctx.label.name),
             threads = ctx.attr.threads,
         ),
-    ] + ([program[JaxSpecInfo], program[JaxCustomCallsInfo]] if program else [])
+    ]
 
 _jax_cc_library = rule(
     implementation = _jax_cc_library_impl,
     provides = [CcInfo],
-    fragments = STATIC_LIBRARY_FRAGMENTS,
+    fragments = STATIC_LIBRARY_FRAGMENTS + ["platform"],
     toolchains = STATIC_LIBRARY_TOOLCHAINS,
-    attrs = STATIC_LIBRARY_ATTRS | {
+    attrs = STATIC_LIBRARY_ATTRS | PLATFORM_ATTRS | method_attributes() | {
         "backend": attr.string(),
         "cpu": attr.string(),
         "header": attr.label(allow_single_file = True),
         "library": attr.label(),
         "profile": attr.label(allow_single_file = True),
-        "methods": attr.string_dict(),
-        "program": attr.label(),
-        "programs": attr.label_list(),
         "runner": attr.label(),
         "runtime": attr.label(),
         "threads": attr.int(),
@@ -174,18 +155,6 @@ _jax_cc_library = rule(
         "_headers": attr.label_list(default = ["//cc_consumer/native:%s.h" % name for name in ["array", "pool", "print"]], allow_files = True),
     },
 )
-
-def _as_attributes(name, program, programs):
-    """No kind of attribute maps names to labels in Bazel 7, and a list cannot repeat a label."""
-    if (program == None) == (programs == None):
-        fail("%s: set either `programs` or `program`" % name)
-    if programs == None:
-        return {"program": program}
-    if type(programs) != "dict" or not programs or any([type(key) != "string" or type(label) not in ("string", "Label") for key, label in programs.items()]):
-        fail('%s: `programs` must be a dict such as {"Step": ":step_hlo"}, not %r' % (name, programs))
-    labels = [native.package_relative_label(label) for label in programs.values()]
-    distinct = {label: None for label in labels}.keys()
-    return {"methods": {method: str(distinct.index(label)) for method, label in zip(programs, labels)}, "programs": distinct}
 
 def jax_cc_library(name, program = None, class_name = None, backend = "native", cpu = None, threads = 1, profile = None, programs = None, **kwargs):
     """Compiles exported functions into a C++ library.
@@ -195,11 +164,11 @@ def jax_cc_library(name, program = None, class_name = None, backend = "native", 
 
     Args:
       name: The name of the library.
-      program: In place of `programs`, one `jax_to_hlo` target. The class then has the method `Run`,
+      program: In place of `programs`, one exported function. The class then has the method `Run`,
         with a parameter for each array.
       class_name: The name of the class with its namespaces, such as `robot::Policy`. The default is
         `name` in CamelCase.
-      backend: `"native"` compiles the function to machine code at build time. `"xla"` embeds the HLO,
+      backend: `"native"` compiles the function to machine code at build time. `"xla"` embeds the export,
         and compiles it when the first instance of the class is created.
       cpu: The instruction set that the native backend compiles for. On x86-64 it is `"x86-64-v2"`,
         `"x86-64-v3"` (the default) or `"x86-64-v4"`. Each other platform has only its default. It
@@ -208,8 +177,8 @@ def jax_cc_library(name, program = None, class_name = None, backend = "native", 
         It takes `select()`.
       profile: A file of settings that `jax_tune` wrote, for the native backend only. An empty file
         has no effect.
-      programs: A dict from the name of each method to its `jax_to_hlo` target. The methods share
-        types, weights and scratch memory.
+      programs: A dict from the name of each method to its `jax_to_stablehlo` or `jax_to_hlo`
+        target. The methods share types, weights and scratch memory.
       **kwargs: Bazel's common attributes, such as `visibility` and `tags`.
     """
     if backend not in _TOOLS:
@@ -218,19 +187,18 @@ def jax_cc_library(name, program = None, class_name = None, backend = "native", 
         fail("%s: `threads` must be 1 to 1024, not %r" % (name, threads))
     if profile and backend != "native":
         fail('%s: only backend = "native" takes a `profile`' % name)
-    shared = {"backend": backend, "cpu": cpu, "profile": profile, "threads": threads} | _as_attributes(name, program, programs)
+    shared = {"backend": backend, "cpu": cpu, "profile": profile, "threads": threads} | as_attributes(name, program, programs)
     words = name.rpartition("/")[2].replace("-", "_").replace(".", "_").split("_")
     files = {key: name + suffix for key, suffix in _OUTPUTS.items()}
-    files["kernels"] = ["%s.kernels%s.o" % (name, number or "") for number in range(len(programs or [program]))]
     private = for_private_helpers(kwargs)
-    _generate(
+    (_generate_xla if backend == "xla" else _generate_native)(
         name = name + ".generate",
         class_name = class_name or "".join([word[:1].upper() + word[1:] for word in words]),
         **(shared | files | private | {"visibility": kwargs.get("visibility")})
     )
     cc_library(
         name = name + ".library",
-        srcs = [files["source"], files["data"]] + files["kernels"],
+        srcs = [files["source"], files["data"], files["kernels"]],
         hdrs = [files["header"]],
         copts = GENERATED_COPTS,
         linkopts = ["-lm"],
@@ -240,7 +208,7 @@ def jax_cc_library(name, program = None, class_name = None, backend = "native", 
         alwayslink = True,
         **private
     )
-    jax_debugger(name = name + "_run.debugger", **(_as_attributes(name, program, programs) | private))
+    jax_debugger(name = name + "_run.debugger", **(as_attributes(name, program, programs) | private))
     cc_binary(
         name = name + "_run",
         srcs = [files["main"]],

@@ -2,7 +2,7 @@
 
 load("//bazel/private:shell.bzl", "script_with_runfiles")
 load("//bazel/private:targets.bzl", "XLA_PLATFORM")
-load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "on_platforms", "platform_name")
+load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "platform_name")
 load(":common_attributes.bzl", "for_private_helpers")
 load(":jax_spec.bzl", "jax_spec", "location_flags", "single_file")
 load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
@@ -37,22 +37,36 @@ def _methods(ctx, targets):
         files.append(depset(described, transitive = [read]))
     return ["--methods=" + repr(methods)], depset(transitive = files)
 
+_RunnerInfo = provider(doc = "What runs a program through XLA.", fields = ["executable", "target"])
+
+def _runner_aspect_impl(_target, ctx):
+    return [_RunnerInfo(executable = ctx.files._runner[0] if ctx.files._runner else None, target = ctx.attr._runner)]
+
+# As an attribute of the rule, hlo_runner would make the test of a library fetch TensorFlow too.
+_runner_aspect = aspect(
+    implementation = _runner_aspect_impl,
+    required_providers = [JaxProgramInfo],
+    attrs = {"_runner": attr.label(default = ":program_runner")},
+)
+
 def _jax_parity_test_impl(ctx):
     target = ctx.attr.target
     library = target[JaxLibraryInfo] if JaxLibraryInfo in target else None
-    runner = library.runner if library else ctx.attr.program_runner
+    runner = library.runner if library else target[_RunnerInfo].target
+    executable = runner and (runner[DefaultInfo].files_to_run.executable if library else target[_RunnerInfo].executable)
     if platform_name(ctx) not in _TESTABLE:
         fail("%s: a parity test runs only on %s, so test this function for one of those." % (ctx.label.name, ", ".join(_TESTABLE)))
-    if not runner:
+    if not executable:
         fail("%s: only x86-64 Linux can run a program through XLA, so test a jax_cc_library on this platform." % ctx.label.name)
     emulators = [] if platform_name(ctx) == XLA_PLATFORM else [ctx.attr._emulator]
     inputs = ctx.attr.literals | {
         name: single_file(ctx.attr.input_files[int(index)], "inputs").short_path
         for name, index in ctx.attr.file_indices.items()
     }
-    flags, files = _methods(ctx, library.methods) if library and library.methods else _function(ctx, target)
+    methods = library.methods if library else {"": target}
+    flags, files = _function(ctx, methods[""]) if "" in methods else _methods(ctx, methods)
     flags += [
-        "--runner=" + runner[DefaultInfo].files_to_run.executable.short_path,
+        "--runner=" + executable.short_path,
         "--inputs=%r" % inputs,
         "--rtol=" + ctx.attr.rtol,
         "--atol=" + ctx.attr.atol,
@@ -78,10 +92,9 @@ _jax_parity_test = rule(
         "file_indices": attr.string_dict(doc = "For an input, its index in `input_files`."),
         "input_files": attr.label_list(allow_files = [".npy"]),
         "literals": attr.string_dict(),
-        "program_runner": attr.label(executable = True, cfg = "target"),
         "python": attr.label(providers = [JaxSpecInfo], doc = "What only the values of `inputs` need."),
         "rtol": attr.string(),
-        "target": attr.label(providers = [[JaxProgramInfo], [JaxLibraryInfo]], mandatory = True),
+        "target": attr.label(providers = [[JaxProgramInfo], [JaxLibraryInfo]], aspects = [_runner_aspect], mandatory = True),
         "_emulator": attr.label(default = "//bazel/private/toolchains:emulator", executable = True, cfg = "target"),
         "_parity": attr.label(default = "//jax_to_ir:parity_tool", executable = True, cfg = "target"),
     },
@@ -130,7 +143,6 @@ def jax_parity_test(name, target, rtol = None, atol = None, inputs = None, srcs 
         target = target,
         rtol = "" if rtol == None else str(rtol),
         atol = "" if atol == None else str(atol),
-        program_runner = on_platforms(Label("//cc_consumer:hlo_runner"), otherwise = None, platform = XLA_PLATFORM),
         literals = literals,
         input_files = labels,
         file_indices = {key: str(labels.index(label)) for key, label in files.items()},

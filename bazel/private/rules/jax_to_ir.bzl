@@ -155,17 +155,20 @@ def jax_to_ir(
         message = "Writing the text of " + fn,
         **(tool | for_helpers(kwargs))
     )
-    jax_program(
-        name = name,
-        binary = binary,
-        text = text,
-        manifest = manifest,
-        format = format,
-        spec = name + ".spec",
-        cc_deps = name + ".cc_deps" if custom_calls else None,
-        custom_call_libraries = libraries,
-        **kwargs
+    native_files = {key: "%s.native.%s" % (name, key) for key in ("binary", "constants", "manifest")}
+    _run_tool(
+        name = name + ".native",
+        outputs = dict(zip(("ir_dest", "constants_dest", "manifest_dest"), native_files.values())),
+        message = "Exporting %s for a library" % fn,
+        **(tool | {"needs_tensorflow": False, "xla_tool": None} | private)
     )
+    shared = {
+        "cc_deps": name + ".cc_deps" if custom_calls else None,
+        "custom_call_libraries": libraries,
+        "format": format,
+        "spec": name + ".spec",
+    }
+    jax_program(name, {"binary": binary, "manifest": manifest, "text": text}, native_files, shared, **kwargs)
 
 def _run_tool(name, program, outputs, needs_tensorflow, xla_tool, worker, libraries = [], text_of = None, **attributes):
     if worker:

@@ -14,7 +14,7 @@ def _converted_impl(ctx):
     if not ctx.files.checkpoint:
         fail("`checkpoint` needs a directory, or a filegroup of its files, but %s has no files" % ctx.attr.checkpoint.label)
     files = files_of(ctx.attr.deps)
-    arguments = ctx.actions.args().use_param_file("@%s", use_always = True).set_param_file_format("multiline")
+    arguments = ctx.actions.args().use_param_file("--flagfile=%s", use_always = True).set_param_file_format("multiline")
     arguments.add_all(_flags(ctx, files, lambda file: file.path))
     arguments.add(ctx.outputs.out, format = "--output=%s")
     arguments.add_all(ctx.files.checkpoint, expand_directories = False, format_each = "./%s")
@@ -34,7 +34,7 @@ def _converter_impl(ctx):
     files = files_of(ctx.attr.deps)
     flag_file = ctx.actions.declare_file(ctx.label.name + ".flags")
     ctx.actions.write(flag_file, "".join([flag + "\n" for flag in _flags(ctx, files, lambda file: file.short_path)]))
-    command = [ctx.executable._tool.short_path, "@" + flag_file.short_path]
+    command = [ctx.executable._tool.short_path, "--flagfile=" + flag_file.short_path]
     return [script_with_runfiles(ctx, command, depset([flag_file], transitive = [files]), [ctx.attr._tool])]
 
 _ATTRS = {"deps": attr.label_list(aspects = [imports_aspect]), "subtree": attr.string()}

@@ -2,9 +2,10 @@
 
 load("@rules_cc//cc:defs.bzl", "CcInfo")
 load("//bazel/private:shell.bzl", "script_with_runfiles")
-load("//bazel/private:targets.bzl", "PLATFORMS", "XLA_PLATFORM")
+load("//bazel/private:targets.bzl", "XLA_PLATFORM")
 load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "platform_name")
-load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo")
+load(":methods.bzl", "library_flags")
+load(":providers.bzl", "JaxLibraryInfo")
 
 visibility("//...")
 
@@ -21,9 +22,6 @@ def _link_inputs(infos):
 
 def _jax_tune_impl(ctx):
     library, label = ctx.attr.target[JaxLibraryInfo], ctx.attr.target.label
-    if library.methods:
-        fail("%s has `programs`. Tune a library whose `program` is its slowest method's, and give both the same `profile`." % label)
-    custom_calls = ctx.attr.target[JaxCustomCallsInfo]
     if library.backend != "native":
         fail('only backend = "native" can be tuned, but %s has "%s"' % (label, library.backend))
     if platform_name(ctx) != XLA_PLATFORM:
@@ -39,18 +37,12 @@ def _jax_tune_impl(ctx):
     name = label.name + ".profile.json"
     values = {
         "advice": "" if library.profile else 'To use it, give %s profile = "%s".' % (label.name, name),
-        "cpu": library.cpu or PLATFORMS[XLA_PLATFORM]["cpu"],
-        "manifest": library.program.manifest.short_path,
-        "program": library.program.binary.short_path,
-        "threads": library.threads,
         "workspace_path": library.profile.short_path if library.profile else "./%s/%s" % (label.package, name),
-        "xla_tool": ctx.executable._xla_tool.short_path,
     }
-    command = [ctx.executable._tool.short_path] + ["--%s=%s" % item for item in values.items()]
+    described, files = library_flags(library.methods, library.target, library.threads, None, lambda file: file.short_path)
+    command = [ctx.executable._tool.short_path] + described + ["--%s=%s" % item for item in values.items()]
     command += ["--compiler_flag=" + flag for flag in flags]
-    command += ["--custom_call_library=" + file.short_path for file in custom_calls.libraries]
-    files = archives + headers + custom_calls.libraries + [library.program.binary, library.program.manifest]
-    return [script_with_runfiles(ctx, command, files, [ctx.attr._tool, ctx.attr._xla_tool])]
+    return [script_with_runfiles(ctx, command, archives + headers + files, [ctx.attr._tool])]
 
 _jax_tune = rule(
     implementation = _jax_tune_impl,
@@ -59,7 +51,6 @@ _jax_tune = rule(
         "target": attr.label(providers = [JaxLibraryInfo], mandatory = True),
         "_library_tool": attr.label(default = "//cc_consumer/runner:library_tool"),
         "_tool": attr.label(default = "//jax_to_ir:tune_tool", executable = True, cfg = "target"),
-        "_xla_tool": attr.label(default = "//cc_consumer:xla_tool", executable = True, cfg = "target"),
     },
 )
 
@@ -67,8 +58,9 @@ def jax_tune(name, target, **kwargs):
     """Defines a command that searches for faster settings for a library.
 
     `bazel run` on this target profiles the library, times other settings, and writes the file for the
-    library's `profile` attribute. After `--`, it takes `--runs=N`, `--output=FILE`, and `NAME=VALUE`
-    for each input that needs a realistic value.
+    library's `profile` attribute. After `--`, it takes `--runs=N`, `--output=FILE`, `--weights=FILE`,
+    and `NAME=VALUE` for each input that needs a realistic value. It tunes the method that
+    `--method=NAME` names, or else the slowest.
 
     Args:
       name: The name of the command.

@@ -20,6 +20,11 @@ JaxSpecInfo = provider(
     },
 )
 
+JaxConstantsInfo = provider(
+    doc = "Private. For the export that the native compiler reads.",
+    fields = {"file": "File or None: the large constants that the StableHLO leaves out."},
+)
+
 JaxCustomCallsInfo = provider(
     doc = "Private. The user's FFI handlers.",
     fields = {
@@ -33,12 +38,11 @@ JaxLibraryInfo = provider(
     doc = "Private. What a jax_cc_library adds to its program.",
     fields = {
         "backend": "string: the attribute.",
-        "cpu": "string: the attribute, which is empty for the default.",
-        "methods": "dict from a method's name to its jax_to_hlo Target: `programs`. It is empty for `program`.",
+        "methods": "dict from a method's name, which is empty for `program`, to its Target for the native compiler.",
         "profile": "File or None: the attribute.",
-        "program": "JaxProgramInfo: what it runs, or None for `programs`.",
         "runner": "Target: its NAME_run binary, or None on bare metal.",
         "runtime": "CcInfo: all that its generated source links, with the user's handlers.",
+        "target": "dict: its entry of TARGETS.",
         "threads": "int: the attribute.",
     },
 )

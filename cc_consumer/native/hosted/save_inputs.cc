@@ -1,6 +1,5 @@
 // Writes the inputs of a call as the .npy files that --input_dir reads.
 #include "cc_consumer/formats/file.h"
-#include "cc_consumer/formats/manifest.h"
 #include "cc_consumer/formats/npy.h"
 #include "cc_consumer/internal/errors.h"
 #include "cc_consumer/native/instance.h"
@@ -11,6 +10,11 @@ namespace rules_jax::native {
 namespace {
 
 using NamedArrays = std::vector<std::pair<std::string, Tensor>>;
+
+NamedArrays::value_type Named(const RulesJaxArrayInfo& array, const void* data) {
+  const Shape shape(array.shape, array.shape + array.rank);
+  return {array.name, Tensor::View(*DTypeFromName(array.dtype), data, shape)};
+}
 
 Result<> WriteAll(const char* directory, const NamedArrays& arrays) {
   if (!directory || !*directory) return Error{"the directory for the inputs has no name"};
@@ -38,15 +42,13 @@ const char* WrongSize(const RulesJaxArrayInfo& array) {
 
 }  // namespace
 
-const char* SaveInputs(const Library& library, const char* directory,
+const char* SaveInputs(const Class& model, const char* directory,
                        std::initializer_list<const void*> arguments) {
-  const Result<std::optional<Manifest>> manifest = ReadStamp(library.stamp);
-  if (!manifest.ok()) return KeepMessage(manifest.error().c_str());
   NamedArrays arrays;
-  for (const TensorSpec& spec : (*manifest)->signature.inputs) {
-    if (!spec.weights_argument.empty()) continue;
-    const void* data = arguments.begin()[arrays.size()];
-    arrays.emplace_back(spec.name, Tensor::View(spec.dtype, data, spec.shape));
+  const RulesJaxArrayInfo* array = model.info->methods[0].inputs;
+  for (const void* data : arguments) {
+    if (data) arrays.push_back(Named(*array, data));
+    ++array;
   }
   return SaveArrays(directory, arrays);
 }
@@ -78,8 +80,7 @@ extern "C" const char* rules_jax_save_inputs(const RulesJaxMethodInfo* method,
   for (size_t i = 0; i < method->num_inputs; ++i) {
     const RulesJaxArrayInfo& array = method->inputs[i];
     if (inputs[i].bytes != array.bytes) return native::WrongSize(array);
-    arrays.emplace_back(array.name, Tensor::View(*DTypeFromName(array.dtype), inputs[i].data,
-                                                 {array.shape, array.shape + array.rank}));
+    arrays.push_back(native::Named(array, inputs[i].data));
   }
   return native::SaveArrays(directory, arrays);
 }

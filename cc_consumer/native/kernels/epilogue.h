@@ -7,7 +7,7 @@
 
 namespace rules_jax::native {
 
-// Elementwise work that jax_to_ir/native/objects/epilogues.py compiled. It updates an f32 tile in
+// Elementwise work that jax_to_ir/native/objects/epilogues.py compiled. It updates a tile in
 // place. `batch`, `row` and `column` say where the tile starts in the whole result.
 using EpilogueFunction = void(const void* const* operands, void* tile, size_t row_bytes,
                               size_t batch, size_t row, size_t column, size_t rows, size_t columns);

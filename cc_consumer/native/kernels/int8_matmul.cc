@@ -1,10 +1,21 @@
 #include "cc_consumer/native/kernels/matmul.h"
 
 namespace rules_jax::native {
+namespace {
+
+void OneAfterTheOther(const void* const* epilogues, void* tile, size_t row_bytes, size_t,
+                      size_t row, size_t column, size_t rows, size_t columns) {
+  for (int i = 0; i < 2; ++i) {
+    const Epilogue each = MovedBy(*static_cast<const Epilogue*>(epilogues[i]), 0, column);
+    ApplyEpilogue(each, tile, row_bytes, row, rows, columns);
+  }
+}
+
+}  // namespace
 
 void Int8Matmul(const Threads& threads, const Int8Microkernel& microkernel, bool has_vnni,
                 const MatmulShape& shape, const Tiling& tiling, int64_t terms, bool b_is_signed,
-                const void* a, const void* b, void* c, void* workspace) {
+                const Epilogue& epilogue, const void* a, const void* b, void* c, void* workspace) {
   const Int8Microkernel& chosen =
       has_vnni && microkernel.with_vnni ? *microkernel.with_vnni : microkernel;
   MatmulShape in_words = shape;
@@ -15,9 +26,10 @@ void Int8Matmul(const Threads& threads, const Int8Microkernel& microkernel, bool
     row_sums[i] = chosen.prepare_row(static_cast<const char*>(a) + i * terms, terms,
                                      words + i * in_words.a.row);
   }
-  const void* const operands[] = {row_sums};
-  const Epilogue epilogue{b_is_signed ? chosen.remove_offset : nullptr, operands};
-  Matmul(threads, chosen.gemm, in_words, tiling, epilogue, words, b, c, nullptr);
+  const void* const sums[] = {row_sums};
+  const Epilogue correction{b_is_signed ? chosen.remove_offset : nullptr, sums};
+  const void* const both[] = {&correction, &epilogue};
+  Matmul(threads, chosen.gemm, in_words, tiling, {OneAfterTheOther, both}, words, b, c, nullptr);
 }
 
 }  // namespace rules_jax::native

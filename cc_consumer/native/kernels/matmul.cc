@@ -50,8 +50,10 @@ void Matmul(const Threads& threads, const GemmMicrokernel& gemm, const MatmulSha
     for (int64_t i = batches.begin; i < batches.end; ++i) {
       const Matrix left = matrix(a, shape.a, i);
       const RightSide right{tiling, matrix(b, b_strides, i)};
+      Epilogue of_batch = epilogue;
+      of_batch.batch += i;
       const Destination to{
-          matrix(c, shape.c, i), epilogue, {gemm.update_totals, c, totals}, subtract};
+          matrix(c, shape.c, i), of_batch, {gemm.update_totals, c, totals}, subtract};
       if (is_contiguous_vector && MultiplyVector(gemm, shape, left.data, right, to, columns))
         continue;
       // One row reuses nothing, so it reads whole panels in the order of their memory.

@@ -56,6 +56,6 @@ void GroupIntoQuads(bool is_signed, bool along_rows, int64_t rows, int64_t colum
 // 4 bytes, and 8 more for each quad.
 void Int8Matmul(const Threads& threads, const Int8Microkernel& microkernel, bool has_vnni,
                 const MatmulShape& shape, const Tiling& tiling, int64_t terms, bool b_is_signed,
-                const void* a, const void* b, void* c, void* workspace);
+                const Epilogue& epilogue, const void* a, const void* b, void* c, void* workspace);
 
 }  // namespace rules_jax::native

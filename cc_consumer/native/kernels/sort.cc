@@ -29,9 +29,7 @@ void Sort(int64_t outer, int64_t length, int64_t inner, const SortOperand* opera
         pair[2 * i * kPointersPerSlot] = element(i, a);
         pair[(2 * i + 1) * kPointersPerSlot] = element(i, b);
       }
-      bool less = false;
-      comparator(&less, nullptr, pair, nullptr, nullptr, nullptr);
-      return less;
+      return comparator(pair);
     };
     std::iota(order, order + length, 0);
     // As in XLA, so that ties fall in the same order.

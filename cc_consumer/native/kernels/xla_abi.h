@@ -27,8 +27,7 @@ struct KernelFrame {
 using Kernel = void*(const KernelFrame*);
 
 // From xla/backends/cpu/runtime/function_library.h.
-using Comparator = void(bool* less, const void* options, const void** values, const void* buffers,
-                        const void* status, const void* counters);
+using Comparator = bool(const void** values);
 // How many pointers apart a comparator's `values` are.
 constexpr size_t kPointersPerSlot = 8 / sizeof(void*);
 

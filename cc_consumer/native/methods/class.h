@@ -1,4 +1,4 @@
-// How the generated source describes a class of several methods. It includes little, to compile
+// How the generated source describes its class. It includes little, to compile
 // quickly.
 #pragma once
 
@@ -44,6 +44,10 @@ struct Class {
   const char* weights_stamp;
   // The most that a call uses.
   int threads;
+  // With `program`, this runs the one method, whose `call` and tables are then unused. It takes a
+  // pointer for each array, the weights included, and refuses one that is not aligned.
+  const char* (*run)(const void* const* inputs, void* const* outputs, void* scratch,
+                     const RulesJaxPool* pool);
 };
 
 // Functions here return a message, or null for success.

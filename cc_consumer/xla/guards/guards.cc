@@ -45,37 +45,22 @@ std::optional<xla::Literal> KnownValueOf(const xla::HloInstruction& value) {
   return *std::move(literal);
 }
 
-absl::StatusOr<RewriteCounts> ApplyGuards(xla::HloModule& module, bool uses_ynn) {
-  RewriteCounts counts;
-  if (!AreGuardsOn()) return counts;
-  const auto apply = [&](const char* name, Rewrite guard) -> absl::Status {
-    ABSL_ASSIGN_OR_RETURN(counts[name], ApplyEverywhere(module, guard));
-    return absl::OkStatus();
-  };
-  ABSL_RETURN_IF_ERROR(InlineCalls(module));
-  ABSL_RETURN_IF_ERROR(apply("widen_indices", WidenIndices));
-  ABSL_RETURN_IF_ERROR(apply("index_every_update", IndexEveryUpdate));
-  ABSL_RETURN_IF_ERROR(apply("clamp_starts", ClampStarts));
-  ABSL_RETURN_IF_ERROR(apply("slice_off_negative_padding", SliceOffNegativePadding));
-  ABSL_RETURN_IF_ERROR(apply("hide_operand_of_long_window", HideOperandOfLongWindow));
-  ABSL_RETURN_IF_ERROR(apply("hide_irregular_trip_count", HideIrregularTripCount));
-  ABSL_RETURN_IF_ERROR(apply("keep_comparison_with_zero", KeepComparisonWithZero));
-  ABSL_RETURN_IF_ERROR(apply("separate_initial_value", SeparateInitialValue));
-  ABSL_RETURN_IF_ERROR(apply("long_matvec_to_sum", LongMatvecToSum));
-  if (!uses_ynn) return counts;
-  ABSL_RETURN_IF_ERROR(apply("restore_nan", RestoreNan));
-  ABSL_RETURN_IF_ERROR(apply("keep_from_ynn", KeepFromYnn));
-  return counts;
-}
-
 absl::Status ApplyGuards(xla::XlaComputation& computation) {
   ABSL_ASSIGN_OR_RETURN(const auto module, ToModule(computation));
   // The program may come from anywhere, and the guards trust its shapes.
   xla::HloVerifier verifier(/*layout_sensitive=*/false, /*allow_mixed_precision=*/true);
   ABSL_RETURN_IF_ERROR(verifier.Run(module.get()).status());
-  ABSL_ASSIGN_OR_RETURN(const RewriteCounts counts, ApplyGuards(*module, /*uses_ynn=*/true));
-  if (absl::c_any_of(counts, [](const auto& entry) { return entry.second; }))
-    Overwrite(computation, *module);
+  if (!AreGuardsOn()) return absl::OkStatus();
+  ABSL_RETURN_IF_ERROR(InlineCalls(*module));
+  int changes = 0;
+  for (const auto guard :
+       {WidenIndices, IndexEveryUpdate, ClampStarts, SliceOffNegativePadding,
+        HideOperandOfLongWindow, HideIrregularTripCount, KeepComparisonWithZero,
+        SeparateInitialValue, LongMatvecToSum, RestoreNan, KeepFromYnn}) {
+    ABSL_ASSIGN_OR_RETURN(const int count, ApplyEverywhere(*module, guard));
+    changes += count;
+  }
+  if (changes) Overwrite(computation, *module);
   return absl::OkStatus();
 }
 

@@ -19,10 +19,7 @@ namespace rules_jax::xla_library {
 // False if the variable kRjUnguarded is set.
 bool AreGuardsOn();
 
-// Inlines every call, and then applies the guards. Those against YNNPACK apply only if `uses_ynn`.
-absl::StatusOr<RewriteCounts> ApplyGuards(xla::HloModule& module, bool uses_ynn);
-
-// The same for a program that XLA's own runtime will run.
+// Inlines every call, and then applies the guards.
 absl::Status ApplyGuards(xla::XlaComputation& computation);
 
 // The operands that a search goes on to, or nothing if it has found what it looks for.

@@ -8,14 +8,13 @@ from jax_to_ir.export.callback_lowering import RAISE
 from jax_to_ir.export.jax_internals import ir
 from jax_to_ir.export.mlir import (
     callbacks,
-    large_constants,
     operations,
     single_device,
     source_locations,
 )
 from jax_to_ir.export.mlir.source_locations import LocatedOperation
 from jax_to_ir.export.spec import Spec
-from jax_to_ir.signature.call_targets import PRINT
+from jax_to_ir.signature.call_targets import CONSTANT, PRINT
 
 # XLA expands or removes these itself.
 _BUILT_IN = re.compile(
@@ -122,7 +121,7 @@ def _runs_without_us(call: LocatedOperation, target: str, spec: Spec) -> bool:
     if target == "Eigh" and spec.lapack == "never":
         return not any("f64" in str(operand.type) for operand in call.operation.operands)
     for_accelerator = list(spec.platforms) != ["cpu"] and _ACCELERATOR.fullmatch(target)
-    is_stand_in = target in (large_constants.TARGET, RAISE)
+    is_stand_in = target in (CONSTANT, RAISE)
     return bool(for_accelerator or _BUILT_IN.fullmatch(target) or is_stand_in)
 
 

@@ -1,6 +1,6 @@
 """Keeps large constants in a file beside the module, because each step of MLIR would copy them.
 
-A custom call stands for each. cc_consumer/xla/hlo.cc puts the values back as it writes the HLO."""
+A custom call stands for each. cc_consumer/xla/hlo.cc and the native compiler put the values back."""
 
 import contextlib
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ import numpy as np
 from jax_to_ir.export import jax_internals
 from jax_to_ir.export.jax_internals import ir, stablehlo
 from jax_to_ir.export.mlir import operations
+from jax_to_ir.signature.call_targets import CONSTANT
 
-TARGET = "rules_jax.constant"
 # A program with fewer bytes of constants keeps them all, so that XLA checks it just as it will run.
 LEAST_TOTAL_BYTES = 32 << 20
 _LEAST_BYTES = 256 << 10
@@ -31,7 +31,7 @@ def moved_to(path: Path) -> Iterator[None]:
                 return None
             offset = ir.StringAttr.get(str(file.tell()))
             file.write(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
-            return stablehlo.custom_call([tensor_type], [], TARGET, backend_config=offset)
+            return stablehlo.custom_call([tensor_type], [], CONSTANT, backend_config=offset)
 
         with jax_internals.replacing_constants(stand_in):
             yield
@@ -40,7 +40,7 @@ def moved_to(path: Path) -> Iterator[None]:
 def fill_with_zeros(module: ir.Module) -> None:
     """Each is behind a barrier, or XLA would simplify away the operations that read it."""
     for call in operations.walk(module.operation):
-        if call.name == "stablehlo.custom_call" and operations.target_of(call) == TARGET:
+        if call.name == "stablehlo.custom_call" and operations.target_of(call) == CONSTANT:
             zeros = operations.zeros_for(call)
             with call.context, call.location, ir.InsertionPoint(call):
                 hidden = stablehlo.OptimizationBarrierOp([zeros]).results[0]

@@ -11,7 +11,9 @@ class Files:
     binary: Path
     text: Path
     manifest: Path
+    # The large constants, if the program leaves them out.
+    constants: Path
 
     @classmethod
     def inside(cls, directory: Path) -> "Files":
-        return cls(directory / "binary", directory / "text", directory / "manifest")
+        return cls(*(directory / field.name for field in dataclasses.fields(cls)))

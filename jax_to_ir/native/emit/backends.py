@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from jax_to_ir.errors import UserError
@@ -28,7 +28,7 @@ class Backend:
     name: str
     # One for each program.
     functions: Sequence[Function]
-    kernel_objects: Sequence[bytes]
+    kernel_object: bytes
     data: bytes
     data_symbol: str
     # The C symbol for each target of the user's custom calls.
@@ -58,15 +58,16 @@ class Backend:
     programs: Sequence[tuple[int, int]] = ()
 
 
-def native(
-    plan: Plan, manifests: Sequence[Json], kernels: Mapping[str, bytes], prefix: str
-) -> Backend:
-    """`kernels` is what XLA compiled for each program, by what its symbols start with in `plan`."""
-    objects = []
-    of_xla: dict[str, str] = {}
-    for number, (start, code) in enumerate(kernels.items()):
-        objects.append(kernel_object(code, plan.options.target, f"{prefix}{number or ''}"))
-        of_xla |= {start + symbol: name for symbol, name in objects[-1].symbols.items()}
+def native(plan: Plan, methods: Methods, kernels: Sequence[Sequence[str]], prefix: str) -> Backend:
+    """`kernels` is what XLA compiled for each method."""
+    manifests = [method.manifest for method in methods.all]
+    fallbacks = (walk(step.fallback) for step in plan.steps_of(steps.StraightLine))
+    every = [*plan.steps(), *(step for fallback in fallbacks for step, _ in fallback)]
+    launched = {step.symbol for step in every if isinstance(step, steps.Kernel)}
+    comparators = {sort.comparator for sort in plan.steps_of(steps.Sort)}
+    by_method = {method.name: ir for method, ir in zip(methods.all, kernels, strict=True)}
+    compiled = kernel_object(by_method, launched | comparators, plan.options.target, prefix)
+    of_xla = compiled.symbols
     own_code = OwnCode(prefix)
     symbols = Symbols(plan.options, of_xla, own_code)
     origins: list[steps.Origin] = []
@@ -79,13 +80,11 @@ def native(
     if plan.preparation and plan.preparation.inputs:
         prepare = functions.native_function("Prepare", plan.preparation, None, symbols, [])
     frames = 1 + max(function.depth for function in filter(None, [*made, prepare]))
-    fallbacks = (walk(step.fallback) for step in plan.steps_of(steps.StraightLine))
-    every = [*plan.steps(), *(step for fallback in fallbacks for step, _ in fallback)]
     lapack_calls = [call for call in plan.steps_of(steps.FfiCall) if not call.handler]
     return Backend(
         name="native",
         functions=made,
-        kernel_objects=[each.content for each in objects],
+        kernel_object=compiled.content,
         data=plan.constants,
         data_symbol=f"{prefix}_data",
         handlers=_handlers(manifests),
@@ -94,8 +93,8 @@ def native(
         prepare=prepare,
         weights_bytes=plan.weights_bytes,
         has_pool=plan.options.threads > 1,
-        kernels=sorted({of_xla[step.symbol] for step in every if isinstance(step, steps.Kernel)}),
-        comparators=sorted({of_xla[sort.comparator] for sort in plan.steps_of(steps.Sort)}),
+        kernels=sorted(map(of_xla.__getitem__, launched)),
+        comparators=sorted(map(of_xla.__getitem__, comparators)),
         epilogues=list(own_code.epilogues.values()),
         straight_lines=list(own_code.straight_lines.values()),
         own_ir=own_code.to_ir(),
@@ -103,26 +102,20 @@ def native(
         asks_for_vnni=symbols.asks_for_vnni,
         lapack_targets=sorted({call.target for call in lapack_calls}),
         origins=origins,
-        stack_bytes=stack.bound(plan, max(each.stack_bytes for each in objects), frames),
+        stack_bytes=stack.bound(plan, compiled.stack_bytes, frames),
     )
 
 
-def xla(
-    options: Options,
-    manifests: Sequence[Json],
-    shared: SharedPrograms,
-    prefix: str,
-    methods: Methods | None = None,
-) -> Backend:
-    """With `methods`, their weights are loaded once. XLA reads them as they are stored."""
-    weights = methods.weights if methods else ()
+def xla(options: Options, methods: Methods, shared: SharedPrograms, prefix: str) -> Backend:
+    """XLA reads the loaded weights as they are stored."""
+    manifests, weights = [method.manifest for method in methods.all], methods.weights
     *weight_offsets, weights_bytes = _offsets(port.size for port in weights)
     parts = [*shared.constants, *shared.programs]
     *offsets, _ = _offsets(map(len, parts))
     made, entries = [], []
     for number, manifest in enumerate(manifests):
         inputs, outputs = ports.read(manifest)
-        loaded = methods.weights_of(methods.all[number]) if methods else {}
+        loaded = methods.weights_of(methods.all[number])
         entries.append(EntryPoint(tuple(inputs), tuple(outputs), weights=loaded))
         bound = {
             parameter: f"weights + {weight_offsets[weight.storage.index]}"
@@ -144,7 +137,7 @@ def xla(
     return Backend(
         name="xla",
         functions=made,
-        kernel_objects=[kernel_object(b"", options.target, prefix="").content] * len(made),
+        kernel_object=kernel_object({}, set(), options.target, prefix).content,
         data=b"".join(piece for p in parts for piece in (p, bytes(aligned(len(p)) - len(p)))),
         data_symbol=f"{prefix}_data",
         handlers=handlers,

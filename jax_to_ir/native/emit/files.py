@@ -1,4 +1,4 @@
-"""Renders the files of a jax_cc_library from the templates of an interface and of a backend."""
+"""Renders the files of a jax_cc_library from their templates."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ import jinja2
 
 from jax_to_ir.native.emit import names
 from jax_to_ir.native.emit.backends import Backend
-from jax_to_ir.native.objects.kernels import data_object
+from jax_to_ir.native.objects.llvm import data_object
 from jax_to_ir.native.settings import Options
 from jax_to_ir.signature import stamp
 
@@ -31,8 +31,8 @@ class Files:
     source: bytes
     # The source of the binary that runs the library from the command line.
     main: bytes
-    # Objects: one for each program, and one for all.
-    kernels: Sequence[bytes]
+    # Objects: of XLA's kernels, and of the constants with the code that we compile ourselves.
+    kernels: bytes
     data: bytes
     # A line for each routine of OpenBLAS that a native library calls, for jax_binary_folder.
     openblas_calls: bytes
@@ -44,13 +44,13 @@ def stamp_lines(manifest: dict[str, Any]) -> list[str]:
 
 
 def render(
-    interface: str,
+    header: str,
     class_parts: Sequence[str],
     options: Options,
     backend: Backend,
     values: Mapping[str, Any],
 ) -> Files:
-    """`interface` is "program" or "class", and `values` are for its templates."""
+    """`header` names the template of the header."""
     shared = {
         "backend": backend,
         "class_name": class_parts[-1],
@@ -63,15 +63,13 @@ def render(
     }
 
     def text(name: str) -> bytes:
-        return (
-            _TEMPLATES.get_template(f"{interface}_{name}.jinja").render(values, **shared).encode()
-        )
+        return _TEMPLATES.get_template(f"{name}.jinja").render(values, **shared).encode()
 
     return Files(
-        header=text("header.h"),
+        header=text(header),
         source=text("source.cc"),
         main=text("main.cc"),
-        kernels=backend.kernel_objects,
-        data=data_object(backend.data, options.target, backend.data_symbol, backend.own_ir),
+        kernels=backend.kernel_object,
+        data=data_object(options.target, backend.data_symbol, backend.data, backend.own_ir),
         openblas_calls="\n".join(backend.lapack_targets).encode(),
     )

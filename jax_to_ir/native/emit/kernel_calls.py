@@ -1,5 +1,6 @@
 """Calls of the runtime's kernels, which cc_consumer/native/runtime.h declares."""
 
+import dataclasses
 import functools
 import math
 
@@ -30,26 +31,24 @@ def _matmul(step: steps.Matmul, symbols: Symbols) -> list[str]:
     if step.result.dtype in ("c64", "c128"):
         gemm = symbols.microkernel("gemm", _real_type(step.result))
         return [call("ComplexMatmul", "threads", gemm, step.shape, braces(), *arrays, step.totals)]
-    return _with_declarations(step, [_matmul_call(step, symbols, *arrays)])
-
-
-@statements.register
-def _batched_matmul(step: steps.BatchedMatmul, symbols: Symbols) -> list[str]:
-    axes = step.outer_axes
-
-    def moved(buffer: Buffer, strides: list[int]) -> str:
-        offsets = (f"{axis.name} * {stride}" for axis, stride in zip(axes, strides, strict=True))
-        return " + ".join([address(buffer), *offsets])
-
-    loops = [f"for (int64_t {a.name} = 0; {a.name} < {a.size}; ++{a.name})" for a in axes]
-    matmul = _matmul_call(
-        step,
-        symbols,
-        moved(step.lhs, [axis.lhs_stride for axis in axes]),
-        moved(step.rhs, [axis.rhs_stride for axis in axes]),
-        moved(step.result, [axis.result_stride for axis in axes]),
+    # Loops take the outer batch axes. The epilogue counts the matrices in the order of their calls.
+    loops, places, first = [], [address(array) for array in arrays], "0"
+    for number, axis in enumerate(step.outer_axes):
+        size, *strides = dataclasses.astuple(axis)
+        name = f"batch{number}"
+        loops.append(f"for (int64_t {name} = 0; {name} < {size}; ++{name})")
+        offsets = (f"{name} * {stride * step.result.width}" for stride in strides)
+        places = list(map(" + ".join, zip(places, offsets, strict=True)))
+        first = f"({first} * {size} + {name})"
+    start = [f"{first} * {step.shape.batch}"] if loops else []
+    gemm = symbols.microkernel("gemm", step.result.dtype)
+    described = (
+        step.shape,
+        _tiling(step, symbols),
+        _epilogue(step.epilogue, symbols, "operands", *start),
     )
-    return ["  " * depth + line for depth, line in enumerate([*loops, matmul])]
+    lines = [*loops, call("Matmul", "threads", gemm, *described, *places, step.totals)]
+    return _with_declarations(step, ["  " * depth + line for depth, line in enumerate(lines)])
 
 
 @statements.register
@@ -58,7 +57,9 @@ def _int8_matmul(step: steps.Int8Matmul, symbols: Symbols) -> list[str]:
     microkernel = (symbols.microkernel("int8", step.lhs.dtype), symbols.has_vnni())
     described = (step.shape, _tiling(step, symbols), step.lhs.shape[1], step.rhs_is_signed)
     arrays = (step.lhs, step.quads or step.rhs, step.result, step.workspace)
-    return [*grouping, call("Int8Matmul", "threads", *microkernel, *described, *arrays)]
+    epilogue = _epilogue(step.epilogue, symbols)
+    matmul = call("Int8Matmul", "threads", *microkernel, *described, epilogue, *arrays)
+    return _with_declarations(step, [*grouping, matmul])
 
 
 @statements.register
@@ -282,16 +283,6 @@ def _grouping(matrix: Buffer, along_rows: bool, quads: Buffer | None) -> list[st
     return [call("GroupIntoQuads", *described, matrix, quads)] if quads else []
 
 
-def _matmul_call(step: steps.Gemm, symbols: Symbols, *arrays: object) -> str:
-    described = (
-        symbols.microkernel("gemm", step.result.dtype),
-        step.shape,
-        _tiling(step, symbols),
-        _epilogue(step.epilogue, symbols),
-    )
-    return call("Matmul", "threads", *described, *arrays, step.totals)
-
-
 def _tiling(step: steps.Gemm, symbols: Symbols) -> str:
     narrow = (
         ["&" + symbols.microkernel("narrow", step.narrow.encoding), "&narrow"]
@@ -301,10 +292,14 @@ def _tiling(step: steps.Gemm, symbols: Symbols) -> str:
     return braces(step.blocks.rows, step.blocks.depth, step.is_packed, *narrow)
 
 
-def _epilogue(epilogue: steps.Epilogue | None, symbols: Symbols, operands: str = "operands") -> str:
+def _epilogue(
+    epilogue: steps.Epilogue | None, symbols: Symbols, operands: str = "operands", *start: str
+) -> str:
     if not epilogue:
         return braces()
-    return braces(symbols.epilogue(epilogue.function), operands if epilogue.operands else None)
+    return braces(
+        symbols.epilogue(epilogue.function), operands if epilogue.operands else None, *start
+    )
 
 
 def _operands(epilogue: steps.Epilogue | None, name: str = "operands") -> list[str]:

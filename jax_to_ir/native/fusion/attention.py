@@ -4,18 +4,18 @@ Every array is described by digits over one space, [heads and queries, keys]. So
 how the program orders, groups or repeats its axes."""
 
 import dataclasses
-import math
 import struct
 from collections.abc import Sequence
 
-from jax_to_ir.hlo.runtime_calls import FusedCall
+from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion import chains
-from jax_to_ir.native.fusion.edits import Edit, Edits, placeholder
-from jax_to_ir.native.fusion.gemms import is_of_floats
+from jax_to_ir.native.fusion.draft import Draft
+from jax_to_ir.native.fusion.runtime_calls import Arguments, placeholder
 from jax_to_ir.native.fusion.softmax import Softmax
 from jax_to_ir.native.fusion.tile_functions import TileFunctionBuilder
-from jax_to_ir.native.graph import views
-from jax_to_ir.native.graph.analysis import Graph, moved, size_of
+from jax_to_ir.native.graph import build, views
+from jax_to_ir.native.graph.analysis import moved
+from jax_to_ir.native.graph.dots import Side, sides_of
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.views import Digit, Digits, IrregularError
 from jax_to_ir.native.plan import steps
@@ -31,38 +31,6 @@ _LEAST_QUERIES_IN_LANES = 4
 
 
 @dataclasses.dataclass(frozen=True)
-class _Side:
-    """One operand of a dot."""
-
-    array: Operation
-    batch: tuple[int, ...]
-    summed: tuple[int, ...]
-
-    @property
-    def free(self) -> tuple[int, ...]:
-        return tuple(a for a in range(len(self.array.shape)) if a not in self.batch + self.summed)
-
-    def size_of(self, axes: Sequence[int]) -> int:
-        return math.prod(self.array.shape[axis] for axis in axes)
-
-    def grouped(self, digits: Digits) -> list[Digits]:
-        """The digits of its batch, free and summed axes."""
-        axes = views.by_axis(digits, self.array.shape)
-        return [
-            views.merged(*(axes[a] for a in group))
-            for group in (self.batch, self.free, self.summed)
-        ]
-
-
-def _sides(dot: Operation) -> list[_Side]:
-    axes = dot.dot
-    return [
-        _Side(dot.operands[0], axes.lhs_batch, axes.lhs_contracting),
-        _Side(dot.operands[1], axes.rhs_batch, axes.rhs_contracting),
-    ]
-
-
-@dataclasses.dataclass(frozen=True)
 class _Array:
     source: Operation
     # Over [heads and queries], and the strides along the keys and along its own features.
@@ -71,34 +39,41 @@ class _Array:
     feature_stride: int
 
 
-def fuse_attention(graph: Graph, edits: Edits, softmaxes: Sequence[Softmax]) -> None:
+def fuse_attention(graph: Draft, softmaxes: Sequence[Softmax]) -> None:
     by_scores = {softmax.scores: softmax for softmax in softmaxes}
     for dot in graph.operations if by_scores else ():
-        if dot.opcode != "dot" or dot in graph.taken or not is_of_floats(dot):
+        if dot.opcode != "dot" or dot in graph.taken or not _is_of_floats(dot):
             continue
         for keys_are_on_the_left in (False, True):
             try:
-                if _Match(graph, dot, keys_are_on_the_left).fuse(edits, by_scores):
+                if _Match(graph, dot, keys_are_on_the_left).fuse(by_scores):
                     break
             except IrregularError:
                 pass
 
 
-class _Match:
-    def __init__(self, graph: Graph, dot: Operation, keys_are_on_the_left: bool) -> None:
-        self._graph, self._dot, self._is_transposed = graph, dot, keys_are_on_the_left
-        self._query, self._key = _sides(dot)[:: -1 if keys_are_on_the_left else 1]
-        self._keys, self._depth = (self._key.size_of(a) for a in (self._key.free, self._key.summed))
-        self._rows = size_of(dot) // self._keys
+def _is_of_floats(dot: Operation) -> bool:
+    """Whether it has elements, and computing it in f32 is what XLA does."""
+    arrays = (dot, *dot.operands)
+    return (
+        all(array.size for array in arrays)
+        and dot.dtype in ("f32", "bf16")
+        and all(operand.dtype in ("f32", "bf16", "s8", "u8", "s4", "u4") for operand in arrays)
+        and "algorithm" not in dot.attributes.get("precision_config", {})
+    )
 
-    def fuse(self, edits: Edits, by_scores: dict[Operation, Softmax]) -> bool:
-        if (
-            size_of(self._dot) < _LEAST_SCORES
-            or self._keys < _LEAST_KEYS
-            or self._depth > _MOST_DEPTH
-        ):
+
+class _Match:
+    def __init__(self, graph: Draft, dot: Operation, keys_are_on_the_left: bool) -> None:
+        self._graph, self._dot, self._is_transposed = graph, dot, keys_are_on_the_left
+        self._query, self._key = sides_of(dot)[:: -1 if keys_are_on_the_left else 1]
+        self._keys, self._depth = (self._key.size_of(a) for a in (self._key.free, self._key.summed))
+        self._rows = dot.size // self._keys
+
+    def fuse(self, by_scores: dict[Operation, Softmax]) -> bool:
+        if self._dot.size < _LEAST_SCORES or self._keys < _LEAST_KEYS or self._depth > _MOST_DEPTH:
             return False
-        order = views.dense(size_of(self._dot))
+        order = views.dense(self._dot.size)
         if self._is_transposed:
             sizes = [self._query.size_of(self._query.batch), self._query.size_of(self._query.free)]
             order = views.transposed(order, [*sizes, self._keys], (0, 2, 1))
@@ -117,11 +92,9 @@ class _Match:
             softmax.inside.issuperset(self._graph.users[chain.root])
             and chain.root not in self._graph.roots
         )
-        return is_along_keys and is_alone and self._fuse_from(edits, chain, softmax, order)
+        return is_along_keys and is_alone and self._fuse_from(chain, softmax, order)
 
-    def _fuse_from(
-        self, edits: Edits, chain: chains.Chain, softmax: Softmax, order: Digits
-    ) -> bool:
+    def _fuse_from(self, chain: chains.Chain, softmax: Softmax, order: Digits) -> bool:
         """`order` is that of the result of the softmax."""
         graph, between = self._graph, [softmax.result]
         while (user := graph.only_user(between[-1])) and user.opcode != "dot":
@@ -130,12 +103,12 @@ class _Match:
             elif user.opcode != "convert" or user.dtype not in ("f32", "bf16"):
                 return False
             between.append(user)
-        if not user or not is_of_floats(user) or user.operands[0] is user.operands[1]:
+        if not user or not _is_of_floats(user) or user.operands[0] is user.operands[1]:
             return False
         # A convert to bf16 rounds the weights, which we leave out only if the result is bf16 too.
         if user.dtype != "bf16" and any(each.dtype == "bf16" for each in between):
             return False
-        weights, value = _sides(user)[:: 1 if user.operands[0] is between[-1] else -1]
+        weights, value = sides_of(user)[:: 1 if user.operands[0] is between[-1] else -1]
         if weights.grouped(order)[2] != views.dense(self._keys):
             return False
         outputs = [user]
@@ -143,17 +116,19 @@ class _Match:
             outputs.append(after)
 
         arrays = [*self._query_and_key(), *self._value_and_output(weights, value, order, outputs)]
-        step = self._step(edit := Edit(), arrays, chain, softmax, value.size_of(value.free))
+        step = self._step(
+            arguments := Arguments(), arrays, chain, softmax, value.size_of(value.free)
+        )
         if not step:
             return False
-        scores = size_of(self._dot)
+        scores = self._dot.size
         flops = scores * (2 * self._depth + 2 * step.shape.value_depth + 4)
-        call = FusedCall("attention", flops=flops, transcendentals=scores)
-        edits.replace_by_call(edit, outputs[-1], views.dense(size_of(user)), step, call)
+        call = RuntimeCall("attention", flops=flops, transcendentals=scores)
+        graph.replace_by_call(outputs[-1], views.dense(user.size), step, call, arguments)
         graph.taken.update(chain.orders, softmax.inside, between, outputs)
         return True
 
-    def _in_place(self, side: _Side, even: Sequence[int]) -> tuple[Operation, list[Digits]]:
+    def _in_place(self, side: Side, even: Sequence[int]) -> tuple[Operation, list[Digits]]:
         """Where it lies already, if the groups of axes at `even` each have one stride there."""
         source, digits = self._graph.source_of(side.array)
         try:
@@ -162,7 +137,7 @@ class _Match:
                 return source, groups
         except IrregularError:
             pass
-        return side.array, side.grouped(views.dense(size_of(side.array)))
+        return side.array, side.grouped(views.dense(side.array.size))
 
     def _query_and_key(self) -> list[_Array]:
         source, (batch, queries, depth) = self._in_place(self._query, [2])
@@ -172,7 +147,7 @@ class _Match:
         return [query, _Array(source, digits, views.stride_of(keys), views.stride_of(depth))]
 
     def _value_and_output(
-        self, weights: _Side, value: _Side, order: Digits, outputs: list[Operation]
+        self, weights: Side, value: Side, order: Digits, outputs: list[Operation]
     ) -> list[_Array]:
         """`outputs` is the second dot and the transposes after it, which the call does too."""
         batch, queries, _ = weights.grouped(order)
@@ -183,10 +158,10 @@ class _Match:
         digits = views.in_order_of(of_rows, views.merged(of_batch, [Digit(sizes[1], 0)]))
         values = _Array(source, digits, views.stride_of(keys), views.stride_of(features))
 
-        forward = views.dense(size_of(outputs[0]))
+        forward = views.dense(outputs[0].size)
         for transpose in outputs[1:]:
             forward = moved(transpose, forward)
-        places = views.in_order_of(forward, views.dense(size_of(outputs[0])))
+        places = views.in_order_of(forward, views.dense(outputs[0].size))
         if outputs[0].operands[0] is not weights.array:
             places = views.transposed(places, [sizes[0], sizes[2], sizes[1]], (0, 2, 1))
         rows, features = views.by_axis(places, [self._rows, sizes[2]])
@@ -197,7 +172,7 @@ class _Match:
 
     def _step(
         self,
-        edit: Edit,
+        arguments: Arguments,
         arrays: list[_Array],
         chain: chains.Chain,
         softmax: Softmax,
@@ -225,7 +200,7 @@ class _Match:
         last = [of_queries, len(sizes)][:: 1 if is_by_rows else -1]
         sizes.append(self._keys)
         tile_sizes = (self._rows // queries.size, sizes[last[0]], sizes[last[1]])
-        builder = TileFunctionBuilder(self._graph, edit, tile_sizes, avoids_large_arrays=True)
+        builder = TileFunctionBuilder(self._graph, arguments, tile_sizes, avoids_large_arrays=True)
 
         def to_result(digits: Digits) -> Digits:
             return views.transposed(digits, sizes, [*others, *last])
@@ -237,9 +212,7 @@ class _Match:
                 "select", "f32", (mask, root, Node("constant", "f32", detail=_MASKED_SCORE))
             )
         unused = (axes[0],) * (_MOST_HEAD_AXES - len(others))
-        inputs = (
-            edit.argument(edit.converted(edit.read(each.source), "f32")) for each in arrays[:3]
-        )
+        inputs = (arguments.add(build.converted(each.source, "f32")) for each in arrays[:3])
         return steps.Attention(
             origin=steps.Origin(self._dot),
             shape=steps.AttentionShape(

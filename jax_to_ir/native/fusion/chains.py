@@ -4,7 +4,8 @@ import dataclasses
 import heapq
 from collections.abc import Iterator
 
-from jax_to_ir.native.graph.analysis import PERMUTATIONS, Graph, moved
+from jax_to_ir.native.fusion.draft import Draft
+from jax_to_ir.native.graph.analysis import PERMUTATIONS, moved
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.views import Digits, IrregularError
 from jax_to_ir.native.plan import expressions
@@ -30,13 +31,14 @@ def computed_type(dtype: str) -> str:
     return "f32" if dtype == "bf16" else dtype
 
 
-def is_tile_operation(operation: Operation) -> bool:
-    """Whether a TileFunction can do it on whole vectors."""
+def is_tile_operation(operation: Operation, sums: str = "f32") -> bool:
+    """Whether a TileFunction on sums of that type can do it on whole vectors."""
     types = [computed_type(each.dtype) for each in (*operation.operands, operation)]
     opcode = "maximum" if operation.opcode == "clamp" else operation.opcode
     return (
         bool(operation.operands)
-        and all(dtype in expressions.OPCODES and dtype != "f64" for dtype in types)
+        and all(dtype in expressions.OPCODES for dtype in types)
+        and ("f64" not in types or (sums == "f64" and opcode not in expressions.POLYNOMIAL_OPCODES))
         and opcode
         in expressions.OPCODES[types[-2]] - expressions.LIBM_OPCODES - {"bitcast-convert"}
         and all(operand.shape == operation.shape for operand in operation.operands)
@@ -44,7 +46,9 @@ def is_tile_operation(operation: Operation) -> bool:
     )
 
 
-def chains_from(graph: Graph, start: Operation, order: Digits) -> Iterator[Chain]:
+def chains_from(
+    graph: Draft, start: Operation, order: Digits, sums: str = "f32"
+) -> Iterator[Chain]:
     """Ever longer ones. The first is `start` alone."""
     orders = {start: order}
     # How many users of each are not yet in the chain.
@@ -56,7 +60,7 @@ def chains_from(graph: Graph, start: Operation, order: Digits) -> Iterator[Chain
         if operation in orders:
             continue
         inside = [operand for operand in dict.fromkeys(operation.operands) if operand in orders]
-        found = _order_of(operation, {orders[operand] for operand in inside})
+        found = _order_of(operation, {orders[operand] for operand in inside}, sums)
         if found is None or operation in graph.taken or graph.roots.intersection(inside):
             return
         orders[operation], waiting[operation] = found, len(graph.users[operation])
@@ -78,10 +82,10 @@ def is_permutation(operation: Operation) -> bool:
     )
 
 
-def _order_of(operation: Operation, of_operands: set[Digits]) -> Digits | None:
+def _order_of(operation: Operation, of_operands: set[Digits], sums: str) -> Digits | None:
     (order, *others) = of_operands
     if not is_permutation(operation):
-        return order if is_tile_operation(operation) and not others else None
+        return order if is_tile_operation(operation, sums) and not others else None
     try:
         return moved(operation, order)
     except IrregularError:

@@ -1,89 +1,71 @@
 """Gives donated state its old value back if a check fails, since it is updated in place."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
-from jax_to_ir.hlo.runtime_calls import FusedCall
-from jax_to_ir.native.fusion.edits import Edit, Edits, Value, placeholder
-from jax_to_ir.native.graph.analysis import Graph, size_of
+from jax_to_ir.hlo.runtime_calls import RuntimeCall
+from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, placeholder
+from jax_to_ir.native.graph import build
+from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.rewriting import replaced
 from jax_to_ir.native.plan import ports, steps
-from jax_to_ir.native.plan.buffers import Buffer
 
 # Smaller state is cheap enough to copy in every call, so all the checks protect it.
 MOST_COPIED_BYTES = 64 << 10
 
 
-def keep_on_failure(
-    graph: Graph, edits: Edits, manifest: Mapping[str, Any], has_methods: bool
-) -> None:
-    """With `has_methods`, an error that the function returns is a failure too."""
+def keep_on_failure(graph: Graph, manifest: Mapping[str, Any], calls: RuntimeCalls) -> Graph:
     outputs = manifest["outputs"]
     failed = [slot["failed"] for error in manifest.get("checks", ()) for slot in error["slots"]]
-    results = graph.entry[-1].operands
-    flags = [results[i] for i in failed if has_methods or outputs[i]["check"] == "hidden"]
-    inputs, _ = ports.read(manifest)
-    for old in graph.entry if flags else ():
-        port = inputs[old.parameter] if old.parameter is not None else None
-        if not port or port.shares_with is None or "check" in outputs[port.shares_with]:
+    failed = [number for number in failed if outputs[number]["check"] == "hidden"]
+    for parameter, port in enumerate(ports.read(manifest)[0] if failed else ()):
+        if port.shares_with is None or "check" in outputs[port.shares_with] or not port.size:
             continue
-        new = results[port.shares_with]
-        if new is old or not port.size:
+        root = graph.entry[-1]
+        (old,) = (each for each in graph.entry if each.parameter == parameter)
+        new, flags = root.operands[port.shares_with], [root.operands[number] for number in failed]
+        if new is old:
             continue
         if port.size <= MOST_COPIED_BYTES or port.bits < 8:
-            _select(edits, flags, old, new, port.shares_with)
+            results = list(root.operands)
+            has_failed = build.broadcast(_any_of(flags), old.shape)
+            results[port.shares_with] = build.apply("select", has_failed, old, new).but(
+                location=new.location
+            )
+            graph = Graph(replaced(graph.entry, {root: build.tuple_of(*results)}))
         elif early := _independent_of_update(graph, flags, old, new):
-            _save_and_restore(edits, early, old, new)
+            graph = Graph(replaced(graph.entry, _saved_and_restored(calls, early, old, new)))
+    return graph
 
 
-def _select(
-    edits: Edits, flags: list[Operation], old: Operation, new: Operation, output: int
-) -> None:
-    edit = Edit()
-    failed = edit.add("pred", old.shape, f"broadcast({_any_of(edit, flags).name}), dimensions={{}}")
-    choices = ", ".join(value.name for value in (failed, edit.read(old), edit.read(new)))
-    edit.add(old.dtype, old.shape, f"select({choices})")
-    edits.replace_output(edit, output, new)
-
-
-def _save_and_restore(edits: Edits, flags: list[Operation], old: Operation, new: Operation) -> None:
+def _saved_and_restored(
+    calls: RuntimeCalls, flags: list[Operation], old: Operation, new: Operation
+) -> dict[Operation, Operation]:
     """Each copies the state only if a check has failed, so success costs nothing."""
-    saved, flag = f"saved.{old.name}", f"failed.{old.name}"
-    array = placeholder(None, old.dtype, old.shape)
+    has_failed, origin = _any_of(flags), steps.Origin(new)
 
-    def copy_if(failed: Buffer, source: Buffer) -> steps.Conditional:
-        copy = steps.Copy(origin=steps.Origin(new), source=source, result=array)
-        return steps.Conditional(origin=steps.Origin(new), selector=failed, branches=((copy,), ()))
+    def copy_on_failure(name: str, source: Operation, over: Operation | None) -> Operation:
+        arguments = Arguments()
+        selector, result = arguments.add(has_failed), placeholder(None, old.dtype, old.shape)
+        copy = steps.Copy(origin=origin, source=arguments.add(source), result=result)
+        step = steps.Conditional(origin=origin, selector=selector, branches=((copy,), ()))
+        arguments.values += [over] if over else []
+        return calls.add(
+            step, RuntimeCall(name), arguments, old.dtype, old.shape, 2 if over else None
+        )
 
-    edit = Edit()
-    failed, state = edit.define(flag, _any_of(edit, flags)), edit.read(old)
-    step = copy_if(edit.argument(failed), edit.argument(state))
-    copy = edits.call(edit, step, FusedCall("save_state", 0, 0), old.dtype, old.shape)
     # The update must wait for the copy, or XLA would make one in every call.
-    copy, state = edit.together(copy, state)
-    edit.define(saved, copy)
-    edits.replace(edit, old, origin=new, among="later")
-
-    edit = Edit()
-    failed, copy = edit.defined(flag, "pred", ()), edit.defined(saved, old.dtype, old.shape)
-    step = copy_if(edit.argument(failed), edit.argument(copy))
-    edit.argument(edit.read(new))
-    edits.call(edit, step, FusedCall("restore_state", 0, 0), old.dtype, old.shape, overwritten=2)
-    edits.replace(edit, new, origin=new, among="later")
+    both = build.tuple_of(copy_on_failure("save_state", old, None), old)
+    saved, state = build.elements_of(build.behind_barrier(both))
+    return {old: state, new: copy_on_failure("restore_state", saved, new)}
 
 
-def _any_of(edit: Edit, flags: list[Operation]) -> Value:
-    scalars = []
-    for flag in (edit.converted(edit.read(each), "pred") for each in flags):
-        if flag.shape:  # An edit has no way to write the function of a reduction.
-            numbers = edit.converted(edit.reshaped(flag, [flag.size]), "f32").name
-            axes = "lhs_contracting_dims={0}, rhs_contracting_dims={0}"
-            flag = edit.converted(edit.add("f32", (), f"dot({numbers}, {numbers}), {axes}"), "pred")
-        scalars.append(flag)
-    failed = edit.add("pred", (), "constant(false)")
-    for scalar in scalars:
-        failed = edit.add("pred", (), f"or({failed.name}, {scalar.name})")
-    return failed
+def _any_of(flags: list[Operation]) -> Operation:
+    booleans = (build.converted(flag, "pred") for flag in flags)
+    scalars = (build.reduced(b, range(len(b.shape)), "or") if b.shape else b for b in booleans)
+    return reduce(lambda a, b: build.apply("or", a, b), scalars)
 
 
 def _independent_of_update(
@@ -102,7 +84,7 @@ def _independent_of_update(
 
 
 def _is_like(value: Operation, state: Operation) -> bool:
-    return value.dtype == state.dtype and size_of(value) >= size_of(state)
+    return value.dtype == state.dtype and value.size >= state.size
 
 
 def _earlier_flags(flag: Operation) -> Iterable[Operation]:
@@ -110,7 +92,7 @@ def _earlier_flags(flag: Operation) -> Iterable[Operation]:
     if flag.opcode == "or" or (flag.opcode == "convert" and flag.dtype == "pred"):
         return flag.operands
     holder = flag.operands[0] if flag.opcode == "get-tuple-element" else flag
-    index = flag.attributes.get("tuple_index", 0)
+    index = flag.tuple_index
     if holder.opcode == "while":
         states, bodies = holder.operands, holder.computations[:1]
     elif holder.opcode == "conditional" and holder is not flag:
@@ -131,7 +113,7 @@ def _passed_on(argument: Operation, body: Sequence[Operation], index: int) -> se
     if argument.opcode != "tuple":
         return {argument for each in earlier if each.opcode == "parameter"}
     return {
-        argument.operands[each.attributes.get("tuple_index", 0)]
+        argument.operands[each.tuple_index]
         for each in earlier
         if each.opcode == "get-tuple-element" and each.operands[0].opcode == "parameter"
     }

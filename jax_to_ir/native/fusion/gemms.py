@@ -4,217 +4,267 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
-from jax_to_ir.hlo.runtime_calls import FusedCall
-from jax_to_ir.native.fusion import chains, narrow_weights
+from jax_to_ir.hlo.runtime_calls import RuntimeCall
+from jax_to_ir.native.fusion import chains, narrow_weights, routes
 from jax_to_ir.native.fusion.chains import Chain
-from jax_to_ir.native.fusion.edits import Edit, Edits, placeholder
+from jax_to_ir.native.fusion.draft import Draft
 from jax_to_ir.native.fusion.narrow_weights import Dequantized
+from jax_to_ir.native.fusion.routes import Route
+from jax_to_ir.native.fusion.runtime_calls import Arguments, placeholder
 from jax_to_ir.native.fusion.tile_functions import TileFunctionBuilder, ToResult
-from jax_to_ir.native.graph import views
-from jax_to_ir.native.graph.analysis import Graph, size_of
+from jax_to_ir.native.graph import build, views
+from jax_to_ir.native.graph.dots import Side, sides_of
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.views import Digits, IrregularError
-from jax_to_ir.native.plan import convolutions, expressions, matmuls
-from jax_to_ir.native.plan.buffers import Buffer
-from jax_to_ir.native.plan.steps import Gemm, Matmul, MatmulShape, Origin, Strides, UnsupportedError
+from jax_to_ir.native.plan import convolutions, expressions, matmuls, steps
+from jax_to_ir.native.plan.buffers import Buffer, bits_of
+from jax_to_ir.native.plan.steps import Gemm, MatmulShape, Origin, Strides, UnsupportedError
 from jax_to_ir.native.settings import MatmulChoice, Options, matmul_key
 
-# A vector times fewer weights than this is faster in XLA's kernel than the set-up of ours.
-_LEAST_MATVEC_WEIGHTS = 4096
-# And than this, if the matrix cannot be packed in advance.
-_LEAST_UNPACKED_MATVEC_WEIGHTS = 1 << 16
 
-
-def fuse_gemms(graph: Graph, edits: Edits, options: Options) -> None:
+def fuse_gemms(graph: Draft, options: Options) -> None:
     for operation in graph.operations:
         fuse = {"dot": _fuse_matmul, "convolution": _fuse_convolution}.get(operation.opcode)
-        if fuse and operation not in graph.taken and is_of_floats(operation):
-            fuse(_Fusion(graph, edits, options, operation))
-
-
-def is_of_floats(operation: Operation) -> bool:
-    """Whether it has elements, and computing it in f32 is what XLA does."""
-    arrays = (operation, *operation.operands)
-    return (
-        all(size_of(array) for array in arrays)
-        and operation.dtype in ("f32", "bf16")
-        and all(operand.dtype in ("f32", "bf16", "s8", "u8", "s4", "u4") for operand in arrays)
-        and "algorithm" not in operation.attributes.get("precision_config", {})
-    )
+        if fuse and operation not in graph.taken and (dtype := routes.type_of_sums(operation)):
+            fuse(_Fusion(graph, options, operation, dtype))
 
 
 @dataclasses.dataclass
 class _Fusion:
-    graph: Graph
-    edits: Edits
+    graph: Draft
     options: Options
     operation: Operation
-    edit: Edit = dataclasses.field(default_factory=Edit)
+    # Of the sums.
+    dtype: str
+    arguments: Arguments = dataclasses.field(default_factory=Arguments)
 
-    def longest_chain(self, order: Digits) -> Chain:
-        alone, *longer = chains.chains_from(self.graph, self.operation, order)
-        if self.options.settings.choice("epilogues") == "xla":
-            return alone
-        ends = (c for c in reversed(longer) if c.root.dtype in ("f32", "bf16"))
-        return next((chain for chain in ends if not chains.is_permutation(chain.root)), alone)
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.operation)
 
-    def narrow(self, matrix: Operation, to_matrix: ToResult, k: int, n: int) -> Dequantized | None:
-        found = narrow_weights.match(self.graph, matrix, to_matrix, k, n, self.operation.dtype)
+    def narrow(self, side: Side, k: int) -> Dequantized | None:
+        if side.batch or self.dtype != "f32" or self.operation.dtype == "f16":
+            return None
+        graph, result_type = self.graph, self.operation.dtype
+        found = narrow_weights.match(
+            graph, side.array, side.to_right_side, k, side.width, result_type
+        )
         if not found or self.rank_as_weights(found.weights.source):
             return found
         # Packing them in each call beats XLA's widening them only if their rows are contiguous.
-        is_input = found.weights.source in self.graph.from_inputs or found.encoding != "bf16"
+        is_input = found.weights.source in graph.from_inputs or found.encoding != "bf16"
         return found if is_input and found.weights.digits[-1].stride == 1 else None
 
     def rank_as_weights(self, array: Operation) -> int:
-        """How likely it is that it can be packed before the call."""
-        if array in self.graph.constants:
-            return 2
-        return self.options.has_methods and array in self.graph.from_inputs
+        """Above 0, it can be packed before the call."""
+        return (array in self.graph.constants) + (array in self.graph.from_weights)
 
-    def matrix(
-        self, array: Operation, order: Sequence[int], sizes: tuple[int, int]
-    ) -> tuple[Buffer, Digits]:
-        """Passes it to the call, where it is if each of its two groups of axes has one stride."""
-        source, digits = self.graph.source_of(array)
+    def matrices(self, side: Side, may_scatter_batch: bool) -> tuple[Buffer, list[Digits]]:
+        """Passes it to the call, where it is if its free and its summed axes each have one stride.
+
+        Returns the digits of its batch, free and summed axes too."""
+        source, digits = self.graph.source_of(side.array)
         try:
-            digits = views.transposed(digits, array.shape, order)
-            if all(views.stride_of(axis) for axis in views.by_axis(digits, sizes)):
-                return self.edit.argument(
-                    self.edit.converted(self.edit.read(source), "f32")
-                ), digits
+            batch, *others = groups = side.grouped(digits)
+            if all(map(views.stride_of, others)) and (may_scatter_batch or len(batch) < 2):
+                return self.arguments.add(build.converted(source, self.dtype)), groups
         except IrregularError:
             pass
-        return self.in_order(array, order), views.dense(size_of(array))
+        order = (*side.batch, *side.free, *side.summed)
+        sizes = [side.size_of(axes) for axes in (side.batch, side.free, side.summed)]
+        return self.in_order(side.array, order), views.by_axis(views.dense(side.array.size), sizes)
 
     def in_order(self, array: Operation, order: Sequence[int]) -> Buffer:
         """Passes it to the call with its axes in that order in memory."""
-        digits = views.transposed(views.dense(size_of(array)), array.shape, order)
-        value = self.edit.converted(self.edit.rearranged(self.edit.read(array), digits), "f32")
-        return _laid_out(self.edit.argument(value), array.shape, order)
+        value = build.converted(build.transposed(array, order), self.dtype)
+        return _laid_out(self.arguments.add(value), array.shape, order)
 
-    def finish(self, gemm: Gemm, chain: Chain, rows: int, columns: int) -> None:
-        builder = TileFunctionBuilder(self.graph, self.edit, (1, rows, columns))
-        root = builder.of_chain(chain)
-        if root.opcode == "round-to-bf16" and chain.root.dtype == "bf16":
-            (root,) = root.operands  # The convert after the call does it.
-        opcodes = [node.opcode for node in expressions.in_order([root]) if node.operands]
+    def finish(
+        self,
+        gemm: Gemm,
+        order: Digits,
+        sizes: tuple[int, int, int],
+        terms: int,
+        to_result: ToResult = lambda digits: digits,
+    ) -> None:
+        """The call's result has the operation's elements where `order` says. `to_result` takes its
+        digits to those of [batch, rows, columns], which have these `sizes`."""
+        chain, opcodes, dtype = self._longest_chain(order), [], self.dtype
+        if chain.root is not self.operation:
+            builder = TileFunctionBuilder(self.graph, self.arguments, sizes)
+            root = builder.of_chain(chain, to_result, self.dtype)
+            if root.opcode == "round-to-bf16" and chain.root.dtype == "bf16":
+                (root,) = root.operands  # The convert after the call does it.
+            opcodes = [node.opcode for node in expressions.in_order([root]) if node.operands]
+            gemm, dtype = dataclasses.replace(gemm, epilogue=builder.epilogue(root)), root.dtype
         slow = sum(opcode in expressions.POLYNOMIAL_OPCODES for opcode in opcodes)
-        call = FusedCall(
+        call = RuntimeCall(
             self.operation.opcode.replace("dot", "matmul"),
-            flops=rows * columns * (2 * gemm.shape.k + len(opcodes) - slow),
-            transcendentals=rows * columns * slow,
+            flops=math.prod(sizes) * (2 * terms + len(opcodes) - slow),
+            transcendentals=math.prod(sizes) * slow,
         )
-        step = dataclasses.replace(gemm, epilogue=builder.epilogue(root))
-        self.edits.replace_by_call(self.edit, chain.root, chain.orders[chain.root], step, call)
+        order = chain.orders[chain.root]
+        self.graph.replace_by_call(chain.root, order, gemm, call, self.arguments, dtype)
         self.graph.taken.update(chain.orders)
+
+    def _longest_chain(self, order: Digits) -> Chain:
+        """An epilogue overwrites the sums, so its results are as wide as they are."""
+        alone, *longer = chains.chains_from(self.graph, self.operation, order, self.dtype)
+        if self.options.settings.choice("epilogues") == "xla" or self.dtype[0] == "c":
+            return alone
+        ends = (
+            chain
+            for chain in reversed(longer)
+            if bits_of(chains.computed_type(chain.root.dtype)) == bits_of(self.dtype)
+        )
+        return next((chain for chain in ends if not chains.is_permutation(chain.root)), alone)
 
 
 def _laid_out(buffer: Buffer, shape: Sequence[int], order: Sequence[int]) -> Buffer:
     return dataclasses.replace(buffer, shape=tuple(shape), major_to_minor=tuple(order))
 
 
-def _strides(digits: Digits, sizes: tuple[int, int]) -> Strides:
-    return Strides(0, *map(views.stride_of, views.by_axis(digits, sizes)))
-
-
-@dataclasses.dataclass(frozen=True)
-class _Side:
-    array: Operation
-    summed: tuple[int, ...]
-
-    @property
-    def free(self) -> list[int]:
-        return [axis for axis in range(len(self.array.shape)) if axis not in self.summed]
-
-    @property
-    def width(self) -> int:
-        return math.prod(self.array.shape[axis] for axis in self.free)
-
-    def to_right_side(self, digits: Digits) -> Digits:
-        return views.transposed(digits, self.array.shape, [*self.summed, *self.free])
-
-
 def _fuse_matmul(fusion: _Fusion) -> None:
-    dot, axes = fusion.operation, fusion.operation.dot
-    if axes.lhs_batch:
-        return
-    left, right = map(_Side, dot.operands, (axes.lhs_contracting, axes.rhs_contracting))
-    k, order = size_of(left.array) // left.width, views.dense(size_of(dot))
+    dot, dtype = fusion.operation, fusion.dtype
+    left, right = sides_of(dot)
+    batch, k, order = left.size_of(left.batch), left.size_of(left.summed), views.dense(dot.size)
     # The weights go on the right, which is the side that is packed.
     ranks = [(side.width > 1, fusion.rank_as_weights(side.array)) for side in (left, right)]
-    if is_swapped := ranks[0] > ranks[1]:
+    if ranks[0] > ranks[1] and (batch == 1 or right.width == 1):
         left, right = right, left
-        order = views.transposed(order, (left.width, right.width), (1, 0))
-    m, n = left.width, right.width
+        order = views.transposed(order, (batch, left.width, right.width), (0, 2, 1))
+    shape = MatmulShape(batch, left.width, right.width, k)
 
-    narrow = fusion.narrow(right.array, right.to_right_side, k, n)
-    has_weights = fusion.rank_as_weights(right.array)
-    least = _LEAST_MATVEC_WEIGHTS if has_weights else _LEAST_UNPACKED_MATVEC_WEIGHTS
-    has_few_rows = m < matmuls.LEAST_ROWS and n >= matmuls.LEAST_COLUMNS and k * n >= least
-    has_few_rows |= bool(has_weights) and matmuls.is_narrow_matvec(m, n, k)
-    # With one term there is no sum, which would lose the sign of a zero.
-    if k < 2 or not (narrow or has_few_rows or matmuls.fills_microkernels(m, n, k)):
-        return
-    choice = fusion.options.settings.matmuls.get(matmul_key("f32", 1, m, n, k), MatmulChoice())
-    chain = fusion.longest_chain(order)
-    # XLA would copy a transposed matrix, which the methods of a class could then not share.
-    is_moved = is_swapped or (fusion.options.has_methods and right.array.opcode == "transpose")
-    if not narrow and (
-        choice.routine == "xla" or not (has_few_rows or is_moved or chain.root is not dot)
-    ):
-        return
+    if all(side.array in fusion.graph.constants for side in (left, right)) and k <= 1024:
+        return  # XLA folds it.
+    bytes_ = [_bytes_in(side) for side in (left, right)] if dtype == "s32" else [None, None]
+    if bytes_[0] and bytes_[1] and routes.of_int8_matmul(shape):
+        step: Gemm = _int8_matmul(fusion, bytes_[0], bytes_[1])
+        return fusion.finish(step, order, (1, shape.m, shape.n), k)
 
-    lhs, lhs_digits = fusion.matrix(left.array, [*left.free, *left.summed], (m, k))
+    narrow = fusion.narrow(right, k)
+    route = routes.of_matmul(shape, dtype, bool(fusion.rank_as_weights(right.array)), bool(narrow))
+    if has_kernel := route in (Route.RUNTIME, Route.XLA):
+        key = matmul_key(dtype, batch, shape.m, shape.n, k)
+        route = Route(fusion.options.settings.matmuls.get(key, MatmulChoice(route.value)).routine)
+    if route is Route.SUM:
+        fusion.graph.replacements[dot] = _as_sum(dot, right, left, dtype)
+    elif route in (Route.RUNTIME, Route.ONLY_RUNTIME):
+        _fuse_on_microkernels(fusion, left, right, narrow, order, has_kernel)
+
+
+def _fuse_on_microkernels(
+    fusion: _Fusion,
+    left: Side,
+    right: Side,
+    narrow: Dequantized | None,
+    order: Digits,
+    has_kernel: bool,
+) -> None:
+    m, n, k, weights = left.width, right.width, left.size_of(left.summed), None
+    # The loops around a matmul, for more batch axes than one, cannot hold a complex one.
+    may_scatter_batch = fusion.dtype[0] != "c"
+    lhs, (lhs_batch, rows, lhs_terms) = fusion.matrices(left, may_scatter_batch)
     if narrow:
-        rhs, rhs_digits, weights = narrow.arguments(fusion.edit, k, n, fusion.options.target)
+        rhs, digits, weights = narrow.pass_to(fusion.arguments, k, n, fusion.options.target)
+        rhs_batch, (rhs_terms, columns) = lhs_batch, views.by_axis(digits, (k, n))
     else:
-        weights, (rhs, rhs_digits) = (
-            None,
-            fusion.matrix(right.array, [*right.summed, *right.free], (k, n)),
-        )
-    strides = _strides(lhs_digits, (m, k)), _strides(rhs_digits, (k, n)), Strides(0, n, 1)
-    matmul = Matmul(
-        origin=Origin(dot),
-        shape=MatmulShape(1, m, n, k, *strides),
+        rhs, (rhs_batch, columns, rhs_terms) = fusion.matrices(right, may_scatter_batch)
+
+    # The runtime takes one batch axis, the longest, and loops around it take the others.
+    batch = views.size_of(lhs_batch)
+    result_batch = views.merged([views.Digit(batch, m * n)])
+    sizes = views.common_axes([lhs_batch, rhs_batch]) or [1]
+    by_axis = [views.by_axis(each, sizes) for each in (lhs_batch, rhs_batch, result_batch)]
+    strides = [
+        [sum(digit.stride for digit in each[i]) for each in by_axis] for i in range(len(sizes))
+    ]
+    *outer, inner = in_turn = sorted(range(len(sizes)), key=sizes.__getitem__)
+    matrices = (
+        Strides(strides[inner][0], views.stride_of(rows), views.stride_of(lhs_terms)),
+        Strides(strides[inner][1], views.stride_of(rhs_terms), views.stride_of(columns)),
+        Strides(strides[inner][2], n, 1),
+    )
+    step = steps.Matmul(
+        origin=fusion.origin,
+        shape=MatmulShape(sizes[inner], m, n, k, *matrices),
         lhs=lhs,
         rhs=rhs,
-        result=placeholder(None, "f32", (m, n)),
+        result=placeholder(None, fusion.dtype, (batch, m, n) if left.batch else (m, n)),
         narrow=weights,
+        outer_axes=tuple(steps.BatchAxis(sizes[axis], *strides[axis]) for axis in outer),
+        has_kernel=has_kernel,
     )
-    fusion.finish(matmul, chain, m, n)
+
+    def to_result(digits: Digits) -> Digits:
+        return views.transposed(digits, [*sizes, m * n], [*in_turn, len(sizes)])
+
+    fusion.finish(step, order, (batch, m, n), k, to_result)
+
+
+def _bytes_in(side: Side) -> Side | None:
+    """The 8-bit integers that it is, or widens."""
+    array = side.array
+    if array.opcode == "convert" and array.dtype == "s32":
+        (array,) = array.operands
+    return dataclasses.replace(side, array=array) if array.dtype in ("s8", "u8") else None
+
+
+def _int8_matmul(fusion: _Fusion, left: Side, right: Side) -> steps.Int8Matmul:
+    def matrix(side: Side, first: Sequence[int], second: Sequence[int]) -> Buffer:
+        value = build.transposed(side.array, [*side.batch, *first, *second])
+        return fusion.arguments.add(build.reshaped(value, list(map(side.size_of, (first, second)))))
+
+    is_transposed = bool(right.free and right.summed) and right.free[0] < right.summed[0]
+    lhs = matrix(left, left.free, left.summed)
+    rhs = matrix(right, *(right.summed, right.free)[:: -1 if is_transposed else 1])
+    result = placeholder(None, "s32", (left.width, right.width))
+    return matmuls.of_bytes(fusion.origin, is_transposed, lhs, rhs, result)
+
+
+def _as_sum(dot: Operation, matrix: Side, vector: Side, dtype: str) -> Operation:
+    """Along the matrix as it lies, with the vector repeated to its shape."""
+    shared = sorted(zip(matrix.batch + matrix.summed, vector.batch + vector.summed, strict=True))
+    axes, shape = [axis for axis, _ in shared], matrix.array.shape
+    repeated = build.transposed(vector.array, [*(axis for _, axis in shared), *vector.free])
+    repeated = build.converted(build.reshaped(repeated, [shape[axis] for axis in axes]), dtype)
+    if matrix.width == 1:
+        repeated = build.reshaped(repeated, shape)
+    else:
+        repeated = build.broadcast(repeated, shape, axes)
+    products = build.apply("multiply", build.converted(matrix.array, dtype), repeated)
+    kept = matrix.batch + matrix.free
+    sums = build.reduced(products, sorted(matrix.summed))
+    sums = build.transposed(sums, [sorted(kept).index(axis) for axis in kept])
+    return build.converted(build.reshaped(sums, dot.shape), dot.dtype)
 
 
 def _fuse_convolution(fusion: _Fusion) -> None:
-    operation, axes = fusion.operation, fusion.operation.convolution
+    operation, axes, dtype = fusion.operation, fusion.operation.convolution, fusion.dtype
     image, kernel = operation.operands
     filters = kernel.shape[axes.kernel[-1]]
-    k, pixels = size_of(kernel) // filters, size_of(operation) // operation.shape[axes.output[-1]]
-    if k < 2 or pixels * filters * k < matmuls.LEAST_MULTIPLICATIONS:
+    k, pixels = kernel.size // filters, operation.size // operation.shape[axes.output[-1]]
+    if not routes.of_convolution(pixels, filters, k, dtype):
         return
-    in_memory = [operation.shape[axis] for axis in axes.output]
-    inverse = sorted(range(len(in_memory)), key=axes.output.__getitem__)
-    chain = fusion.longest_chain(
-        views.transposed(views.dense(size_of(operation)), in_memory, inverse)
-    )
     narrow = None
     if axes.feature_groups == 1 and all(axis.input_dilation == 1 for axis in operation.window):
-        side = _Side(kernel, axes.kernel[:-1])
-        narrow = fusion.narrow(kernel, side.to_right_side, k, filters)
-    if not narrow and chain.root is operation:
-        return
+        narrow = fusion.narrow(Side(kernel, (), axes.kernel[:-1]), k)
 
+    in_memory = [operation.shape[axis] for axis in axes.output]
     lhs = fusion.in_order(image, axes.image)
-    result = _laid_out(placeholder(None, "f32", in_memory), operation.shape, axes.output)
+    result = _laid_out(placeholder(None, dtype, in_memory), operation.shape, axes.output)
     # It stands in for narrow weights, and gives the shapes.
-    wide = _laid_out(placeholder(None, "f32", kernel.shape), kernel.shape, axes.kernel)
+    wide = _laid_out(placeholder(None, dtype, kernel.shape), kernel.shape, axes.kernel)
     rhs = wide if narrow else fusion.in_order(kernel, axes.kernel)
     try:
-        step = convolutions.of_operation(Origin(operation), operation, lhs, rhs, result)
+        step = convolutions.of_operation(fusion.origin, operation, lhs, rhs, result)
     except UnsupportedError:
         return
     if narrow:
-        rhs, digits, weights = narrow.arguments(fusion.edit, k, filters, fusion.options.target)
-        shape = dataclasses.replace(step.shape, rhs=_strides(digits, (k, filters)))
+        rhs, digits, weights = narrow.pass_to(fusion.arguments, k, filters, fusion.options.target)
+        strides = Strides(0, *map(views.stride_of, views.by_axis(digits, (k, filters))))
+        shape = dataclasses.replace(step.shape, rhs=strides)
         step = dataclasses.replace(step, shape=shape, rhs=rhs, narrow=weights)
-    fusion.finish(step, chain, pixels, filters)
+    inverse = sorted(range(len(in_memory)), key=axes.output.__getitem__)
+    order = views.transposed(views.dense(operation.size), in_memory, inverse)
+    fusion.finish(step, order, (1, pixels, filters), k)

@@ -3,10 +3,11 @@
 import dataclasses
 import math
 
-from jax_to_ir.native.fusion.edits import Edit, Edits, Value
+from jax_to_ir.native.fusion.draft import Draft
+from jax_to_ir.native.fusion.runtime_calls import Arguments
 from jax_to_ir.native.fusion.tile_functions import ToResult
-from jax_to_ir.native.graph import views
-from jax_to_ir.native.graph.analysis import MOVES, Graph, moved, size_of
+from jax_to_ir.native.graph import build, views
+from jax_to_ir.native.graph.analysis import MOVES, moved
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.views import Digits, IrregularError
 from jax_to_ir.native.plan.buffers import Buffer, bits_of
@@ -46,51 +47,44 @@ class Dequantized:
             size = math.gcd(size, rows[-1].size if rows and not rows[-1].stride else 1)
         return size
 
-    def arguments(
-        self, edit: Edit, k: int, n: int, target: Target
+    def pass_to(
+        self, arguments: Arguments, k: int, n: int, target: Target
     ) -> tuple[Buffer, Digits, NarrowWeights]:
-        """Passes all to the call. Returns the weights, their digits, and the rest."""
+        """Returns the weights, their digits, and the rest."""
         group_size = self.group_size(k, n)
 
         def table(array: _Array | None, is_negated: bool = False) -> Buffer | None:
             if not array:
                 return None
             groups, _, columns = views.by_axis(array.digits, (k // group_size, group_size, n))
-            value = edit.converted(edit.read(array.source), "f32")
-            value = edit.apply("negate", value) if is_negated else value
-            value = edit.reshaped(
-                edit.rearranged(value, views.merged(groups, columns)), (k // group_size, n)
-            )
-            return edit.argument(_in_panels(edit, value, target.panel_bytes // 4))
+            value = build.converted(array.source, "f32")
+            value = build.apply("negate", value) if is_negated else value
+            value = build.rearranged(value, views.merged(groups, columns))
+            value = build.reshaped(value, (k // group_size, n))
+            return arguments.add(_in_panels(value, target.panel_bytes // 4))
 
-        value, digits = edit.read(self.weights.source), self.weights.digits
+        value, digits = self.weights.source, self.weights.digits
         if bits_of(value.dtype) not in (4, 8) and self.encoding != "bf16":
-            value = edit.converted(value, f"{self.encoding[0]}8")
+            value = build.converted(value, f"{self.encoding[0]}8")
         if any(len(axis) > 1 for axis in views.by_axis(digits, (k, n))):
-            value, digits = edit.rearranged(value, digits), views.dense(k * n)
+            value, digits = build.rearranged(value, digits), views.dense(k * n)
         tables = table(self.scales), table(self.zero_points, self.is_offset)
-        return edit.argument(value), digits, NarrowWeights(self.encoding, group_size, *tables)
+        return arguments.add(value), digits, NarrowWeights(self.encoding, group_size, *tables)
 
 
-def _in_panels(edit: Edit, matrix: Value, lanes: int) -> Value:
+def _in_panels(matrix: Operation, lanes: int) -> Operation:
     rows, columns = matrix.shape
-    if padding := -columns % lanes:
-        zero = edit.add("f32", (), "constant(0)")
-        text = f"pad({matrix.name}, {zero.name}), padding=0_0x0_{padding}"
-        matrix = edit.add("f32", (rows, columns + padding), text)
-    shape = (rows, (columns + padding) // lanes, lanes)
-    return edit.rearranged(
-        matrix, views.transposed(views.dense(math.prod(shape)), shape, (1, 0, 2))
-    )
+    matrix = build.padded(matrix, build.constant(0, "f32"), [(0, 0), (0, -columns % lanes)])
+    return build.transposed(build.reshaped(matrix, (rows, -(-columns // lanes), lanes)), (1, 0, 2))
 
 
 def match(
-    graph: Graph, matrix: Operation, to_matrix: ToResult, k: int, n: int, result_type: str
+    graph: Draft, matrix: Operation, to_matrix: ToResult, k: int, n: int, result_type: str
 ) -> Dequantized | None:
     """`to_matrix` takes the digits of `matrix` to those of [k, n]."""
     try:
         found = _peel(graph, matrix, to_matrix, may_round=result_type == "bf16")
-        if not found or size_of(found.weights.source) < LEAST_ELEMENTS:
+        if not found or found.weights.source.size < LEAST_ELEMENTS:
             return None
         views.by_axis(found.weights.digits, (k, n))
         group_size = found.group_size(k, n)
@@ -100,7 +94,7 @@ def match(
 
 
 def _peel(
-    graph: Graph, value: Operation, to_matrix: ToResult, may_round: bool
+    graph: Draft, value: Operation, to_matrix: ToResult, may_round: bool
 ) -> Dequantized | None:
     """We compute in f32, which is right for bf16 arithmetic only if the result is bf16 too."""
 
@@ -131,7 +125,7 @@ def _peel(
         weights, table = value.operands
         if value.opcode != "subtract" and _stored_size(graph, weights) < _stored_size(graph, table):
             weights, table = table, weights
-        is_small = 2 * _stored_size(graph, table) <= size_of(value)
+        is_small = 2 * _stored_size(graph, table) <= value.size
         found = inner(weights) if is_small else None
         if found and not found.scales and value.opcode == "multiply" and value.dtype[0] != "s":
             return dataclasses.replace(found, scales=array(table))
@@ -155,8 +149,8 @@ def _limits_of(dtype: str) -> tuple[int, int]:
     return (-(1 << bits - 1), (1 << bits - 1) - 1) if dtype[0] == "s" else (0, (1 << bits) - 1)
 
 
-def _stored_size(graph: Graph, value: Operation) -> int:
-    return size_of(graph.source_of(value)[0])
+def _stored_size(graph: Draft, value: Operation) -> int:
+    return graph.source_of(value)[0].size
 
 
 def _integer_encoding(value: Operation) -> str | None:
@@ -196,8 +190,8 @@ def _range_of(value: Operation, depth: int) -> tuple[int, int]:
     return (least, most) if whole[0] <= least and most <= whole[1] else whole
 
 
-def keep_tables_narrow(graph: Graph, edits: Edits) -> None:
-    """Keeps XLA from widening a constant at build time if the program looks up rows in it."""
+def keep_tables_narrow(graph: Draft) -> None:
+    """Keeps XLA from widening a constant at build time if the function looks up rows in it."""
     pending = [
         lookup.operands[0]
         for lookup in graph.operations
@@ -206,12 +200,11 @@ def keep_tables_narrow(graph: Graph, edits: Edits) -> None:
     seen = set()
     while pending:
         value = pending.pop()
-        if value in seen or size_of(value) < LEAST_ELEMENTS:
+        if value in seen or value.size < LEAST_ELEMENTS:
             continue
         seen.add(value)
         if value.opcode == "convert" and bits_of(value.operands[0].dtype) < bits_of(value.dtype):
-            edit = Edit()
-            edit.converted(edit.apply("opt-barrier", edit.read(value.operands[0])), value.dtype)
-            edits.replace(edit, value, origin=value)
+            hidden = build.behind_barrier(value.operands[0])
+            graph.replacements[value] = build.converted(hidden, value.dtype)
         elif value.opcode in ("add", "convert", "multiply", "reshape", "subtract"):
             pending += value.operands

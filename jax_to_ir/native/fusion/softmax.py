@@ -6,10 +6,11 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 
-from jax_to_ir.hlo.runtime_calls import FusedCall
-from jax_to_ir.native.fusion.edits import Edit, Edits, placeholder
-from jax_to_ir.native.graph import views
-from jax_to_ir.native.graph.analysis import MOVES, PERMUTATIONS, Graph, is_same, moved, size_of
+from jax_to_ir.hlo.runtime_calls import RuntimeCall
+from jax_to_ir.native.fusion.draft import Draft
+from jax_to_ir.native.fusion.runtime_calls import Arguments, placeholder
+from jax_to_ir.native.graph import build, views
+from jax_to_ir.native.graph.analysis import MOVES, PERMUTATIONS, moved
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.views import Digits, IrregularError
 from jax_to_ir.native.plan import steps
@@ -32,38 +33,36 @@ class Softmax:
     inside: frozenset[Operation]
 
 
-def find_all(graph: Graph) -> Iterator[Softmax]:
+def find_all(graph: Draft) -> Iterator[Softmax]:
     for operation in graph.operations:
         is_candidate = operation.opcode == "divide" and operation.dtype in ("f32", "bf16")
         with contextlib.suppress(IrregularError):
-            if is_candidate and size_of(operation) and (found := _match(graph, operation)):
+            if is_candidate and operation.size and (found := _match(graph, operation)):
                 yield found
 
 
-def fuse_softmaxes(graph: Graph, edits: Edits, softmaxes: Sequence[Softmax]) -> None:
+def fuse_softmaxes(graph: Draft, softmaxes: Sequence[Softmax]) -> None:
     """Those along the last axis."""
     for softmax in softmaxes:
-        result, size = softmax.result, size_of(softmax.result)
+        result, size = softmax.result, softmax.result.size
         length = result.shape[softmax.axis]
         is_last = math.prod(result.shape[softmax.axis :]) == length
         is_large = length >= _LEAST_LENGTH and size >= _LEAST_ELEMENTS
         if result in graph.taken or softmax.mask or not is_last or not is_large:
             continue
-        edit = Edit()
+        arguments = Arguments()
         step = steps.Softmax(
             origin=steps.Origin(result),
             length=length,
-            source=edit.argument(
-                edit.converted(edit.read((softmax.scores, *softmax.moves)[-1]), "f32")
-            ),
+            source=arguments.add(build.converted((softmax.scores, *softmax.moves)[-1], "f32")),
             result=placeholder(None, "f32", result.shape),
         )
-        call = FusedCall("softmax", flops=4 * size, transcendentals=size)
-        edits.replace_by_call(edit, result, views.dense(size), step, call)
+        call = RuntimeCall("softmax", flops=4 * size, transcendentals=size)
+        graph.replace_by_call(result, views.dense(size), step, call, arguments)
         graph.taken |= softmax.inside
 
 
-def _match(graph: Graph, divide: Operation) -> Softmax | None:
+def _match(graph: Draft, divide: Operation) -> Softmax | None:
     exponential = divide.operands[0]
     if exponential.opcode != "exponential" or exponential.operands[0].opcode != "subtract":
         return None
@@ -80,7 +79,7 @@ def _match(graph: Graph, divide: Operation) -> Softmax | None:
     compared, other_moves = _before_permutations(maximum.operands[0])
     of_maximum = views.in_order_of(_order(compared, other_moves), _spread(maximum))
     if (
-        not is_same(compared, scores)
+        compared is not scores
         or total.operands[0].shape != divide.shape
         or spread_total != _spread(total)
         or views.in_order_of(_order(scores, moves), spread_maximum) != of_maximum
@@ -102,12 +101,7 @@ def _match(graph: Graph, divide: Operation) -> Softmax | None:
     if summed is not exponential:
         last, mask = graph.only_user(divide), _mask_of(scores, -math.inf)
         others = [_mask_of(each, 0) if each else None for each in (summed, last)]
-        if (
-            moves
-            or not last
-            or not mask
-            or not all(each and is_same(each, mask) for each in others)
-        ):
+        if moves or not last or not mask or any(each is not mask for each in others):
             return None
         if summed.operands[1] is not exponential or last.operands[1] is not divide:
             return None
@@ -130,7 +124,7 @@ def _before_permutations(value: Operation) -> tuple[Operation, list[Operation]]:
 
 def _order(source: Operation, moves: Sequence[Operation]) -> Digits:
     return functools.reduce(
-        lambda digits, move: moved(move, digits), moves, views.dense(size_of(source))
+        lambda digits, move: moved(move, digits), moves, views.dense(source.size)
     )
 
 
@@ -138,7 +132,7 @@ def _spread(reduce: Operation) -> Digits:
     """Which of its results each element of its operand goes into."""
     shape = reduce.operands[0].shape
     kept = [axis for axis in range(len(shape)) if axis not in reduce.dimensions]
-    return views.broadcast(views.dense(size_of(reduce)), shape, kept)
+    return views.broadcast(views.dense(reduce.size), shape, kept)
 
 
 def _repeats(digits: Digits) -> list[tuple[int, int]]:

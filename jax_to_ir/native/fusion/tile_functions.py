@@ -5,9 +5,10 @@ import math
 from collections.abc import Callable
 
 from jax_to_ir.native.fusion import chains
-from jax_to_ir.native.fusion.edits import Edit, Value
-from jax_to_ir.native.graph import views
-from jax_to_ir.native.graph.analysis import MOVES, Graph, moved, size_of
+from jax_to_ir.native.fusion.draft import Draft
+from jax_to_ir.native.fusion.runtime_calls import Arguments
+from jax_to_ir.native.graph import build, views
+from jax_to_ir.native.graph.analysis import MOVES, moved
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.views import Digit, Digits, IrregularError
 from jax_to_ir.native.plan import expressions
@@ -25,8 +26,8 @@ _EXACT = ("abs", "maximum", "minimum", "negate", "select", "sign")
 
 @dataclasses.dataclass
 class TileFunctionBuilder:
-    graph: Graph
-    edit: Edit
+    graph: Draft
+    arguments: Arguments
     # Of the result: batch, rows and columns.
     sizes: tuple[int, int, int]
     # Whether to compute in each tile the operands that vary along both the rows and the columns,
@@ -37,12 +38,15 @@ class TileFunctionBuilder:
         self._operands: list[Buffer] = []
         self._recomputed = 0
 
-    def of_chain(self, chain: chains.Chain, to_result: ToResult = lambda digits: digits) -> Node:
-        """`to_result` starts from the order that the chain's own digits are in."""
+    def of_chain(self, chain: chains.Chain, to_result: ToResult, dtype: str = "f32") -> Node:
+        """`to_result` starts from the order that the chain's own digits are in. The sums that the
+        chain starts from are of `dtype`."""
         nodes: dict[Operation, Node] = {}
         for operation, order in chain.orders.items():
             if not nodes:
-                nodes[operation] = _rounded(Node("sum", "f32"), operation)
+                node, own_type = Node("sum", dtype), chains.computed_type(operation.dtype)
+                node = node if own_type == dtype else Node("convert", own_type, (node,))
+                nodes[operation] = _rounded(node, operation)
             elif chains.is_permutation(operation):
                 nodes[operation] = nodes[operation.operands[0]]
             else:
@@ -63,7 +67,7 @@ class TileFunctionBuilder:
         return Epilogue(expressions.TileFunction(root), tuple(self._operands))
 
     def _node(self, value: Operation, to_result: ToResult) -> Node:
-        if value.opcode == "constant" and size_of(value) == 1 and value.literal is not None:
+        if value.opcode == "constant" and value.size == 1 and value.literal is not None:
             return Node(
                 "constant", chains.computed_type(value.dtype), detail=value.literal.tobytes()
             )
@@ -80,12 +84,12 @@ class TileFunctionBuilder:
                 return _applied(value, [self._node(each, to_result) for each in value.operands])
         except IrregularError:
             pass
-        return self._load(value, self._position(to_result(views.dense(size_of(value)))))
+        return self._load(value, self._position(to_result(views.dense(value.size))))
 
     def _is_recomputed(self, value: Operation, to_result: ToResult) -> bool:
         if not self.avoids_large_arrays or self._recomputed >= _MOST_RECOMPUTED:
             return False
-        position = self._position(to_result(views.dense(size_of(value))))
+        position = self._position(to_result(views.dense(value.size)))
         is_large = _varies(position.row) and _varies(position.column)
         return is_large and chains.is_tile_operation(value) and value not in self.graph.taken
 
@@ -94,20 +98,22 @@ class TileFunctionBuilder:
         return Position(batch, row, column)
 
     def _load(self, source: Operation, position: Position) -> Node:
-        value = self.edit.read(source)
+        value = source
         is_scattered = len(position.column) > 1 or any(d.stride > 1 for d in position.column)
         is_large = _varies(position.row) and source not in self.graph.constants
         if is_scattered and not (self.avoids_large_arrays and is_large):
             value, position = self._with_contiguous_columns(value, position)
-        operand = self.edit.argument(value)
+        operand = self.arguments.add(value)
         if operand not in self._operands:
             self._operands.append(operand)
         position = dataclasses.replace(position, operand=self._operands.index(operand))
         return Node("load", source.dtype, detail=position)
 
-    def _with_contiguous_columns(self, value: Value, old: Position) -> tuple[Value, Position]:
+    def _with_contiguous_columns(
+        self, value: Operation, old: Position
+    ) -> tuple[Operation, Position]:
         kept = [digit for digit in (*old.batch, *old.row) if digit.stride]
-        value = self.edit.rearranged(value, views.merged(kept, old.column))
+        value = build.rearranged(value, views.merged(kept, old.column))
         stride, outer = self.sizes[2], []
         for digit in reversed((*old.batch, *old.row)):
             outer.append(Digit(digit.size, stride if digit.stride else 0))
@@ -138,7 +144,7 @@ def _keeps_precision(operation: Operation) -> bool:
     # It does for a product with a vector, unless more free axes make it reshape the result.
     sides, summed = operation.operands, operation.dot.lhs_contracting
     terms = math.prod(sides[0].shape[axis] for axis in summed)
-    has_vector = any(size_of(side) == terms for side in sides)
+    has_vector = any(side.size == terms for side in sides)
     return has_vector and all(len(side.shape) <= len(summed) + 1 for side in sides)
 
 

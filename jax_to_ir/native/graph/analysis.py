@@ -1,23 +1,17 @@
-"""A program before XLA has optimized it, with its calls inlined."""
+"""An exported function as a whole: what reads each operation, and what is known before a call."""
 
 import collections
-import math
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Iterator, Set
 
+from jax_to_ir.hlo import opcodes
 from jax_to_ir.native.graph import views
-from jax_to_ir.native.graph.operations import Operation
-from jax_to_ir.native.graph.views import Digits, IrregularError
-from jax_to_ir.native.plan import expressions
+from jax_to_ir.native.graph.operations import Computation, Operation
+from jax_to_ir.native.graph.views import Digits
 
 PERMUTATIONS = ("reshape", "transpose")
 MOVES = (*PERMUTATIONS, "broadcast")
-_FOLDED = frozenset(
-    {*MOVES, "concatenate", "iota", "reverse", "slice"}.union(*expressions.OPCODES.values())
-)
-
-
-def size_of(operation: Operation) -> int:
-    return math.prod(operation.shape)
+_FOLDED = frozenset({*MOVES, "concatenate", "iota", "reverse", "slice", *opcodes.ELEMENTWISE})
 
 
 def moved(move: Operation, digits: Digits) -> Digits:
@@ -29,69 +23,82 @@ def moved(move: Operation, digits: Digits) -> Digits:
     )
 
 
-def is_same(a: Operation, b: Operation) -> bool:
-    """Whether they compute the same in the same way."""
-    pending, seen = [(a, b)], set()
-    while pending:
-        a, b = pair = pending.pop()
-        if a is not b and pair not in seen:
-            if not a.fingerprint or a.fingerprint != b.fingerprint:
-                return False
-            seen.add(pair)
-            pending += zip(a.operands, b.operands, strict=True)
-    return True
+def scalar_in(value: Operation) -> Operation | None:
+    """The constant that all of its elements are."""
+    while value.opcode in MOVES:
+        (value,) = value.operands
+    return value if value.value is not None and value.size == 1 else None
+
+
+def is_filled_with(value: Operation, number: float) -> bool:
+    scalar = scalar_in(value)
+    return scalar is not None and scalar.value is not None and scalar.value.item() == number
 
 
 class Graph:
-    def __init__(self, computations: Sequence[tuple[Operation, ...]]) -> None:
-        """Each comes after those that it calls, so the entry is last."""
-        self.operations = [each for computation in computations for each in computation]
-        self.entry = computations[-1]
-        self.position = {each: number for number, each in enumerate(self.operations)}
-        self.users: dict[Operation, list[Operation]] = collections.defaultdict(list)
+    def __init__(self, entry: Computation) -> None:
+        self.entry = entry
+        # Each comes after those that it calls.
+        self.computations = _with_callees(entry, {})
+        self.operations = [each for computation in self.computations for each in computation]
+        self.roots = {computation[-1] for computation in self.computations}
+
+    @functools.cached_property
+    def position(self) -> dict[Operation, int]:
+        return {each: number for number, each in enumerate(self.operations)}
+
+    @functools.cached_property
+    def users(self) -> dict[Operation, list[Operation]]:
+        users = collections.defaultdict(list)
         for each in self.operations:
             for operand in dict.fromkeys(each.operands):
-                self.users[operand].append(each)
-        self.roots = {computation[-1] for computation in computations}
-        # What a call of the runtime now does, and so nothing else may take.
-        self.taken: set[Operation] = set()
+                users[operand].append(each)
+        return users
 
-        # What XLA will fold, and what only rearranges or converts the program's inputs.
-        self.constants: set[Operation] = set()
-        self.from_inputs: set[Operation] = {o for o in computations[-1] if o.opcode == "parameter"}
-        passed_in = dict(_loop_invariants(self.operations))
-        for each in (o for computation in reversed(computations) for o in computation):
-            operands = [passed_in[each]] if each in passed_in else each.operands
-            if each in passed_in or each.opcode in _FOLDED or each.opcode == "constant":
-                if all(operand in self.constants for operand in operands):
-                    self.constants.add(each)
-                elif all(o in self.constants or o in self.from_inputs for o in operands):
-                    self.from_inputs.add(each)
+    @functools.cached_property
+    def passed_in(self) -> dict[Operation, Operation]:
+        """Each element of a loop's state that its body leaves as it is, and what it starts as."""
+        loops = (o for o in self.operations if o.opcode == "while")
+        return dict(pair for loop in loops for pair in _invariants(loop))
+
+    @functools.cached_property
+    def constants(self) -> set[Operation]:
+        """What XLA will fold."""
+        return self.computed_from(set())
+
+    def computed_from(self, sources: Set[Operation]) -> set[Operation]:
+        """Those, the constants, and what only rearranges or combines their elements."""
+        found = set(sources)
+        for each in (o for computation in reversed(self.computations) for o in computation):
+            if each in self.passed_in:
+                is_found = self.passed_in[each] in found
+            else:
+                is_found = each.opcode == "constant" or (
+                    each.opcode in _FOLDED and found.issuperset(each.operands)
+                )
+            if is_found:
+                found.add(each)
+        return found
 
     def only_user(self, operation: Operation) -> Operation | None:
         users = self.users[operation]
         return users[0] if len(users) == 1 and operation not in self.roots else None
 
-    def source_of(self, value: Operation) -> tuple[Operation, Digits]:
-        """What `value` only rearranges or repeats, and where each of its elements is in that."""
-        if value.opcode in MOVES and value not in self.taken:
-            source, digits = self.source_of(value.operands[0])
-            try:
-                return source, moved(value, digits)
-            except IrregularError:
-                pass
-        return value, views.dense(size_of(value))
+
+def _with_callees(body: Computation, by_root: dict[Operation, Computation]) -> list[Computation]:
+    found = []
+    for inner in (inner for each in body for inner in each.computations):
+        if inner[-1] not in by_root:
+            by_root[inner[-1]] = inner
+            found += _with_callees(inner, by_root)
+    return [*found, body]
 
 
-def _loop_invariants(operations: Iterable[Operation]) -> Iterable[tuple[Operation, Operation]]:
-    """Each element of a loop's state that its body leaves as it is, and what it starts as."""
-    for loop in operations:
-        if loop.opcode != "while" or loop.operands[0].opcode != "tuple":
-            continue
-        root = loop.computations[0][-1]
-        for index, element in enumerate(root.operands if root.opcode == "tuple" else ()):
-            is_read = (
-                element.opcode == "get-tuple-element" and element.operands[0].opcode == "parameter"
-            )
-            if is_read and element.attributes.get("tuple_index", 0) == index:
-                yield element, loop.operands[0].operands[index]
+def _invariants(loop: Operation) -> Iterator[tuple[Operation, Operation]]:
+    (state,), root = loop.operands, loop.computations[0][-1]
+    for index, element in enumerate(
+        root.operands if root.opcode == state.opcode == "tuple" else ()
+    ):
+        is_read = element.opcode == "get-tuple-element" and element.operands[0].parameter == 0
+        if is_read and element.tuple_index == index:
+            yield element, state.operands[index]

@@ -28,7 +28,8 @@ class _Writer(VectorMath):
     def __init__(self, function: TileFunction, target: Target) -> None:
         super().__init__()
         self._nodes = expressions.in_order([function.root])
-        self._lanes = 1 if target.is_bare_metal else target.vector_bytes // 4
+        self._width = bits_of(function.root.dtype) // 8
+        self._lanes = 1 if target.is_bare_metal else target.vector_bytes // self._width
         self._size_type = f"u{8 * target.pointer_bytes}"
         # The others are computed once for all the rows.
         self._by_row: set[Node] = set()
@@ -87,7 +88,9 @@ class _Writer(VectorMath):
         index = self.size(f"{label}.i")
         self._row = self.binary("add", self.size("row"), index)
         offset = self.binary(
-            "add", self.binary("mul", index, self.size("row_bytes")), self.binary("mul", done, 4)
+            "add",
+            self.binary("mul", index, self.size("row_bytes")),
+            self.binary("mul", done, self._width),
         )
         self._sums = self.emit("ptr", 1, f"getelementptr i8, ptr %tile, {offset}")
         for node in self._nodes:
@@ -95,7 +98,7 @@ class _Writer(VectorMath):
                 values[node] = self._value(node, values)
         result = values[self._nodes[-1]]
         if self._mask:
-            name = f"llvm.masked.store.{mangled('f32', self._lanes)}.p0"
+            name = f"llvm.masked.store.{mangled(result.dtype, self._lanes)}.p0"
             self.lines.append(
                 f"call void @{name}({result}, ptr align 4 {self._sums.name}, {self._mask})"
             )
@@ -115,7 +118,7 @@ class _Writer(VectorMath):
         operands = [values[operand] for operand in node.operands]
         match node.opcode:
             case "sum":
-                return self._load_neighbours(self._sums, "f32")
+                return self._load_neighbours(self._sums, node.dtype)
             case "constant":
                 return constant(
                     np.frombuffer(node.detail, to_numpy(node.dtype)), node.dtype, self._lanes

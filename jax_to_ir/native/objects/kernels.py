@@ -1,18 +1,13 @@
-"""The objects of a library, for any target."""
+"""The object that holds XLA's kernels, for any target."""
 
 import dataclasses
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Set
 
-from jax_to_ir.native.objects import elf, thumb_stack
+from jax_to_ir.native.objects import llvm, thumb_stack
 from jax_to_ir.native.targets import Target
 
-# Routines that XLA's object calls, and that older toolchains lack or call in another way.
-# cc_consumer/native/arch/x86 defines them.
-_OWN_ROUTINES = {
-    f"__{name}": f"rules_jax_{name}"
-    for name in ("extendhfsf2", "truncdfbf2", "truncdfhf2", "truncsfbf2", "truncsfhf2")
-}
+_DEFINED = re.compile(r'^define (?!internal|private)[^@]*@"?([^"(]+)', re.MULTILINE)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,33 +19,21 @@ class KernelObject:
     stack_bytes: int = 0
 
 
-def kernel_object(kernels: bytes, target: Target, prefix: str) -> KernelObject:
-    """`kernels` is what XLA wrote: an object, LLVM IR if the target is retargeted, or nothing."""
+def kernel_object(
+    kernels: Mapping[str, Sequence[str]], called: Set[str], target: Target, prefix: str
+) -> KernelObject:
+    """`kernels` has the LLVM IR that XLA wrote for each method. `called` is each METHOD/SYMBOL that
+    the library calls, and the others are left out."""
     symbols: dict[str, str] = {}
-
-    def unique(symbol: str) -> str:
-        word = re.sub(r"[^A-Za-z0-9]+", "_", symbol).strip("_")
-        return symbols.setdefault(symbol, f"{prefix}_kernel{len(symbols)}_{word}")
-
-    if target.is_retargeted:
-        from jax_to_ir.native.objects import llvm  # It is slow to load.
-
-        module = llvm.optimized_module(kernels.decode(), target, unique)
-        stack = thumb_stack.deepest(llvm.assembly(module, target)) if target.is_bare_metal else 0
-        return KernelObject(llvm.machine_code(module, target), symbols, stack)
-    if not kernels:
-        return KernelObject(elf.data_object(None), symbols)
-
-    def rename(symbol: str, is_defined: bool) -> str:
-        return unique(symbol) if is_defined else _OWN_ROUTINES.get(symbol, symbol)
-
-    return KernelObject(elf.rename_symbols(kernels, rename), symbols)
-
-
-def data_object(data: bytes, target: Target, symbol: str, ir: str) -> bytes:
-    """It also holds the functions in `ir`."""
-    if target.is_retargeted or ir:
-        from jax_to_ir.native.objects import llvm
-
-        return llvm.data_object(target, symbol, data, ir)
-    return elf.data_object(symbol, data)
+    modules = []
+    for method, ir in ((method, ir) for method, each in kernels.items() for ir in each):
+        renamed = {}
+        for symbol in (each for each in _DEFINED.findall(ir) if f"{method}/{each}" in called):
+            word = re.sub(r"[^A-Za-z0-9]+", "_", symbol).strip("_")
+            renamed[symbol] = symbols[f"{method}/{symbol}"] = (
+                f"{prefix}_kernel{len(symbols)}_{word}"
+            )
+        modules += [(ir, renamed)] if renamed else []
+    module = llvm.optimized_module(modules, target)
+    stack = thumb_stack.deepest(llvm.assembly(module, target)) if target.is_bare_metal else 0
+    return KernelObject(llvm.machine_code(module, target), symbols, stack)

@@ -1,8 +1,8 @@
-"""Writes objects with llvmlite: our own code, and XLA's for the targets where it stops at IR."""
+"""Writes every object with llvmlite: that of XLA's kernels, and that of our own code."""
 
 import functools
 import hashlib
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 
 from llvmlite import binding
 
@@ -16,18 +16,21 @@ from jax_to_ir.native.targets import Target
 _MARKER = hashlib.sha256(b"rules_jax data").hexdigest()[:16]
 
 
-def optimized_module(ir: str, target: Target, rename: Callable[[str], str]) -> binding.ModuleRef:
-    """`rename` gives the new name of each function that XLA exports."""
-    module = _parse(retarget(ir, target), target)
-    for function in module.functions:
-        if function.is_declaration:
-            continue
-        function.add_function_attribute("nounwind")
-        if function.linkage == binding.Linkage.external:
-            function.name = rename(function.name)
-            function.visibility = "hidden"
-        else:  # Two libraries may have different functions of this name.
-            function.linkage = "internal"
+def optimized_module(
+    modules: Sequence[tuple[str, Mapping[str, str]]], target: Target
+) -> binding.ModuleRef:
+    """Links XLA's modules. Each comes with the new names of the functions that it is to export."""
+    context = binding.create_context()
+    module = _parse("", target, context)
+    for ir, names in modules:
+        part = _parse(retarget(ir, target), target, context)
+        for function in (each for each in part.functions if not each.is_declaration):
+            function.add_function_attribute("nounwind")
+            if function.name in names:
+                function.name, function.visibility = names[function.name], "hidden"
+            else:  # Another module, or another library, may have a function of this name.
+                function.linkage = "internal"
+        module.link_in(part)
 
     # Without vector registers, these only make the code larger.
     has_vectors = not target.is_bare_metal
@@ -69,16 +72,16 @@ def data_object(target: Target, symbol: str, data: bytes, functions: str) -> byt
     return b"".join([content[:start], data, content[start + len(data) :]])
 
 
-def _parse(ir: str, target: Target) -> binding.ModuleRef:
+def _parse(ir: str, target: Target, context: binding.ContextRef | None = None) -> binding.ModuleRef:
     layout = str(_machine(target).target_data)
     header = f'target datalayout = "{layout}"\ntarget triple = "{target.triple}"\n'
     try:
-        module = binding.parse_assembly(header + ir, binding.create_context())
+        module = binding.parse_assembly(header + ir, context or binding.create_context())
         module.verify()
     except RuntimeError as error:
         raise UserError(
-            f"LLVM cannot read XLA's code for {target.platform}. Build this program for "
-            f"linux_x86_64, and please report this: {error}"
+            f'LLVM cannot read XLA\'s code for {target.platform}. Use backend = "xla", and please '
+            f"report this: {error}"
         ) from None
     return module
 

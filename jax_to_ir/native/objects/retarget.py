@@ -1,4 +1,4 @@
-"""Rewrites the LLVM IR that XLA made for x86-64 so that it suits another target.
+"""Rewrites the LLVM IR that XLA made for the build host so that it suits the target, and llvmlite.
 
 XLA has expanded its mathematical functions there, and has not yet vectorized its loops. Each
 rewrite is a function from text to text, because llvmlite cannot edit instructions.
@@ -8,30 +8,44 @@ import itertools
 import re
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.native.objects import float_literals, narrow_floats
+from jax_to_ir.native.objects import aliasing, float_literals, narrow_floats
 from jax_to_ir.native.targets import Target
 
-# The other attributes describe x86-64, or are newer than llvmlite.
-_KEPT_ATTRIBUTES = re.compile(r"\b(?:alwaysinline|noinline|willreturn)\b|\bmemory\(none\)")
+# The other attributes describe the build host, or are newer than llvmlite.
+_KEPT_ATTRIBUTES = re.compile(
+    r'\b(?:alwaysinline|cold|noinline|optsize|willreturn)\b|\bmemory\(none\)|"prefer-vector-width"="\d+"'
+)
 _FUNCTION = re.compile(r"^define .*?^}$", re.MULTILINE | re.DOTALL)
 _INSTRUCTION = re.compile(r"^  .*", re.MULTILINE)
+# An intrinsic that llvmlite lacks.
+_HIGH_PRODUCT = """
+define internal i64 @rules_jax.umulh(i64 %a, i64 %b) {
+  %wide_a = zext i64 %a to i128
+  %wide_b = zext i64 %b to i128
+  %product = mul i128 %wide_a, %wide_b
+  %high = lshr i128 %product, 64
+  %result = trunc i128 %high to i64
+  ret i64 %result
+}
+"""
 
 
 def retarget(ir: str, target: Target) -> str:
-    ir = _without_machine_details(ir)
+    ir = aliasing.with_listed_scopes(_without_machine_details(ir))
     ir = _FUNCTION.sub(lambda function: _without_one_lane_vectors(function[0]), ir)
+    ir = _FUNCTION.sub(lambda function: aliasing.with_unaliased_inputs(function[0]), ir)
     ir = _with_jax_rounding(float_literals.as_bit_casts(ir))
     ir = _with_separate_sines_and_cosines(ir)
-    # On x86-64, XLA has LLVM's back end fuse multiplications and additions.
-    ir = re.sub(r"= (fadd|fsub|fmul) ", r"= \1 contract ", ir)
     # Some back ends cannot compile it, and others call routines that older toolchains lack.
     ir = narrow_floats.as_integers(ir, narrow_floats.BFLOAT)
     # The two agree when rounding is to nearest, and newlib has only this one.
     ir = ir.replace("@llvm.roundeven.", "@llvm.rint.")
-    if target.platform == "wasm32":
-        # It has no FMA instruction, and emulating one is slow.
+    if "@llvm.umulh." in ir:
+        ir = ir.replace("@llvm.umulh.i64(", "@rules_jax.umulh(") + _HIGH_PRODUCT
+    if not target.has_fma_and_f16:
+        # Emulating a fused multiply-add is slow.
         ir = ir.replace("@llvm.fma.", "@llvm.fmuladd.")
-        # Its back end never finishes some vectors of this type.
+        # Toolchains disagree on how its routines are called, and wasm's back end hangs on some.
         ir = narrow_floats.as_integers(ir, narrow_floats.HALF)
     if target.pointer_bytes < 8:
         ir = _with_wide_pointer_slots(ir)
@@ -45,7 +59,7 @@ def _without_machine_details(ir: str) -> str:
 
     ir = re.sub(r"^(attributes #\d+ =) (.*)", attributes, ir, flags=re.MULTILINE)
     # LLVM's parser declares the intrinsics itself, with the attributes that it knows.
-    dropped = r"^(target |source_filename|!llvm\.(module\.flags|ident)|declare .*@llvm\.).*\n"
+    dropped = r"^(target |source_filename|!llvm\.[a-z.]+ =|declare .*@llvm\.).*\n"
     return re.sub(dropped, "", ir, flags=re.MULTILINE)
 
 
@@ -121,6 +135,6 @@ def _refuse(pattern: str, ir: str, target: Target) -> None:
         pattern += r"|\d+ x ptr[\]>]|= type .*\bptr\b|(alloca|getelementptr) .*\{.*\bptr\b.*\}"
     if found := re.search(pattern, re.sub(r'"[^"]*"', "", ir)):
         raise UserError(
-            f"XLA's code for this program has `{found[0]}`, which rules_jax cannot translate for "
-            f"{target.platform}. Build it for linux_x86_64, and please report this"
+            f"XLA's code for this function has `{found[0]}`, which rules_jax cannot translate for "
+            f"{target.platform}. Please report this"
         )

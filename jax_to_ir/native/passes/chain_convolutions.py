@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from jax_to_ir.native.passes import liveness
 from jax_to_ir.native.passes.liveness import Live
-from jax_to_ir.native.passes.summation import LONGEST_PLAIN_WINDOW
 from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.plan import Plan, buffers_of
 from jax_to_ir.native.plan.steps import Convolution, ConvolutionChain, Step
+from jax_to_ir.native.plan.summation import LONGEST_PLAIN_WINDOW
 
 # A smaller array stays in the second-level cache anyway.
 _LEAST_BYTES = 256 << 10

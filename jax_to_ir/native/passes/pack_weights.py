@@ -9,7 +9,7 @@ import numpy as np
 
 from jax_to_ir.native.plan.buffers import Buffer, constant, prepared, workspace
 from jax_to_ir.native.plan.plan import Plan
-from jax_to_ir.native.plan.steps import BatchedMatmul, Convolution, Gemm, Int8Matmul, PackPanels
+from jax_to_ir.native.plan.steps import Convolution, Gemm, Int8Matmul, Matmul, PackPanels
 from jax_to_ir.native.targets import Target
 
 Array = np.ndarray[Any, Any]
@@ -48,7 +48,7 @@ def packed_form(gemm: Gemm) -> tuple[object, ...]:
     return rhs.storage, rhs.offset, rhs.size, rhs.dtype, *sizes, *strides
 
 
-def is_worth_packing(gemm: Gemm, target: Target) -> bool:
+def _is_worth_packing(gemm: Gemm, target: Target) -> bool:
     shape, panel = gemm.shape, target.panel_bytes
     is_wide = 2 * shape.n * gemm.rhs.width >= panel
     return _is_known_early(gemm.rhs) and (
@@ -63,9 +63,9 @@ def can_pack(gemm: Gemm, target: Target) -> bool:
         return _is_known_early(gemm.rhs)
     if isinstance(gemm, Convolution) and (gemm.is_depthwise or gemm.skips_padding):
         return False
-    if isinstance(gemm, BatchedMatmul) and gemm.outer_axes:
+    if isinstance(gemm, Matmul) and gemm.outer_axes:
         return False
-    return not gemm.result.dtype.startswith("c") and is_worth_packing(gemm, target)
+    return not gemm.result.dtype.startswith("c") and _is_worth_packing(gemm, target)
 
 
 def _is_known_early(rhs: Buffer) -> bool:

@@ -6,7 +6,6 @@ import math
 from typing import TypeVar
 
 from jax_to_ir.native import shared_constants
-from jax_to_ir.native.passes.summation import LONGEST_PLAIN_SUM, LONGEST_PLAIN_WINDOW
 from jax_to_ir.native.plan.buffers import Buffer, aligned, workspace
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import (
@@ -23,6 +22,7 @@ from jax_to_ir.native.plan.steps import (
     Step,
     Svd,
 )
+from jax_to_ir.native.plan.summation import LONGEST_PLAIN_SUM, LONGEST_PLAIN_WINDOW
 from jax_to_ir.native.settings import Options
 
 Windowed = TypeVar("Windowed", Convolution, Pool)

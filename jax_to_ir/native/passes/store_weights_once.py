@@ -7,25 +7,19 @@ import dataclasses
 import hashlib
 
 from jax_to_ir.native.passes.pack_weights import can_pack, matrices, packed_form
-from jax_to_ir.native.plan import matmuls
 from jax_to_ir.native.plan.buffers import Buffer, Constant
 from jax_to_ir.native.plan.plan import Plan, buffers_of, is_control_flow
-from jax_to_ir.native.plan.steps import Gemm, Kernel, Matmul, Step, Strides, UnsupportedError
+from jax_to_ir.native.plan.steps import Gemm, Matmul, Step, Strides
 
 # A second copy of less than this costs less than repacking it in each call would.
 _LEAST_BYTES_TO_SHARE = 16 << 10
-# Below this, XLA's kernel for a matvec is faster than the set-up of ours.
-_LEAST_BYTES_TO_PACK = 4 << 10
 
 
 def store_weights_once(plan: Plan) -> Plan:
-    if not plan.preparation:  # A single `program` spends memory where that makes it faster.
-        return plan
     target = plan.options.target
 
     def as_packable(step: Step) -> Gemm | None:
-        gemm = _as_gemm(step)
-        return gemm if gemm and can_pack(gemm, target) else None
+        return step if isinstance(step, Gemm) and can_pack(step, target) else None
 
     # What some step can read only as it is.
     plain: dict[object, Buffer] = {}
@@ -36,17 +30,17 @@ def store_weights_once(plan: Plan) -> Plan:
         gemm = as_packable(step)
         if gemm and gemm.rhs.is_loaded:
             forms[_identity(gemm.rhs)].add(packed_form(gemm))
-        read = [] if is_control_flow(step) else buffers_of(gemm or step)
+        read = [] if is_control_flow(step) else buffers_of(step)
         read = [each for each in read if not gemm or each is not gemm.rhs]
         plain |= {_identity(each): each for each in read if each.is_invariant}
 
     def rewrite(step: Step) -> Step:
         gemm = as_packable(step)
         if not gemm or gemm.rhs.size < _LEAST_BYTES_TO_SHARE:
-            return gemm or step
+            return step
         identity = _identity(gemm.rhs)
         if identity in plain or len(forms[identity]) > 1:
-            return dataclasses.replace(step, may_be_packed=False) if step is gemm else step
+            return dataclasses.replace(gemm, may_be_packed=False)
         if original := _transposed_original(gemm, plain):
             strides = Strides(0, 1, gemm.shape.k)
             shape = dataclasses.replace(gemm.shape, rhs=strides)
@@ -60,18 +54,6 @@ def store_weights_once(plan: Plan) -> Plan:
 def _identity(buffer: Buffer) -> object:
     """Each method has constants of its own, so those go by their content."""
     return buffer.storage.digest if isinstance(buffer.storage, Constant) else buffer.storage
-
-
-def _as_gemm(step: Step) -> Gemm | None:
-    """The step, or what the runtime could do in place of XLA's kernel."""
-    if not isinstance(step, Kernel) or step.origin.operation.opcode != "dot":
-        return step if isinstance(step, Gemm) else None
-    try:
-        matmul = matmuls.of_dot(step.origin, *step.arguments, *step.results)
-    except UnsupportedError:
-        return None
-    is_suitable = matmul.rhs.dtype in ("f32", "f64") and matmul.rhs.size >= _LEAST_BYTES_TO_PACK
-    return matmul if is_suitable else None
 
 
 def _transposed_original(gemm: Gemm, plain: dict[object, Buffer]) -> Buffer | None:

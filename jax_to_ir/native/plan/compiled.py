@@ -1,33 +1,28 @@
-"""What XLA makes of a program ahead of time."""
+"""What XLA makes of an exported function."""
 
 import dataclasses
-import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jax_to_ir.hlo import parser
-from jax_to_ir.hlo.module import Module
+from jax_to_ir.native.graph.analysis import Graph
+from jax_to_ir.native.graph.operations import Array, Operation
 from jax_to_ir.native.plan.steps import Step
 
 Json = dict[str, Any]
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(frozen=True)
 class Compilation:
-    # The thunks, the buffer assignment and the operations, as cc_consumer/xla/aot writes them.
-    description: Json
-    literals: memoryview
-    # An object, or LLVM IR if the target is retargeted. It is empty if there are no kernels.
-    kernels: bytes
-    original_text: str
-    optimized_text: str
-    # The step for each of the calls that native/fusion put in the program, by its number.
-    fused_steps: Sequence[Step] = ()
-
-    @functools.cached_property
-    def original(self) -> Module:
-        return parser.parse(self.original_text)
-
-    @functools.cached_property
-    def optimized(self) -> Module:
-        return parser.parse(self.optimized_text)
+    # Before any matcher, and after all of XLA's passes.
+    simplified: Graph
+    optimized: Graph
+    # Those of `optimized`, as `result` refers to them.
+    operations_by_id: Mapping[int, Operation]
+    # XLA's CompilationResultProto, with the thunks and the buffer assignment.
+    result: Any
+    # The LLVM IR of each of XLA's kernels.
+    kernels: Sequence[str]
+    # The large constants, by the number of the parameter that stands for each.
+    withheld: Mapping[int, Array]
+    # The step for each of the calls that native/fusion put in the graph, by its number.
+    fused_steps: Sequence[Step]

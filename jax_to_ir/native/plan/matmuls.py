@@ -1,13 +1,10 @@
-"""Makes the steps for matmuls."""
+"""Makes the steps for matmuls whose buffers are known."""
 
 from collections.abc import Sequence
 
-from jax_to_ir.hlo.runtime_calls import BatchedMatmulCall
 from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.steps import (
     RUNTIME_DTYPES,
-    BatchAxis,
-    BatchedMatmul,
     Int8Matmul,
     Matmul,
     MatmulShape,
@@ -15,18 +12,6 @@ from jax_to_ir.native.plan.steps import (
     Strides,
     UnsupportedError,
 )
-
-# A smaller matmul is faster in XLA's kernel than the set-up of the microkernels.
-LEAST_ROWS, LEAST_COLUMNS, LEAST_MULTIPLICATIONS = 4, 8, 8192
-
-
-def fills_microkernels(m: int, n: int, k: int) -> bool:
-    return m >= LEAST_ROWS and n >= LEAST_COLUMNS and m * n * k >= LEAST_MULTIPLICATIONS
-
-
-def is_narrow_matvec(m: int, n: int, k: int) -> bool:
-    """XLA's kernel is slow with few columns, above all when they do not fill its vectors."""
-    return m == 1 and 2 <= n <= 32 and k >= (128 if n % 8 else 256)
 
 
 def merged_axes(buffer: Buffer, *groups: Sequence[int]) -> list[tuple[int, int]]:
@@ -57,34 +42,6 @@ def of_dot(origin: Origin, lhs: Buffer, rhs: Buffer, result: Buffer) -> Matmul:
     strides = (Strides(*(stride for _, stride in side)) for side in sides)
     shape = MatmulShape(batch, m, n, k, *strides)
     return Matmul(origin=origin, shape=shape, lhs=lhs, rhs=rhs, result=result)
-
-
-def batched(
-    origin: Origin, call: BatchedMatmulCall, lhs: Buffer, rhs: Buffer, result: Buffer
-) -> BatchedMatmul:
-    """The runtime takes one batch axis, the longest, and loops around it take the others."""
-    batch_axes = "abcd"[: len(result.shape) - 2]
-    sides = ((call.lhs_axes, lhs), (call.rhs_axes, rhs), (batch_axes + "mn", result))
-    sizes = {a: size for axes, side in sides for a, size in zip(axes, side.shape, strict=True)}
-    strides = [dict(zip(axes, side.strides, strict=True)) for axes, side in sides]
-    *outer, inner = sorted(batch_axes, key=sizes.__getitem__)
-    matrices = (
-        Strides(side[inner], *(side[axis] for axis in axes))
-        for side, axes in zip(strides, ("mk", "kn", "mn"), strict=True)
-    )
-    shape = MatmulShape(sizes[inner], sizes["m"], sizes["n"], sizes["k"], *matrices)
-    return BatchedMatmul(
-        origin=origin,
-        shape=shape,
-        lhs=lhs,
-        rhs=rhs,
-        result=result,
-        outer_axes=tuple(
-            BatchAxis(axis, sizes[axis], *(result.width * side[axis] for side in strides))
-            for axis in outer
-            if sizes[axis] > 1
-        ),
-    )
 
 
 def of_bytes(

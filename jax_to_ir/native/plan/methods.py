@@ -1,7 +1,7 @@
-"""The programs of a class, and the weights that they share."""
+"""The methods of a library, and the weights that they share."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jax_to_ir.errors import UserError
@@ -19,27 +19,41 @@ class Method:
 
 
 class Methods:
-    def __init__(self, manifests: Mapping[str, Json]) -> None:
-        self.all = [Method(name, _hiding_checks(each)) for name, each in manifests.items()]
+    def __init__(self, manifests: Mapping[str, Json], is_program: bool = False) -> None:
+        """With `program`, the caller passes the weights, and gets the errors that JAX returns."""
+        self.is_program = is_program
+        self.all = [
+            Method(name, each if is_program else _hiding_checks(each))
+            for name, each in manifests.items()
+        ]
+        for manifest in manifests.values():
+            ports.check_that_sizes_are_fixed(manifest)
         _check_that_weights_agree(self.all)
         loaded: dict[tuple[str, str], Json] = {}
         for method in self.all:
             for entry in filter(_is_weight, method.manifest["inputs"]):
                 loaded.setdefault(_identity(entry), entry)
-        self._indices = {identity: index for index, identity in enumerate(loaded)}
-        # Those that are loaded, as entries of a manifest and as ports.
+        self._indices = {} if is_program else {each: i for i, each in enumerate(loaded)}
+        # Those that files supply, as entries of a manifest, and those that the class keeps.
         self.weight_entries = [
             {key: value for key, value in entry.items() if key not in ("donated", "aliases")}
             for entry in loaded.values()
         ]
-        self.weights: tuple[Port, ...] = tuple(map(ports.of_entry, self.weight_entries))
+        self.weights: tuple[Port, ...] = tuple(
+            () if is_program else map(ports.of_entry, self.weight_entries)
+        )
+
+    @staticmethod
+    def named(names: Sequence[str], manifests: Sequence[Json]) -> "Methods":
+        """Without names, it is a `program`."""
+        return Methods(dict(zip(names or ["Run"], manifests, strict=True)), is_program=not names)
 
     def weights_of(self, method: Method) -> dict[int, Buffer]:
         """By the number of each input that is a loaded weight."""
         found = {
             number: self._indices[_identity(entry)]
             for number, entry in enumerate(method.manifest["inputs"])
-            if _is_weight(entry)
+            if _is_weight(entry) and not self.is_program
         }
         return {n: Buffer(Weight(i), 0, self.weights[i].size) for n, i in found.items()}
 

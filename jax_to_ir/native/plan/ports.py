@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from jax_to_ir.errors import UserError
 from jax_to_ir.native.plan.buffers import bits_of
 
 
@@ -45,6 +46,15 @@ def read(manifest: Mapping[str, Any]) -> tuple[list[Port], list[Port]]:
 
     inputs = [of_entry(e, output_indices.get(e.get("aliases"))) for e in manifest["inputs"]]
     return inputs, list(map(of_entry, manifest["outputs"]))
+
+
+def check_that_sizes_are_fixed(manifest: Mapping[str, Any]) -> None:
+    for entry in manifest["inputs"]:
+        if symbols := [size for size in entry["shape"] if isinstance(size, str)]:
+            raise UserError(
+                f"a library has fixed sizes, but {entry['name']} has the symbolic dimension "
+                f"{symbols[0]}. Give it a value in `dims`"
+            )
 
 
 def of_entry(entry: dict[str, Any], shares_with: int | None = None) -> Port:

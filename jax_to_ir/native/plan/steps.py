@@ -165,26 +165,21 @@ class Gemm(Step):
     totals: Buffer | None = None
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Matmul(Gemm):
-    pass
-
-
 @dataclasses.dataclass(frozen=True)
 class BatchAxis:
-    name: str
     size: int
-    # In bytes.
+    # In elements.
     lhs_stride: int
     rhs_stride: int
     result_stride: int
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class BatchedMatmul(Gemm):
-    """Reads its operands in any order of axes. `shape` has one batch axis, and these the rest."""
-
+class Matmul(Gemm):
+    # `shape` has one batch axis, and these are any others, the outermost first.
     outer_axes: tuple[BatchAxis, ...] = ()
+    # Whether a profile may leave it to XLA.
+    has_kernel: bool = False
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

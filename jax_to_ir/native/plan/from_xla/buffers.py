@@ -1,19 +1,39 @@
 """Reads XLA's buffer assignment."""
 
+from typing import Any
+
 import numpy as np
 
-from jax_to_ir.native.plan.buffers import Allocation, Buffer, Constant
-from jax_to_ir.native.plan.compiled import Compilation, Json
+from jax_to_ir.native.graph.operations import Array, Operation
+from jax_to_ir.native.plan.buffers import Allocation, Buffer, Constant, bits_of
+from jax_to_ir.native.plan.compiled import Compilation
+from jax_to_ir.native.xla.hlo import read_type
+
+# An operation, and the path to an array among the tuples of its result.
+_Place = tuple[Operation, tuple[int, ...]]
 
 
 class BufferAssignment:
     def __init__(self, compiled: Compilation) -> None:
         self._compiled = compiled
-        assignment = compiled.description["buffers"]
-        self._definitions = {b["id"]: b["defined_at"] for b in assignment["logical_buffers"]}
+        assignment = compiled.result.buffer_assignment
+        self._definitions: dict[int, _Place] = {
+            each.id: (
+                compiled.operations_by_id[each.defined_at.instruction_id],
+                tuple(each.defined_at.shape_index),
+            )
+            for each in assignment.logical_buffers
+        }
         # A kernel keeps its thread-local allocations on the stack.
-        self._shared = [a for a in assignment["buffer_allocations"] if not a["is_thread_local"]]
-        self._storage = {a["index"]: self._read_storage(a) for a in self._shared}
+        shared = [each for each in assignment.buffer_allocations if not each.is_thread_local]
+        self._storage = {each.index: self._read_storage(each) for each in shared}
+        self._buffers = {
+            self._definitions[part.logical_buffer_id]: Buffer(
+                self._storage[allocation.index], part.offset, part.size
+            )
+            for allocation in shared
+            for part in allocation.assigned
+        }
 
     @property
     def allocations(self) -> tuple[Allocation, ...]:
@@ -21,49 +41,67 @@ class BufferAssignment:
 
     @property
     def results(self) -> tuple[Buffer, ...]:
-        """The buffer of each of the program's outputs."""
-        slices = {}
-        for allocation in self._shared:
-            for part in allocation["assigned"]:
-                place = self._definitions[part["logical_buffer_id"]]
-                slices[place["instruction_id"], *place["shape_index"]] = allocation["index"], part
-        found = (slices[number, *index] for number, index in self._compiled.description["results"])
-        return tuple(Buffer(self._storage[i], part["offset"], part["size"]) for i, part in found)
+        """The buffer of each of the function's outputs."""
+        root = self._compiled.optimized.entry[-1]
+        paths = [(i,) for i in range(len(root.elements))] if root.dtype == "tuple" else [()]
+        return tuple(self._find(root, path, ()) for path in paths)
 
-    def bytes_at(self, buffer_slice: Json) -> Buffer:
-        storage = self._storage[buffer_slice["buffer_allocation_index"]]
-        return Buffer(storage, buffer_slice["offset"], buffer_slice["size"])
+    def bytes_at(self, buffer_slice: Any) -> Buffer:
+        storage = self._storage[buffer_slice.buffer_allocation_index]
+        return Buffer(storage, buffer_slice.offset, buffer_slice.size)
 
-    def array_at(self, shaped_slice: Json) -> Buffer:
-        shape, place = shaped_slice["shape"], self.bytes_at(shaped_slice["slice"])
-        return Buffer(
-            place.storage,
-            place.offset,
-            place.size,
-            shape["element_type"].lower(),
-            tuple(shape["dimensions"]),
-            tuple(reversed(shape.get("layout", {}).get("minor_to_major", []))),
-        )
+    def array_at(self, shaped_slice: Any) -> Buffer:
+        place = self.bytes_at(shaped_slice.slice)
+        dtype, shape, major_to_minor, _ = read_type(shaped_slice.shape)
+        return Buffer(place.storage, place.offset, place.size, dtype, shape, major_to_minor)
 
-    def arrays_at(self, shaped_slices: list[Json]) -> tuple[Buffer, ...]:
+    def arrays_at(self, shaped_slices: Any) -> tuple[Buffer, ...]:
         return tuple(map(self.array_at, shaped_slices))
 
-    def _read_storage(self, allocation: Json) -> Allocation | Constant:
-        if not allocation["is_constant"]:
-            is_input = allocation["is_entry_computation_parameter"]
-            parameter = allocation["parameter_number"] if is_input else None
-            index, size = allocation["index"], allocation["size"]
-            return Allocation(index, size, parameter, allocation["maybe_live_out"])
-        places = self._compiled.description["constants"]
-        definitions = (self._definitions[a["logical_buffer_id"]] for a in allocation["assigned"])
-        numbers = (str(definition["instruction_id"]) for definition in definitions)
-        start, size, bits = next(places[number] for number in numbers if number in places)
-        return Constant(_packed(self._compiled.literals[start : start + size], bits))
+    def _find(
+        self, value: Operation, path: tuple[int, ...], callers: tuple[Operation, ...]
+    ) -> Buffer:
+        """Only the operation that defines an array has a buffer. The others hand it on."""
+        if (value, path) in self._buffers:
+            return self._buffers[value, path]
+        match value.opcode:
+            case "tuple":
+                return self._find(value.operands[path[0]], path[1:], callers)
+            case "get-tuple-element":
+                return self._find(value.operands[0], (value.tuple_index, *path), callers)
+            case "call" | "conditional":
+                return self._find(value.computations[0][-1], path, (*callers, value))
+            case "parameter":
+                *outer, caller = callers
+                number = 1 if caller.opcode == "conditional" else value.parameter or 0
+                return self._find(caller.operands[number], path, tuple(outer))
+        assert value.opcode in ("add-dependency", "bitcast", "opt-barrier", "while"), value.name
+        return self._find(value.operands[0], path, callers)
+
+    def _read_storage(self, allocation: Any) -> Allocation | Constant:
+        parameter = (
+            allocation.parameter_number if allocation.is_entry_computation_parameter else None
+        )
+        if parameter in self._compiled.withheld:
+            return Constant(_bytes_of(self._compiled.withheld[parameter]))
+        if not allocation.is_constant:
+            return Allocation(
+                allocation.index, allocation.size, parameter, allocation.maybe_live_out
+            )
+        defined = (self._definitions[part.logical_buffer_id][0] for part in allocation.assigned)
+        constant = next(each for each in defined if each.value is not None)
+        assert constant.value is not None
+        data = _bytes_of(constant.value.transpose(constant.major_to_minor))
+        return Constant(
+            data if len(data) == allocation.size else _packed(data, bits_of(constant.dtype))
+        )
 
 
-def _packed(data: memoryview, bits: int) -> bytes | memoryview:
+def _bytes_of(value: Array) -> memoryview:
+    return np.ravel(value).view(np.uint8).data
+
+
+def _packed(data: memoryview, bits: int) -> bytes:
     """A literal has a byte for each element, but a buffer packs those that are narrower."""
-    if not 0 < bits < 8:
-        return data
     each = np.unpackbits(np.frombuffer(data, np.uint8)[:, None], 1, bits, bitorder="little")
     return np.packbits(each, bitorder="little").tobytes()

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo import runtime_calls
-from jax_to_ir.native.plan import convolutions, matmuls, steps
+from jax_to_ir.native.plan import convolutions, steps
 from jax_to_ir.native.plan.buffers import Buffer, CallArray
 from jax_to_ir.native.plan.plan import map_buffers
 from jax_to_ir.native.plan.steps import FfiAttribute, Origin, Step, UnsupportedError
@@ -43,9 +43,7 @@ def step_for(call: CustomCall, handler: str | None, fused_steps: Sequence[Step])
     if call.target == PRINT:
         return _print(call)
     if decoded := runtime_calls.decode(call.target):
-        if isinstance(decoded, runtime_calls.FusedCall):
-            return _with_buffers(fused_steps[decoded.number], call)
-        return _runtime_step(call, decoded)
+        return _with_buffers(fused_steps[decoded.number], call)
     is_known = handler or call.target.startswith("lapack_")
     if not is_known or len(call.arguments + call.results) > MAX_FFI_BUFFERS:
         raise UnsupportedError(f"the custom call {call.target!r}")
@@ -94,22 +92,6 @@ def _with_buffers(step: Step, call: CustomCall) -> Step:
             step, skips_padding=convolutions.skips_padding(step.windows, step.rhs)
         )
     return step
-
-
-def _runtime_step(
-    call: CustomCall,
-    decoded: runtime_calls.ReduceCall
-    | runtime_calls.Int8MatmulCall
-    | runtime_calls.BatchedMatmulCall,
-) -> Step:
-    origin, (result,) = call.origin, call.results
-    if isinstance(decoded, runtime_calls.ReduceCall):
-        operands = call.arguments
-        return steps.Reduce(origin=origin, reduction=decoded.name, operands=operands, result=result)
-    lhs, rhs = call.arguments
-    if isinstance(decoded, runtime_calls.Int8MatmulCall):
-        return matmuls.of_bytes(origin, decoded.rhs_is_transposed, lhs, rhs, result)
-    return matmuls.batched(origin, decoded, lhs, rhs, result)
 
 
 def _factorization(call: CustomCall, routine: str) -> steps.Factorization:

@@ -1,13 +1,15 @@
 """Makes steps of XLA's thunks, which are the calls that its own runtime would make."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
-from jax_to_ir.errors import UserError
-from jax_to_ir.hlo.module import Instruction
+from jax_to_ir.errors import UserError, with_library_line
+from jax_to_ir.hlo.module import own_frame
+from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan import convolutions, ffts, matmuls, ports, steps
 from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.compiled import Compilation, Json
-from jax_to_ir.native.plan.from_xla import custom_calls, operations
+from jax_to_ir.native.plan.from_xla import custom_calls
 from jax_to_ir.native.plan.from_xla.buffers import BufferAssignment
 from jax_to_ir.native.plan.from_xla.solvers import Solvers
 from jax_to_ir.native.plan.plan import EntryPoint
@@ -18,7 +20,7 @@ def read_entry_point(compiled: Compilation, manifest: Json) -> EntryPoint:
     inputs, outputs = ports.read(manifest)
     buffers = BufferAssignment(compiled)
     reader = _ThunkReader(compiled, buffers, manifest["needs"]["custom_calls"])
-    body = reader.sequence(compiled.description["sequence"])
+    body = reader.sequence(compiled.result.thunk_sequence)
     return EntryPoint(tuple(inputs), tuple(outputs), body, buffers.allocations, buffers.results)
 
 
@@ -27,15 +29,11 @@ class _ThunkReader:
         self, compiled: Compilation, buffers: BufferAssignment, handlers: Mapping[str, str]
     ) -> None:
         self._buffers, self._handlers = buffers, handlers
-        computations = operations.read(compiled.description["computations"])
-        self._operations = {each.name: each for body in computations for each in body}
-        self._fused_steps = compiled.fused_steps
-        # It only labels the steps with their scopes and lines.
-        self._text = compiled.optimized
-        self._solvers = Solvers(compiled)
-        self._readers: dict[str, Callable[[Origin, Json], Iterable[Step]]] = {
-            "call": lambda _, thunk: self.sequence(thunk["called_sequence"]),
-            "collective": self._collective,
+        self._graph, self._fused_steps = compiled.optimized, compiled.fused_steps
+        self._operations = {each.name: each for each in self._graph.operations}
+        self._solvers = Solvers(compiled.simplified)
+        self._readers: dict[str, Callable[[Origin, Any], Iterable[Step]]] = {
+            "call": lambda _, thunk: self.sequence(thunk.called_sequence),
             "conditional": self._conditional,
             "convolution": self._convolution,
             "copy": self._copy,
@@ -43,8 +41,6 @@ class _ThunkReader:
             "dot": self._dot,
             "fft": self._fft,
             "kernel": self._kernel,
-            "partition_id": self._device_id,
-            "replica_id": self._device_id,
             "rng_get_and_update_state": _stateful_rng,
             "rng_seed": _stateful_rng,
             "sort": self._sort,
@@ -52,151 +48,137 @@ class _ThunkReader:
             "while": self._while,
         }
 
-    def sequence(self, sequence: Json) -> tuple[Step, ...]:
-        return tuple(step for thunk in sequence.get("thunks", []) for step in self._steps(thunk))
+    def sequence(self, sequence: Any) -> tuple[Step, ...]:
+        return tuple(step for thunk in sequence.thunks for step in self._steps(thunk))
 
-    def _steps(self, thunk: Json) -> list[Step]:
-        (key,) = (key for key in thunk if key.endswith("_thunk"))
-        kind, name = key.removesuffix("_thunk"), thunk["info"]["op_name"]
-        instruction = self._text.instructions[name]
-        origin = Origin(
-            self._operations[name], instruction.path, self._text.source_for_messages(instruction)
-        )
+    def _steps(self, thunk: Any) -> list[Step]:
+        field = thunk.WhichOneof("impl")
+        kind, operation = field.removesuffix("_thunk"), self._operations[thunk.info.op_name]
+        origin = Origin(operation, operation.location.scope, _source_of(operation))
         try:
             if kind not in self._readers:
                 raise UnsupportedError(kind)
-            return list(self._readers[kind](origin, thunk[key]))
+            return list(self._readers[kind](origin, getattr(thunk, field)))
         except UnsupportedError as error:
-            # The build of the program has compiled it for the other backend already.
             problem = (
-                f'the native backend cannot run {error} (the operation "{name}"). '
+                f'the native backend cannot run {error} (the operation "{origin.name}"). '
                 'Use backend = "xla"'
             )
         except UserError as error:
             problem = str(error)
-        message = self._line_prefix(instruction) + problem
+        message = self._line_prefix(operation) + problem
         return [steps.Unsupported(origin=origin, thunk_kind=kind, message=message)]
 
-    def _line_prefix(self, instruction: Instruction) -> str:
+    def _line_prefix(self, operation: Operation) -> str:
         """The line that a message starts with. What XLA made itself takes that of its readers."""
-        made = {instruction}
-        for candidate in self._text.instructions.values():  # Operands come before their readers.
+        made = {operation}
+        for candidate in self._graph.operations:  # Operands come before their readers.
             if candidate in made or made.intersection(candidate.operands):
-                if source := self._text.source_for_messages(candidate):
+                if source := _source_of(candidate):
                     return f"{source}: "
                 made.add(candidate)
         return ""
 
-    def _arrays(self, thunk: Json, *roles: str) -> tuple[Buffer, ...]:
-        return self._buffers.arrays_at([thunk[f"{role}_buffer_shape"] for role in roles])
+    def _arrays(self, thunk: Any, *roles: str) -> tuple[Buffer, ...]:
+        return self._buffers.arrays_at([getattr(thunk, f"{role}_buffer_shape") for role in roles])
 
-    def _while(self, origin: Origin, thunk: Json) -> Iterator[Step]:
-        body = self.sequence(thunk["body_sequence"])
-        if (count := thunk.get("trip_count", {})).get("contains_value"):
-            yield steps.CountedLoop(origin=origin, trip_count=count["value"], body=body)
+    def _while(self, origin: Origin, thunk: Any) -> Iterator[Step]:
+        body = self.sequence(thunk.body_sequence)
+        if thunk.trip_count.contains_value:
+            yield steps.CountedLoop(origin=origin, trip_count=thunk.trip_count.value, body=body)
             return
         yield steps.WhileLoop(
             origin=origin,
-            condition=self.sequence(thunk["cond_sequence"]),
-            predicate=self._buffers.bytes_at(thunk["cond_buffer"]),
+            condition=self.sequence(thunk.cond_sequence),
+            predicate=self._buffers.bytes_at(thunk.cond_buffer),
             body=body,
         )
 
-    def _conditional(self, origin: Origin, thunk: Json) -> Iterator[Step]:
+    def _conditional(self, origin: Origin, thunk: Any) -> Iterator[Step]:
         yield steps.Conditional(
             origin=origin,
-            selector=self._buffers.bytes_at(thunk["branch_index_buffer"]),
-            branches=tuple(map(self.sequence, thunk["branch_sequences"])),
+            selector=self._buffers.bytes_at(thunk.branch_index_buffer),
+            branches=tuple(map(self.sequence, thunk.branch_sequences)),
         )
 
-    def _kernel(self, origin: Origin, thunk: Json) -> Iterator[Step]:
-        groups = thunk["num_workgroups"]
+    def _kernel(self, origin: Origin, thunk: Any) -> Iterator[Step]:
+        groups = thunk.num_workgroups
         yield steps.Kernel(
             origin=origin,
-            symbol=thunk["kernel_name"],
-            arguments=self._buffers.arrays_at(thunk["arguments_buffers"]),
-            results=self._buffers.arrays_at(thunk["results_buffers"]),
-            workgroups=(groups["x"], groups["y"], groups["z"]),
+            symbol=thunk.kernel_name,
+            arguments=self._buffers.arrays_at(thunk.arguments_buffers),
+            results=self._buffers.arrays_at(thunk.results_buffers),
+            workgroups=(groups.x, groups.y, groups.z),
         )
 
-    def _copy(self, origin: Origin, thunk: Json) -> Iterator[Step]:
+    def _copy(self, origin: Origin, thunk: Any) -> Iterator[Step]:
         yield _copy_step(origin, *self._arrays(thunk, "src", "dst"))
 
-    def _dot(self, origin: Origin, thunk: Json) -> Iterator[Step]:
+    def _dot(self, origin: Origin, thunk: Any) -> Iterator[Step]:
         yield matmuls.of_dot(origin, *self._arrays(thunk, "lhs", "rhs", "out"))
 
-    def _convolution(self, origin: Origin, thunk: Json) -> Iterator[Step]:
+    def _convolution(self, origin: Origin, thunk: Any) -> Iterator[Step]:
         arrays = self._arrays(thunk, "input", "kernel", "output")
         yield convolutions.of_operation(origin, origin.operation, *arrays)
 
-    def _sort(self, origin: Origin, thunk: Json) -> Iterator[Step]:
-        operands = self._buffers.arrays_at(thunk["inputs_shapes"])
+    def _sort(self, origin: Origin, thunk: Any) -> Iterator[Step]:
+        operands = self._buffers.arrays_at(thunk.inputs_shapes)
         if any(not array.width or array.strides != operands[0].strides for array in operands):
             raise UnsupportedError("a sort of packed types or mixed layouts")
         yield steps.Sort(
             origin=origin,
             operands=operands,
-            axis=thunk["dimension"],
-            comparator=thunk["comparator_name"],
-            is_stable=thunk["is_stable"],
+            axis=thunk.dimension,
+            comparator=thunk.comparator_name,
+            is_stable=thunk.is_stable,
         )
 
-    def _top_k(self, origin: Origin, thunk: Json) -> Iterator[Step]:
+    def _top_k(self, origin: Origin, thunk: Any) -> Iterator[Step]:
         source, values, indices = (
-            self._buffers.bytes_at(thunk[f"{role}_buffer"])
+            self._buffers.bytes_at(getattr(thunk, f"{role}_buffer"))
             for role in ("values", "output", "indices")
         )
-        if source.size != 4 * thunk["batch_size"] * thunk["input_size"]:
+        if source.size != 4 * thunk.batch_size * thunk.input_size:
             raise UnsupportedError("top_k of this type")
         yield steps.TopK(
             origin=origin,
-            batch=thunk["batch_size"],
-            length=thunk["input_size"],
-            k=thunk["k"],
+            batch=thunk.batch_size,
+            length=thunk.input_size,
+            k=thunk.k,
             source=source,
             values=values,
             indices=indices,
         )
 
-    def _fft(self, origin: Origin, thunk: Json) -> Iterator[Step]:
+    def _fft(self, origin: Origin, thunk: Any) -> Iterator[Step]:
         source, result = self._arrays(thunk, "input", "output")
         for array in (source, result):
             matmuls.merged_axes(array, range(len(array.shape)))
-        kind, lengths = ("fft", "ifft", "rfft", "irfft")[thunk["fft_type"]], thunk["fft_length"]
+        kind, lengths = ("fft", "ifft", "rfft", "irfft")[thunk.fft_type], thunk.fft_length
         if source.size and result.size:
             yield ffts.of_arrays(origin, kind, tuple(lengths), source, result)
         else:
             yield steps.Zero(origin=origin, result=result)
 
-    def _collective(self, origin: Origin, thunk: Json) -> Iterator[Step]:
-        """The export removes collectives, but a stored program may hold some, on one device."""
-        sources, results = (
-            self._buffers.arrays_at(thunk["op_buffers"][f"{side}_shapes_buffer_slices"])
-            for side in ("source", "destination")
-        )
-        permute = thunk.get("collective_permute_thunk")
-        for source, result in zip(sources, results, strict=True):
-            if permute is not None and not permute["source_target_pairs"]:
-                yield steps.Zero(origin=origin, result=result)
-            else:
-                yield _copy_step(origin, source, result)
-
-    def _device_id(self, origin: Origin, thunk: Json) -> Iterator[Step]:
-        yield steps.Zero(origin=origin, result=self._buffers.bytes_at(thunk["logical_id_buffer"]))
-
-    def _custom_call(self, origin: Origin, thunk: Json) -> Iterator[Step]:
+    def _custom_call(self, origin: Origin, thunk: Any) -> Iterator[Step]:
         arguments, results = (
-            self._buffers.arrays_at(thunk["op_buffers"][f"{side}_shapes"])
+            self._buffers.arrays_at(getattr(thunk.op_buffers, f"{side}_shapes"))
             for side in ("arguments", "results")
         )
-        in_solver = self._solvers.alone_use(origin.name)
+        in_solver = self._solvers.alone_use(origin.operation)
         call = custom_calls.CustomCall(
-            origin, thunk["target_name"], thunk["backend_config"], arguments, results, in_solver
+            origin, thunk.target_name, thunk.backend_config, arguments, results, in_solver
         )
         yield custom_calls.step_for(call, self._handlers.get(call.target), self._fused_steps)
 
 
-def _stateful_rng(origin: Origin, thunk: Json) -> list[Step]:
+def _source_of(operation: Operation) -> str:
+    """The user's line, or that of what was fused into it, with the library's line that it led to."""
+    stack = next((each.location.stack for each in operation.walk() if each.location.stack), ())
+    return with_library_line(str(own_frame(stack)), str(stack[-1])) if stack else ""
+
+
+def _stateful_rng(origin: Origin, thunk: Any) -> list[Step]:
     raise UnsupportedError("lax.rng_uniform, which unlike jax.random keeps state between calls")
 
 

@@ -1,0 +1,83 @@
+"""Keeps large constants away from XLA, each of whose steps would copy them."""
+
+import mmap
+from pathlib import Path
+
+import numpy as np
+
+from jax_to_ir.native.graph import build
+from jax_to_ir.native.graph.analysis import Graph
+from jax_to_ir.native.graph.operations import Array, Operation
+from jax_to_ir.native.graph.rewriting import replaced
+from jax_to_ir.native.plan.buffers import bits_of
+from jax_to_ir.signature.call_targets import CONSTANT
+from jax_to_ir.signature.dtypes import to_numpy
+
+_LEAST_BYTES = 256 << 10
+# XLA leaves a constant as it is when one of these reads it.
+_NOT_FOLDED = ("broadcast", "custom-call", "opt-barrier", "tuple")
+
+
+def fill_in(graph: Graph, path: Path | None) -> Graph:
+    """With the values that the export has left in that file, if it has."""
+    stand_ins = [each for each in graph.operations if each.target == CONSTANT]
+    if not stand_ins:
+        return graph
+    assert path, "the export keeps its constants in a file"
+    with path.open("rb") as file:
+        content = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+
+    def constant(call: Operation) -> Operation:
+        offset = int(call.attributes["backend_config"])
+        flat = np.frombuffer(content, to_numpy(call.dtype), call.size, offset)
+        return build.constant(flat.reshape(call.shape), call.dtype)
+
+    return Graph(replaced(graph.entry, {each: constant(each) for each in stand_ins}))
+
+
+def withhold(graph: Graph) -> tuple[Graph, dict[int, Array]]:
+    """Makes parameters of those that XLA has no more to fold in, and gives their values."""
+    folded: dict[Operation, Operation] = {}
+    for operation in graph.entry:
+        operand = (
+            folded.get(operation.operands[0], operation.operands[0]) if operation.operands else None
+        )
+        if operand and _is_large(operand) and (value := _moved(operation, operand)) is not None:
+            folded[operation] = build.constant(value, operation.dtype)
+    graph = Graph(replaced(graph.entry, folded)) if folded else graph
+
+    still_to_fold = set()
+    for operation in graph.operations:
+        if operation.opcode not in _NOT_FOLDED and graph.constants.issuperset(operation.operands):
+            for operand in operation.operands:
+                while operand in graph.passed_in:
+                    operand = graph.passed_in[operand]
+                still_to_fold.add(operand)
+    chosen = [each for each in graph.entry if _is_large(each) and each not in still_to_fold]
+    numbered = dict(enumerate(chosen, sum(each.parameter is not None for each in graph.entry)))
+    parameters = {each: build.parameter(number, each.type) for number, each in numbered.items()}
+    values = {number: each.value for number, each in numbered.items() if each.value is not None}
+    return Graph(replaced(graph.entry, parameters)) if chosen else graph, values
+
+
+def _is_large(operation: Operation) -> bool:
+    is_packed = bits_of(operation.dtype) < 8
+    return operation.value is not None and operation.value.nbytes >= _LEAST_BYTES and not is_packed
+
+
+def _moved(operation: Operation, operand: Operation) -> Array | None:
+    """Its value, if it only rearranges or widens that of the constant."""
+    assert operand.value is not None
+    match operation.opcode:
+        case "reshape":
+            return operand.value.reshape(operation.shape)
+        case "transpose":
+            return operand.value.transpose(operation.dimensions)
+        case "slice":
+            spans = operation.attributes["slice_dimensions"]
+            return operand.value[
+                tuple(slice(s.get("start"), s.get("limit", 0), s["stride"]) for s in spans)
+            ]
+        case "convert" if np.can_cast(operand.value.dtype, to_numpy(operation.dtype)):
+            return operand.value.astype(to_numpy(operation.dtype))
+    return None

@@ -1,0 +1,1 @@
+"""Gives each meaning one spelling, so that no matcher has to know how the user wrote it."""

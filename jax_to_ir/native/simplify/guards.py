@@ -1,0 +1,3 @@
+"""Keeps a function away from what the pinned jaxlib miscompiles."""
+
+RULES = ()
