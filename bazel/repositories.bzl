@@ -3,6 +3,7 @@
 load("//bazel/private/repositories:compiler_repository.bzl", "compiler_repository")
 load("//bazel/private/repositories:cross_repositories.bzl", "cross_repositories")
 load("//bazel/private/repositories:ffi_repository.bzl", "ffi_repository")
+load("//bazel/private/repositories:libraries_repository.bzl", "libraries_repository")
 load("//bazel/private/repositories:python_repository.bzl", "python_repository")
 load("//bazel/private/repositories:wheel_repositories.bzl", "packages_repository", "xla_repository")
 
@@ -13,6 +14,7 @@ def rules_jax_repositories(name = None):  # buildifier: disable=unused-variable
       name: Unused.
     """
     compiler_repository(name = "rules_jax_compiler")
+    libraries_repository(name = "rules_jax_libraries")
     python_repository(name = "rules_jax_python")
     jax_packages(name = "rules_jax_jax", lock = Label("//bazel:locks/jax.lock"))
     ffi_repository(name = "rules_jax_ffi")

@@ -40,17 +40,16 @@ SHARED = [
             "//models:rollout_run",
         ],
         "reports": [
-            "//benchmarks/speed:minilm_128_hlo",
-            "//benchmarks/speed:minilm_128_hlo.json",
+            "//jax_to_ir:native_tool",
             "//jax_to_ir:report_tool",
             "//models/bert:encoder.py",
+            "@minilm//:files",
         ],
         "scaling": [
             ":mjx_report",
             "//benchmarks/speed:mjx_step_hlo",
             "//cc_consumer/native:headers",
             "//jax_to_ir:native_tool",
-            "@rules_jax_native",
         ],
         "serving": [
             ":minilm_apart",

@@ -1,5 +1,6 @@
 """A fresh clone with empty caches, rebuilds after an edit, and a large library."""
 
+import contextlib
 import os
 import shutil
 import statistics
@@ -7,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -82,7 +83,8 @@ def minilm_library(clone: Path, bazel: Bazel) -> None:
     bazel("test", "//minilm:parity")
 
 
-def main() -> None:
+@contextlib.contextmanager
+def fresh_clone() -> Iterator[tuple[Path, Bazel]]:
     with tempfile.TemporaryDirectory() as scratch:
         clone = Path(scratch, "clone")
         subprocess.run(
@@ -96,12 +98,22 @@ def main() -> None:
             return timed(command, cwd=clone, env=environment | {"PIP_NO_CACHE_DIR": "1"})
 
         try:
-            seconds, _ = bazel("run", "//cc_consumer:example")
-            measure.row("fresh clone to the example's output", f"{seconds:.0f} s")
-            rebuilds(clone, bazel)
-            minilm_library(clone, bazel)
+            yield clone, bazel
         finally:
             bazel("clean", "--expunge")
+
+
+def main() -> None:
+    with fresh_clone() as (_, bazel):
+        native = bazel("run", "//models/control:balance")[0]
+    with fresh_clone() as (clone, bazel):
+        program = bazel("run", "//cc_consumer:example")[0]
+        measure.row("fresh clone to `Program`'s output", f"{program:.0f} s")
+        measure.row(
+            "fresh clone to a native library's output", f"{native:.0f} s, {native / program:.2f}×"
+        )
+        rebuilds(clone, bazel)
+        minilm_library(clone, bazel)
 
 
 if __name__ == "__main__":

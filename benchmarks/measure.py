@@ -10,6 +10,7 @@ from typing import Any
 
 ROOT = Path(__file__).absolute().parents[1]
 TOOL = [str(ROOT / "jax_to_ir/tool"), f"--xla_tool={ROOT / 'cc_consumer/xla_tool'}"]
+LIBRARY_FLAGS = ["--export=program", "--constants=constants", "--target=x86-64-v3"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,3 +53,16 @@ def resident_bytes(pid: int) -> int:
         return own + sum(map(resident_bytes, children(pid)))
     except OSError:
         return 0
+
+
+def export_for_library(fn: str, **options: object) -> Usage:
+    """Into the working directory, where LIBRARY_FLAGS find it."""
+    flags = [f"--{name}={value!r}" for name, value in options.items()]
+    flags += ["--ir_dest=program", "--constants_dest=constants", f"--imports={ROOT}"]
+    return run([ROOT / "jax_to_ir/tool", f"--fn={fn}", *flags])
+
+
+def generate_library() -> Usage:
+    flags = ["--class_name=Model", "--header=f.h", "--source=f.cc", "--main=main.cc"]
+    flags += ["--kernels=kernels.o", "--data=data.o", "--openblas_calls=calls"]
+    return run([ROOT / "jax_to_ir/native_tool", *LIBRARY_FLAGS, *flags])

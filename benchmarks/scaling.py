@@ -14,20 +14,6 @@ from benchmarks.measure import ROOT, Usage
 _LAYERS, _WIDTH = 30, 2048
 
 
-def export(fn: str, *flags: str) -> Usage:
-    outputs = ["--ir_dest=program", "--manifest_dest=manifest"]
-    return measure.run([*measure.TOOL, f"--imports={ROOT}", f"--fn={fn}", *flags, *outputs])
-
-
-def generate() -> Usage:
-    (llvm,) = ROOT.parent.glob("*rules_jax_native/site-packages")
-    flags = ["--program=program", "--manifest=manifest", "--backend=native", "--class_name=Model"]
-    flags += ["--platform=linux_x86_64", "--cpu=x86-64-v3", f"--llvm={llvm}", "--threads=1"]
-    flags += ["--header=f.h", "--source=f.cc", "--main=main.cc", "--kernels=kernels.o"]
-    flags += ["--data=data.o", "--openblas_calls=calls"]
-    return measure.run([ROOT / "jax_to_ir/native_tool", measure.TOOL[1], *flags])
-
-
 def compile_source() -> Usage:
     return measure.run(["g++", "-std=c++17", "-O1", "-fstack-usage", f"-I{ROOT}", "-c", "f.cc"])
 
@@ -38,15 +24,18 @@ def large_weights() -> None:
     np.savez("weights.npz", allow_pickle=False, **weights)
     del weights
     megabytes = os.path.getsize("weights.npz") / 1e6
-    flags = [f"--input_shapes={{'x': 'f32[8,{_WIDTH}]'}}", "--weights={'params': 'weights.npz'}"]
+    options = {"input_shapes": {"x": f"f32[8,{_WIDTH}]"}, "weights": {"params": "weights.npz"}}
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    hlo = [*measure.TOOL, f"--imports={ROOT}", "--fn=benchmarks.functions.layers", *flags]
     stages = {
-        "export": export("benchmarks.functions.layers", *flags),
-        "generate": generate(),
+        "export for a library": measure.export_for_library("benchmarks.functions.layers", **options),
+        "generate": measure.generate_library(),
         "compile": compile_source(),
         "link": measure.run(["g++", "-shared", "-o", "f.so", "kernels.o", "data.o"]),
+        "export HLO": measure.run([*hlo, "--ir_dest=hlo"]),
+        "write its text": measure.run([*hlo, "--text_of=hlo", "--ir_human_dest=text"]),
     }
-    text = ["--fn=unused", flags[0], "--text_of=program", "--ir_human_dest=text"]
-    for name, usage in (stages | {"write the text": measure.run([*measure.TOOL, *text])}).items():
+    for name, usage in stages.items():
         memory = f"{usage.total_mb / megabytes:.1f}× the weights in all processes"
         measure.row(f"{megabytes:.0f} MB of weights: {name}", f"{usage.seconds:.1f} s, {memory}")
 
@@ -54,8 +43,12 @@ def large_weights() -> None:
 def long_programs() -> None:
     seconds, frames = [], []
     for layers in (200, 2000):
-        flags = ["--input_shapes={'x': 'f32[32,32]'}", f"--constants={{'layers': {layers}}}"]
-        usages = export("benchmarks.functions.chain", *flags), generate(), compile_source()
+        exporting = measure.export_for_library(
+            "benchmarks.functions.chain",
+            input_shapes={"x": "f32[32,32]"},
+            constants={"layers": layers},
+        )
+        usages = exporting, measure.generate_library(), compile_source()
         seconds.append([usage.seconds for usage in usages])
         lines = Path("f.su").read_text().splitlines()
         frames.append(max(int(line.split("\t")[1]) for line in lines))

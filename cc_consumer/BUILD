@@ -124,6 +124,7 @@ cc_library(
         ":runfiles",
         ":tensor",
         "//cc_consumer/formats",
+        "//cc_consumer/formats:digests",
         "//cc_consumer/native:checks",
         "//cc_consumer/xla:c_api",
         "@rules_jax_xla//:pjrt",
@@ -164,6 +165,7 @@ pinned_object(
     hdrs = [
         "//cc_consumer/runner:custom_calls.h",
         "//cc_consumer/xla:c_api.h",
+        "@rules_jax_libraries//:header_files",
         "@rules_jax_xla//:pjrt_headers",
     ],
     copts = ["-fno-exceptions"],
@@ -172,7 +174,10 @@ pinned_object(
 
 pinned_binary(
     name = "xla_tool_binary",
-    srcs = [":xla_tool_object"],
+    srcs = [
+        ":xla_tool_object",
+        "//cc_consumer/formats:openssl_sha256",
+    ],
     # It reaches XLA and users' handlers through C interfaces, so it can have its own libstdc++.
     linkopts = [
         "-ldl",

@@ -1,7 +1,7 @@
 """Installs pinned programs from conda-forge, on a machine that has no conda.
 
 As a script, `conda_programs.py NAME [SPEC...]` prints the prefix that holds the program NAME, and
-`conda_programs.py --lock` rewrites the locks of Python and the compilers from pins.json.
+`conda_programs.py --lock` rewrites the locks of Python, the compilers and the libraries from pins.json.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from user_cache import BootstrapError
 
 _HERE = Path(__file__).absolute().parent
 _OLDEST_PYTHON = (3, 10)
-_LOCKED = ("compiler", "gcc_aarch64", "python")
+_LOCKED = ("compiler", "gcc_aarch64", "libraries", "python")
 
 
 def prefix(name: str, specs: list[str] | None = None) -> Path:

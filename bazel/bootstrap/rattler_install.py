@@ -7,7 +7,7 @@ from pathlib import Path
 
 # conda writes its prefix into files. Where those are inputs of actions, it must not vary.
 _NOWHERE = "/nonexistent/rules_jax"
-_ACTION_INPUTS = ("compiler-", "python-")
+_ACTION_INPUTS = ("compiler-", "libraries-", "python-")
 
 
 async def install(package_cache: Path, prefix: Path, platform: str, specs: list[str]) -> None:

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//bazel/private/python:py_tool.bzl", "py_tool")
 load(":work.bzl", "work")
 
@@ -83,9 +83,15 @@ cc_binary(
         "-march=x86-64-v3",
     ],
     deps = [
+        ":rollout_main",
         "//cc_consumer/runner:library_tool",
         "//models:rollout",
     ],
+)
+
+cc_library(
+    name = "rollout_main",
+    textual_hdrs = ["//models:rollout_run.cc"],
 )
 
 cc_binary(

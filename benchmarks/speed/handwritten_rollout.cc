@@ -4,8 +4,6 @@
 
 #include "cc_consumer/runner/library_tool.h"
 
-extern "C" const rules_jax::native::Class rules_jax_6models7Rollout_class;
-
 namespace {
 
 using State = std::array<float, 4>;
@@ -38,10 +36,14 @@ const char* Rollout(const void* const* inputs, void* const* outputs, void*, cons
   return nullptr;
 }
 
+int MainByHand(rules_jax::native::Class model, const rules_jax::runner::ToolMethod* methods,
+               int argc, char** argv) {
+  model.run = Rollout;
+  return rules_jax::runner::LibraryMain(model, methods, argc, argv);
+}
+
 }  // namespace
 
-int main(int argc, char** argv) {
-  rules_jax::native::Library library = models_Rollout_library;
-  library.run = Rollout;
-  return rules_jax::runner::LibraryMain(library, argc, argv);
-}
+// The library's own `main`, which describes the inputs and outputs.
+#define LibraryMain MainByHand
+#include "models/rollout_run.cc"

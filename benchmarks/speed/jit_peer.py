@@ -1,6 +1,5 @@
 """jax.jit behind part of hlo_runner's command line. Its times include Python's call."""
 
-import argparse
 import contextlib
 import functools
 import json
@@ -15,6 +14,7 @@ sys.path.sort(key=lambda root: "jax_newest" not in root)
 import jax  # noqa: E402
 import numpy as np  # noqa: E402
 
+from jax_to_ir.command import flag_parser
 from jax_to_ir.export.weights import checkpoints  # noqa: E402
 from jax_to_ir.parity import npy_files  # noqa: E402
 from jax_to_ir.signature import dotted_names, pytrees  # noqa: E402
@@ -48,27 +48,25 @@ def _time(call: Callable[[], Any], seconds: float) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("fn")
-    parser.add_argument("inputs", nargs="+")
-    parser.add_argument("--weights")
-    parser.add_argument("--output_dir", type=Path)
-    parser.add_argument("--benchmark", type=float)
-    parser.add_argument("--benchmark_rounds", action="store_true", help="it is always on")
-    flags = parser.parse_intermixed_args()
+    definitions: flag_parser.Definitions = {
+        **flag_parser.set_by_rules("weights", "output_dir"),
+        "benchmark": (0.0, ""),
+        "benchmark_rounds": (True, ""),
+    }
+    flags, (name, *inputs) = flag_parser.parse("jit_peer FN INPUT... [FLAG]...", definitions)
     # Waiting for a result is quicker when the calling thread computes it.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
 
     with contextlib.redirect_stdout(sys.stderr):  # MJX prints as it is imported.
-        fn = dotted_names.import_object(flags.fn)
-    arguments = [np.load(word.partition("=@")[2]) for word in flags.inputs]
+        fn = dotted_names.import_object(name)
+    arguments = [np.load(word.partition("=@")[2]) for word in inputs]
     if flags.weights:
         fn = functools.partial(fn, heads=12)  # Both checkpoints have that many.
         arguments.insert(0, load_weights(flags.weights))
     call = functools.partial(jax.jit(fn), *jax.device_put(arguments))
     results = jax.block_until_ready(call())
     for name, value in pytrees.named_leaves(results, "out")[0] if flags.output_dir else []:
-        npy_files.save(flags.output_dir, name, value)
+        npy_files.save(Path(flags.output_dir), name, value)
     key = next(iter(results)) if isinstance(results, dict) else None
     for _ in sys.stdin if flags.benchmark else ():
         print(_time((lambda: call()[key]) if key else call, flags.benchmark), flush=True)

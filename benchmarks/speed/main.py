@@ -1,6 +1,5 @@
 """Our libraries against jax.jit, ONNX Runtime, OpenVINO, IREE, CasADi and hand-written C++."""
 
-import argparse
 import contextlib
 import dataclasses
 import json
@@ -12,9 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from absl.flags import FlagValues
 
 from benchmarks.speed import contenders, page, rounds
 from benchmarks.speed.contenders import CONTROL, HERE, OURS, Work
+from jax_to_ir.command import flag_parser
 from jax_to_ir.parity import npy_files
 from jax_to_ir.signature import dtypes
 
@@ -52,7 +53,7 @@ def prepare(name: str, fn: str, directory: Path) -> Work:
     return dataclasses.replace(work, expected=expected)
 
 
-def measure(work: Work, flags: argparse.Namespace) -> page.Row:
+def measure(work: Work, flags: FlagValues) -> page.Row:
     ready, failures = {}, {}
     for name, make in contenders.MAKERS.items():
         try:
@@ -90,15 +91,16 @@ def measure(work: Work, flags: argparse.Namespace) -> page.Row:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--only", action="append", help="a row to run; then the page is not written"
-    )
     peers = [name for name in contenders.MAKERS if name not in (OURS, CONTROL)]
-    parser.add_argument("--without", action="append", default=[], choices=peers)
-    parser.add_argument("--rounds", type=int, default=25)
-    parser.add_argument("--seconds", type=float, default=0.02, help="of each round")
-    flags = parser.parse_args()
+    definitions: flag_parser.Definitions = {
+        "only": ([], "A row to run. The results are then not written."),
+        "without": ([], f"A peer to leave out: {', '.join(peers)}."),
+        "rounds": (25, "How often each is timed."),
+        "seconds": (0.02, "The length of a round."),
+    }
+    flags, _ = flag_parser.parse("speed [FLAG]...", definitions)
+    if unknown := set(flags.without) - set(peers):
+        flag_parser.refuse("speed [FLAG]...", f"there is no peer {min(unknown)}")
     rows = []
     for name, fn in json.loads((HERE / "work.json").read_text()):
         if flags.only and name not in flags.only:

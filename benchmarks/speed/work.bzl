@@ -95,8 +95,7 @@ def work(name):
         libraries = {row: 1} | ({row + "_2": 2} if is_large else {})
         for library, threads in libraries.items():
             jax_cc_library(name = library, class_name = "Benchmarked", threads = threads, tags = manual, **program)
-        if "program" in program:
-            jax_tune(name = row + "_tune", target = row, tags = manual)
+        jax_tune(name = row + "_tune", target = row, tags = manual)
         files += [library + "_run" for library in libraries] + [row + "_hlo.json"]
     native.genrule(
         name = name + "_list",

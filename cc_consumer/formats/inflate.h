@@ -1,4 +1,4 @@
-// DEFLATE (RFC 1951), for compressed .npz files. Users' toolchains and other targets have no zlib.
+// DEFLATE (RFC 1951), for compressed .npz files.
 #pragma once
 
 #include <cstddef>
@@ -8,8 +8,8 @@
 
 namespace rules_jax {
 
-// Fails unless the raw stream gives exactly `size` bytes. It accepts the streams that zlib does,
-// and likewise ignores whatever follows the last block.
-Result<> Inflate(std::string_view compressed, char* destination, size_t size);
+// Fails unless the raw stream gives exactly `size` bytes.
+[[gnu::visibility("default")]] Result<> Inflate(std::string_view compressed, char* destination,
+                                                size_t size);
 
 }  // namespace rules_jax

@@ -1,101 +1,64 @@
 #include "cc_consumer/formats/json.h"
 
-#include <cstdio>
-
-#include "cc_consumer/formats/scanner.h"
-#include "cc_consumer/internal/errors.h"
+// Under another name and hidden, it cannot meet a version that the user links.
+#define nlohmann rules_jax_nlohmann
+#define JSON_NO_IO
+#include <nlohmann/json.hpp>
 
 namespace rules_jax {
 namespace {
 
-// The code unit of the \uXXXX that starts `text`.
-std::optional<uint32_t> CodeUnit(std::string_view text) {
-  uint32_t unit = 0;
-  if (text.size() < 6 || text.substr(0, 2) != "\\u" ||
-      std::from_chars(&text[2], &text[2] + 4, unit, 16).ptr != &text[2] + 4) {
-    return std::nullopt;
+// Builds our own tree, which keeps the order of keys and any key that appears twice.
+class TreeBuilder final : public nlohmann::json::json_sax_t {
+ public:
+  bool null() override { return Add(Json::Type::kNull); }
+  bool boolean(bool value) override { return Add(Json::Type::kBool)->boolean = value, true; }
+  bool number_integer(int64_t value) override {
+    return Add(Json::Type::kNumber)->integer = value, true;
   }
-  return unit;
-}
+  bool number_unsigned(uint64_t value) override {
+    return value > INT64_MAX ? number_float(0, {}) : number_integer(value);
+  }
+  bool number_float(double, const std::string&) override { return Add(Json::Type::kNumber); }
+  bool string(std::string& value) override {
+    return Add(Json::Type::kString)->string.swap(value), true;
+  }
+  bool binary(binary_t&) override { return false; }
+  bool key(std::string& name) override { return open_.back()->keys.push_back(name), true; }
+  bool start_object(size_t) override { return Open(Json::Type::kObject); }
+  bool start_array(size_t) override { return Open(Json::Type::kArray); }
+  bool end_object() override { return open_.pop_back(), true; }
+  bool end_array() override { return open_.pop_back(), true; }
+  bool parse_error(size_t position, const std::string&, const nlohmann::json::exception&) override {
+    error = "it is not valid JSON at character " + std::to_string(position);
+    return false;
+  }
 
-void AppendUtf8(uint32_t code, std::string& text) {
-  const int more = (code > 0x7f) + (code > 0x7ff) + (code > 0xffff);
-  constexpr uint32_t kLead[] = {0, 0xc0, 0xe0, 0xf0};
-  text += static_cast<char>(kLead[more] | code >> 6 * more);
-  for (int i = more; i--;) text += static_cast<char>(0x80 | (code >> 6 * i & 0x3f));
-}
+  Json root;
+  std::string error;
 
-// Appends the escape that starts `text`, and returns its length, or 0 if it is none.
-size_t AppendEscape(std::string_view text, std::string& string) {
-  if (const auto unit = CodeUnit(text)) {
-    const auto low = *unit >> 10 == 0x36 ? CodeUnit(text.substr(6)) : std::nullopt;
-    const bool is_pair = low && *low >> 10 == 0x37;
-    AppendUtf8(is_pair ? 0x10000 + ((*unit & 0x3ff) << 10 | (*low & 0x3ff)) : *unit, string);
-    return is_pair ? 12 : 6;
+ private:
+  Json* Add(Json::Type type) {
+    Json* added = open_.empty() ? &root : &open_.back()->items.emplace_back();
+    added->type = type;
+    return added;
   }
-  const size_t found = text.size() > 1 ? std::string_view("\"\\/bfnrt").find(text[1]) : text.npos;
-  if (found == text.npos) return 0;
-  string += "\"\\/\b\f\n\r\t"[found];
-  return 2;
-}
 
-Result<std::string> ParseString(Scanner& scanner) {
-  const std::string_view rest = scanner.Rest();
-  if (!scanner.Take("\"")) return scanner.Expected("a string");
-  std::string string;
-  for (size_t i = 1, length; i < rest.size(); i += length) {
-    if (rest[i] == '"') {
-      scanner.Skip(i);
-      return string;
-    }
-    length = rest[i] == '\\' ? AppendEscape(rest.substr(i), string) : (string += rest[i], 1);
-    if (!length) break;
+  bool Open(Json::Type type) {
+    open_.push_back(Add(type));
+    if (open_.size() > Json::kMaxDepth) error = "it is nested more than 64 deep";
+    return error.empty();
   }
-  return scanner.Expected("a complete string");
-}
 
-Result<Json> ParseValue(Scanner& scanner, int depth) {
-  if (depth > Json::kMaxDepth) return Error{"it is nested more than 64 deep"};
-  Json json;
-  if (scanner.Take("null")) return json;
-  if ((json.boolean = scanner.Take("true")) || scanner.Take("false")) {
-    json.type = Json::Type::kBool;
-    return json;
-  }
-  if (scanner.Rest().substr(0, 1) == "\"") {
-    json.type = Json::Type::kString;
-    RJ_ASSIGN_OR_RETURN(json.string, ParseString(scanner));
-    return json;
-  }
-  if (const bool is_object = scanner.Take("{"); is_object || scanner.Take("[")) {
-    json.type = is_object ? Json::Type::kObject : Json::Type::kArray;
-    const std::string end = is_object ? "}" : "]";
-    while (!scanner.Take(end)) {
-      if (!json.items.empty() && !scanner.Take(","))
-        return scanner.Expected("`,` or `" + end + "`");
-      if (is_object) {
-        RJ_ASSIGN_OR_RETURN(json.keys.emplace_back(), ParseString(scanner));
-        if (!scanner.Take(":")) return scanner.Expected("`:`");
-      }
-      RJ_ASSIGN_OR_RETURN(json.items.emplace_back(), ParseValue(scanner, depth + 1));
-    }
-    return json;
-  }
-  Scanner as_integer = scanner;
-  const auto integer = as_integer.TakeInteger<int64_t>();
-  if (!scanner.TakeDecimal()) return scanner.Expected("a value");
-  json.type = Json::Type::kNumber;
-  if (as_integer.Rest().size() == scanner.Rest().size()) json.integer = integer;
-  return json;
-}
+  std::vector<Json*> open_;
+};
 
 }  // namespace
 
 Result<Json> Json::Parse(std::string_view text) {
-  Scanner scanner(text);
-  Result<Json> json = ParseValue(scanner, 1);
-  if (json.ok() && !scanner.Rest().empty()) return scanner.Expected("the end");
-  return json;
+  TreeBuilder builder;
+  if (!nlohmann::json::sax_parse(text, &builder)) return Error{builder.error};
+  return std::move(builder.root);
 }
 
 const Json& Json::operator[](std::string_view key) const {
@@ -107,13 +70,9 @@ const Json& Json::operator[](std::string_view key) const {
 }
 
 std::string JsonQuote(std::string_view text) {
-  std::string quoted = "\"";
-  for (const unsigned char c : text) {
-    char escape[8];
-    std::snprintf(escape, sizeof escape, c < ' ' || c == '"' || c == '\\' ? "\\u%04x" : "%c", c);
-    quoted += escape;
-  }
-  return quoted + "\"";
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 }  // namespace rules_jax
+
+#undef nlohmann

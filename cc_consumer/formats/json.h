@@ -1,4 +1,4 @@
-// JSON for stamps and safetensors headers. It lives here because the C++ side has no dependencies.
+// JSON for stamps and safetensors headers.
 #pragma once
 
 #include <cstdint>
@@ -11,9 +11,9 @@
 
 namespace rules_jax {
 
-struct Json {
+struct [[gnu::visibility("default")]] Json {
   enum class Type { kNull, kBool, kNumber, kString, kArray, kObject };
-  static constexpr int kMaxDepth = 64;
+  static constexpr size_t kMaxDepth = 64;
 
   static Result<Json> Parse(std::string_view text);
 
@@ -28,6 +28,7 @@ struct Json {
   std::vector<std::string> keys;  // An object's keys.
 };
 
-std::string JsonQuote(std::string_view text);
+// Bytes that are not UTF-8 become U+FFFD.
+[[gnu::visibility("default")]] std::string JsonQuote(std::string_view text);
 
 }  // namespace rules_jax

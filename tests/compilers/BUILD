@@ -145,6 +145,7 @@ pytest_test(
     data = [
         ":sources",
         "@clang//:clang++",
+        "@rules_jax_libraries//:header_files",
     ],
     tags = ["manual"],
 )

@@ -15,7 +15,8 @@ COMPILERS = {
     "clang, libc++": [CLANG, "-stdlib=libc++"],
 }
 FLAGS = ["-Wall", "-Wextra", "-Werror", "-fno-exceptions", "-fno-rtti", f"-I{ROOT}"]
-FLAGS += [f"-isystem{path}" for path in ROOT.parent.glob("*rules_jax_xla/*")]
+HEADERS = ["*rules_jax_xla/pjrt", "*rules_jax_ffi/ffi", "*rules_jax_libraries/include"]
+FLAGS += [f"-isystem{path}" for pattern in HEADERS for path in ROOT.parent.glob(pattern)]
 UNITS = json.loads((ROOT / "tests/compilers/sources.json").read_text())
 PUBLIC_HEADERS = [
     "cc_consumer/program.h",

@@ -77,7 +77,7 @@ class Comparison:
 
         self._driver, self._signs_of_zeros = driver, signs_of_zeros
         with jax.enable_x64(True):
-            program = driver.build(call, {"operands": example})
+            program = driver.export(call, {"operands": example})
         self.built = driver.build_library(program, format, **target)
         self._jit, self._exact = jax.jit(call), jax.jit(call, compiler_options=_PLAIN_KERNELS)
 

@@ -75,8 +75,7 @@ def _subclasses(kind):
 
 
 def of_library(built):
-    rewrites = built.compiled.description["rewrites"]
-    return of_plan(built.plan) | {f"rewrite {name}": int(bool(n)) for name, n in rewrites.items()}
+    return of_plan(built.plan) | {f"rewrite {name}": n for name, n in built.rewrites.items()}
 
 
 def of_plan(plan):

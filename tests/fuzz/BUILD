@@ -7,6 +7,8 @@ py_tool(
         "python_fuzzer.py",
         "run.py",
         "//cc_consumer:sources",
+        "//cc_consumer/formats:openssl_sha256",
+        "@rules_jax_libraries//:header_files",
         "//cc_consumer/xla:c_api.h",
         "//tests/stored:artifacts",
         "@clang//:clang++",

@@ -57,10 +57,12 @@ def build(directory):
         ROOT / "tests/fuzz/parsers_fuzzer.cc",
         *(library / f"loader/{n}.cc" for n in ("artifact", "jax_export", "program_text")),
         *library.glob("formats/*.cc"),
+        library / "formats/openssl_sha256.pic.o",
         *(library / f"{n}.cc" for n in ("dtype", "internal/element", "signature", "tensor")),
     ]
     flags = [
         "-std=c++17",
+        *(f"-isystem{path}" for path in ROOT.parent.glob("*rules_jax_libraries/include")),
         "-g1",
         "-O1",
         "-fsanitize=fuzzer,address,undefined",

@@ -1,10 +1,11 @@
-"""Each guard of cc_consumer/xla/guards gives the right value, and is still needed."""
+"""Each guard against a fault of XLA gives the right value, and is still needed."""
 
 import jax
 import numpy as np
 import pytest
 
 from jax_to_ir.errors import UserError
+from jax_to_ir.native.simplify import guards
 from tests.guards.faults import FAULTS
 from tests.support.driver import FORMATS, Driver, RunnerCrashError, assert_same
 
@@ -68,3 +69,11 @@ def test_the_guard_is_still_needed(unguarded, guard):
         for fault in FAULTS:
             if fault.guard == guard:
                 check_foreign(unguarded, fault)
+
+
+@pytest.mark.parametrize("guard", [rule.__name__ for rule in guards.RULES])
+def test_the_native_guard_is_still_needed(unguarded, guard):
+    with pytest.raises(AssertionError):
+        for fault in FAULTS:
+            if fault.guard == guard:
+                check(unguarded, fault, "NATIVE")

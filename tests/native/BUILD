@@ -343,3 +343,7 @@ pytest_test(
     ],
     tags = ["manual"],
 )
+
+pytest_test(name = "routes_test", data = ["//tests/differential:judge.py"])
+
+pytest_test(name = "simplify_test")

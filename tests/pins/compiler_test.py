@@ -1,29 +1,15 @@
-"""The places where rules_jax steps into XLA's ahead-of-time compilation."""
-
-import contextlib
-import json
-import re
+"""What the native compiler assumes about the pinned jaxlib."""
 
 import jax
 import jax.numpy as jnp
 import pytest
 
-from jax_to_ir.export.xla_tool import XlaError, XlaTool
+from jax_to_ir.native.plan import steps
 from jax_to_ir.native.settings import CHOICES, Settings
-from tests.support.driver import XLA_TOOL
+from jax_to_ir.native.xla.client import XlaError
+from tests.support.driver import Driver
 
-DEFAULT_OPTIONS = Settings().debug_options(threads=1)
-
-
-@pytest.fixture
-def compile_with(driver):
-    def compile_(built, options=DEFAULT_OPTIONS, xla=None):
-        directory = driver.new_directory()
-        target = "x86_64-unknown-linux-gnu", "x86-64-v3"
-        (xla or driver.xla).compile(built.binary, *target, directory, [], options)
-        return directory
-
-    return compile_
+NO_STRAIGHT_LINE = {"straight_line": "off"}
 
 
 @pytest.fixture(scope="module")
@@ -35,55 +21,44 @@ def small_loop(driver):
 
         return jax.lax.fori_loop(0, 10, step, (a, b, c))
 
-    return driver.build(fn, dict.fromkeys("abc", "f32[4]"))
+    return driver.export(fn, dict.fromkeys("abc", "f32[4]"))
 
 
-def test_a_hoisted_loop_has_the_attribute_that_xla_names_h_looks_for(compile_with, small_loop):
-    assert 'xla_cpu_small_call="true"' in (compile_with(small_loop) / "optimized.txt").read_text()
+def has_loop(driver, built, **choices):
+    plan = driver.compile(built, Settings(choices)).plan
+    return bool(plan.steps_of(steps.CountedLoop) or plan.steps_of(steps.WhileLoop))
 
 
-def test_stable_kernel_order_gives_two_processes_the_same_code(compile_with, small_loop):
-    with contextlib.closing(XlaTool(str(XLA_TOOL))) as other:
-        first, second = (compile_with(small_loop, xla=xla) for xla in (None, other))
+def test_xla_reads_the_option_that_makes_a_small_loop_one_kernel(driver, small_loop):
+    assert not has_loop(driver, small_loop, **NO_STRAIGHT_LINE)
+    assert has_loop(driver, small_loop, **NO_STRAIGHT_LINE, small_loop_bytes=0)
+
+
+def test_xla_runs_the_hook_that_keeps_a_loop_for_straight_line_code(driver, small_loop):
+    assert has_loop(driver, small_loop)
+
+
+def test_two_processes_give_the_same_code(driver, small_loop, tmp_path):
+    other, settings = Driver(tmp_path), Settings(NO_STRAIGHT_LINE)
+    first, second = (each.generate(small_loop, settings=settings) for each in (driver, other))
+    other.close()
     assert (first / "kernels.o").read_bytes() == (second / "kernels.o").read_bytes()
 
 
-def test_a_stale_symbol_in_stable_kernel_order_is_reported(compile_with, small_loop, tmp_path):
-    name = b"19EmitKernelPrototypeERN4llvm"
-    original, stale = XLA_TOOL.read_bytes(), tmp_path / "xla_tool"
-    assert name in original
-    stale.write_bytes(original.replace(name, name.swapcase()))
-    stale.chmod(0o755)
-    with (
-        contextlib.closing(XlaTool(str(stale))) as xla,
-        pytest.raises(XlaError, match=r"stable_kernel_order\.cc"),
-    ):
-        compile_with(small_loop, xla=xla)
-
-
-def test_xla_knows_every_option_that_tuning_can_set(compile_with, small_loop):
+def test_xla_knows_every_option_that_tuning_can_set(driver, small_loop):
     unusual = Settings({name: choices[-1] for name, choices in CHOICES.items()})
-    assert (compile_with(small_loop, unusual.debug_options(threads=2)) / "kernels.o").stat().st_size
+    assert driver.compile(small_loop, unusual, threads=2).plan.steps_of(steps.Kernel)
 
 
-def test_an_unknown_backend_option_is_refused(compile_with, small_loop):
-    with pytest.raises(XlaError, match="the backend option xla_cpu_renamed is unknown"):
-        compile_with(small_loop, 'xla_backend_extra_options { key: "xla_cpu_renamed" value: "" }')
+@pytest.mark.parametrize(("threads", "parts"), [(1, 1), (3, 3)])
+def test_only_our_hook_splits_kernels(driver, threads, parts):
+    built = driver.export(lambda x: jnp.tanh(x) * x, {"x": "f32[300,4096]"})
+    (kernel,) = driver.compile(built, threads=threads).plan.steps_of(steps.Kernel)
+    assert kernel.workgroups == (parts, 1, 1)
 
 
-def test_xla_runs_the_hook_that_unhoists_loops(driver, compile_with):
-    def fn(x, w):
-        return jax.lax.fori_loop(0, 3, lambda _, y: y + (x + y[0, 0]) @ w, jnp.zeros((2, 2)))
-
-    built = driver.build(fn, {"x": "f32[2,2048]", "w": "f32[2048,2]"})
-    options = Settings({"small_loop_bytes": 1 << 24}).debug_options(threads=1)
-    plan = json.loads((compile_with(built, options) / "plan.json").read_text())
-    assert plan["rewrites"]["unhoist_loop"] == 1
-
-
-@pytest.mark.parametrize(("threads", "splits"), [(1, []), (3, ['["3"]'])])
-def test_only_our_hook_splits_kernels(driver, compile_with, threads, splits):
-    built = driver.build(lambda x: jnp.tanh(x) * x, {"x": "f32[300,4096]"})
-    directory = compile_with(built, Settings().debug_options(threads))
-    text = (directory / "optimized.txt").read_text()
-    assert re.findall(r'"outer_dimension_partitions":(\["[^]]*\])', text) == splits
+def test_a_crash_is_an_error_after_which_xla_starts_again(driver, small_loop):
+    driver.jaxlib._process.kill()
+    with pytest.raises(XlaError, match="XLA crashed"):
+        driver.compile(small_loop)
+    assert driver.compile(small_loop).plan

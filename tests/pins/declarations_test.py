@@ -95,23 +95,6 @@ def test_undeclared_h_has_the_values_of_threading():
     assert ours in header(MLIR + "IR/MLIRContext.h")
 
 
-def test_kernel_order_cc_has_the_members_of_kernel_parameter():
-    ours, theirs = (
-        [normalized(member) for member in data_members(code, "KernelParameter")]
-        for code in (
-            code_of(XLA_LIBRARY / "aot/kernel_order.cc"),
-            header("xla/backends/cpu/codegen/kernel_api_ir_builder.h"),
-        )
-    )
-    assert len(ours) == 2 and ours == theirs
-
-
-def test_emit_kernel_prototype_returns_what_stable_kernel_order_cc_passes_on():
-    """Such a result is written through a hidden first argument."""
-    code = header("xla/backends/cpu/codegen/kernel_api_ir_builder.h")
-    assert return_types(code, "EmitKernelPrototype") == {"absl::StatusOr<KernelPrototype>"}
-
-
 def test_xla_names_h_has_the_name_of_the_parallel_task_assigner():
     (ours,) = re.findall(
         r'kParallelTaskAssigner\[\] = (".*")', code_of(XLA_LIBRARY / "xla_names.h")

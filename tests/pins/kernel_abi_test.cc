@@ -47,8 +47,6 @@ using xla::cpu::FunctionLibrary;
 static_assert(std::is_same_v<FunctionLibrary::Kernel, XLA_CPU_KernelError*(const Frame*)> &&
                   std::is_same_v<Kernel, void*(const KernelFrame*)>,
               "a kernel no longer takes one frame and returns one pointer" RJ_FIX);
-static_assert(std::is_same_v<Comparator, FunctionLibrary::Comparator>,
-              "Comparator and FunctionLibrary::Comparator differ" RJ_FIX);
 
 }  // namespace
 }  // namespace rules_jax::native

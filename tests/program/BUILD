@@ -177,6 +177,7 @@ cc_test(
             "serving.h",
             "serving_test.cc",
             "//cc_consumer:sources",
+            "//cc_consumer/formats:openssl_sha256",
         ],
         copts = COPTS + [
             "-O0",
@@ -195,6 +196,7 @@ cc_test(
             "//cc_consumer/xla:c_api",
             "//tests/support:results",
             "@googletest//:gtest_main",
+            "@rules_jax_libraries//:headers",
             "@rules_jax_xla//:pjrt",
         ],
     )

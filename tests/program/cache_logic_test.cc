@@ -76,14 +76,9 @@ size_t FileCount(const CacheOptions& options) {
 TEST(Cache, Sha256MatchesTheStandard) {
   EXPECT_EQ(Sha256().Add("abc").Finish(),
             "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
-  // Without the SHA instructions, the comparison below has the same code on both sides.
-  EXPECT_EQ(Sha256(/*portable=*/true).Add(std::string(1000000, 'a')).Finish(),
-            "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
-  std::string text;
-  for (size_t size = 0; size < 300; text += static_cast<char>(37 * size++)) {
-    EXPECT_EQ(Sha256(/*portable=*/true).Add(text).Finish(),
-              Sha256().Add(text.substr(0, size / 3)).Add(text.substr(size / 3)).Finish());
-  }
+  Sha256 hash;
+  for (int i = 0; i < 1000; ++i) hash.Add(std::string(1000, 'a'));
+  EXPECT_EQ(hash.Finish(), "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
 }
 
 TEST(Cache, EachPartChangesTheKey) {

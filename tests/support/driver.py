@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 import os
 import subprocess
@@ -18,6 +19,7 @@ from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import compilation
 from jax_to_ir.native.emit import library
 from jax_to_ir.native.emit.files import Files
+from jax_to_ir.native.fusion import reduction_tiles, reductions
 from jax_to_ir.native.library import Library
 from jax_to_ir.native.plan.compiled import Compilation
 from jax_to_ir.native.plan.methods import Methods
@@ -40,6 +42,9 @@ FORMATS = ["HLO", "STABLEHLO", "TF"]
 NATIVE = {"NATIVE": [], "SANITIZED": ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]}
 CXX_FLAGS = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-fno-exceptions", f"-I{ROOT}"]
 CXX_FLAGS += [f"-isystem{path}" for path in ROOT.parent.glob("*rules_jax_ffi/ffi")]
+# The rules that leave no step of their own in a plan.
+_REWRITES = [(reductions, name) for name in ("pooling_to_sum", "split_by_axes", "keep_sums_apart")]
+_REWRITES += [(reduction_tiles, "_tiled"), (compilation, "_keep_as_loop")]
 
 
 class RunnerCrashError(Exception):
@@ -65,6 +70,8 @@ class Built:
     library: Library | None = None
     compiled: Compilation | None = None
     plan: Plan | None = None
+    # For each of _REWRITES, 1 if it changed the graph and otherwise 0.
+    rewrites: dict | None = None
     # If it is for another platform.
     kit: cross.Kit | None = None
 
@@ -144,10 +151,11 @@ class Driver:
     def compile(self, built, settings=None, **options):
         """What `export` gave, as the one method of a class: what XLA makes of it, and its plan."""
         described = self.read({"Run": built}, **options)
-        plan, (compiled,) = described.plan([settings or Settings()], self.jaxlib)
+        with _watching_rewrites() as rewrites:
+            plan, (compiled,) = described.plan([settings or Settings()], self.jaxlib)
         manifest = described.methods.all[0].manifest
         changes = {"library": described, "compiled": compiled, "plan": plan, "manifest": manifest}
-        return dataclasses.replace(built, **changes)
+        return dataclasses.replace(built, rewrites=rewrites, **changes)
 
     def generate(self, built, class_name="Tested", **options):
         """The directory with the files that jax_cc_library would generate for `built`."""
@@ -272,6 +280,22 @@ class Driver:
             self._jaxlib.__exit__()
         if self._runner:
             self._runner.communicate()
+
+
+@contextlib.contextmanager
+def _watching_rewrites():
+    applied = {name: 0 for _, name in _REWRITES}
+
+    def watched(name, rule, *arguments):
+        replacement = rule(*arguments)
+        applied[name] |= replacement is not None
+        return replacement
+
+    with contextlib.ExitStack() as patches:
+        for module, name in _REWRITES:
+            rule = functools.partial(watched, name, getattr(module, name))
+            patches.enter_context(mock.patch.object(module, name, rule))
+        yield applied
 
 
 def physical(value):

@@ -1,7 +1,6 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//bazel/private:targets.bzl", "PLATFORMS")
 load("//bazel/private/cc:copts.bzl", "COPTS")
-load("//bazel/private/python:py_tool.bzl", "py_tool")
 load("//tests/support:pytest.bzl", "pytest_test")
 load(":cross_kit.bzl", "cross_kit")
 
@@ -57,20 +56,5 @@ pytest_test(
 pytest_test(
     name = "harnesses_test",
     data = list(MORE_LIBRARIES) + ["//tests/conformance:harnesses.py"],
-    tags = ["manual"],
-)
-
-py_tool(
-    name = "speed_proxy",
-    data = [
-        "speed_proxy.py",
-        "//benchmarks:measure.py",
-        "//benchmarks/speed:models.py",
-        "//models:cartpole.py",
-        "//models:mlp.py",
-        "//tests/support:driver",
-        "@rules_jax_native",
-    ],
-    module = "tests.targets.speed_proxy",
     tags = ["manual"],
 )

@@ -51,9 +51,11 @@ def _pinned_object_impl(ctx):
     arguments = _COMPILE_FLAGS + ctx.attr.copts + ["-iquote", root or ".", "-c"]
     for folder in ctx.attr.xla_includes:
         arguments += ["-isystem", xla + "/" + folder]
+    libraries = Label("@rules_jax_libraries").workspace_root
+    arguments += ["-isystem", libraries + "/include"]
 
     # __FILE__ must not depend on what Bazel calls a repository.
-    arguments += ["-ffile-prefix-map=%s/=" % path for path in [root or ".", xla, ctx.attr._compiler.label.workspace_root]]
+    arguments += ["-ffile-prefix-map=%s/=" % path for path in [root or ".", xla, libraries, ctx.attr._compiler.label.workspace_root]]
     for source in sources[:-1]:
         arguments += ["-include", source.path]
     arguments.append(sources[-1].path)
@@ -98,6 +100,34 @@ _pinned_binary = rule(
         "srcs": attr.label_list(allow_files = True, doc = "Objects and shared libraries."),
     },
 )
+
+def _pinned_extract_impl(ctx):
+    whole, output = [ctx.actions.declare_file(ctx.label.name + suffix) for suffix in (".whole.o", ".pic.o")]
+    wanted = ["-Wl,-u," + name for name in ctx.attr.functions]
+    arguments = ["-fno-use-linker-plugin", "-nostdlib", "-r", "-Wl,-d"] + wanted + [ctx.file.archive.path]
+    _run_compiler(ctx, arguments, depset([ctx.file.archive]), whole, mnemonic = "PinnedLink")
+    renames = ["--redefine-sym=%s=rules_jax_%s" % (name, name) for name in ctx.attr.functions]
+    ctx.actions.run(
+        executable = ctx.file._objcopy,
+        arguments = renames + ["--keep-global-symbol=rules_jax_" + name for name in ctx.attr.functions] + [whole.path, output.path],
+        inputs = depset([whole], transitive = [ctx.attr._compiler_files[DefaultInfo].files]),
+        outputs = [output],
+        mnemonic = "PinnedObjcopy",
+    )
+    return [DefaultInfo(files = depset([output]))]
+
+_pinned_extract = rule(
+    doc = "An object with a few functions of an archive, renamed to rules_jax_NAME. All else in it is local.",
+    implementation = _pinned_extract_impl,
+    attrs = _compiler_attributes("linker_files") | {
+        "archive": attr.label(allow_single_file = True),
+        "functions": attr.string_list(),
+        "_objcopy": attr.label(default = "@rules_jax_compiler//:bin/objcopy", allow_single_file = True),
+    },
+)
+
+def pinned_extract(name, **attributes):
+    _pinned_extract(name = name, tags = ["manual"], **attributes)
 
 def pinned_object(name, **attributes):
     _pinned_object(name = name, tags = ["manual"], **attributes)

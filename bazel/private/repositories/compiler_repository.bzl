@@ -11,13 +11,13 @@ _LIBRARIES = _TRIPLE + "/sysroot/usr/lib/"
 _BUILD = """\
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["bin/g++"])
+exports_files(["bin/g++", "bin/objcopy"])
 
 LIBRARIES = ["lib/gcc/*/*/*.*", "*/sysroot/usr/lib/*", "*/bin/ld"]
 
 filegroup(name = "compiler_files", srcs = glob(["*/**"], exclude = LIBRARIES))
 
-filegroup(name = "linker_files", srcs = glob(["bin/g++", "*/lib/*"] + LIBRARIES))
+filegroup(name = "linker_files", srcs = glob(["bin/g++", "lib/libzstd.so.1", "*/lib/*"] + LIBRARIES))
 """
 
 # glibc's own script has absolute paths. Where the sandbox is made of links, ld does not see that the
@@ -38,6 +38,8 @@ def _files_to_copy(version):
 
     files = {path: path for path in in_place}
     files["bin/g++"] = "bin/%s-g++" % _TRIPLE
+    files["bin/objcopy"] = "bin/%s-objcopy" % _TRIPLE
+    files["lib/libzstd.so.1"] = "lib/libzstd.so.1"
     files[_TRIPLE + "/lib/libzstd.so.1"] = "lib/libzstd.so.1"
     for name in ["Scrt1.o", "crti.o", "crtn.o", "libc_nonshared.a"]:
         files[_LIBRARIES + name] = sysroot + "usr/lib64/" + name

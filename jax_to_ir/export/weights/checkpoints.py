@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+import safetensors
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.export.spec import repeated
@@ -27,7 +28,7 @@ _MAX_HEADER_BYTES = 100_000_000  # The format's own limit, and ours for an index
 
 _DAMAGE = (
     *(KeyError, TypeError, EOFError, RuntimeError),
-    *(tokenize.TokenError, zipfile.BadZipFile, zlib.error),
+    *(safetensors.SafetensorError, tokenize.TokenError, zipfile.BadZipFile, zlib.error),
 )
 _WHITE_SPACE = b" \t\r\n"
 
@@ -159,43 +160,20 @@ def _starts_like_safetensors(start: bytes) -> bool:
 
 
 def _read_safetensors(source: _Source, file: BinaryIO) -> list[StoredArray]:
-    length = int.from_bytes(file.read(8), "little")
-    room = os.fstat(file.fileno()).st_size - 8 - length
-    if room < 0:
-        raise ValueError("it is cut short inside its header")
-    try:
-        # An object becomes a tuple of pairs, which keeps a key that appears twice.
-        header = json.loads(file.read(length), object_pairs_hook=tuple)
-    except ValueError as error:
-        raise ValueError(f"bad header: {error}") from None
-    if not isinstance(header, tuple):
-        raise ValueError("its header is not a JSON object")
-
-    arrays, spans = [], []
-    for key, fields in header:
-        if key == "__metadata__":
-            continue
-        entry = dict(fields)
-        packed = safetensors_files.PACKED_DTYPES.get(entry["dtype"])
-        if not (name := packed or safetensors_files.DTYPES.get(entry["dtype"])):
-            raise ValueError(f"{key} has the unknown dtype {entry['dtype']}")
-        shape, (begin, end) = tuple(entry["shape"]), entry["data_offsets"]
-        if not all(type(number) is int and number >= 0 for number in (*shape, begin, end)):
-            raise ValueError(f"{key} has an invalid shape or offset")
-        dtype = dtypes.to_numpy(name)
-        if (end - begin) * (2 if packed else 1) != math.prod(shape) * dtype.itemsize:
-            raise ValueError(f"the offsets of {key} do not match its shape")
-        if end > room:
-            raise ValueError(f"it is cut short inside {key}")
-        load = functools.partial(_load_raw, source, 8 + length + begin, end - begin, dtype, shape)
-        arrays.append(StoredArray(key, ArraySpec(name, shape), load))
-        spans.append((begin, end))
-    spans.sort()
-    if [0, *(end for _, end in spans)] != [*(begin for begin, _ in spans), room]:
-        raise ValueError(
-            "its arrays do not cover its bytes exactly, as after a download that was restarted. "
-            "Download or save it again"
-        )
+    """The package checks the header, but cannot give NumPy every type, so we read the values."""
+    offset, arrays = 8 + int.from_bytes(file.read(8), "little"), []
+    with safetensors.safe_open(source.path, "numpy", backend="pread") as header:
+        for key in header.offset_keys():
+            entry = header.get_slice(key)
+            code, shape = entry.get_dtype(), tuple(entry.get_shape())
+            packed = safetensors_files.PACKED_DTYPES.get(code)
+            if not (name := packed or safetensors_files.DTYPES.get(code)):
+                raise ValueError(f"{key} has the dtype {code}, which XLA lacks")
+            dtype = dtypes.to_numpy(name)
+            size = math.prod(shape) * dtype.itemsize // (2 if packed else 1)
+            load = functools.partial(_load_raw, source, offset, size, dtype, shape)
+            arrays.append(StoredArray(key, ArraySpec(name, shape), load))
+            offset += size
     return arrays
 
 

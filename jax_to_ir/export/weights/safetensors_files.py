@@ -1,13 +1,12 @@
 """The types of the safetensors format, and a writer of it, which is how C++ gets any checkpoint."""
 
-import json
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import safetensors
 
-from jax_to_ir.errors import UserError
+from jax_to_ir.errors import UserError, cannot_write
 from jax_to_ir.export.weights.stored import StoredArray
 from jax_to_ir.signature import dtypes
 
@@ -30,22 +29,20 @@ _WIDER = {"s": "I8", "u": "U8", "f": "F16"}
 
 
 def write(arrays: Sequence[StoredArray], path: Path) -> None:
-    codes = {array.key: _code(array) for array in arrays}
-    types = {key: dtypes.to_numpy(DTYPES[code]) for key, code in codes.items()}
-    # The widest come first, which aligns every array.
-    ordered = sorted(arrays, key=lambda array: (-types[array.key].itemsize, array.key))
-    header, end = {}, 0
-    for array in ordered:
-        key, shape = array.key, list(map(int, array.spec.shape))
-        begin, end = end, end + math.prod(shape) * types[key].itemsize
-        header[key] = {"dtype": codes[key], "shape": shape, "data_offsets": [begin, end]}
-    text = json.dumps(header, separators=(",", ":")).encode()
-    text += b" " * (-len(text) % 8)
-    with path.open("wb") as file:
-        file.write(len(text).to_bytes(8, "little") + text)
-        for array in ordered:
-            values = np.ascontiguousarray(array.load(), types[array.key])
-            file.write(values.reshape(-1).view(np.uint8).data)
+    values = {
+        array.key: np.asarray(array.load(), dtypes.to_numpy(DTYPES[_code(array)]), order="C")
+        for array in arrays
+    }
+    specs = {
+        key: safetensors.TensorSpec(
+            dtype=each.dtype.name, shape=each.shape, data_ptr=each.ctypes.data, data_len=each.nbytes
+        )
+        for key, each in values.items()
+    }
+    try:
+        safetensors.serialize_file(specs, path)
+    except safetensors.SafetensorError as error:
+        raise cannot_write(f"cannot write {path}: {error}") from None
 
 
 def _code(array: StoredArray) -> str:

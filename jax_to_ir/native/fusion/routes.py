@@ -20,9 +20,9 @@ class Route(enum.Enum):
     RUNTIME = "runtime"
     XLA = "xla"
     # XLA's kernel would round more than jax.jit does, or would widen the weights.
-    ONLY_RUNTIME = enum.auto()
+    ONLY_RUNTIME = "only runtime"
     # As a multiplication and a sum, which reductions.py then takes.
-    SUM = enum.auto()
+    SUM = "sum"
 
 
 def type_of_sums(operation: Operation) -> str | None:

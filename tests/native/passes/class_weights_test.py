@@ -47,7 +47,7 @@ def test_a_step_on_weights_alone_moves_unless_it_has_an_unknown_reader():
 
 
 def test_a_matvec_and_a_gemm_read_the_same_panels():
-    methods = [plans.dot_kernel(array(1, 64), WEIGHT)], [matmul(array(32, 64), WEIGHT)]
+    methods = [matmul(array(1, 64), WEIGHT)], [matmul(array(32, 64), WEIGHT)]
     plan = pack_weights(store_weights_once(class_of(*methods)))
     (packing,) = plan.preparation.steps
     assert [gemm.rhs for gemm in plan.steps_of(steps.Matmul)] == [packing.result] * 2

@@ -4,19 +4,13 @@ from jax_to_ir.errors import UserError
 from jax_to_ir.hlo import runtime_calls
 
 
-def test_each_kind_of_call():
-    targets = ["sum_of_products", "byte_product_transposed", "product:ambk,anbk"]
-    assert [runtime_calls.decode(f"rules_jax.{target}") for target in targets] == [
-        runtime_calls.ReduceCall("sum_of_products"),
-        runtime_calls.Int8MatmulCall("byte_product_transposed", rhs_is_transposed=True),
-        runtime_calls.BatchedMatmulCall("product", "ambk", "anbk"),
-    ]
+def test_a_target_holds_the_whole_call():
+    call = runtime_calls.RuntimeCall("sum_of_products", flops=12, transcendentals=3, number=7)
+    assert runtime_calls.decode(call.target) == call
     assert runtime_calls.decode("lapack_spotrf_ffi") is None
 
 
-@pytest.mark.parametrize(
-    "name", ["", "mean", "sum:", "byte_product2", "product", "product:amk,bkn", "product:amm,akn"]
-)
+@pytest.mark.parametrize("name", ["", "sum", "sum:", "mean:1,flops=1,transcendentals=0"])
 def test_an_unknown_call_is_an_error(name):
     with pytest.raises(UserError, match=f"'rules_jax.{name}' is reserved.*no such call"):
         runtime_calls.decode(f"rules_jax.{name}")
