@@ -229,10 +229,11 @@ def test_many_buffers_in_any_order_and_overlap(driver, count):
 
 @pytest.mark.parametrize("shape", [(64, 64), (67, 131), (2051, 3), (2, 2050)])
 def test_a_matrix_that_is_not_packed_multiplies_a_vector_from_either_side(driver, shape):
-    def fn(params, x, y, matrix):
-        bias = params["bias"]
+    def fn(params, x, y):
+        bias, matrix = params["bias"], params["matrix"]
         return jax.nn.relu(x @ matrix + bias), matrix @ y, y[None] @ matrix.T
 
-    inputs = {"x": normal(shape[0]), "y": normal(shape[1]), "matrix": normal(*shape)}
-    library = checked(driver, {"Both": (fn, inputs)}, {"bias": normal(shape[1])})
+    inputs = {"x": normal(shape[0]), "y": normal(shape[1])}
+    params = {"bias": normal(shape[1]), "matrix": normal(*shape)}
+    library = checked(driver, {"Both": (fn, inputs)}, params)
     assert {matmul.is_packed for matmul in library.plan.steps_of(steps.Matmul)} == {False}

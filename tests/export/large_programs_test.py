@@ -10,6 +10,7 @@ import pytest
 from jax_to_ir import stages
 from jax_to_ir.errors import UserError
 from jax_to_ir.export.mlir import large_constants
+from jax_to_ir.signature.call_targets import CONSTANT
 from tests.support.driver import assert_same
 
 RNG = np.random.default_rng(0)
@@ -31,7 +32,7 @@ def test_a_large_model_keeps_every_constant(driver):
     inputs = {"x": whole(2, 2100), "i": np.int32([0, 599])}
     built = driver.build(fn, inputs, with_text=False)
     assert (
-        not built.text.exists() and large_constants.TARGET.encode() not in built.binary.read_bytes()
+        not built.text.exists() and CONSTANT.encode() not in built.binary.read_bytes()
     )
     for each in (built, driver.build_library(built)):
         assert_same(driver.run(each, inputs), jax.jit(fn)(**inputs), 0)
@@ -49,7 +50,7 @@ def test_xla_still_checks_such_a_model(driver, monkeypatch):
 
 
 def test_a_user_cannot_pose_as_such_a_constant(driver):
-    call = jax.ffi.ffi_call(large_constants.TARGET, jax.ShapeDtypeStruct((2,), "f4"))
+    call = jax.ffi.ffi_call(CONSTANT, jax.ShapeDtypeStruct((2,), "f4"))
     with pytest.raises(UserError, match="is reserved"):
         driver.build(lambda x: call(x), {"x": "f32[2]"})
 

@@ -269,7 +269,7 @@ pytest_test(name = "long_programs_test")
 
 pytest_test(
     name = "tuning_test",
-    data = [":normalize_tune"],
+    data = [":normalize_tune", "//tests/stored:profile_format1.json"],
 )
 
 cc_test(

@@ -12,7 +12,8 @@ from tests.differential.judge import Comparison
 
 
 def matmuls(driver, fn, *shapes, **profile):
-    built = driver.export(lambda x: fn(*x), {"x": list(shapes)}, x64=True)
+    with jax.enable_x64(True):
+        built = driver.export(lambda x: fn(*x), {"x": list(shapes)})
     return driver.compile(built, Settings(matmuls=profile)).plan.steps_of(steps.Gemm)
 
 
@@ -27,7 +28,7 @@ def matmuls(driver, fn, *shapes, **profile):
         (2, 33, 2, "f32", True),  # XLA's kernel would round too much.
         (2, 32, 2, "f32", False),
         (1, 33, 1, "c64", True),
-        (64, 5000, 1, "f32", False),  # jax.jit uses the same kernel.
+        (12, 5000, 1, "f32", False),  # jax.jit uses the same kernel.
     ],
 )
 def test_sizes_and_types_choose_the_routine(driver, m, k, n, dtype, is_in_runtime):
@@ -76,9 +77,9 @@ def dense(x, w, b):
     return jnp.maximum(x @ w + b, 0)
 
 
-def requantized(x, w, scale):
+def requantized(x, w):
     sums = lax.dot(x, w, preferred_element_type=jnp.int32)
-    return sums.astype(jnp.float32) * scale.astype(jnp.float32)
+    return sums.astype(jnp.float32) * np.linspace(0.01, 0.02, 50, dtype="f4")
 
 
 def heads(x, w, b):
@@ -93,7 +94,7 @@ def heads(x, w, b):
         (dense, "f8", [(3, 37, 40), (3, 40, 50), (3, 37, 50)]),
         (dense, "i4", [(37, 40), (40, 50), (50,)]),
         (heads, "f4", [(2, 21, 3, 24), (2, 3, 24, 19), (2, 3, 1, 19)]),
-        (requantized, "i1", [(37, 100), (100, 50), (50,)]),
+        (requantized, "i1", [(37, 100), (100, 50)]),
         (lambda x, w, b: convolve(x, w) * b, "f8", [(2, 30, 11), (3, 11, 17), (17,)]),
     ],
 )

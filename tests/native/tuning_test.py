@@ -14,15 +14,14 @@ from hypothesis import strategies as st
 
 from jax_to_ir.errors import UserError
 from jax_to_ir.native import profile
-from jax_to_ir.native.compilation import compile_program
 from jax_to_ir.native.settings import CHOICES, MatmulChoice, Options, Settings
 from jax_to_ir.tune import search
 from jax_to_ir.tune.candidates import CandidateError
-from tests.support.driver import LIBRARY_OUTPUTS, ROOT, XLA_TOOL, assert_same
+from tests.support.driver import LIBRARY_OUTPUTS, ROOT, assert_same
 from tests.support.progress import without_progress
 
 SETTINGS = Settings(
-    {"vector_bits": 128}, {"f32 1*[70,70]x[70,70]": MatmulChoice("runtime", 48, 32)}
+    {"vector_bits": 512}, {"f32 1*[70,70]x[70,70]": MatmulChoice("runtime", 48, 32)}
 )
 TEXT = profile.Profile({"program": "p", "cpu": "c", "threads": 1, "xla": "x"}, SETTINGS).to_text(
     1.5
@@ -37,35 +36,22 @@ def generate(built, directory, text, *flags):
     """The action of jax_cc_library. Returns the generated source, and what it printed."""
     (directory / "p.json").write_text(text)
     outputs = [f"--{name}={directory / name}" for name in LIBRARY_OUTPUTS]
-    command = [
-        sys.executable,
-        "-B",
-        "-m",
-        "jax_to_ir.native",
-        f"--program={built.binary}",
-        f"--xla_tool={XLA_TOOL}",
-        *outputs,
-    ]
-    command += [
-        f"--manifest={built.binary.with_name('manifest')}",
-        f"--profile={directory / 'p.json'}",
-    ]
-    command += ["--backend=native", "--class_name=F", "--cpu=x86-64-v3", "--threads=1", *flags]
+    command = [sys.executable, "-B", "-m", "jax_to_ir.native", *outputs, "--class_name=F"]
+    command += [f"--export={built.binary}", f"--constants={built.constants}"]
+    command += [f"--profile={directory / 'p.json'}", "--target=x86-64-v3", *flags]
     printed = subprocess.run(command, capture_output=True, text=True, check=False).stderr
     return (directory / "source").read_text(), without_progress(printed)
 
 
 def test_a_profile_applies_only_to_what_it_was_measured_on(driver, tmp_path):
-    built = driver.build(looped, {"a": "f32[70,70]"})
-    subject = profile.subject_of(
-        compile_program(built.binary, Options(), [], driver.xla), Options(), driver.xla.identity
-    )
+    built = driver.export(looped, {"a": "f32[70,70]"})
+    subject = driver.read({"": built}, is_program=True).subject(0)
     text = profile.Profile(subject, SETTINGS).to_text(1.1)
     default, _ = generate(built, tmp_path, "")
     tuned, printed = generate(built, tmp_path, text)
     assert "{48, 32, false}" in tuned and "{48, 32, false}" not in default and printed == ""
 
-    moved = driver.build(lambda a: looped(a), {"a": "f32[70,70]"})
+    moved = driver.export(lambda a: looped(a), {"a": "f32[70,70]"})
     assert "{48, 32, false}" in generate(moved, tmp_path, text)[0]
     for key, value in (
         ("program", "0" * 16),
@@ -78,9 +64,19 @@ def test_a_profile_applies_only_to_what_it_was_measured_on(driver, tmp_path):
             source == default
             and f"ignoring {tmp_path}/p.json, which is for {key} {value}, not" in printed
         )
-    other = driver.build(lambda a: looped(a) + 1, {"a": "f32[70,70]"})
+    other = driver.export(lambda a: looped(a) + 1, {"a": "f32[70,70]"})
     assert "ignoring" in generate(other, tmp_path, text)[1]
+    stored = (ROOT / "tests/stored/profile_format1.json").read_text()
+    source, printed = generate(built, tmp_path, stored)
+    assert source == default and "xla tensorflow-cpu 2.22.0, not jaxlib" in printed
     assert "p.json: it is damaged" in generate(built, tmp_path, text[:-9])[1]
+
+
+def test_a_profile_tunes_the_method_that_it_was_measured_on(driver, tmp_path):
+    exports = {name: driver.export(looped, {"a": f"f32[{n},{n}]"}) for name, n in {"A": 9, "B": 70}.items()}
+    library = driver.read(exports)
+    (path := tmp_path / "p.json").write_text(profile.Profile(library.subject(1), SETTINGS).to_text(2))
+    assert library.tuned(str(path)) == [Settings(), SETTINGS]
 
 
 @pytest.mark.parametrize("position", [1, -1])
@@ -99,7 +95,7 @@ def test_a_profile_reads_back():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("128", "true", "not one of"),
+        ("512", "true", "not one of"),
         ("vector_bits", "bits", "not one of"),
         ("48", "0", "sizes of 1"),
         ('n": 1', 'n": 2', "update rules_jax"),
@@ -107,7 +103,7 @@ def test_a_profile_reads_back():
 )
 def test_bad_profiles(old, new, message):
     with pytest.raises(UserError, match=message):
-        profile.parse(TEXT.replace(old, new).encode())
+        profile.parse(TEXT.replace(old, new).encode()).checked_settings()
 
 
 @given(
@@ -118,9 +114,10 @@ def test_bad_profiles(old, new, message):
 def test_a_damaged_profile_is_read_or_refused(start, length, inserted):
     try:
         found = profile.parse((TEXT[:start] + inserted + TEXT[start + length :]).encode())
+        settings = found.checked_settings()
     except UserError:
         return
-    assert "xla_cpu_prefer_vector_width" in found.settings.debug_options(1)
+    assert "xla_cpu_prefer_vector_width" in Options(settings=settings).debug_options
 
 
 @pytest.mark.parametrize(
@@ -140,7 +137,7 @@ class Scripted:
     scratch = ROOT
     code = property(id)
 
-    def build(self, settings, like):
+    def build(self, settings):
         return self
 
     def run(self, *flags):

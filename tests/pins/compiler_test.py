@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 import pytest
 
+from jax_to_ir.errors import UserError
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.settings import CHOICES, Settings
-from jax_to_ir.native.xla.client import XlaError
 from tests.support.driver import Driver
 
 NO_STRAIGHT_LINE = {"straight_line": "off"}
@@ -19,7 +19,7 @@ def small_loop(driver):
             a, b, c = state
             return jnp.sin(b) + c, a * c, a - b
 
-        return jax.lax.fori_loop(0, 10, step, (a, b, c))
+        return jax.lax.fori_loop(0, 5000, step, (a, b, c))
 
     return driver.export(fn, dict.fromkeys("abc", "f32[4]"))
 
@@ -59,6 +59,6 @@ def test_only_our_hook_splits_kernels(driver, threads, parts):
 
 def test_a_crash_is_an_error_after_which_xla_starts_again(driver, small_loop):
     driver.jaxlib._process.kill()
-    with pytest.raises(XlaError, match="XLA crashed"):
+    with pytest.raises(UserError, match="XLA crashed"):
         driver.compile(small_loop)
     assert driver.compile(small_loop).plan

@@ -48,5 +48,4 @@ def test_the_library_allocates_with_the_programs_operator_new():
 
 def test_xla_tool_keeps_its_libstdcxx_from_tensorflow_and_from_users_handlers():
     exported = re.findall(r"FUNC +\w+ +\w+ +\d+ (\S+)", readelf("--dyn-syms", XLA_TOOL))
-    assert [symbol for symbol in exported if "EmitKernelPrototype" not in symbol] == []
-    assert exported
+    assert exported == [] and "dlopen" in readelf("--dyn-syms", XLA_TOOL)

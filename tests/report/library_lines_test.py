@@ -45,10 +45,7 @@ def simulate(packages):
 
 
 def test_a_report_goes_from_the_users_line_down(driver, simulate, packages):
-    built = driver.compile(driver.export(simulate, {"x": "f32[20,20]"}))
-    report = build.of_program(
-        "f", built.manifest, built.plan.options, built.compiled, {}, [packages]
-    )
+    report = report_of(driver, simulate, {"x": "f32[20,20]"}, packages=[packages])
     own = f"{HERE}:{simulate.__code__.co_firstlineno}"
     assert report["flops"]["by_source"] == {own: 4 * PRODUCT}
     assert report["flops"]["by_innermost_source"] == {f"{PHYSICS}:6": 4 * PRODUCT}

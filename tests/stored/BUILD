@@ -57,3 +57,5 @@ pytest_test(
         ":report.json",
     ],
 )
+
+exports_files(["profile_format1.json"], visibility = ["//tests/native:__pkg__"])

@@ -51,8 +51,7 @@ def test_a_profile(version):
         "xla": "tensorflow-cpu 2.22.0",
     }
     assert read.settings.matmuls == {"f32 1*[64,128]x[128,128]": MatmulChoice("runtime", 48, 384)}
-    options = read.settings.debug_options(threads=1)
-    assert "prefer_vector_width: 128" in options and 'tiling_factor" value: "16"' in options
+    assert read.settings.compiler == json.loads(content)["compiler"] != {}
     assert json.loads(read.to_text(1.25)) == json.loads(content)
 
 

@@ -28,7 +28,7 @@ _MAX_HEADER_BYTES = 100_000_000  # The format's own limit, and ours for an index
 
 _DAMAGE = (
     *(KeyError, TypeError, EOFError, RuntimeError),
-    *(safetensors.SafetensorError, tokenize.TokenError, zipfile.BadZipFile, zlib.error),
+    *(tokenize.TokenError, zipfile.BadZipFile, zlib.error),
 )
 _WHITE_SPACE = b" \t\r\n"
 
@@ -81,6 +81,11 @@ class _Source:
             ) from None
         except ValueError as error:
             raise UserError(f"{self.path}: {error}") from None
+        except safetensors.SafetensorError as error:
+            raise UserError(
+                f"{self.path}: it is cut short or damaged, as after a download that was restarted "
+                f"({error}). Download or save it again"
+            ) from None
         except _DAMAGE as error:
             raise UserError(f"{self.path}: it is cut short or damaged: {error}") from None
 

@@ -16,7 +16,7 @@ from jax_to_ir.native.graph.operations import (
     Type,
     WindowAxis,
 )
-from jax_to_ir.native.graph.rewriting import in_order
+from jax_to_ir.native.graph.rewriting import computation_of, in_order
 from jax_to_ir.native.xla import literals
 from jax_to_ir.native.xla.messages import message
 
@@ -69,7 +69,10 @@ def write(graph: Graph, aliases: Mapping[int, int]) -> Any:
     """`aliases` has, for a donated parameter, the result that takes its memory."""
     module = message("HloModuleProto")(name="function")
     stacks, numbers = _StackWriter(module.stack_frame_index), {}
-    for number, body in enumerate(graph.computations, start=1):
+    # On its way through StableHLO, a tuple of one result would lose that index, but not its alias.
+    is_single = len(graph.entry[-1].operands) == 1 and bool(aliases)
+    entry = computation_of(graph.entry[-1].operands[0], graph.entry[:-1]) if is_single else None
+    for number, body in enumerate([*graph.computations[:-1], entry or graph.entry], start=1):
         numbers[body[-1]] = number
         parameters = sorted((o.parameter, o.type) for o in body if o.parameter is not None)
         signature = {
@@ -103,7 +106,7 @@ def write(graph: Graph, aliases: Mapping[int, int]) -> Any:
     module.host_program_shape.CopyFrom(computation.program_shape)
     for parameter, result in aliases.items():
         module.input_output_alias.entries.add(
-            parameter_number=parameter, output_shape_index=[result], kind="MAY_ALIAS"
+            parameter_number=parameter, output_shape_index=[] if is_single else [result], kind="MAY_ALIAS"
         )
     return module
 

@@ -165,7 +165,7 @@ void CheckInt8Matmul(const Int8Microkernel& microkernel, bool has_vnni) {
     GroupIntoQuads(is_signed, is_transposed, is_transposed ? n : k, is_transposed ? k : n, b.data(),
                    grouped.data());
     Int8Matmul(kOneThread, microkernel, has_vnni, Dense(m, n, quads, is_transposed), kTiling, k,
-               is_signed, a.data(), grouped.data(), c.data(), workspace.data());
+               is_signed, {}, a.data(), grouped.data(), c.data(), workspace.data());
     EXPECT_EQ(c, PlainMatmul<int32_t>(shape, a.data(), b.data()));
   };
   ForEachShape(check);

@@ -77,8 +77,8 @@ def namesakes(driver):
     """Two classes with the C name a_b_c, each as an archive and as a shared library."""
     directory = driver.new_directory()
     for name, class_name, factor in (("twice", "a::b_c", 2), ("thrice", "a_b::c", 3)):
-        built = driver.build(lambda x, factor=factor: factor * x, {"x": "f32[]"})
-        generated = driver.generate(built, class_name)
+        built = driver.export(lambda x, factor=factor: factor * x, {"x": "f32[]"})
+        generated = driver.generate(built, class_name, is_program=True)
         parts = ["f.o", "kernels.o", "data.o"]
         runtime = [f"-L{FOLDER}/lib", "-limported"]
         for command in (
