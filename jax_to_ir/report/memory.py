@@ -39,30 +39,17 @@ def of_dump(module: Module) -> Json:
 
 
 def _largest_at_peak(compiled: Compilation, optimized: Module) -> list[Json]:
-    """Replays XLA's own record of when each buffer is allocated and freed."""
+    """In the scratch memory."""
     assignment = compiled.result.buffer_assignment
     buffers = {buffer.id: buffer for buffer in assignment.logical_buffers}
-    events = [e for trace in assignment.heap_simulator_traces for e in trace.events]
-
-    def replay(count: int) -> tuple[dict[int, int], int]:
-        """The live buffers after `count` events, and after how many the most bytes were live."""
-        live: dict[int, int] = {}
-        owners: dict[int, int] = {}
-        size = peak = peak_count = 0
-        for index, event in enumerate(events[:count], start=1):
-            buffer = event.buffer_id
-            if event.kind == event.SHARE_WITH:
-                owners[buffer] = owners[event.share_with_canonical_id]
-            owner, change = owners.setdefault(buffer, buffer), -1 if event.kind == event.FREE else 1
-            before = live.get(owner, 0)
-            live[owner] = before + change
-            size += buffers[owner].size * (bool(live[owner]) - bool(before))
-            if size > peak:
-                peak, peak_count = size, index
-        return live, peak_count
-
-    live = replay(replay(len(events))[1])[0]
-    largest = sorted((buffers[b] for b, users in live.items() if users), key=lambda b: -b.size)
+    scratch = {
+        each.index
+        for each in assignment.buffer_allocations
+        if not (each.is_entry_computation_parameter or each.is_constant or each.maybe_live_out)
+    }
+    peaks = (each for each in assignment.peak_buffers if each.index in scratch)
+    live = (buffers[number] for peak in peaks for number in peak.logical_buffer_ids)
+    largest = sorted(live, key=lambda buffer: -buffer.size)
     return [_buffer(compiled, optimized, buffer) for buffer in largest[:_LARGEST]]
 
 

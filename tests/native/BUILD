@@ -37,13 +37,19 @@ objects(
 )
 
 objects(
-    name = "hosted_objects",
+    name = "class_objects",
     libraries = [
         "//cc_consumer/native:checks",
         "//cc_consumer/native:methods",
+        "//cc_consumer/native/hosted:weights",
+    ],
+)
+
+objects(
+    name = "hosted_objects",
+    libraries = [
         "//cc_consumer/native/hosted:ffi",
         "//cc_consumer/native/hosted:openblas",
-        "//cc_consumer/native/hosted:weights",
     ],
 )
 
@@ -51,6 +57,7 @@ cc_binary(
     name = "library_runner",
     srcs = [
         "library_runner.cc",
+        ":class_objects",
         ":core_objects",
         ":hosted_objects",
     ],
@@ -86,6 +93,7 @@ cc_binary(
     name = "sanitized_runner",
     srcs = [
         "library_runner.cc",
+        ":class_objects",
         "//cc_consumer/native:headers",
         "//cc_consumer/native:sources",
         "//cc_consumer/native/hosted:ffi.cc",

@@ -128,8 +128,8 @@ def test_bytes(driver, target):
 
     inputs = {"x": full("i1", 90, 301), "y": full("i1", 301, 70), "unsigned": full("u1", 90, 301)}
     inputs["x"][0], inputs["y"][:, 0] = -128, -128
-    # The vector is too short, and the last two are dot(x, y) again.
-    assert len(check(driver, fn, inputs, **target).steps_of(steps.Int8Matmul)) == 6
+    # The vector is too short.
+    assert len(check(driver, fn, inputs, **target).steps_of(steps.Int8Matmul)) == 8
 
 
 @pytest.mark.parametrize("target", TARGETS)

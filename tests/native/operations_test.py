@@ -2,6 +2,9 @@
 
 import subprocess
 
+import re
+from pathlib import Path
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -138,7 +141,7 @@ def test_a_native_binary_loads_only_the_c_and_cxx_runtimes():
     assert loaded <= {"linux-vdso", "libstdc++", "libm", "libgcc_s", "libc", "ld-linux-x86-64"}
 
 
-def test_f16_is_converted_by_our_own_routines(driver, x64):
+def test_f16_is_converted_without_the_compilers_routines(driver, x64):
     """The oldest x86-64 has no instruction for it, and older compilers' routines are wrong."""
 
     def fn(half, single, double):
@@ -152,19 +155,21 @@ def test_f16_is_converted_by_our_own_routines(driver, x64):
         expected = fn(**inputs)
     built = driver.build_library(driver.export(fn, inputs), cpu="x86-64-v2")
     kernels = (built.binary.parent / "kernels.o").read_bytes()
-    assert b"rules_jax_extendhfsf2" in kernels and b"rules_jax_truncsfhf2" in kernels
+    assert b"hfsf2" not in kernels and b"fhf2" not in kernels
     assert_same(driver.run(built, inputs), expected, 0)
 
 
-def test_constants_that_were_not_all_written_fail_the_build(driver, monkeypatch):
-    weights = RNG.normal(size=5000).astype("f4")
-    built = driver.build(lambda x: jnp.sin(x * weights) * 0.37, {"x": "f32[]"})
-    compile_whole = driver.xla.compile
+def test_kernels_that_were_not_all_written_fail_the_build(driver, monkeypatch):
+    built = driver.export(lambda x: jnp.sin(x) * 0.37, {"x": "f32[5000]"})
+    compile_whole = driver.jaxlib.compile
 
-    def lose_a_write(program, triple, cpu, directory, *more):
-        compile_whole(program, triple, cpu, directory, *more)
-        (directory / "constants.bin").write_bytes((directory / "constants.bin").read_bytes()[:-64])
+    def lose_a_write(module, targets, options, threads):
+        compiled = compile_whole(module, targets, options, threads)
+        (dump,) = re.findall(r'xla_dump_to: "(.*)"', options)
+        for path in Path(dump).glob("*.ll"):
+            path.write_bytes(path.read_bytes()[:-64])
+        return compiled
 
-    monkeypatch.setattr(driver.xla, "compile", lose_a_write)
-    with pytest.raises(UserError, match="cannot write all the constants"):
+    monkeypatch.setattr(driver.jaxlib, "compile", lose_a_write)
+    with pytest.raises(UserError, match="cannot write its LLVM IR"):
         driver.compile(built)

@@ -3,13 +3,14 @@
 from collections.abc import Set
 
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
-from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls
+from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, fixed_layouts
 from jax_to_ir.native.graph import build, views
-from jax_to_ir.native.graph.analysis import MOVES, Graph, moved
+from jax_to_ir.native.graph.analysis import MOVES, PERMUTATIONS, Graph, moved
 from jax_to_ir.native.graph.operations import Operation
-from jax_to_ir.native.graph.rewriting import replaced
+from jax_to_ir.native.graph.rewriting import replaced, rewritten
 from jax_to_ir.native.graph.views import Digits, IrregularError
 from jax_to_ir.native.plan.steps import Attention, Gemm, Softmax
+from jax_to_ir.signature.call_targets import PREFIX
 
 
 class Draft(Graph):
@@ -49,4 +50,29 @@ class Draft(Graph):
         self.replacements[root] = build.converted(build.reshaped(result, root.shape), root.dtype)
 
     def finished(self) -> Graph:
-        return Graph(replaced(self.entry, self.replacements))
+        return rewritten(Graph(replaced(self.entry, self.replacements)), _with_direct_arguments)
+
+
+def _with_direct_arguments(graph: Graph, call: Operation) -> Operation | None:
+    """XLA would transpose one call's result to the user's layout, and back for the next call."""
+    if not call.target.startswith(PREFIX) or not call.attributes.get("constrain_layout"):
+        return None
+    operands = tuple(map(_in_one_step, call.operands))
+    return call.but(operands=operands, attributes={**call.attributes, **fixed_layouts(operands)})
+
+
+def _in_one_step(value: Operation) -> Operation:
+    """The same bytes. The step knows their shape, and XLA would transpose once for each shape."""
+    source, permutations = value, []
+    while source.opcode in PERMUTATIONS:
+        permutations.append(source)
+        (source,) = source.operands
+    if not source.size or all(each.opcode == "reshape" for each in permutations):
+        return value
+    digits = views.dense(source.size)
+    try:
+        for permutation in reversed(permutations):
+            digits = moved(permutation, digits)
+    except IrregularError:
+        return value
+    return build.rearranged(source, views.merged(digits))

@@ -17,6 +17,12 @@ def placeholder(index: int | None, dtype: str, shape: Sequence[int]) -> Buffer:
     return Buffer(CallArray(index), 0, size, dtype, tuple(shape), tuple(range(len(shape))))
 
 
+def fixed_layouts(arguments: Sequence[Operation]) -> dict[str, object]:
+    """The attributes of a call that takes them as they are."""
+    layouts = [value.type.as_proto() for value in arguments]
+    return {"constrain_layout": True, "operand_shapes_with_layout": layouts}
+
+
 class Arguments:
     """Of one call."""
 
@@ -50,8 +56,7 @@ class RuntimeCalls:
         }
         self.steps.append(step)
         if overwritten is None:
-            layouts = [value.type.as_proto() for value in arguments.values]
-            attributes |= {"constrain_layout": True, "operand_shapes_with_layout": layouts}
+            attributes |= fixed_layouts(arguments.values)
         else:  # With constraints too, XLA would copy that argument. Its default is row-major.
             attributes["output_operand_aliasing"] = [{"operand_index": overwritten}]
         return build.operation(
