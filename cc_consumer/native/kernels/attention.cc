@@ -115,8 +115,10 @@ class Worker : Problem {
     if (!softmax.weigh(group.state, scores_, count, are_values_finite_)) return;
     const DenseLeft left{reinterpret_cast<const char*>(values_ + keys.begin * shape.value_depth),
                          kFloat, shape.value_depth * kFloat, false};
-    Multiply(left, shape.value_depth, count, scores_, queries, RunLength(shape.value_depth),
-             group.state.block_sums, width_, lanes_);
+    // In jax.jit, either of the two can be the columns of this matmul.
+    const int64_t run_length = RunLength(std::min(shape.value_depth, shape.queries));
+    Multiply(left, shape.value_depth, count, scores_, queries, run_length, group.state.block_sums,
+             width_, lanes_);
     softmax.accumulate(group.state);
   }
 

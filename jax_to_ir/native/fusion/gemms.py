@@ -265,6 +265,16 @@ def _fuse_convolution(fusion: _Fusion) -> None:
         strides = Strides(0, *map(views.stride_of, views.by_axis(digits, (k, filters))))
         shape = dataclasses.replace(step.shape, rhs=strides)
         step = dataclasses.replace(step, shape=shape, rhs=rhs, narrow=weights)
+    elif _jit_skips_padding(fusion.graph, operation):
+        step = dataclasses.replace(step, skips_padding=True)
     inverse = sorted(range(len(in_memory)), key=axes.output.__getitem__)
     order = views.transposed(views.dense(operation.size), in_memory, inverse)
     fusion.finish(step, order, (1, pixels, filters), k)
+
+
+def _jit_skips_padding(graph: Draft, convolution: Operation) -> bool:
+    """In a loop or a branch it has only a plain kernel for an unusual order of axes."""
+    axes, window = convolution.convolution, convolution.window
+    is_usual = all(list(each) == sorted(each) for each in (axes.image, axes.kernel, axes.output))
+    pads = any(a.padding > 0 or a.padding_after > 0 or a.input_dilation > 1 for a in window)
+    return pads and not is_usual and convolution not in graph.entry

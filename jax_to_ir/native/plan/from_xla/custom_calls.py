@@ -87,10 +87,9 @@ def _with_buffers(step: Step, call: CustomCall) -> Step:
             tuple(dataclasses.replace(s, origin=call.origin) for s in b) for b in step.branches
         )
         return dataclasses.replace(step, branches=tuple(inside))
-    if isinstance(step, steps.Convolution):  # Only now are constant weights known.
-        return dataclasses.replace(
-            step, skips_padding=convolutions.skips_padding(step.windows, step.rhs)
-        )
+    if isinstance(step, steps.Convolution) and step.skips_padding:  # Only now are weights known.
+        is_finite = convolutions.is_known_finite(step.rhs, step.rhs.width)
+        return dataclasses.replace(step, skips_padding=not is_finite)
     return step
 
 
