@@ -9,12 +9,12 @@ test_suite(
     name = "slow",
     tags = ["manual"],
     tests = [
+        "//models/gpt2:distilgpt2_test",
         "//tests/conformance:sample_test",
+        "//tests/differential:long_sums_test",
         "//tests/differential:sample_test",
-        "//tests/export:cli_test",
         "//tests/export:error_if_test",
         "//tests/export:orbax_parity_test",
-        "//tests/export:signals_test",
         "//tests/guards:guards_test",
         "//tests/native:attention_test",
         "//tests/native:fusion_test",
@@ -23,19 +23,22 @@ test_suite(
         "//tests/native:linear_algebra_test",
         "//tests/native:matmul_test",
         "//tests/native:operations_test",
+        "//tests/native:routes_test",
         "//tests/native:spectral_test",
         "//tests/native:spellings_test",
         "//tests/native:straight_line_test",
+        "//tests/program:dtypes_test",
+        "//tests/program:linalg_test",
         "//tests/targets:operations_test",
     ],
 )
 
-# The rest of the longest sweeps, of which .ci/run tests a sample. .ci/extended runs them.
+# What .ci/extended tests: the rest of the longest sweeps, of which .ci/run tests a sample, and what
+# cannot change a number.
 test_suite(
     name = "extended",
     tags = ["manual"],
     tests = [
-        "//models/gpt2:distilgpt2_test",
         "//models/networks:other_formats",
         "//models/ode:fit",
         "//models/ode:predators_test",
@@ -48,14 +51,13 @@ test_suite(
         "//tests/conformance:coverage_test",
         "//tests/conformance:random_programs_extended_test",
         "//tests/conformance:sample_extended_test",
-        "//tests/differential:long_sums_test",
+        "//tests/export:cli_test",
         "//tests/export:full_disk_test",
         "//tests/export:orbax_test",
+        "//tests/export:signals_test",
         "//tests/native:least_squares_extended_test",
         "//tests/native:spectral_extended_test",
-        "//tests/program:dtypes_test",
         "//tests/program:linalg_extended_test",
-        "//tests/program:linalg_test",
         "//tests/program:serving_asan_test",
         "//tests/program:serving_tsan_test",
         "//tests/targets:harnesses_test",
