@@ -19,6 +19,7 @@ from jax_to_ir.native.passes.reserve_workspace import reserve_workspace
 from jax_to_ir.native.passes.route_least_squares import route_least_squares
 from jax_to_ir.native.passes.route_pooling import route_pooling
 from jax_to_ir.native.passes.route_spectral import route_spectral
+from jax_to_ir.native.passes.route_transposes import route_transposes
 from jax_to_ir.native.passes.store_weights_once import store_weights_once
 from jax_to_ir.native.plan.compiled import Compilation
 from jax_to_ir.native.plan.from_xla.thunks import read_entry_point
@@ -34,6 +35,7 @@ PASSES: tuple[Callable[[Plan], Plan], ...] = (
     route_spectral,
     route_least_squares,
     merge_small_steps,
+    route_transposes,
     block_factorizations,
     store_weights_once,
     choose_blocks,

@@ -352,6 +352,6 @@ pytest_test(
     tags = ["manual"],
 )
 
-pytest_test(name = "routes_test", data = ["//tests/differential:judge.py"])
+pytest_test(name = "routes_test", data = [":sanitized_runner", "//tests/differential:judge.py"], tags = ["manual"])
 
 pytest_test(name = "simplify_test")

@@ -1,4 +1,4 @@
-"""How each matmul and convolution runs, and that every route has its epilogue and JAX's numbers."""
+"""How each matmul, convolution and transpose runs, and that every route gives JAX's numbers."""
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +9,7 @@ from jax import lax
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.settings import MatmulChoice, Settings
 from tests.differential.judge import Comparison
+from tests.support.driver import NATIVE, assert_same
 
 
 def matmuls(driver, fn, *shapes, **profile):
@@ -108,3 +109,20 @@ def test_the_whole_function_is_one_call_with_an_epilogue(driver, fn, dtype, shap
     (step,) = compared.built.plan.steps_of(steps.Gemm)
     assert step.epilogue and not compared.built.plan.steps_of(steps.Kernel)
     assert compared.ratio(draw) <= 4
+
+
+@pytest.mark.parametrize(
+    ("shape", "order"),
+    [
+        ((131, 70), (1, 0)),
+        ((3, 37, 50), (0, 2, 1)),
+        ((33, 5, 41), (2, 1, 0)),
+        ((2, 19, 3, 7, 22), (4, 2, 0, 3, 1)),
+    ],
+)
+@pytest.mark.parametrize("format", NATIVE)
+def test_a_large_transpose_is_a_copy_in_tiles(driver, shape, order, format):
+    x = np.arange(np.prod(shape), dtype="i4").reshape(shape)
+    built = driver.build(lambda x: x.transpose(order), {"x": x}, format)
+    assert [type(step) for step in built.plan.steps()] == [steps.Copy]
+    assert_same(driver.run(built, {"x": x}), x.transpose(order))

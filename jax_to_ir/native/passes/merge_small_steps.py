@@ -20,7 +20,7 @@ from jax_to_ir.native.straight_line.scalars import UnsuitableError
 
 # A longer run is cut, which keeps the time to compile a program linear in its length.
 _MOST_SCALARS, _MOST_STEPS = 120_000, 1024
-_LEAST_CALLS = 3
+_LEAST_CALLS = 2
 # Roughly in instructions, as vectorize.py counts: the call of a kernel and the set-up of its loops.
 _CALL_COST = 30
 
@@ -90,7 +90,7 @@ def _merged(run: list[Step], state: Interpreter, live: Live, options: Options) -
         may_skip_zeros=options.settings.choice("straight_line") == "sparse",
     )
     lanes = options.target.vector_bytes // 4
-    if cost >= sum(times * _cost_of_step(step, lanes) for step, times in walk(run) if times):
+    if cost > sum(times * _cost_of_step(step, lanes) for step, times in walk(run) if times):
         return None
     first, *others = (
         step.origin for step, _ in walk(run) if not isinstance(step, steps.CountedLoop)
