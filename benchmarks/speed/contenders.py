@@ -104,7 +104,7 @@ class Contender:
                 print(file=process.stdin, flush=True)
                 times = json.loads(process.stdout.readline())
                 process.send_signal(signal.SIGSTOP)
-                return times["median_us"], times["p99_us"]
+                return times["median_us"], times["p99_us"] if times["calls"] >= 100 else None
 
             try:
                 yield one_round

@@ -44,7 +44,7 @@ def _time(call: Callable[[], Any], seconds: float) -> str:
         call().block_until_ready()
         times.append((time.perf_counter() - start) * 1e6)
     median, p99 = np.percentile(times[len(times) // 11 + 1 :], [50, 99])
-    return json.dumps({"median_us": median, "p99_us": p99})
+    return json.dumps({"median_us": median, "p99_us": p99, "calls": len(times)})
 
 
 def main() -> None:

@@ -110,7 +110,7 @@ def main() -> None:
             for cores in (1, 2) if (HERE / f"{name}_2_run").exists() else (1,):
                 rows.append(measure(dataclasses.replace(work, cores=cores), flags))
                 print(
-                    *(rows[-1].details() if flags.only else ()),
+                    *map(",".join, rows[-1].details() if flags.only else ()),
                     rows[-1].summary(),
                     sep="\n",
                     flush=True,

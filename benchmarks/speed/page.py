@@ -1,5 +1,6 @@
-"""Writes the tables into docs/comparison.md, and the chart beside it."""
+"""Writes the table into docs/measurements.md, and the chart and all the results beside it."""
 
+import csv
 import dataclasses
 import math
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,8 @@ from benchmarks.speed.contenders import CONTROL, OURS
 from benchmarks.speed.rounds import Ratio, Timing
 
 _START = "<!-- The command writes all that follows. -->\n"
+_COLUMNS = ["workload", "implementation", "ratio", "ratio_low", "ratio_high", "median_us", "p99_us"]
+_COLUMNS += ["startup_ms", "memory_mb", "size_mb", "failure"]
 _COLORS = {
     "jax.jit": "#3573c4",
     "ONNX Runtime": "#d9822b",
@@ -43,22 +46,22 @@ class Row:
         return [peer for peer in _COLORS if peer in self.results]
 
     def summary(self) -> str:
-        """A row of the first table."""
+        """A row of the table."""
         fastest = max(self.peers, key=lambda peer: self.ratio_to(peer).median, default=None)
         cells = [self.name, _number(self.results[OURS].timing.median_us), fastest or ""]
         cells += [_ratio(self.ratio_to(fastest)) if fastest else "", _ratio(self.ratio_to(CONTROL))]
         return f"| {' | '.join(cells)} |"
 
-    def details(self) -> Iterator[str]:
+    def details(self) -> Iterator[list[str]]:
+        """Rows with _COLUMNS."""
         for name, result in self.results.items():
             times = result.timing.median_us, result.timing.p99_us
-            numbers = (*times, result.startup_ms, result.memory_mb, result.size_mb)
-            cells = [_number(number) if number else "" for number in numbers]
-            ratio = "" if name == OURS else _ratio(self.ratio_to(name))
+            ratio = (0, 0, 0) if name == OURS else dataclasses.astuple(self.ratio_to(name))
+            numbers = (*ratio, *times, result.startup_ms, result.memory_mb, result.size_mb)
             if name != CONTROL:
-                yield f"| {self.name} | {name} | {ratio} | {' | '.join(cells)} |"
+                yield [self.name, name, *(f"{n:.4g}" if n else "" for n in numbers), ""]
         for name, failure in self.failures.items():
-            yield f"| {self.name} | {name} | {failure} |{' |' * 5}"
+            yield [self.name, name, *[""] * (len(_COLUMNS) - 3), failure]
 
 
 def write(rows: Sequence[Row], docs: Path) -> None:
@@ -66,16 +69,12 @@ def write(rows: Sequence[Row], docs: Path) -> None:
         "| workload | ours, µs | fastest other | ratio | control |",
         "|---|---:|---|---:|---:|",
         *(row.summary() for row in rows),
-        "",
-        "## All results",
-        "",
-        "| workload | implementation | ratio | median, µs | p99, µs "
-        "| start-up, ms | memory, MB | size, MB |",
-        "|---|---|" + "---:|" * 6,
-        *(line for row in rows for line in row.details()),
     ]
-    path = docs / "comparison.md"
+    path = docs / "measurements.md"
     path.write_text(path.read_text().partition(_START)[0] + _START + "\n" + "\n".join(lines) + "\n")
+    with (docs / "comparison.csv").open("w") as file:
+        details = (cells for row in rows for cells in row.details())
+        csv.writer(file, lineterminator="\n").writerows([_COLUMNS, *details])
     (docs / "images/comparison.svg").write_text(_chart(rows) + "\n")
 
 

@@ -5,6 +5,7 @@
 // Under another name and hidden, it cannot meet a Boost that the user links.
 #define boost rules_jax_boost
 #define BOOST_NO_USER_CONFIG
+#define BOOST_SYSTEM_DISABLE_THREADS  // WebAssembly has no mutex, and the inflater takes none.
 #include <boost/config.hpp>
 #undef BOOST_SYMBOL_VISIBLE
 #define BOOST_SYMBOL_VISIBLE

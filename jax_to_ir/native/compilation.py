@@ -145,7 +145,10 @@ def compile_function(
         try:
             serialized = xla.compile(module, targets, "\n".join(debug_options), options.threads)
         except XlaError as error:
-            raise UserError(f"XLA cannot compile {function.name}: {error}") from None
+            raise UserError(
+                f'XLA cannot compile {function.name}: {error}. backend = "xla" has another XLA, '
+                "which may run it"
+            ) from None
         result = message("cpu.CompilationResultProto").FromString(serialized)
         kernels = [path.read_text() for path in sorted(dump.glob("*.ir-with-opt.ll"))]
     # XLA only logs a dump that it cannot write. A whole one ends with its metadata.

@@ -89,7 +89,9 @@ def test_a_stored_program_runs(driver, stored):
     def fn(x):
         return sharded(all_of({name: COLLECTIVES[name] for name in names}))(x)
 
-    built = check(driver, fn, jitted(fn), ["HLO", "STABLEHLO"])
+    for format in ("STABLEHLO", "HLO"):
+        built = driver.build(fn, {"x": X}, format)
+        assert_same(driver.run(built, {"x": X}), jitted(fn))
     assert "collective-permute" in built.text.read_text()
 
 

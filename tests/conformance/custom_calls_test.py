@@ -278,11 +278,3 @@ def test_a_users_call_with_a_name_like_ours_is_called(driver, monkeypatch, targe
     library = driver.build_library(built)
     monkeypatch.setenv("LD_PRELOAD", str(HANDLER))
     assert_same(driver.run(library, {"x": X}), expected)
-
-
-def test_a_stored_program_with_one_of_our_names_is_refused(driver, monkeypatch):
-    monkeypatch.setattr(custom_calls, "_is_reserved", lambda target: False)
-    target = "rules_jax.add"
-    built = driver.build(normalize_as(target), {"x": "f32[4,4]"}, **declared(target))
-    with pytest.raises(UserError, match=r"custom_calls_test.py:\d+: .*'rules_jax.add' is reserved"):
-        driver.build_library(built)

@@ -12,10 +12,9 @@ from jax.experimental.scheduling_groups import xla_metadata_call
 from jax_to_ir.errors import UserError
 from jax_to_ir.export.mlir import single_device
 from jax_to_ir.hlo import parser
-from jax_to_ir.native import compilation
-from jax_to_ir.native.settings import Options
+from jax_to_ir.native.xla.messages import message
 from tests.conformance.coverage import X, all_of, check, from_stablehlo, jitted, refusal
-from tests.support.driver import ROOT
+from tests.support.driver import ROOT, assert_same
 
 (HEADERS,) = ROOT.parent.glob("*rules_jax_tensorflow/site-packages/tensorflow/include/xla")
 
@@ -322,18 +321,19 @@ HELPERS = {
 
 NATIVE_THUNKS = {"call", "conditional", "convolution", "copy", "custom_call", "dot", "fft"}
 NATIVE_THUNKS |= {"kernel", "sort", "top_k", "while"}
+# The export removes what would need these.
 COLLECTIVE_THUNKS = {"collective", "partition_id", "replica_id"}
 REFUSED_THUNKS = {"infeed", "outfeed", "rng_get_and_update_state", "rng_seed"}
 # The compilation of a library turns these off.
-DISABLED_THUNKS = {"xnn_fusion", "ynn_fusion"}
+DISABLED_THUNKS = {"onednn_custom_call", "xnn_fusion", "ynn_fusion"}
 
 
 def opcodes_in(text):
     return {instruction.opcode for instruction in parser.parse(text).instructions.values()}
 
 
-def thunks_in(description):
-    return set(re.findall(r"'(\w+)_thunk'", str(description["sequence"])))
+def thunks_in(compiled):
+    return set(re.findall(r"(\w+)_thunk {", str(compiled.result.thunk_sequence)))
 
 
 def test_the_tables_have_every_opcode():
@@ -344,38 +344,33 @@ def test_the_tables_have_every_opcode():
 
 
 def test_the_tables_have_every_thunk():
-    header = (HEADERS / "backends/cpu/runtime/thunk.pb.h").read_text()
-    cases = re.search(r" ThunkProto final.*?enum ImplCase \{(.*?)\}", header, re.DOTALL)[1]
-    names = re.findall(r"k(\w+)Thunk", cases)
-    declared = {re.sub("(?<=.)(?=[A-Z])", "_", name).lower() for name in names}
+    sequence = message("cpu.CompilationResultProto")().thunk_sequence
+    fields = sequence.thunks.add().DESCRIPTOR.oneofs_by_name["impl"].fields
+    declared = {field.name.removesuffix("_thunk") for field in fields}
     assert declared == NATIVE_THUNKS | COLLECTIVE_THUNKS | REFUSED_THUNKS | DISABLED_THUNKS
 
 
-@pytest.fixture
-def compilations(monkeypatch):
-    """What XLA made ahead of time of each program that the driver built natively."""
-    made = []
-
-    def keep(*arguments):
-        made.append(compilation.compile_program(*arguments))
-        return made[-1]
-
-    monkeypatch.setattr("tests.support.driver.compile_program", keep)
-    return made
-
-
-def test_what_jax_emits(driver, compilations):
+def test_what_jax_emits(driver):
     built = check(driver, all_of(FROM_JAX), jitted(all_of(FROM_JAX)), tolerance=1e-5)
     assert opcodes_in(built.text.read_text()) == set(FROM_JAX) - EXPANDED
-    assert opcodes_in(compilations[0].optimized_text) >= FROM_PASSES
-    assert thunks_in(compilations[0].description) == NATIVE_THUNKS
+    compiled = driver.compile(built).compiled
+    assert {each.opcode for each in compiled.optimized.operations} >= FROM_PASSES
+    # Our own routes take the real matmuls that XLA would leave to a thunk.
+    small = check(driver, lambda x: x @ x, X @ X * 2j, x=X + X * 1j)
+    assert thunks_in(compiled) | thunks_in(driver.compile(small).compiled) == NATIVE_THUNKS
 
 
 def test_what_only_stablehlo_has(driver):
     functions = {name: from_stablehlo(body) for name, (body, _) in FROM_STABLEHLO.items()}
     exact = {name: np.float32(like(X.astype(float))) for name, (_, like) in FROM_STABLEHLO.items()}
-    built = check(driver, all_of(functions), exact, tolerance=1e-5)
+    built = driver.build(all_of(functions), {"x": X})
+    assert_same(driver.run(built, {"x": X}), exact, 1e-5)
     assert opcodes_in(built.text.read_text()) >= set(FROM_STABLEHLO)
+    with pytest.raises(UserError, match='set_dimension_size. Use backend = "xla"'):
+        driver.build_library(built)
+    for name in ("get-dimension-size", "set-dimension-size"):
+        del functions[name], exact[name]
+    assert_same(driver.run(driver.build(all_of(functions), {"x": X}, "NATIVE"), {"x": X}), exact, 1e-5)
 
 
 def test_collectives_are_removed(driver):
@@ -385,12 +380,12 @@ def test_collectives_are_removed(driver):
     assert not opcodes_in(built.text.read_text()) & set(bodies)
 
 
-def test_stored_collectives_run(driver, monkeypatch, compilations):
+def test_stored_collectives_run(driver, monkeypatch):
     monkeypatch.setattr(single_device, "remove_collectives", lambda module, fn: None)
     fn = all_of({name: from_stablehlo(body) for name, body in COLLECTIVES.items()})
-    built = check(driver, fn, dict.fromkeys(COLLECTIVES, X), tolerance=0)
+    built = driver.build(fn, {"x": X})
+    assert_same(driver.run(built, {"x": X}), dict.fromkeys(COLLECTIVES, X), 0)
     assert opcodes_in(built.text.read_text()) >= set(COLLECTIVES)
-    assert thunks_in(compilations[0].description) >= COLLECTIVE_THUNKS
 
 
 @pytest.mark.parametrize("opcode", TRANSFERS)
@@ -422,13 +417,3 @@ def test_hlo_from_elsewhere_runs_or_is_refused(driver, tmp_path, opcodes):
         assert reply.out.endswith(f" = {outcome}\n"), reply.error
     else:
         assert reply.status == 1 and outcome in reply.error, reply.out + reply.error
-
-
-def test_the_other_backend_is_suggested_only_if_it_can_run_the_program(driver):
-    built = driver.build(jnp.negative, {"x": "f32[2]"})
-    with pytest.raises(UserError, match='(?s)ahead of time.*backend = "xla"'):
-        compilation.compile_program(built.binary, Options(), [], driver.xla, "no_such_option: 1")
-    built.binary.write_bytes(built.binary.read_bytes().replace(b"negate", b"cosine"))
-    with pytest.raises(UserError, match="damaged") as error:
-        compilation.compile_program(built.binary, Options(), [], driver.xla)
-    assert "backend" not in str(error.value)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import jax
 import numpy as np
 import pytest
 
@@ -14,6 +15,7 @@ from tests.support.progress import without_progress
 # Its StableHLO has 80 KB, and its HLO text three times that.
 SOURCE = "import numpy as np\ndef f(x): return x * np.sin(np.arange(20000, dtype='f4'))\n"
 EXPORT = ["jax_to_ir", "--fn=m.f", "--input_shapes={'x': 'f32[]'}", "--ir_dest=out.pb"]
+EXPORT += [f"--xla_tool={XLA_TOOL}"]
 ADVICE = "Make room there, or set TMPDIR to another directory\n"
 
 
@@ -26,7 +28,7 @@ def limited(tmp_path):
     def run(kilobytes, *arguments, request=None):
         limit = ["bash", "-c", f'ulimit -f {kilobytes}; exec "$@"', "bash"]
         result = subprocess.run(
-            [*limit, sys.executable, "-B", "-P", "-m", *arguments, f"--xla_tool={XLA_TOOL}"],
+            [*limit, sys.executable, "-B", "-P", "-m", *arguments],
             cwd=tmp_path,
             env=os.environ | {"TMPDIR": str(tmp_path / "tmp")},
             input=request and json.dumps(request),
@@ -67,32 +69,30 @@ def test_a_worker_still_replies(limited, tmp_path):
     assert str(tmp_path / "tmp") in message and message.endswith(ADVICE)
 
 
-@pytest.fixture(scope="module")
-def generate(driver):
-    built = driver.build(lambda x: x * np.sin(np.arange(20000, dtype="f4")), {"x": "f32[]"})
-    return [
-        *("jax_to_ir.native", "--class_name=C", "--cpu=x86-64-v3", "--threads=1"),
-        *(f"--program={built.binary}", f"--manifest={built.binary.with_name('manifest')}"),
-        *(f"--{name}=f.{name}" for name in LIBRARY_OUTPUTS),
-    ]
+def library_flags(built):
+    return [f"--export={built.binary}", f"--constants={built.constants}", "--target=x86-64-v3"]
 
 
-def test_a_librarys_temporary_files(limited, generate, tmp_path):
-    message = limited(40, *generate, "--backend=native")
-    assert message.startswith(f"jax_cc_library: cannot write into {tmp_path}/tmp/")
-    assert message.endswith(f": File too large. {ADVICE}")
+GENERATE = ["jax_to_ir.native", "--class_name=C", *(f"--{n}=f.{n}" for n in LIBRARY_OUTPUTS)]
 
 
-def test_a_librarys_outputs(limited, generate):
-    message = limited(40, *generate, "--backend=xla")
+def test_a_librarys_temporary_files(limited, driver, tmp_path):
+    built = driver.export(lambda x: jax.random.normal(x, (5000,)), {"x": "key<fry>[]"})
+    message = limited(2, *GENERATE, *library_flags(built))
+    assert message.startswith(f"jax_cc_library: XLA cannot write its LLVM IR into {tmp_path}/tmp/")
+    assert message.endswith(ADVICE)
+
+
+def test_a_librarys_outputs(limited, driver):
+    built = driver.export(lambda x: x * np.sin(np.arange(20000, dtype="f4")), {"x": "f32[]"})
+    message = limited(40, *GENERATE, *library_flags(built))
     assert message == "jax_cc_library: cannot write --data=f.data: File too large\n"
 
 
 def test_a_reports_outputs(limited, driver):
-    built = driver.build(lambda x: x + 1, {"x": "f32[]"})
+    built = driver.export(lambda x: x + 1, {"x": "f32[]"})
     (sources := driver.new_directory() / "sources").write_text("{}")
-    flags = [f"--program={built.binary}", f"--manifest={built.binary.with_name('manifest')}"]
-    flags += [f"--sources={sources}", "--cpu=x86-64-v3", "--name=f"]
+    flags = [*library_flags(built), f"--sources={sources}", "--name=f"]
     flags += [f"--{name}=f.{name}" for name in ("json", "html", "optimized_hlo")]
-    message = limited(8, "jax_to_ir.report", "write", *flags)
+    message = limited(16, "jax_to_ir.report", "write", *flags)
     assert message == "jax_report: cannot write --html=f.html: File too large\n"

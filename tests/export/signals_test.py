@@ -26,11 +26,9 @@ while True:
     try: time.sleep(600)
     except BaseException: pass
 """
-# Stands in for an XLA that is in the middle of a long compilation.
-BUSY_XLA = """\
+# Stands in for a C++ compiler that takes long.
+BUSY = """\
 #!/bin/sh
-echo '{"xla": "busy", "stablehlo": "1.0.0"}'
-read request
 : > "$STARTED"
 exec sleep 600
 """
@@ -58,7 +56,7 @@ def start(tmp_path):
     started, processes = tmp_path / "started", []
     (tmp_path / "tmp").mkdir()
     (tmp_path / "m.py").write_text(STUBBORN)
-    (tmp_path / "busy").write_text(BUSY_XLA)
+    (tmp_path / "busy").write_text(BUSY)
     (tmp_path / "busy").chmod(0o755)
 
     def run(*command, request=None):
@@ -119,26 +117,32 @@ def built(driver):
 
 
 @pytest.fixture
-def compiling(built):
-    paths = [f"--program={built.binary}", f"--manifest={built.binary.with_name('manifest')}"]
-    return [*paths, "--xla_tool=busy", "--cpu=x86-64-v3", "--threads=1"]
+def compiling(driver, tmp_path):
+    """The flags of a library whose profile is a pipe, from which nothing comes."""
+    built = driver.export(jnp.sin, {"x": "f32[9]"})
+    os.mkfifo(profile := driver.new_directory() / "profile")
+    writing = ["sh", "-c", 'exec 3> "$1"; : > started; exec sleep 600', "sh", profile]
+    with subprocess.Popen(writing, cwd=tmp_path) as writer:
+        files = [f"--export={built.binary}", f"--constants={built.constants}"]
+        yield [*files, f"--profile={profile}", "--target=x86-64-v3"]
+        writer.kill()
 
 
 def test_a_library_outlives_sighup_under_nohup(start, end, compiling):
     outputs = [f"--{name}=f.{name}" for name in LIBRARY_OUTPUTS]
-    generate = [*PYTHON, "jax_to_ir.native", "--backend=native", "--class_name=C"]
+    generate = [*PYTHON, "jax_to_ir.native", "--class_name=C"]
     process = start("env", "--ignore-signal=HUP", *generate, *compiling, *outputs)
     process.send_signal(signal.SIGHUP)
     end(process, signal.SIGTERM)
 
 
-def test_a_report(start, end, built):
-    flags = [f"--program={built.binary}", "--xla_tool=busy", "--cpu=x86-64-v3"]
-    end(start(*PYTHON, "jax_to_ir.report", "write", *flags), signal.SIGTERM)
+def test_a_report(start, end, compiling):
+    end(start(*PYTHON, "jax_to_ir.report", "write", *compiling), signal.SIGTERM)
 
 
 def test_tuning(start, end, compiling):
-    end(start(*PYTHON, "jax_to_ir.tune", *compiling, "--output=profile.json"), signal.SIGINT)
+    command = ["env", "CXX=./busy", *PYTHON, "jax_to_ir.tune", *compiling]
+    end(start(*command, "--output=profile.json"), signal.SIGINT)
 
 
 def test_xla_ends_when_its_client_is_gone(tmp_path):

@@ -217,6 +217,30 @@ def test_stablehlo_alone_needs_no_tensorflow_and_no_compiler(stablehlo_only):
     assert result.stdout == "out: f32[1,2] = [[0.5, 0.5]]\n"
 
 
+def test_a_native_library_needs_no_tensorflow(stablehlo_only):
+    workspace = stablehlo_only
+    workspace.write(
+        "native/BUILD",
+        """\
+        load("@rules_jax//:build_defs.bzl", "jax_cc_library", "jax_parity_test", "jax_report")
+        load("@rules_jax//:build_defs.bzl", "jax_to_hlo", "jax_tune")
+
+        jax_to_hlo(name = "hlo", srcs = ["m.py"], fn = "native.m.f", input_shapes = {"x": "f32[2]"})
+        jax_cc_library(name = "library", programs = {"F": ":hlo"})
+        jax_parity_test(name = "test", target = ":library")
+        jax_report(name = "report", program = ":library")
+        jax_tune(name = "tune", target = ":library")
+        """,
+    )
+    workspace.write("native/m.py", "def f(x): return x * x")
+    targets = [f"//native:{name}" for name in ("library_run", "test", "report", "tune")]
+    # Analysis fetches all that the actions would read.
+    workspace.bazel("build", "--nobuild", *targets)
+    assert not list(workspace.output_base.glob("external/*/site-packages/tensorflow"))
+    assert not list(workspace.output_base.glob("external/*rules_jax_compiler"))
+    shutil.rmtree(workspace.path / "native")
+
+
 def test_two_modules_that_give_their_packages_one_name(stablehlo_only):
     workspace = stablehlo_only
     packages = """

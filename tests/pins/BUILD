@@ -1,4 +1,4 @@
-# What rules_jax assumes about the insides of the pinned XLA. docs/pins.md lists the assumptions.
+# What rules_jax assumes about the insides of the pinned XLA. docs/architecture.md lists the assumptions.
 
 load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tests/support:pytest.bzl", "pytest_test")

@@ -120,7 +120,7 @@ def read_type(shape: Any) -> Type:
         shape.element_type
     ]
     if any(shape.is_dynamic_dimension):
-        raise UserError('a native library takes no dynamic shapes of XLA\'s. Use backend = "xla"')
+        raise UserError('the native backend cannot run set_dimension_size. Use backend = "xla"')
     sizes = tuple(shape.dimensions)
     order = tuple(shape.layout.minor_to_major[::-1] or range(len(sizes)))
     return Type(dtype.name.lower(), sizes, order, tuple(map(read_type, shape.tuple_shapes)))
