@@ -32,7 +32,7 @@ def main() -> None:
         seconds, size = report()
         measure.row(
             "MiniLM's report",
-            f"{size / 1e6:.2f} MB; {seconds:.1f} s, {seconds / compiling:.2f}× generating its library",
+            f"{size / 1e6:.2f} MB; {seconds:.1f} s, {seconds / compiling:.2f}× compiling it",
         )
         flops = json.loads(Path("json").read_text())["flops"]
         measure.row(

@@ -28,7 +28,9 @@ def large_weights() -> None:
     flags = [f"--{name}={value}" for name, value in options.items()]
     hlo = [*measure.TOOL, f"--imports={ROOT}", "--fn=benchmarks.functions.layers", *flags]
     stages = {
-        "export for a library": measure.export_for_library("benchmarks.functions.layers", **options),
+        "export for a library": measure.export_for_library(
+            "benchmarks.functions.layers", **options
+        ),
         "generate": measure.generate_library(),
         "compile": compile_source(),
         "link": measure.run(["g++", "-shared", "-o", "f.so", "kernels.o", "data.o"]),

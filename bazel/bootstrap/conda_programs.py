@@ -1,7 +1,7 @@
 """Installs pinned programs from conda-forge, on a machine that has no conda.
 
 As a script, `conda_programs.py NAME [SPEC...]` prints the prefix that holds the program NAME, and
-`conda_programs.py --lock` rewrites the locks of Python, the compilers and the libraries from pins.json.
+`conda_programs.py --lock` rewrites the locks of Python, compilers and libraries from pins.json.
 """
 
 from __future__ import annotations

@@ -35,11 +35,11 @@ Result<Json> ReadValues(FILE* debugger, Observer& observer) {
     RJ_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Zeros(*dtype, Integers(line["shape"])));
     const size_t size = tensor.byte_size();
     if (size && std::fread(tensor.mutable_bytes(), 1, size, debugger) != size) return Error{kEnded};
-    RJ_RETURN_IF_ERROR(observer.See(
-        {number, line["name"].string, line["opcode"].string, line["source"].string,
-         line["library_source"].string, Integers(line["operands"]), Integers(line["iterations"]),
-         tensor},
-        line["path"].string));
+    RJ_RETURN_IF_ERROR(
+        observer.See({number, line["name"].string, line["opcode"].string, line["source"].string,
+                      line["library_source"].string, Integers(line["operands"]),
+                      Integers(line["iterations"]), tensor},
+                     line["path"].string));
   }
 }
 

@@ -14,8 +14,8 @@ inline std::string BothLines(const std::string& source, const std::string& libra
 // An input, a constant, or an array that an operation has just computed.
 struct Intermediate {
   int64_t number;
-  std::string name;       // The input's, or the HLO instruction's.
-  std::string opcode;     // XLA's name for the operation: "exponential".
+  std::string name;    // The input's, or the HLO instruction's.
+  std::string opcode;  // XLA's name for the operation: "exponential".
   std::string source;
   std::string library_source;  // The innermost line, if it is another.
   std::vector<int64_t> operands;

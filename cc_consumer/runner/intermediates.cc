@@ -1,6 +1,5 @@
 #include "cc_consumer/runner/intermediates.h"
 
-
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/internal/errors.h"
 #include "cc_consumer/loader/loaded_program.h"
@@ -63,7 +62,7 @@ Result<> InspectIntermediates(const Program& program, std::string_view content,
       ToResult(xla->interpret(XlaSource(source, *PlatformIndex(artifact, "cpu")).get(),
                               arguments.data(), see, &listener, results.data(), results.size()));
   return listener.observer.End(listener.outcome.ok() ? ran : listener.outcome,
- program.signature().outputs, results);
+                               program.signature().outputs, results);
 }
 
 }  // namespace rules_jax::runner

@@ -63,7 +63,7 @@ struct Caller {
       const native::FloatMode float_mode;
       char* memory = static_cast<char*>(scratch.mutable_bytes());
       if (const char* error = traced(parameters.data(), result_bytes.data(), memory,
-                                            packed ? packed->arrays() : nullptr, pool.get(), recorder))
+                                     packed ? packed->arrays() : nullptr, pool.get(), recorder))
         return Error{error};
       Mark(recorder, nullptr);
     }
@@ -133,7 +133,8 @@ Result<> Allocate(Caller& caller, const Options& options) {
 
 Result<> Inspect(const Caller& caller, const std::vector<Tensor>& inputs, const Options& options) {
   NamedValues values;
-  for (size_t i = 0; i < inputs.size(); ++i) values.emplace(caller.signature.inputs[i].name, inputs[i]);
+  for (size_t i = 0; i < inputs.size(); ++i)
+    values.emplace(caller.signature.inputs[i].name, inputs[i]);
   if (const char* stamp = caller.model->weights_stamp; stamp && !options.weights.empty()) {
     RJ_ASSIGN_OR_RETURN(std::optional<Manifest> manifest, ReadStamp(stamp));
     RJ_ASSIGN_OR_RETURN(const auto weights, BindWeights(options.weights, manifest->signature));

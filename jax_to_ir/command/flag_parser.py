@@ -1,7 +1,7 @@
 """How each of our commands reads its flags."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NoReturn
 
 from absl import flags
@@ -12,7 +12,7 @@ from jax_to_ir.command import flag_files
 # list for one that may repeat. A flag without help is one that the Bazel rules set.
 Definitions = Mapping[str, tuple[str | bool | int | float | list[str] | None, str]]
 
-_DEFINERS = {
+_DEFINERS: Mapping[type, Callable[..., object]] = {
     bool: flags.DEFINE_bool,
     float: flags.DEFINE_float,
     int: flags.DEFINE_integer,
@@ -33,7 +33,7 @@ def set_by_rules(*names: str, repeated: Sequence[str] = ()) -> Definitions:
 def parse(
     usage: str, definitions: Definitions, known_only: bool = False
 ) -> tuple[flags.FlagValues, list[str]]:
-    """The flags of this process, and its other arguments. `usage` starts with the command's name."""
+    """This process's flags and other arguments. `usage` starts with the command's name."""
     values = flags.FlagValues()
     define(values, definitions)
     if {"-h", "--help"} & set(sys.argv[1:]):

@@ -27,7 +27,7 @@ _FLAGS = {**library.FLAGS, **flag_parser.set_by_rules("class_name", "xla_tool", 
 def main() -> None:
     values, _ = flag_parser.parse("jax_cc_library FLAG...", _FLAGS)
     files = _xla_library(values) if values.xla_tool else _native_library(values)
-    with OutputFiles({name: values[name].value for name in _OUTPUTS}) as outputs:
+    with OutputFiles({name: getattr(values, name) for name in _OUTPUTS}) as outputs:
         outputs.publish({name: getattr(files, name) for name in _OUTPUTS})
 
 

@@ -122,7 +122,7 @@ def compile_function(
     xla: Jaxlib,
     pass_dumps: Path | None = None,
 ) -> Compilation:
-    """`weights` numbers the inputs that a class loads. `pass_dumps` gets the HLO after each pass."""
+    """`weights` numbers the inputs that a class loads. `pass_dumps` gets each pass's HLO."""
     stages.start(f"finding what to fuse in {function.name}")
     calls = RuntimeCalls()
     graph, withheld = large_constants.withhold(

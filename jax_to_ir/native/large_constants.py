@@ -9,9 +9,8 @@ from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Array, Operation
 from jax_to_ir.native.graph.rewriting import replaced
-from jax_to_ir.native.plan.buffers import bits_of
 from jax_to_ir.signature.call_targets import CONSTANT
-from jax_to_ir.signature.dtypes import to_numpy
+from jax_to_ir.signature.dtypes import bits_of, to_numpy
 
 _LEAST_BYTES = 256 << 10
 # XLA leaves a constant as it is when one of these reads it.

@@ -40,7 +40,7 @@ def write() -> None:
         "html": files.to_html(report),
         "optimized_hlo": method.optimized_text,
     }
-    with OutputFiles({flag: flags[flag].value for flag in texts}) as destinations:
+    with OutputFiles({flag: getattr(flags, flag) for flag in texts}) as destinations:
         destinations.publish({flag: text.encode() for flag, text in texts.items()})
 
 
@@ -83,7 +83,7 @@ def check_budget() -> None:
     flags, (report,) = flag_parser.parse(
         "jax_report budget REPORT FLAG...", flag_parser.set_by_rules(*names)
     )
-    limits = (flags[name].value and float(flags[name].value) for name in names)
+    limits = (getattr(flags, name) and float(getattr(flags, name)) for name in names)
     print(budget.check(files.read(Path(report)), *limits))
 
 

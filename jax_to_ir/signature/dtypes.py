@@ -1,5 +1,6 @@
 """Element types, by XLA's names."""
 
+import re
 from typing import Any
 
 import ml_dtypes  # noqa: F401  Teaches NumPy the names below.
@@ -51,3 +52,8 @@ def name_of(dtype: Any) -> str | None:
     if getattr(dtype, "names", None) == ("float0",):
         return "pred"
     return SPELLINGS.get(getattr(dtype, "name", None) or str(dtype))
+
+
+def bits_of(name: str) -> int:
+    digits = re.search(r"\d+", name)
+    return int(digits[0]) if digits else 8

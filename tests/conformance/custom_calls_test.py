@@ -17,8 +17,6 @@ from jax.sharding import AxisType
 from jax.sharding import PartitionSpec as P
 from jaxlib import xla_client
 
-from jax_to_ir.errors import UserError
-from jax_to_ir.export.mlir import custom_calls
 from tests.conformance.coverage import X, all_of, check, from_stablehlo, jitted, refusal
 from tests.program import linalg_test
 from tests.support.driver import FORMATS, ROOT, assert_same

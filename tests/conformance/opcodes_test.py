@@ -370,7 +370,9 @@ def test_what_only_stablehlo_has(driver):
         driver.build_library(built)
     for name in ("get-dimension-size", "set-dimension-size"):
         del functions[name], exact[name]
-    assert_same(driver.run(driver.build(all_of(functions), {"x": X}, "NATIVE"), {"x": X}), exact, 1e-5)
+    assert_same(
+        driver.run(driver.build(all_of(functions), {"x": X}, "NATIVE"), {"x": X}), exact, 1e-5
+    )
 
 
 def test_collectives_are_removed(driver):

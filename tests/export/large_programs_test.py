@@ -31,9 +31,7 @@ def test_a_large_model_keeps_every_constant(driver):
 
     inputs = {"x": whole(2, 2100), "i": np.int32([0, 599])}
     built = driver.build(fn, inputs, with_text=False)
-    assert (
-        not built.text.exists() and CONSTANT.encode() not in built.binary.read_bytes()
-    )
+    assert not built.text.exists() and CONSTANT.encode() not in built.binary.read_bytes()
     for each in (built, driver.build_library(built)):
         assert_same(driver.run(each, inputs), jax.jit(fn)(**inputs), 0)
 

@@ -288,6 +288,20 @@ FAULTS = [
         tolerance=1e-5,
     ),
     Fault(
+        "keep_ties_in_order",
+        "approx_max_k",
+        lambda x: lax.approx_max_k(x, 3)[1],
+        [np.tile(SIX, 100)],
+        i32([5, 11, 17]),
+    ),
+    Fault(
+        "separate_initial_value",
+        "window",
+        lambda x: lax.reduce_window(x, 5.0, lax.add, (140,), (1,), [(139, 0)])[-1],
+        [LONG],
+        f32(9875),
+    ),
+    Fault(
         "separate_initial_value",
         "reduce",
         lambda x: lax.reduce(x, f32(5), lax.add, (0,)),

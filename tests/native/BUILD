@@ -277,7 +277,10 @@ pytest_test(name = "long_programs_test")
 
 pytest_test(
     name = "tuning_test",
-    data = [":normalize_tune", "//tests/stored:profile_format1.json"],
+    data = [
+        ":normalize_tune",
+        "//tests/stored:profile_format1.json",
+    ],
 )
 
 cc_test(
@@ -352,6 +355,13 @@ pytest_test(
     tags = ["manual"],
 )
 
-pytest_test(name = "routes_test", data = [":sanitized_runner", "//tests/differential:judge.py"], tags = ["manual"])
+pytest_test(
+    name = "routes_test",
+    data = [
+        ":sanitized_runner",
+        "//tests/differential:judge.py",
+    ],
+    tags = ["manual"],
+)
 
 pytest_test(name = "simplify_test")

@@ -76,7 +76,9 @@ def test_it_compiles_as_c(awkward):
     ("array", "fits"), [("float, 2, 3", True), ("float, 3, 2", False), ("double, 2, 3", False)]
 )
 def test_a_wrong_shape_is_a_compile_error(driver, array, fits):
-    directory = driver.generate(driver.export(lambda x: x.sum(), {"x": "f32[2,3]"}), "a::b::C", is_program=True)
+    directory = driver.generate(
+        driver.export(lambda x: x.sum(), {"x": "f32[2,3]"}), "a::b::C", is_program=True
+    )
     parameters = f"rules_jax::Array<{array}>& x, rules_jax::Array<float>& y"
     source = f"bool Use({parameters}) {{ return a::b::C().Run(x, y).ok(); }}"
     result = compile_with(["g++"], directory, source)
@@ -86,7 +88,8 @@ def test_a_wrong_shape_is_a_compile_error(driver, array, fits):
 
 def test_it_documents_itself(driver):
     header = (
-        driver.generate(driver.export(lambda x: x @ x.T + 1, {"x": "f32[2,3]"}), is_program=True) / "f.h"
+        driver.generate(driver.export(lambda x: x @ x.T + 1, {"x": "f32[2,3]"}), is_program=True)
+        / "f.h"
     ).read_text()
     for part in ('"x": f32[2,3]', '"out": f32[2,2]', "bytes of scratch", "x86-64-v3", "Threads:"):
         assert part in header

@@ -21,7 +21,8 @@ int main(int argc, char** argv) {
   std::ifstream file(std::string(argv[1]) + ".stamps");
   std::deque<std::string> stamps;
   std::vector<rules_jax::runner::ToolMethod> methods;
-  while (std::getline(file, stamps.emplace_back())) methods.push_back({stamps.back().c_str(), nullptr});
+  while (std::getline(file, stamps.emplace_back()))
+    methods.push_back({stamps.back().c_str(), nullptr});
   return rules_jax::runner::LibraryMain(*static_cast<rules_jax::native::Class*>(model),
                                         methods.data(), argc - 1, argv + 1);
 }

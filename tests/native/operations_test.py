@@ -1,8 +1,7 @@
 """What the native runtime does in XLA's place, against jax.jit."""
 
-import subprocess
-
 import re
+import subprocess
 from pathlib import Path
 
 import jax

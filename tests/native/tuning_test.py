@@ -73,9 +73,13 @@ def test_a_profile_applies_only_to_what_it_was_measured_on(driver, tmp_path):
 
 
 def test_a_profile_tunes_the_method_that_it_was_measured_on(driver, tmp_path):
-    exports = {name: driver.export(looped, {"a": f"f32[{n},{n}]"}) for name, n in {"A": 9, "B": 70}.items()}
+    exports = {
+        name: driver.export(looped, {"a": f"f32[{n},{n}]"}) for name, n in {"A": 9, "B": 70}.items()
+    }
     library = driver.read(exports)
-    (path := tmp_path / "p.json").write_text(profile.Profile(library.subject(1), SETTINGS).to_text(2))
+    (path := tmp_path / "p.json").write_text(
+        profile.Profile(library.subject(1), SETTINGS).to_text(2)
+    )
     assert library.tuned(str(path)) == [Settings(), SETTINGS]
 
 

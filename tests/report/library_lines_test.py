@@ -8,7 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jax_to_ir.report import build
 from tests.report.reports import report_of
 
 HERE = "tests/report/library_lines_test.py"

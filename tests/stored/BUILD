@@ -58,4 +58,7 @@ pytest_test(
     ],
 )
 
-exports_files(["profile_format1.json"], visibility = ["//tests/native:__pkg__"])
+exports_files(
+    ["profile_format1.json"],
+    visibility = ["//tests/native:__pkg__"],
+)

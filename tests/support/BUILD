@@ -35,9 +35,9 @@ filegroup(
         "//cc_consumer/native:headers",
         "//cc_consumer/runner:main_headers",
         "//tests/native:library_runner",
+        "@rules_jax_ffi//:ffi_headers",
         "@rules_jax_native",
         "@rules_jax_tensorflow",
-        "@rules_jax_ffi//:ffi_headers",
     ],
 )
 

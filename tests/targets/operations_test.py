@@ -253,7 +253,10 @@ def test_the_objects_for_macos_are_mach_o(driver):
     kernels, data = ((directory / name).read_bytes() for name in ("kernels.o", "data.o"))
     magic, arm64 = 0xFEEDFACF, 0x100000C
     assert struct.unpack_from("<II", kernels) == struct.unpack_from("<II", data) == (magic, arm64)
-    assert b"\0_rules_jax_6Tested_object_kernel0_" in kernels and b"\0_rules_jax_6Tested_object_data\0" in data
+    assert (
+        b"\0_rules_jax_6Tested_object_kernel0_" in kernels
+        and b"\0_rules_jax_6Tested_object_data\0" in data
+    )
     assert built.plan.constants in data
 
 

@@ -66,7 +66,8 @@ const char* Run() {
   for (size_t i = 0; i < count; ++i) {
     buffers[i] = {Allocate(sizes[i]), sizes[i]};
     if (!buffers[i].data) return "too little memory";
-    if (i < num_inputs && fread(buffers[i].data, 1, sizes[i], file) != sizes[i]) return "short input";
+    if (i < num_inputs && fread(buffers[i].data, 1, sizes[i], file) != sizes[i])
+      return "short input";
   }
   if (!(scratch = Allocate(model.info->scratch_bytes))) return "too little memory";
   const uint32_t stack_bytes = CallAndMeasureStack();

@@ -53,10 +53,9 @@ absl::Status ApplyGuards(xla::XlaComputation& computation) {
   if (!AreGuardsOn()) return absl::OkStatus();
   ABSL_RETURN_IF_ERROR(InlineCalls(*module));
   int changes = 0;
-  for (const auto guard :
-       {WidenIndices, IndexEveryUpdate, ClampStarts, SliceOffNegativePadding,
-        HideOperandOfLongWindow, HideIrregularTripCount, KeepComparisonWithZero,
-        SeparateInitialValue, LongMatvecToSum, RestoreNan, KeepFromYnn}) {
+  for (const auto guard : {WidenIndices, IndexEveryUpdate, ClampStarts, SliceOffNegativePadding,
+                           HideOperandOfLongWindow, HideIrregularTripCount, KeepComparisonWithZero,
+                           SeparateInitialValue, LongMatvecToSum, RestoreNan, KeepFromYnn}) {
     ABSL_ASSIGN_OR_RETURN(const int count, ApplyEverywhere(*module, guard));
     changes += count;
   }

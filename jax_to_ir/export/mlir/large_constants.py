@@ -1,6 +1,6 @@
 """Keeps large constants in a file beside the module, because each step of MLIR would copy them.
 
-A custom call stands for each. cc_consumer/xla/hlo.cc and the native compiler put the values back."""
+A custom call stands for each. cc_consumer/xla/hlo.cc and the native compiler restore the values."""
 
 import contextlib
 from collections.abc import Iterator

@@ -16,8 +16,9 @@ from jax_to_ir.native.emit.syntax import (
     pointer,
 )
 from jax_to_ir.native.plan import steps
-from jax_to_ir.native.plan.buffers import Buffer, bits_of
+from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.windows import Window, WindowShape
+from jax_to_ir.signature.dtypes import bits_of
 
 
 @functools.singledispatch

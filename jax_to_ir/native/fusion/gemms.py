@@ -17,9 +17,10 @@ from jax_to_ir.native.graph.dots import Side, sides_of
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.views import Digits, IrregularError
 from jax_to_ir.native.plan import convolutions, expressions, matmuls, steps
-from jax_to_ir.native.plan.buffers import Buffer, bits_of
+from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.steps import Gemm, MatmulShape, Origin, Strides, UnsupportedError
 from jax_to_ir.native.settings import MatmulChoice, Options, matmul_key
+from jax_to_ir.signature.dtypes import bits_of
 
 
 def fuse_gemms(graph: Draft, options: Options) -> None:

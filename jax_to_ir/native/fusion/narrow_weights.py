@@ -10,9 +10,10 @@ from jax_to_ir.native.graph import build, views
 from jax_to_ir.native.graph.analysis import MOVES, moved
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.views import Digits, IrregularError
-from jax_to_ir.native.plan.buffers import Buffer, bits_of
+from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.steps import NarrowWeights
 from jax_to_ir.native.targets import Target
+from jax_to_ir.signature.dtypes import bits_of
 
 # Smaller weights cost little in f32, which is faster while they are in the cache.
 LEAST_ELEMENTS = 4096

@@ -163,13 +163,13 @@ class _Loop:
                 computed = [tiles[operand] for operand in operands]
                 tiles[array, axis] = _tile(here(array), array, axis, at, size, computed)
         reduce = self.reduce
-        operands = (tiles[reduce.operands[0], self.axis], here(reduce.operands[1]))
+        terms = (tiles[reduce.operands[0], self.axis], here(reduce.operands[1]))
         if self.axis not in reduce.dimensions:
             axis = sum(each not in reduce.dimensions for each in range(self.axis))
-            part = reduce.but(shape=_with_size(reduce, axis, size).shape, operands=operands)
+            part = reduce.but(shape=_with_size(reduce, axis, size).shape, operands=terms)
             starts = _starts(part, axis, at)
             return build.operation("dynamic-update-slice", total.type, total, part, *starts), lost
-        part = reduce.but(operands=operands)
+        part = reduce.but(operands=terms)
         after = apply(str(reduce.reducer), total, part)
         if self._is_compensated:
             taken = apply("subtract", after, total)

@@ -4,9 +4,9 @@ import enum
 
 from jax_to_ir.native.fusion import reductions
 from jax_to_ir.native.graph.operations import Operation
-from jax_to_ir.native.plan.buffers import bits_of
 from jax_to_ir.native.plan.steps import MatmulShape
 from jax_to_ir.native.plan.summation import LONGEST_PLAIN_SUM, run_length
+from jax_to_ir.signature.dtypes import bits_of
 
 # A smaller matmul is faster in XLA's kernel than the set-up of the microkernels.
 _LEAST_ROWS, _LEAST_COLUMNS, _LEAST_MULTIPLICATIONS = 4, 8, 8192
@@ -78,7 +78,7 @@ def _suits_few_rows(shape: MatmulShape, has_weights: bool) -> bool:
 
 
 def _is_too_long_for_xla(shape: MatmulShape, dtype: str) -> bool:
-    """Its kernel adds all the terms in a row. jax.jit does so too for a real matrix and a vector."""
+    """Its kernel adds all the terms in a row. So does jax.jit for a real matrix and a vector."""
     if dtype[0] == "c":
         return shape.k > run_length(1)
     return dtype[0] == "f" and shape.m > 1 and shape.n > 1 and shape.k > run_length(shape.n)

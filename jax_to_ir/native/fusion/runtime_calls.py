@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.operations import Operation
-from jax_to_ir.native.plan.buffers import Buffer, CallArray, bits_of
+from jax_to_ir.native.plan.buffers import Buffer, CallArray
 from jax_to_ir.native.plan.steps import Step
+from jax_to_ir.signature.dtypes import bits_of
 
 
 def placeholder(index: int | None, dtype: str, shape: Sequence[int]) -> Buffer:

@@ -122,7 +122,7 @@ class Operation:
 
     @functools.cached_property
     def literal(self) -> Array | None:
-        """The value of a small constant whose type our code computes with. A bf16 becomes an f32."""
+        """The value of a small constant whose type our code computes with. bf16 becomes f32."""
         if self.value is None or self.size > _MOST_LITERAL_ELEMENTS:
             return None
         if self.dtype == "bf16":

@@ -2,12 +2,14 @@
 
 import re
 
-_KERNEL = re.compile(r"define (?P<linkage>[a-z ]*)ptr @(?P<name>[\w.]+)\(ptr [a-z ]*%0\)(?P<rest>.*)\n")
+_KERNEL = re.compile(
+    r"define (?P<linkage>[a-z ]*)ptr @(?P<name>[\w.]+)\(ptr [a-z ]*%0\)(?P<rest>.*)\n"
+)
 _ARGUMENT = re.compile(r"^  (%\d+) = load ptr, .*!dereferenceable.*\n", re.MULTILINE)
 
 
 def with_listed_scopes(ir: str) -> str:
-    """XLA's LLVM can say that the alias scopes of a domain are disjoint. For llvmlite's, each access
+    """XLA's LLVM can say that a domain's alias scopes are disjoint. For llvmlite's, each access
     must list the scopes that it does not touch."""
     scopes_in: dict[str, list[str]] = {
         domain: [] for domain in re.findall(r"^(!\d+) = distinct !\{\1, i1 true", ir, re.MULTILINE)

@@ -6,10 +6,9 @@ from jax_to_ir.native.graph.views import Digits
 from jax_to_ir.native.objects.instructions import Value, constant, mangled, type_of
 from jax_to_ir.native.objects.polynomials import VectorMath
 from jax_to_ir.native.plan import expressions
-from jax_to_ir.native.plan.buffers import bits_of
 from jax_to_ir.native.plan.expressions import Node, Position, TileFunction
 from jax_to_ir.native.targets import Target
-from jax_to_ir.signature.dtypes import to_numpy
+from jax_to_ir.signature.dtypes import bits_of, to_numpy
 
 _PARAMETERS = ("row_bytes", "batch", "row", "column", "rows", "columns")
 _STORED_TYPES = {"bf16": "u16", "pred": "u8"}

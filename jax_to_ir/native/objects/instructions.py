@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jax_to_ir.native.plan.buffers import bits_of
-from jax_to_ir.signature.dtypes import to_numpy
+from jax_to_ir.signature.dtypes import bits_of, to_numpy
 
 _FLOAT_INSTRUCTIONS = {
     "add": "fadd contract",

@@ -5,9 +5,8 @@ import numpy as np
 from jax_to_ir.native.objects.instructions import Value, constant, type_of
 from jax_to_ir.native.objects.polynomials import VectorMath
 from jax_to_ir.native.plan import expressions
-from jax_to_ir.native.plan.buffers import bits_of
 from jax_to_ir.native.plan.expressions import Code, Node
-from jax_to_ir.signature.dtypes import to_numpy
+from jax_to_ir.signature.dtypes import bits_of, to_numpy
 
 # The guards are added up in this many sums of each type, so that none waits for the one before.
 _TURNS = 2

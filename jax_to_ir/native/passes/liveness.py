@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 
 from jax_to_ir.native.plan import expressions, steps
-from jax_to_ir.native.plan.buffers import Allocation, Buffer, bits_of
+from jax_to_ir.native.plan.buffers import Allocation, Buffer
 from jax_to_ir.native.plan.plan import buffers_of
+from jax_to_ir.signature.dtypes import bits_of
 
 # Only where each lies matters.
 Live = frozenset[Buffer]

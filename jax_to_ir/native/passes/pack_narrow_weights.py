@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from jax_to_ir.native.passes.pack_weights import Array, in_panels, packed_form
-from jax_to_ir.native.plan.buffers import Allocation, Buffer, bits_of, constant, prepared
+from jax_to_ir.native.plan.buffers import Allocation, Buffer, constant, prepared
 from jax_to_ir.native.plan.plan import EntryPoint, Plan
 from jax_to_ir.native.plan.steps import Gemm, NarrowWeights, PackPanels, Step
 from jax_to_ir.native.targets import Target
+from jax_to_ir.signature.dtypes import bits_of
 
 
 def pack_narrow_weights(plan: Plan) -> Plan:

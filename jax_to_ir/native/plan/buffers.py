@@ -4,16 +4,11 @@ import dataclasses
 import functools
 import hashlib
 import math
-import re
 from collections.abc import Sequence
 from typing import Literal
 
 from jax_to_ir.native.shared_constants import ALIGNMENT
-
-
-def bits_of(dtype: str) -> int:
-    digits = re.search(r"\d+", dtype)
-    return int(digits[0]) if digits else 8
+from jax_to_ir.signature.dtypes import bits_of
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.native.plan.buffers import bits_of
+from jax_to_ir.signature.dtypes import bits_of
 
 
 @dataclasses.dataclass(frozen=True)

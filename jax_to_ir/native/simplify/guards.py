@@ -1,7 +1,9 @@
 """Keeps a function away from what the pinned jaxlib miscompiles.
 
 Most faults show only after XLA has simplified a program, so a guard applies to every operation that
-could become part of one. //tests/guards:guards_test fails when a new pin no longer needs a guard."""
+could become part of one. //tests/guards:guards_test fails when a new pin no longer needs one."""
+
+import math
 
 from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.analysis import MOVES, Graph, is_filled_with
@@ -9,6 +11,8 @@ from jax_to_ir.native.graph.operations import Operation
 
 # For the other reducers, counting the initial value twice changes nothing.
 _IDENTITIES = {"add": 0, "multiply": 1, "xor": 0}
+# XLA adds a smaller window in one sequence, and rounds as jax.jit does.
+_LEAST_SPLIT_WINDOW = 16
 _MAY_PASS_FOR_NON_NEGATIVE = frozenset(
     {"abs", "clamp", "exponential", "maximum", "minimum", "multiply", "power", "select", "sqrt"}
 )
@@ -17,6 +21,8 @@ _MAY_PASS_FOR_NON_NEGATIVE = frozenset(
 def separate_initial_value(graph: Graph, reduce: Operation) -> Operation | None:
     """A reduction that is done in parts would count its initial value once for each."""
     if reduce.opcode not in ("reduce", "reduce-window") or reduce.dtype == "tuple":
+        return None
+    if reduce.window and math.prod(axis.size for axis in reduce.window) < _LEAST_SPLIT_WINDOW:
         return None
     (array, initial), reducer = reduce.operands, reduce.reducer or ""
     if reducer not in _IDENTITIES or is_filled_with(initial, _IDENTITIES[reducer]):
@@ -45,7 +51,19 @@ def hide_irregular_trip_count(graph: Graph, loop: Operation) -> Operation | None
     return loop.but(computations=(body, (*condition, build.behind_barrier(condition[-1]))))
 
 
-RULES = (separate_initial_value, keep_comparison_with_zero, hide_irregular_trip_count)
+def keep_ties_in_order(graph: Graph, sort: Operation) -> Operation | None:
+    """XLA makes an unstable sort of approx_max_k. jax.jit has given the first of equal values."""
+    if sort.opcode != "sort" or not sort.location.scope.endswith("approx_top_k"):
+        return None
+    return sort.but(attributes={**sort.attributes, "is_stable": True})
+
+
+RULES = (
+    separate_initial_value,
+    keep_comparison_with_zero,
+    hide_irregular_trip_count,
+    keep_ties_in_order,
+)
 
 
 def _source(value: Operation) -> Operation:

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 import numpy as np
 
 from jax_to_ir.native.plan import expressions
-from jax_to_ir.native.plan.buffers import bits_of
 from jax_to_ir.native.plan.expressions import Code, Node, Place
 from jax_to_ir.native.straight_line.nodes import Lane, Nodes, fewest_checks
 from jax_to_ir.native.straight_line.scalars import Array, Scalar, Scalars
+from jax_to_ir.signature.dtypes import bits_of
 
 Pack = tuple[int, ...]
 

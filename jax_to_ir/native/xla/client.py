@@ -25,7 +25,7 @@ def identity() -> str:
 
 
 class Jaxlib(contextlib.AbstractContextManager["Jaxlib"]):
-    """It starts at once, so that XLA loads while the caller does. server.py explains the methods."""
+    """It starts at once, so that XLA loads while the caller does. server.py has the methods."""
 
     def __init__(self) -> None:
         self._start()

@@ -106,7 +106,9 @@ def write(graph: Graph, aliases: Mapping[int, int]) -> Any:
     module.host_program_shape.CopyFrom(computation.program_shape)
     for parameter, result in aliases.items():
         module.input_output_alias.entries.add(
-            parameter_number=parameter, output_shape_index=[] if is_single else [result], kind="MAY_ALIAS"
+            parameter_number=parameter,
+            output_shape_index=[] if is_single else [result],
+            kind="MAY_ALIAS",
         )
     return module
 
@@ -147,7 +149,10 @@ def _read_details(instruction: Any) -> dict[str, Any]:
     attributes = _as_dict(fields)
     if not attributes.get("frontend_attributes"):
         attributes.pop("frontend_attributes", None)
-    details = {"attributes": attributes, "dimensions": tuple(instruction.dimensions)}
+    details: dict[str, Any] = {
+        "attributes": attributes,
+        "dimensions": tuple(instruction.dimensions),
+    }
     if instruction.HasField("window"):
         axes = ([getattr(a, f) for f in _WINDOW_FIELDS] for a in instruction.window.dimensions)
         details["window"] = tuple(WindowAxis(*axis) for axis in axes)

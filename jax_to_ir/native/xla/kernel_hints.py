@@ -4,7 +4,7 @@ import math
 
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
-from jax_to_ir.native.plan.buffers import bits_of
+from jax_to_ir.signature.dtypes import bits_of
 
 # The attributes of a loop that must not become one kernel.
 STAYS_A_LOOP = {"frontend_attributes": {"map": {"rules_jax_stays_a_loop": "true"}}}

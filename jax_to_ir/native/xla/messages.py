@@ -1,4 +1,4 @@
-"""XLA's protocol buffers. jaxlib has no Python for them, but its library holds their descriptors."""
+"""XLA's protocol buffers. jaxlib has no Python for them, but its library has their descriptors."""
 
 import functools
 import importlib.util

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from google.protobuf import text_format
-from jaxlib import _hlo, _jax, _xla, xla_client
+from jaxlib import _hlo, _jax, _xla, xla_client  # type: ignore[attr-defined]
 from jaxlib.cpu import _lapack
 
 from jax_to_ir.hlo import runtime_calls
@@ -19,7 +19,7 @@ from jax_to_ir.native.xla import hlo, kernel_hints, messages
 from jax_to_ir.native.xla.messages import message
 
 _BEFORE_SCHEDULING, _TYPED_FFI = 0, 1
-_CLIENT = xla_client.make_cpu_client(asynchronous=False, num_devices=1)
+_CLIENT: Any = xla_client.make_cpu_client(asynchronous=False, num_devices=1)
 
 
 def to_hlo(stablehlo: bytes) -> bytes:

@@ -10,6 +10,7 @@ from jax_to_ir.native.graph.operations import ConvolutionAxes, DotAxes, Operatio
 from jax_to_ir.native.plan import buffers, convolutions, matmuls, steps
 from jax_to_ir.native.plan.plan import EntryPoint, Plan
 from jax_to_ir.native.settings import Options
+from jax_to_ir.signature.dtypes import bits_of
 
 _DTYPES = {"f32": "f4", "f64": "f8", "s32": "i4", "s8": "i1", "u8": "u1", "c64": "c8"}
 _NUMBERS = itertools.count()
@@ -17,7 +18,7 @@ _NUMBERS = itertools.count()
 
 def array(*shape, dtype="f32"):
     """In an allocation of its own."""
-    size = math.prod(shape) * buffers.bits_of(dtype) // 8
+    size = math.prod(shape) * bits_of(dtype) // 8
     allocation = buffers.Allocation(next(_NUMBERS), size)
     return buffers.Buffer(allocation, 0, size, dtype, shape, tuple(range(len(shape))))
 

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from jax_to_ir.native.graph.operations import Array, Operation
-from jax_to_ir.native.plan.buffers import Allocation, Buffer, Constant, bits_of
+from jax_to_ir.native.plan.buffers import Allocation, Buffer, Constant
 from jax_to_ir.native.plan.compiled import Compilation
 from jax_to_ir.native.xla.hlo import read_type
+from jax_to_ir.signature.dtypes import bits_of
 
 # An operation, and the path to an array among the tuples of its result.
 _Place = tuple[Operation, tuple[int, ...]]
@@ -82,7 +83,7 @@ class BufferAssignment:
         parameter = (
             allocation.parameter_number if allocation.is_entry_computation_parameter else None
         )
-        if parameter in self._compiled.withheld:
+        if parameter is not None and parameter in self._compiled.withheld:
             return Constant(_bytes_of(self._compiled.withheld[parameter]))
         if not allocation.is_constant:
             return Allocation(

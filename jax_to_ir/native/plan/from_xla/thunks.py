@@ -173,7 +173,7 @@ class _ThunkReader:
 
 
 def _source_of(operation: Operation) -> str:
-    """The user's line, or that of what was fused into it, with the library's line that it led to."""
+    """The user's line, or that of what was fused into it, with the library line below it."""
     stack = next((each.location.stack for each in operation.walk() if each.location.stack), ())
     return with_library_line(str(own_frame(stack)), str(stack[-1])) if stack else ""
 
