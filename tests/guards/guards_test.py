@@ -62,7 +62,9 @@ def unguarded(tmp_path_factory):
     started.close()
 
 
-@pytest.mark.parametrize("guard", sorted({fault.guard for fault in FAULTS} - {"keep_ties_in_order"}))
+@pytest.mark.parametrize(
+    "guard", sorted({fault.guard for fault in FAULTS} - {"keep_ties_in_order"})
+)
 def test_the_guard_is_still_needed(unguarded, guard):
     """If this fails after a pin has moved, XLA has mended the fault: delete the guard."""
     with pytest.raises((AssertionError, RunnerCrashError, UserError)):

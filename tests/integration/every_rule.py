@@ -39,7 +39,7 @@ filegroup(
            ["library.h", ":report", ":dumps"],
 )
 """
-GENERATING = {"Genrule": 6, "JaxExport": 6, "JaxCcGenerate": 1, "JaxReport": 2}
+GENERATING = {"Genrule": 7, "JaxExport": 6, "JaxCcGenerate": 1, "JaxReport": 2}
 
 
 def add_to(workspace):

@@ -118,11 +118,12 @@ def test_what_an_edit_rebuilds(expected, first):
     assert generating(first.spawns(*targets)) == {"Genrule": 1, "JaxExport": 2}
     first.edit("every/model.py", "0.25", "0.5")
     first.bazel("build", *targets)
-    assert {"hlo.pb", "hlo_in_worker.pb", "hlo_in_worker.txt"} <= set(
+    assert {"hlo.native.binary", "hlo_in_worker.pb", "hlo_in_worker.txt"} <= set(
         differing(every_rule.outputs(first), expected)
     )
 
 
+@pytest.mark.extended
 def test_after_one_fetch_it_builds_with_no_network(expected, first):
     first.bazel("shutdown")
     first.edit("every/model.py", "(2,)", "(3,)")
@@ -130,6 +131,7 @@ def test_after_one_fetch_it_builds_with_no_network(expected, first):
     assert generating(first.spawns("//every", "--remote_cache=", **options)) == GENERATING
 
 
+@pytest.mark.extended
 def test_an_action_has_no_network(first):
     """It has a namespace of its own, whatever Python's guard lets by."""
     own = os.readlink("/proc/self/ns/net")

@@ -9,6 +9,8 @@ from tests.integration.outsider import run
 
 PUBLIC_FILES = {"//:build_defs.bzl", "//bazel:extensions.bzl", "//bazel:repositories.bzl"}
 PUBLIC_TOOLS = {"compare", "tool", "tool_with_tensorflow"}
+# An export in the user's package selects on these.
+PUBLIC_SETTINGS = {"for_native", "is_for_native"}
 # The last has the conditions that the macros put into users' select() calls.
 PUBLIC_PACKAGES = ["emulator/...", "platforms", "toolchains", "private/platforms"]
 
@@ -45,4 +47,5 @@ def test_only_the_tools_that_users_name_are_public(workspace):
     targets = " + ".join(f"@rules_jax//{package}" for package in packages)
     targets += "".join(f" - @rules_jax//bazel/{package}:*" for package in PUBLIC_PACKAGES)
     labels = workspace.bazel("query", f"visible(//:step, {targets})").stdout.split()
-    assert set(labels) == {f"@rules_jax//jax_to_ir:{name}" for name in PUBLIC_TOOLS}
+    tools = {f"@rules_jax//jax_to_ir:{name}" for name in PUBLIC_TOOLS}
+    assert set(labels) == tools | {f"@rules_jax//bazel/private/rules:{s}" for s in PUBLIC_SETTINGS}

@@ -22,6 +22,7 @@ def workspace(request, new_workspace):
     return new_workspace("quickstart", "archive", "--noenable_bzlmod")
 
 
+@pytest.mark.extended
 def test_a_workspace_file_declares_all_that_the_example_needs(new_workspace):
     """Building it takes another compilation of the XLA library, so only .ci/extended does that."""
     workspace = new_workspace("quickstart", "archive", "--noenable_bzlmod")
@@ -191,6 +192,7 @@ def test_the_shipped_folder_needs_nothing_else(first, tmp_path):
     shutil.rmtree(folder)
 
 
+@pytest.mark.extended
 def test_libraries_with_their_own_lock_and_another_jax(first, new_workspace):
     workspace = new_workspace("own_packages", "git", output_base=first.output_base)
     workspace.bazel("test", "//:features_test")
