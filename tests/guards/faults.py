@@ -290,7 +290,7 @@ FAULTS = [
     Fault(
         "keep_ties_in_order",
         "approx_max_k",
-        lambda x: lax.approx_max_k(x, 3)[1],
+        lambda x: lax.approx_max_k(x.astype(jnp.bfloat16), 3)[1],
         [np.tile(SIX, 100)],
         i32([5, 11, 17]),
     ),

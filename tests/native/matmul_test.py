@@ -158,7 +158,7 @@ def test_convolutions(driver, target):
     inputs = {"x": whole(2, 25, 23, 22), "w": whole(9, 9, 22, 18)}
     # XLA makes a multiplication of the one with a single tap for each channel, and zeros of the one
     # that reads only padding.
-    assert len(check(driver, fn, inputs, **target).steps_of(steps.Convolution)) == 8
+    assert len(check(driver, fn, inputs, **target).steps_of(steps.Convolution)) == 9
 
 
 @pytest.mark.parametrize("target", TARGETS[1:])
