@@ -66,6 +66,10 @@ class Row:
 
 def write(rows: Sequence[Row], docs: Path) -> None:
     lines = [
+        "![Our time divided by that of each other implementation](images/comparison.svg)",
+        "",
+        "[The CSV](comparison.csv) has all the results.",
+        "",
         "| workload | ours, µs | fastest other | ratio | control |",
         "|---|---:|---|---:|---:|",
         *(row.summary() for row in rows),

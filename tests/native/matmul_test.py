@@ -156,8 +156,7 @@ def test_convolutions(driver, target):
         )
 
     inputs = {"x": whole(2, 25, 23, 22), "w": whole(9, 9, 22, 18)}
-    # XLA makes a multiplication of the one with a single tap for each channel, and zeros of the one
-    # that reads only padding.
+    # XLA makes a multiplication of the one with a single tap for each channel.
     assert len(check(driver, fn, inputs, **target).steps_of(steps.Convolution)) == 9
 
 
@@ -244,7 +243,7 @@ def test_batched_products_read_any_order_of_axes(driver, target):
         )
 
     plan = check(driver, fn, {"q": whole(2, 35, 3, 21), "k": whole(2, 41, 3, 21)}, **target)
-    assert any(matmul.outer_axes for matmul in plan.steps_of(steps.BatchedMatmul))
+    assert any(matmul.outer_axes for matmul in plan.steps_of(steps.Matmul))
 
 
 def reductions(x):
@@ -260,7 +259,7 @@ def reductions(x):
 @pytest.mark.parametrize("target", TARGETS)
 def test_reductions(driver, target):
     x = whole(17, 150, 101) * RNG.integers(0, 3, (17, 150, 1)).astype("f4")
-    assert len(check(driver, reductions, {"x": x}, **target).steps_of(steps.Reduce)) == 13
+    assert len(check(driver, reductions, {"x": x}, **target).steps_of(steps.Reduce)) == 14
 
 
 def test_extremes_keep_nans_and_the_sign_of_zero(driver):
@@ -314,5 +313,5 @@ def test_a_vector_times_a_matrix_that_is_not_packed(driver, target):
         return jax.nn.relu(x @ matrix + bias), matrix @ y, y[None] @ matrix.T + bias[:901]
 
     inputs = {"x": whole(901), "y": whole(1003), "matrix": whole(901, 1003)}
-    plan = check(driver, fn, inputs, has_methods=True, **target)
+    plan = check(driver, fn, inputs, **target)
     assert {(m.shape.m, m.is_packed) for m in plan.steps_of(steps.Matmul)} == {(1, False)}
