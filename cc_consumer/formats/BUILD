@@ -17,6 +17,20 @@ WRAPPERS = [
     "json",
 ]
 
+# Every hosted library can save its inputs, and should not wait for the parsers to compile.
+WRITERS = [
+    "file",
+    "npy_writer",
+]
+
+cc_library(
+    name = "writers",
+    srcs = [name + ".cc" for name in WRITERS],
+    hdrs = [name + ".h" for name in WRITERS],
+    copts = COPTS + ["-O2"],
+    deps = ["//cc_consumer:tensor"],
+)
+
 cc_library(
     name = "wrappers",
     srcs = [name + ".cc" for name in WRAPPERS],
@@ -33,15 +47,16 @@ cc_library(
     name = "formats",
     srcs = glob(
         ["*.cc"],
-        exclude = [name + ".cc" for name in DIGESTS + WRAPPERS],
+        exclude = [name + ".cc" for name in DIGESTS + WRAPPERS + WRITERS],
     ),
     hdrs = glob(
         ["*.h"],
-        exclude = [name + ".h" for name in DIGESTS + WRAPPERS],
+        exclude = [name + ".h" for name in DIGESTS + WRAPPERS + WRITERS],
     ),
     copts = COPTS + ["-O2"],
     deps = [
         ":wrappers",
+        ":writers",
         "//cc_consumer:tensor",
     ],
 )

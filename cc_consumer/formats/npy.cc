@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "cc_consumer/formats/file.h"
+#include "cc_consumer/formats/npy_writer.h"
 #include "cc_consumer/formats/scanner.h"
 #include "cc_consumer/formats/stored_tensor.h"
 #include "cc_consumer/internal/element.h"
@@ -12,7 +13,6 @@
 namespace rules_jax {
 namespace {
 
-constexpr std::string_view kMagic = "\x93NUMPY";
 // Whatever a header has past this is padding.
 constexpr uint64_t kMaxHeaderBytes = 1 << 20;
 
@@ -22,11 +22,6 @@ struct Header {
   bool big_endian = false;
   bool fortran_order = false;
 };
-
-// "f4" for f32.
-std::string NumpyCode(DType dtype) {
-  return "biufc"[static_cast<int>(KindOf(dtype))] + std::to_string(ByteSize(dtype));
-}
 
 Result<std::string_view> ParseQuoted(Scanner& scanner) {
   const std::string_view rest = scanner.Rest();
@@ -109,7 +104,7 @@ void SwapBytes(Tensor& tensor) {
 Result<Tensor> ReadArray(const File& file) {
   RJ_ASSIGN_OR_RETURN(const std::string first, file.Read(0, 12));
   if (StartsWith(first, "PK")) return Error{"it is a .npz archive; save one array with numpy.save"};
-  if (!StartsWith(first, kMagic)) {
+  if (!StartsWith(first, kNpyMagic)) {
     return Error{std::string(first.empty() ? "it is empty" : "it is not a .npy file") +
                  "; expected an array written by numpy.save"};
   }
@@ -142,13 +137,6 @@ Result<Tensor> ReadArray(const File& file) {
 
 }  // namespace
 
-// A dict key may contain a slash, which must not lead out of the directory.
-std::string NpyPath(const std::string& directory, const std::string& name) {
-  std::string path = directory + "/";
-  for (char c : name) path += c == '/' ? "%2F" : c == '%' ? "%25" : c ? std::string(1, c) : "%00";
-  return path + ".npy";
-}
-
 Result<Tensor> ParseNpy(std::string_view bytes) { return ReadArray(File(bytes)); }
 
 Result<Tensor> ReadNpy(const std::string& path) {
@@ -156,20 +144,6 @@ Result<Tensor> ReadNpy(const std::string& path) {
   Result<Tensor> tensor = ReadArray(file);
   RJ_RETURN_IF_ERROR(InContext(path, file.CheckUnchanged()));
   return InContext(path, std::move(tensor));
-}
-
-Result<std::string> SerializeNpy(const Tensor& tensor) {
-  RJ_ASSIGN_OR_RETURN(const Tensor plain, tensor.ConvertTo(NumpyType(tensor.dtype())));
-  std::string header = std::string("{'descr': '") + (ByteSize(plain.dtype()) == 1 ? '|' : '<') +
-                       NumpyCode(plain.dtype()) + "', 'fortran_order': False, 'shape': (";
-  for (int64_t size : plain.shape()) header += std::to_string(size) + ",";
-  header += ")}";
-  header.append(63 - (10 + header.size()) % 64, ' ') += '\n';
-
-  std::string bytes(kMagic);
-  bytes += {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
-  bytes.append(header).append(static_cast<const char*>(plain.bytes()), plain.byte_size());
-  return bytes;
 }
 
 }  // namespace rules_jax

@@ -5,6 +5,7 @@
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/literal.h"
 #include "cc_consumer/formats/npy.h"
+#include "cc_consumer/formats/npy_writer.h"
 #include "cc_consumer/internal/errors.h"
 #include "cc_consumer/internal/tensor_memory.h"
 

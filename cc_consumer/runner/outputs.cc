@@ -7,6 +7,7 @@
 
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/npy.h"
+#include "cc_consumer/formats/npy_writer.h"
 #include "cc_consumer/internal/element.h"
 #include "cc_consumer/internal/errors.h"
 #include "cc_consumer/internal/floating_point.h"

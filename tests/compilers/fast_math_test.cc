@@ -6,7 +6,7 @@
 
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/literal.h"
-#include "cc_consumer/formats/npy.h"
+#include "cc_consumer/formats/npy_writer.h"
 #include "cc_consumer/program.h"
 #include "cc_consumer/runner/program_tool.h"
 #include "tests/support/results.h"

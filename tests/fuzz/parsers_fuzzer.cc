@@ -6,6 +6,7 @@
 #include "cc_consumer/formats/inflate.h"
 #include "cc_consumer/formats/literal.h"
 #include "cc_consumer/formats/npy.h"
+#include "cc_consumer/formats/npy_writer.h"
 #include "cc_consumer/formats/npz.h"
 #include "cc_consumer/formats/safetensors.h"
 #include "cc_consumer/formats/zip.h"

@@ -74,7 +74,7 @@ cc_library(
     copts = COPTS,
     linkstatic = True,
     deps = [
-        "//cc_consumer/formats",
+        "//cc_consumer/formats:writers",
         "//cc_consumer/native:methods",
     ],
 )

@@ -1,6 +1,6 @@
 // Writes the inputs of a call as the .npy files that --input_dir reads.
 #include "cc_consumer/formats/file.h"
-#include "cc_consumer/formats/npy.h"
+#include "cc_consumer/formats/npy_writer.h"
 #include "cc_consumer/internal/errors.h"
 #include "cc_consumer/native/instance.h"
 #include "cc_consumer/native/message.h"

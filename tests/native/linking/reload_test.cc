@@ -11,6 +11,7 @@
 
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/npy.h"
+#include "cc_consumer/formats/npy_writer.h"
 #include "tests/native/linking/layer.h"
 #include "tests/support/results.h"
 
