@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cstring>
+
 #include "cc_consumer/formats/file.h"
 #include "cc_consumer/formats/literal.h"
 #include "cc_consumer/formats/npy.h"
@@ -50,13 +52,26 @@ Result<Tensor> ReadValue(const TensorSpec& spec, const std::string& value) {
   return tensor.dtype() == spec.dtype ? tensor : tensor.ConvertTo(spec.dtype);
 }
 
+Result<Tensor> Filled(const TensorSpec& spec, const std::string& number) {
+  if (std::any_of(spec.shape.begin(), spec.shape.end(), [](int64_t size) { return size < 0; }))
+    return Error{"its shape is symbolic, so give it as NAME=VALUE"};
+  RJ_ASSIGN_OR_RETURN(const Tensor parsed, ParseLiteral(number, spec.dtype));
+  if (!parsed.shape().empty()) return Error{"expected one number, but got " + number};
+  RJ_ASSIGN_OR_RETURN(const Tensor one, parsed.ConvertTo(spec.dtype));
+  RJ_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Zeros(spec.dtype, spec.shape));
+  char* const data = static_cast<char*>(tensor.mutable_bytes());
+  for (size_t at = 0, width = one.byte_size(), end = tensor.byte_size(); at < end; at += width)
+    std::memcpy(data + at, one.bytes(), width);
+  return tensor;
+}
+
 Error Missing(const std::vector<TensorSpec>& missing, const std::string& directory) {
   const bool any_weight = std::any_of(missing.begin(), missing.end(), [](const TensorSpec& spec) {
     return !spec.weights_argument.empty();
   });
   const std::string looked = directory.empty() ? "" : ", which have no NAME.npy in " + directory;
   return Error{"missing inputs (" + Describe(missing) + ")" + looked +
-               "; give each as NAME=VALUE or " + "NAME=@FILE.npy" +
+               "; give each as NAME=VALUE or " + "NAME=@FILE.npy, or pass --fill=0" +
                (any_weight ? ", and the weights with --weights=FILE" : "")};
 }
 
@@ -64,7 +79,7 @@ Error Missing(const std::vector<TensorSpec>& missing, const std::string& directo
 
 Result<std::vector<Tensor>> ReadInputs(const Signature& signature,
                                        const std::vector<std::string>& assignments,
-                                       const std::string& directory) {
+                                       const std::string& directory, const std::string& fill) {
   std::vector<Tensor> inputs(signature.inputs.size());
   std::vector<bool> given(inputs.size());
   for (const std::string& word : assignments) {
@@ -80,10 +95,12 @@ Result<std::vector<Tensor>> ReadInputs(const Signature& signature,
     const TensorSpec& spec = signature.inputs[i];
     if (given[i]) continue;
     if (const std::string path = NpyPath(directory, spec.name);
-        directory.empty() || access(path.c_str(), F_OK)) {
-      missing.push_back(spec);
-    } else {
+        !directory.empty() && !access(path.c_str(), F_OK)) {
       RJ_ASSIGN_OR_RETURN(inputs[i], InContext("input " + spec.name, ReadValue(spec, "@" + path)));
+    } else if (!fill.empty() && spec.weights_argument.empty()) {
+      RJ_ASSIGN_OR_RETURN(inputs[i], InContext("--fill, for " + spec.name, Filled(spec, fill)));
+    } else {
+      missing.push_back(spec);
     }
   }
   if (!missing.empty()) return Missing(missing, directory);

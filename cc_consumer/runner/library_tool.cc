@@ -1,6 +1,7 @@
 #include "cc_consumer/runner/library_tool.h"
 
 #include <chrono>
+#include <cstring>
 #include <memory>
 
 #include "cc_consumer/formats/manifest.h"
@@ -144,6 +145,19 @@ Result<> Inspect(const Caller& caller, const std::vector<Tensor>& inputs, const 
   return InspectInDebugger(caller.method->name, values, caller.signature.outputs, options);
 }
 
+// Each such input, with the output that takes its place.
+std::vector<std::pair<size_t, size_t>> LargeDonations(const native::Class& model, size_t index) {
+  constexpr size_t kLeastBytes = 64 << 10;
+  const native::Method& method = model.methods[index];
+  std::vector<std::pair<size_t, size_t>> pairs;
+  for (size_t output = 0; !model.run && output < method.info->num_outputs; ++output) {
+    const size_t input = method.leaves[method.info->num_inputs + output].donor;
+    if (input != native::kNone && method.info->outputs[output].bytes >= kLeastBytes)
+      pairs.emplace_back(input, output);
+  }
+  return pairs;
+}
+
 Result<Function> Load(const native::Class& model, const ToolMethod* methods,
                       const Options& options) {
   RJ_ASSIGN_OR_RETURN(const size_t index, FindMethod(*model.info, options.method));
@@ -156,6 +170,16 @@ Result<Function> Load(const native::Class& model, const ToolMethod* methods,
   }
   RJ_RETURN_IF_ERROR(Allocate(caller, options));
   Function function{caller.signature, caller, caller, nullptr, nullptr};
+  if (const auto pairs = LargeDonations(model, index); !pairs.empty()) {
+    function.donate = [pairs, results = caller.results](std::vector<Tensor> inputs) mutable {
+      for (const auto& [input, output] : pairs) {
+        std::memcpy(results[output].mutable_bytes(), inputs[input].bytes(),
+                    inputs[input].byte_size());
+        inputs[input] = results[output];
+      }
+      return inputs;
+    };
+  }
   if (options.inspects_values())
     function.inspect = [=](const auto& inputs) { return Inspect(caller, inputs, options); };
   return function;

@@ -18,6 +18,7 @@ NAME is an input's name or index. VALUE is a literal (3.5, [[1,2],[3,4]]) or @FI
 
   --signature             print the inputs and outputs, and run nothing
   --input_dir=DIR         read each input that has no NAME=VALUE from DIR/NAME.npy
+  --fill=NUMBER           give every element of each input that is still missing that value
   --output_dir=DIR        write each result to DIR/NAME.npy instead of printing it
   --expect_dir=DIR        compare each result with DIR/NAME.npy instead of printing it
   --rtol=X, --atol=X      the tolerances of that comparison
@@ -26,7 +27,8 @@ NAME is an input's name or index. VALUE is a literal (3.5, [[1,2],[3,4]]) or @FI
   --weights=[ARG=]FILE    a .safetensors or .npz file, for embed_weights = False; for a sharded
                           checkpoint, its .index.json, or this flag once for each shard
   --threads=N             how many threads work on a call
-  --trace[=FILE.json]     list the kernels of a call, with times; FILE is for Perfetto
+  --trace[=FILE.json]     list the kernels of a call and their source lines, with times; FILE is
+                          for Perfetto
 
   --dump_values=DIR       write every intermediate value as .npy, with DIR/index.json
   --dump_operations=A,B   only those of these operations, such as exp,divide
@@ -143,6 +145,7 @@ struct Flags {
                 {"--dump_scopes", List(o.dump_scopes)},
                 {"--dump_values", Text(o.dump_values)},
                 {"--expect_dir", Text(o.expect_dir)},
+                {"--fill", Text(o.fill)},
                 {"--input_dir", Text(o.input_dir)},
                 {"--output_dir", Text(o.output_dir)},
                 {"--rtol", Real(o.rtol)},

@@ -16,6 +16,7 @@ struct Options {
   std::string method;
   std::vector<std::string> assignments;  // NAME=VALUE
   std::string input_dir;
+  std::string fill;
   std::string output_dir;
   std::string expect_dir;
   std::optional<double> rtol;

@@ -20,7 +20,7 @@ Result<> Call(const Function& function, const Options& options, std::ostream& ou
     return {};
   }
   RJ_ASSIGN_OR_RETURN(const auto inputs,
-                      ReadInputs(signature, options.assignments, options.input_dir));
+                      ReadInputs(signature, options.assignments, options.input_dir, options.fill));
   if (function.inspect) {
     RJ_RETURN_IF_ERROR(function.inspect(inputs));
   }
@@ -45,14 +45,22 @@ Result<> Call(const Function& function, const Options& options, std::ostream& ou
   }
   RJ_RETURN_IF_ERROR(compared);
 
+  // A caller updates large state in place, so the time should not include a copy of it.
+  std::vector<Tensor> given = inputs;
+  const auto timed = [&] { return function.call(given, outputs); };
+  const auto reset = [&] {
+    if (function.donate) given = function.donate(inputs);
+  };
   const double seconds = options.benchmark_seconds.value_or(1);
   if (options.benchmark_rounds) {
     for (std::string line; std::getline(std::cin, line);) {
-      RJ_ASSIGN_OR_RETURN(const std::string times, Benchmark(call, seconds, /*least_calls=*/1));
+      RJ_ASSIGN_OR_RETURN(const std::string times,
+                          Benchmark(timed, reset, seconds, /*least_calls=*/1));
       out << times << std::endl;
     }
   } else if (options.benchmark) {
-    RJ_ASSIGN_OR_RETURN(const std::string times, Benchmark(call, seconds, /*least_calls=*/10));
+    RJ_ASSIGN_OR_RETURN(const std::string times,
+                        Benchmark(timed, reset, seconds, /*least_calls=*/10));
     out << times << "\n";
   } else if (options.output_dir.empty() && options.expect_dir.empty()) {
     for (const TensorSpec& spec : signature.outputs) {

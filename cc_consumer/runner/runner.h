@@ -21,6 +21,8 @@ struct Function {
   // If set, these come before the first call, and after all else.
   std::function<Result<>(const std::vector<Tensor>& inputs)> inspect;
   std::function<std::string()> last_line;
+  // If set, it copies the large donated inputs to their results, and gives inputs that are those.
+  std::function<std::vector<Tensor>(std::vector<Tensor> inputs)> donate = nullptr;
 };
 
 struct Tool {

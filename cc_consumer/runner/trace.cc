@@ -34,7 +34,34 @@ void Trace::Print(std::ostream& out) const {
   text << invocations_.size() << " invocations of " << kernels_.size() << " kernels took " << total
        << " us\n";
   if (left_out_) text << left_out_ << " more invocations are left out\n";
-  out << text.str();
+  out << text.str() << BySourceLine(total);
+}
+
+std::string Trace::BySourceLine(double total_us) const {
+  struct Share {
+    double time_us = 0;
+    size_t invocations = 0;
+  };
+  std::map<std::string_view, Share> by_source;
+  for (const Invocation& invocation : invocations_) {
+    Share& share = by_source[invocation.kernel->source];
+    share.time_us += invocation.duration_us;
+    ++share.invocations;
+  }
+  std::multimap<double, std::string_view, std::greater<>> slowest_first;
+  for (const auto& [source, share] : by_source) slowest_first.emplace(share.time_us, source);
+  std::ostringstream text;
+  const auto row = [&](const auto& time, const auto& percent, const auto& count, auto source) {
+    text << std::setw(12) << time << std::setw(9) << percent << std::setw(13) << count << "  "
+         << source << "\n";
+  };
+  text << std::fixed << std::setprecision(2) << "\n";
+  row("time_us", "percent", "invocations", "source");
+  for (const auto& [time, source] : slowest_first) {
+    row(time, total_us > 0 ? 100 * time / total_us : 0, by_source[source].invocations,
+        source.empty() ? "(no line)" : source);
+  }
+  return text.str();
 }
 
 std::string Trace::ToPerfetto() const {

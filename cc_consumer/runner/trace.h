@@ -27,6 +27,8 @@ class Trace {
   std::string ToPerfetto() const;
 
  private:
+  std::string BySourceLine(double total_us) const;
+
   struct Invocation {
     const Kernel* kernel;
     int64_t thread;

@@ -262,3 +262,11 @@ def test_the_example_prints_jaxs_numbers_from_any_directory(tmp_path):
     expected = jax.jit(prog.fn)(x.reshape(8, 128), y.reshape(128, 32), 3.14159)[0, :4]
     output = subprocess.check_output([HLO_RUNNER.with_name("example")], cwd=tmp_path, text=True)
     np.testing.assert_allclose(np.array(output.split("=")[-1].split(), float), expected, rtol=2e-6)
+
+
+def test_fill_gives_only_the_missing_inputs(driver, program):
+    filled = driver.command(program.binary, "n=3", "--fill=0.5")
+    assert filled.out.endswith("[[1.5, 1.5, 1.5], [1.5, 1.5, 1.5]]\n")
+    assert "--fill=0" in driver.command(program.binary, "n=3").error
+    assert "--fill, for n" in driver.command(program.binary, "--fill=0.5").error
+    assert "expected one number" in driver.command(program.binary, "--fill=[1,2]").error

@@ -174,6 +174,9 @@ def test_a_trace_lists_each_invocation(driver, format, tmp_path):
     ]
     assert [k["operation"].rpartition("/")[2] for k in kernels] == ["dot_general", "tanh"] * 3
     assert {k["source"] for k in kernels} == {line_of(repeated, 1)}
+    by_line = [row.split(None, 3) for row in reply.out.rpartition("source\n")[2].splitlines()]
+    assert sum(float(row[1]) for row in by_line) == pytest.approx(100, abs=0.1)
+    assert [int(row[2]) >= 6 for row in by_line if row[3] == line_of(repeated, 1)] == [True]
 
 
 @pytest.mark.parametrize("binary", ["accumulate_run", "accumulate_xla_run"])
