@@ -1,6 +1,7 @@
 #include "cc_consumer/formats/weights.h"
 
 #include <map>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -25,13 +26,19 @@ Result<std::pair<std::string, std::string>> ArgumentAndPath(
                ", so say which these are: ARGUMENT=" + file};
 }
 
-// Puts the value of each input of `argument` in `values`, by parameter index.
+// The largest come first, so that a taker that packs them needs room for two only of small ones.
 Result<> ReadArgument(const std::string& argument, const std::vector<std::string>& paths,
-                      const std::vector<TensorSpec>& inputs, std::map<size_t, Tensor>& values) {
+                      const std::vector<TensorSpec>& inputs, const WeightTaker& take) {
   RJ_ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Open(paths));
   std::vector<std::string> faults;
+  std::multimap<double, const TensorSpec*> largest_first;
   for (const TensorSpec& spec : inputs) {
-    if (spec.weights_argument != argument) continue;
+    const double size =
+        std::accumulate(spec.shape.begin(), spec.shape.end(), 1.0, std::multiplies());
+    if (spec.weights_argument == argument) largest_first.emplace(-size, &spec);
+  }
+  for (const auto& entry : largest_first) {
+    const TensorSpec& spec = *entry.second;
     const std::string wanted = spec.weights_key + ": " + spec.TypeString();
     const auto found = checkpoint.arrays().extract(spec.weights_key);
     if (!found) {
@@ -41,7 +48,7 @@ Result<> ReadArgument(const std::string& argument, const std::vector<std::string
     } else {
       RJ_ASSIGN_OR_RETURN(const Tensor stored, found.mapped().Read());
       const auto value = stored.dtype() == spec.dtype ? stored : stored.ConvertTo(spec.dtype);
-      if (value.ok()) values[spec.index] = *value;
+      if (value.ok() && faults.empty()) take(spec.index, *value);
       if (!value.ok()) faults.push_back("unfit " + wanted + ", " + value.error());
     }
   }
@@ -55,8 +62,8 @@ Result<> ReadArgument(const std::string& argument, const std::vector<std::string
 
 }  // namespace
 
-Result<std::vector<Tensor>> BindWeights(const std::vector<std::string>& files,
-                                        Signature& signature) {
+Result<> BindWeights(const std::vector<std::string>& files, Signature& signature,
+                     const WeightTaker& take) {
   std::set<std::string> arguments;
   for (const TensorSpec& spec : signature.inputs) {
     if (!spec.weights_argument.empty()) arguments.insert(spec.weights_argument);
@@ -66,16 +73,23 @@ Result<std::vector<Tensor>> BindWeights(const std::vector<std::string>& files,
     RJ_ASSIGN_OR_RETURN(const auto source, ArgumentAndPath(file, arguments));
     paths_by_argument[source.first].push_back(source.second);
   }
-  std::map<size_t, Tensor> values;
   for (const auto& [argument, paths] : paths_by_argument) {
-    RJ_RETURN_IF_ERROR(ReadArgument(argument, paths, signature.inputs, values));
+    RJ_RETURN_IF_ERROR(ReadArgument(argument, paths, signature.inputs, take));
   }
-  std::vector<Tensor> weights;
   for (TensorSpec& spec : std::exchange(signature.inputs, {})) {
-    const bool is_bound = values.count(spec.index);
-    if (is_bound) weights.push_back(values[spec.index]);
+    const bool is_bound = paths_by_argument.count(spec.weights_argument);
     (is_bound ? signature.weights : signature.inputs).push_back(std::move(spec));
   }
+  return {};
+}
+
+Result<std::vector<Tensor>> BindWeights(const std::vector<std::string>& files,
+                                        Signature& signature) {
+  std::map<size_t, Tensor> values;
+  const auto keep = [&](size_t index, const Tensor& value) { values.emplace(index, value); };
+  RJ_RETURN_IF_ERROR(BindWeights(files, signature, keep));
+  std::vector<Tensor> weights;
+  for (auto& [index, value] : values) weights.push_back(std::move(value));
   return weights;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -12,5 +13,10 @@ namespace rules_jax {
 // `signature.weights`, and returns the values of those.
 Result<std::vector<Tensor>> BindWeights(const std::vector<std::string>& files,
                                         Signature& signature);
+
+// The same, but it hands over each value as soon as it is read, with the index of its input.
+using WeightTaker = std::function<void(size_t index, const Tensor& value)>;
+Result<> BindWeights(const std::vector<std::string>& files, Signature& signature,
+                     const WeightTaker& take);
 
 }  // namespace rules_jax

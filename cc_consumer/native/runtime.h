@@ -10,6 +10,7 @@
 #include "cc_consumer/native/kernels/convolution.h"
 #include "cc_consumer/native/kernels/factorizations.h"
 #include "cc_consumer/native/kernels/fft.h"
+#include "cc_consumer/native/kernels/lanes.h"
 #include "cc_consumer/native/kernels/launch.h"
 #include "cc_consumer/native/kernels/matmul.h"
 #include "cc_consumer/native/kernels/read.h"

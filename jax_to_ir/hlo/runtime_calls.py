@@ -10,8 +10,9 @@ from jax_to_ir.signature.call_targets import CONSTANT, PREFIX, PRINT
 _KINDS = {
     **dict.fromkeys(("attention", "matmul"), "matmul"),
     **dict.fromkeys(("max", "min", "softmax", "sum", "sum_of_products"), "reduction"),
-    **dict.fromkeys(("restore_state", "save_state"), "data_movement"),
+    **dict.fromkeys(("look_up_rows", "radix_sort", "restore_state", "save_state"), "data_movement"),
     "convolution": "convolution",
+    "in_lanes": "elementwise",
 }
 _TARGET = re.compile(r"(\w+):(\d{1,9}),flops=(\d{1,30}),transcendentals=(\d{1,30})")
 

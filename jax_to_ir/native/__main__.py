@@ -10,7 +10,7 @@ from jax_to_ir import stages
 from jax_to_ir.command import exits, flag_parser
 from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.export.xla_tool import XlaTool
-from jax_to_ir.native import library, openblas_note
+from jax_to_ir.native import library, missed_paths, openblas_note
 from jax_to_ir.native.emit import library as emit
 from jax_to_ir.native.emit.files import Files
 from jax_to_ir.native.library import Library
@@ -45,6 +45,7 @@ def _native_library(values: flags.FlagValues) -> Files:
         described = Library.read(values, xla)
         plan, compiled = described.plan(described.tuned(values.profile), xla)
     methods, kernels = described.methods, [each.kernels for each in compiled]
+    sys.stderr.write(missed_paths.note_for(plan.entry_points, compiled))
     del described, compiled  # They hold the constants too.
     stages.start("writing its source and objects")
     files = emit.native_library(values.class_name, methods, plan, kernels)

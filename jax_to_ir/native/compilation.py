@@ -13,12 +13,16 @@ from jax_to_ir.errors import UserError, cannot_write
 from jax_to_ir.native import large_constants
 from jax_to_ir.native.fusion import (
     attention,
+    barriers,
+    batches,
     donated_state,
     gemms,
+    lookups,
     narrow_weights,
     reduction_tiles,
     reductions,
     softmax,
+    sorts,
 )
 from jax_to_ir.native.fusion.draft import Draft
 from jax_to_ir.native.fusion.runtime_calls import RuntimeCalls
@@ -29,6 +33,7 @@ from jax_to_ir.native.plan import ports
 from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.settings import Options
 from jax_to_ir.native.simplify import arithmetic, guards, structure
+from jax_to_ir.native.stacks.rewrite import unstacked
 from jax_to_ir.native.straight_line import suitability
 from jax_to_ir.native.xla import client, hlo, kernel_hints
 from jax_to_ir.native.xla.client import Jaxlib, XlaError
@@ -89,20 +94,28 @@ def fuse(
     graph: Graph, manifest: Json, weights: Set[int], options: Options, calls: RuntimeCalls
 ) -> Graph:
     """Runs the matchers in order. What one takes, the later ones leave alone."""
-    draft, settings = Draft(graph, calls, weights), options.settings
-    softmaxes = list(softmax.find_all(draft))
+    donated = {n for n, port in enumerate(ports.read(manifest)[0]) if port.shares_with is not None}
+    graph, settings = unstacked(graph, set(weights) - donated), options.settings
     if settings.choice("attention") == "one pass":
-        attention.fuse_attention(draft, softmaxes)
-    softmax.fuse_softmaxes(draft, softmaxes)
+        draft = Draft(graph, calls)
+        attention.fuse_attention(draft, list(softmax.find_all(draft)))
+        graph = draft.with_replacements()
+    if suitability.is_enabled(options):
+        graph = batches.across_lanes(graph, calls, options)
+    draft = Draft(graph, calls)
+    softmax.fuse_softmaxes(draft, list(softmax.find_all(draft)))
     gemms.fuse_gemms(draft, options)
     narrow_weights.keep_tables_narrow(draft)
+    lookups.fuse_lookups(draft)
 
     graph = reduction_tiles.tile_reductions(rewritten(draft.finished(), reductions.pooling_to_sum))
     to_runtime = functools.partial(
         reductions.to_runtime, calls, settings.choice("reductions") == "xla"
     )
+    to_radix_sort = functools.partial(sorts.to_radix_sort, calls)
     for rule in (reductions.split_by_axes, to_runtime, reductions.keep_sums_apart):
         graph = rewritten(graph, rule)
+    graph = rewritten(graph, to_radix_sort, *barriers.RULES)
     if suitability.is_enabled(options):
         graph = rewritten(graph, _keep_as_loop)
     return donated_state.keep_on_failure(graph, manifest, calls)
@@ -155,4 +168,5 @@ def compile_function(
     if len(kernels) < len(result.object_files) or not all(ir.endswith("}\n") for ir in kernels):
         raise cannot_write(f"XLA cannot write its LLVM IR into {dump}")
     optimized, by_id = hlo.read(result.hlo_module.hlo_module)
-    return Compilation(function.graph, optimized, by_id, result, kernels, withheld, calls.steps)
+    fused = (calls.steps, calls.missed)
+    return Compilation(function.graph, optimized, by_id, result, kernels, withheld, *fused)

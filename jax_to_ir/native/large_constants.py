@@ -9,6 +9,7 @@ from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Array, Operation
 from jax_to_ir.native.graph.rewriting import replaced
+from jax_to_ir.native.stacks import weights
 from jax_to_ir.signature.call_targets import CONSTANT
 from jax_to_ir.signature.dtypes import bits_of, to_numpy
 
@@ -35,13 +36,13 @@ def fill_in(graph: Graph, path: Path | None) -> Graph:
 
 
 def withhold(graph: Graph) -> tuple[Graph, dict[int, Array]]:
-    """Makes parameters of those that XLA has no more to fold in, and gives their values."""
+    """Makes parameters of those that XLA has no more to fold in, and gives their values.
+
+    The graph that it gives has every weight passed to where it is read."""
     folded: dict[Operation, Operation] = {}
-    for operation in graph.entry:
-        operand = (
-            folded.get(operation.operands[0], operation.operands[0]) if operation.operands else None
-        )
-        if operand and _is_large(operand) and (value := _moved(operation, operand)) is not None:
+    for operation in graph.operations:
+        operands = [folded.get(each, each) for each in operation.operands]
+        if any(map(_is_large, operands)) and (value := _moved(operation, operands)) is not None:
             folded[operation] = build.constant(value, operation.dtype)
     graph = Graph(replaced(graph.entry, folded)) if folded else graph
 
@@ -52,11 +53,18 @@ def withhold(graph: Graph) -> tuple[Graph, dict[int, Array]]:
                 while operand in graph.passed_in:
                     operand = graph.passed_in[operand]
                 still_to_fold.add(operand)
-    chosen = [each for each in graph.entry if _is_large(each) and each not in still_to_fold]
-    numbered = dict(enumerate(chosen, sum(each.parameter is not None for each in graph.entry)))
-    parameters = {each: build.parameter(number, each.type) for number, each in numbered.items()}
-    values = {number: each.value for number, each in numbered.items() if each.value is not None}
-    return Graph(replaced(graph.entry, parameters)) if chosen else graph, values
+    first = sum(each.parameter is not None for each in graph.entry)
+    values: dict[int, Array] = {}
+    parameters: dict[int, Operation] = {}
+    leaves = {}
+    for each in graph.operations:
+        if each.value is not None and _is_large(each) and each not in still_to_fold:
+            if id(each.value) not in parameters:
+                parameters[id(each.value)] = build.parameter(first + len(values), each.type)
+                values[first + len(values)] = each.value
+            leaves[each] = weights.weight(parameters[id(each.value)].parameter or 0, each.type)
+    graph = Graph(replaced(graph.entry, leaves)) if leaves else graph
+    return weights.as_parameters(graph, parameters.values()), values
 
 
 def _is_large(operation: Operation) -> bool:
@@ -64,19 +72,23 @@ def _is_large(operation: Operation) -> bool:
     return operation.value is not None and operation.value.nbytes >= _LEAST_BYTES and not is_packed
 
 
-def _moved(operation: Operation, operand: Operation) -> Array | None:
-    """Its value, if it only rearranges or widens that of the constant."""
-    assert operand.value is not None
+def _moved(operation: Operation, operands: list[Operation]) -> Array | None:
+    """Its value, if it only rearranges or widens those of constants."""
+    values = [each.value for each in operands if each.value is not None]
+    if len(values) < len(operands):
+        return None
     match operation.opcode:
+        case "concatenate":
+            return np.concatenate(values, operation.dimensions[0])
         case "reshape":
-            return operand.value.reshape(operation.shape)
+            return values[0].reshape(operation.shape)
         case "transpose":
-            return operand.value.transpose(operation.dimensions)
+            return values[0].transpose(operation.dimensions)
         case "slice":
             spans = operation.attributes["slice_dimensions"]
-            return operand.value[
+            return values[0][
                 tuple(slice(s.get("start"), s.get("limit", 0), s["stride"]) for s in spans)
             ]
-        case "convert" if np.can_cast(operand.value.dtype, to_numpy(operation.dtype)):
-            return operand.value.astype(to_numpy(operation.dtype))
+        case "convert" if np.can_cast(values[0].dtype, to_numpy(operation.dtype)):
+            return values[0].astype(to_numpy(operation.dtype))
     return None

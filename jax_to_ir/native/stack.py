@@ -41,6 +41,8 @@ def _argument_bytes(step: steps.Step) -> int:
             return _RUNTIME_STEP_BYTES + _KERNEL_ARGUMENT_BYTES * len(step.values)
         case steps.Kernel():
             return _KERNEL_STEP_BYTES + _KERNEL_ARGUMENT_BYTES * len(step.arguments + step.results)
+        case steps.RadixSort():
+            return _RUNTIME_STEP_BYTES + 2 * _SORT_OPERAND_BYTES * len(step.operands)
         case steps.Sort():
             return _RUNTIME_STEP_BYTES + _SORT_OPERAND_BYTES * len(step.operands)
         case steps.Copy() if not step.changes_layout:

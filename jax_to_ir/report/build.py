@@ -8,6 +8,7 @@ from typing import Any
 
 from jax_to_ir.hlo import costs, parser
 from jax_to_ir.hlo.module import Module
+from jax_to_ir.native import missed_paths
 from jax_to_ir.native.library import Library
 from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.plan.plan import EntryPoint, Plan
@@ -64,7 +65,10 @@ def of_method(
     report["kernels"] = kernels.of_entry_point(entry_point, optimized)
     report["memory"] = memory.of_plan(method.plan, entry_point, method.compiled, optimized)
 
-    lines = [call["source"] for call in report["calls"]]
+    misses = missed_paths.of_method(entry_point, method.compiled)
+    report["missed"] = [miss._asdict() for miss in misses]
+
+    lines = [each["source"] for each in (*report["calls"], *report["missed"])]
     lines += [line for k in report["kernels"] for line in (*k["sources"], *k["library_sources"])]
     report["sources"] = source_lines.texts(lines, sources, packages)
     return report

@@ -18,6 +18,7 @@ _ROUTINES = {
     steps.Int8Matmul: "Dot",
     steps.Matmul: "Dot",
     steps.Pool: "ReduceWindows",
+    steps.RadixSort: "Sort",
     steps.Zero: "memset",
 }
 

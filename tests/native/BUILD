@@ -268,6 +268,7 @@ pytest_test(name = "long_programs_test")
     )
     for name in [
         "attention",
+        "batches",
         "fusion",
         "linear_algebra",
         "matmul",
@@ -360,6 +361,15 @@ pytest_test(
     data = [
         ":sanitized_runner",
         "//tests/differential:judge.py",
+    ],
+    tags = ["manual"],
+)
+
+pytest_test(
+    name = "stacks_test",
+    data = [
+        ":sanitized_runner",
+        "//models/llama:model.py",
     ],
     tags = ["manual"],
 )

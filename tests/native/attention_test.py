@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax.experimental import checkify
 
 from jax_to_ir.native.plan import steps
 from tests.native.instruction_sets import TARGETS
@@ -73,8 +74,8 @@ def test_attention_as_people_write_it(driver):
 @pytest.mark.parametrize("queries", [2, 200])
 def test_masks_keep_jax_s_nans_and_zeros(driver, queries):
     q, k, v = normal(4, queries, 8), normal(4, 300, 8), normal(4, 300, 8)
-    # All but the last are masked out for every query.
-    v[1, 290, 2], k[2, 280, 0], q[3, 1, 0] = np.inf, np.nan, np.nan
+    # The value is hidden from most queries, and the key from all.
+    v[1, 190, 2], k[2, 280, 0], q[3, 1, 0] = np.inf, np.nan, np.nan
 
     def fn(q, k, v):
         before = jnp.arange(300) < jnp.arange(queries)[:, None]  # The first query has no key.
@@ -90,6 +91,51 @@ def test_masks_keep_jax_s_nans_and_zeros(driver, queries):
         )
 
     check(driver, fn, {"q": q, "k": k, "v": v}, 4, tolerance=1e-5)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_unused_part_of_a_cache_is_not_read(driver, target):
+    def fn(q, caches, used):
+        visible = (jnp.arange(1100) >= 7) & (jnp.arange(1100) < used[:, None, None, None])
+        return [
+            jax.nn.dot_product_attention(q[:, :n], k.astype("f4"), v.astype("f4"), mask=visible)
+            for n, (k, v) in zip((1, 1, 1, 20, 20), caches, strict=True)
+        ]
+
+    dtypes = ["f4", jnp.bfloat16, "f2", "f4", "f2"]
+    caches = [[normal(2, 1100, 2, 48).astype(dtype) for _ in "kv"] for dtype in dtypes]
+    caches[2][1][0, 8] = np.float16([6e-8, -6e-5, 65504] * 16)
+    inputs = {"q": normal(2, 20, 10, 48), "caches": caches, "used": np.int32([45, 1061])}
+    built, expected = check(driver, fn, inputs, 5, **target), jax.device_get(jax.jit(fn)(**inputs))
+    assert [each.operands[1].width for each in built.plan.steps_of(steps.Attention)].count(2) == 3
+    for array in jax.tree.leaves(caches):
+        array[:, :7] = array[0, 45:] = array[1, 1061:] = np.nan
+    assert_same(driver.run(built, inputs), expected, 5e-6)
+
+
+@pytest.mark.parametrize("queries", [1, 20])
+def test_hidden_keys_that_have_a_weight_are_read(driver, queries):
+    def fn(q, k, v, used):
+        return plain(q, k, v, lambda scores: jnp.where(jnp.arange(300) < used, scores - 9990, -1e4))
+
+    inputs = {"q": normal(4, queries, 16), "k": normal(4, 300, 16), "v": normal(4, 300, 16)}
+    built = check(driver, fn, inputs | {"used": np.int32(3)}, 1, tolerance=2e-3)
+    assert built.plan.steps_of(steps.Attention)[0].mask
+    none = inputs | {"used": np.int32(0)}
+    assert_same(driver.run(built, none), jax.jit(fn)(**none), 1e-5)
+
+
+def test_bf16_attention_between_a_check_and_a_print(driver):
+    def fn(q, k):
+        checkify.check(q[0, 0, 0] < 100, "too large")
+        mixed = jax.nn.dot_product_attention(q, k, k, is_causal=True)
+        jax.debug.print("{}", mixed[0, 0, 0])
+        return mixed
+
+    inputs = {name: normal(40, 2, 16).astype(jnp.bfloat16) for name in "qk"}
+    built = driver.build(fn, inputs, "NATIVE")
+    assert [each.operands[1].dtype for each in built.plan.steps_of(steps.Attention)] == ["bf16"]
+    assert_same(driver.run(built, inputs), jax.jit(checkify.checkify(fn))(**inputs)[1], 2e-2)
 
 
 def test_scratch_is_linear_in_the_length(driver):

@@ -151,3 +151,12 @@ def test_a_nan_stays_in_its_own_line(driver):
 def test_the_cholesky_primitive_leaves_the_upper_triangle_alone(driver, dtype):
     a = (np.cos(np.arange(150 * 150)).reshape(150, 150) + 200 * np.eye(150)).astype(dtype)
     driver.check(lambda a: jax.lax.linalg.cholesky_p.bind(a), {"a": a}, "NATIVE", 1e-5, [False])
+
+
+def test_the_runtime_reads_a_column_major_result(driver):
+    def fn(a, b):
+        x = lax.linalg.triangular_solve(a, b, left_side=True, lower=True)
+        return a @ x, jax.nn.softmax(x), x.sum(1), jnp.sort(x), jax.nn.softmax(x @ x.T) @ x
+
+    a, b = (np.random.default_rng(0).standard_normal((40, n), np.float32) for n in (40, 130))
+    driver.check(fn, {"a": a + 9 * np.eye(40, dtype="f4"), "b": b}, "NATIVE", 1e-5, texts=[False])

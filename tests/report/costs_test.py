@@ -154,6 +154,15 @@ def test_parameters_kernels_and_memory(driver):
     )
 
 
+def test_a_report_lists_the_missed_fast_paths(driver):
+    def dropped_out(q, keep):
+        return (jax.nn.softmax(q @ q.T) * keep) @ q
+
+    (miss,) = report_of(driver, dropped_out, {"q": "f32[200,16]", "keep": "f32[200,200]"})["missed"]
+    assert miss["source"] == f"tests/report/costs_test.py:{dropped_out.__code__.co_firstlineno + 1}"
+    assert "between the softmax and the values" in miss["reason"]
+
+
 def test_bert():
     flops = json.loads((ROOT / "models/bert/small_report.json").read_text())["flops"]
     layers, batch, tokens, width, hidden = 2, 2, 8, 32, 64

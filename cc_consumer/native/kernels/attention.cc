@@ -15,14 +15,14 @@ namespace {
 
 constexpr int64_t kFloat = sizeof(float);
 
-struct Problem {
+struct Problem : AttentionMicrokernels {
   int64_t floats_per_query() const { return shape.depth + blocks.keys + 3 * shape.value_depth + 6; }
+  bool is_narrow() const { return operands.key_type != KeyType::kF32; }
 
-  const GemmMicrokernel& gemm;
-  const SoftmaxMicrokernel& softmax;
   const AttentionShape& shape;
   const AttentionBlocks& blocks;
   const Epilogue& score_function;
+  const KeyMask& mask;
   const AttentionOperands& operands;
 };
 
@@ -35,24 +35,42 @@ class Worker : Problem {
         width_(gemm.tile_panels * lanes_),
         scores_(workspace),
         groups_(scores_ + blocks.queries * blocks.keys),
-        values_(workspace + blocks.queries * floats_per_query()) {}
+        values_(workspace + blocks.queries * floats_per_query()),
+        keys_(values_ + shape.keys * shape.value_depth),
+        visible_(shape, mask, score_function, false, scores_, blocks.queries * blocks.keys) {}
 
   void Attend(int64_t index, Range queries) {
     const Head head(shape, operands, index);
-    if (head.value != copied_value_) CopyValues(head.value);
-    for (int64_t query = queries.begin; query < queries.end; query += width_)
-      Start(head, GroupAt(queries, query));
-    const int64_t block_keys = EvenBlock(shape.keys, blocks.keys);
-    for (int64_t key = 0; key < shape.keys; key += block_keys) {
-      const Range keys{key, std::min(key + block_keys, shape.keys)};
-      for (int64_t query = queries.begin; query < queries.end; query += width_)
-        AddKeys(head, index, GroupAt(queries, query), keys);
-    }
+    if (index != head_) keys_of_head_ = visible_.Of(head_ = index);
+    const bool is_part = keys_of_head_.end - keys_of_head_.begin < shape.keys;
+    AddAll(head, queries, keys_of_head_);
+    if (is_part && !AreOthersWeightless(queries)) AddAll(head, queries, {0, shape.keys});
     for (int64_t query = queries.begin; query < queries.end; query += width_)
       Finish(head, GroupAt(queries, query));
   }
 
  private:
+  void AddAll(const Head& head, Range queries, Range all) {
+    Copy(head, all);
+    for (int64_t query = queries.begin; query < queries.end; query += width_)
+      Start(head, GroupAt(queries, query));
+    const int64_t block_keys = EvenBlock(all.end - all.begin, blocks.keys);
+    for (int64_t key = all.begin; key < all.end; key += block_keys) {
+      const Range keys{key, std::min(key + block_keys, all.end)};
+      for (int64_t query = queries.begin; query < queries.end; query += width_)
+        AddKeys(head, GroupAt(queries, query), keys);
+    }
+  }
+
+  bool AreOthersWeightless(Range queries) const {
+    for (int64_t query = queries.begin; query < queries.end; query += width_) {
+      const RunningSoftmax state = GroupAt(queries, query).state;
+      const auto outweighs = [&](float score) { return visible_.Outweighs(score); };
+      if (!std::all_of(state.maximum, state.maximum + state.queries, outweighs)) return false;
+    }
+    return true;
+  }
+
   struct Group {
     int64_t first;
     float* packed_queries;
@@ -69,19 +87,31 @@ class Worker : Problem {
              rows(1), rows(sums), rows(sums), rows(sums)}};
   }
 
-  // In place, their rows can be so far apart that they all fall in a few sets of the cache.
-  void CopyValues(const float* from) {
-    const int64_t depth = shape.value_depth, step = shape.columns.value;
-    for (int64_t key = 0; key < shape.keys; ++key) {
-      const float* row = from + key * shape.rows.value;
+  // In place, the rows of the values can be so far apart that they all fall in a few sets of the
+  // cache. The keys are copied only to widen them.
+  void Copy(const Head& head, Range keys) {
+    const bool is_copied = keys.begin == copied_.begin && keys.end == copied_.end;
+    if (is_copied && head.key == copied_key_ && head.value == copied_value_) return;
+    const int64_t depth = shape.value_depth, step = shape.columns.value,
+                  count = keys.end - keys.begin;
+    float* const values = values_ + keys.begin * depth;
+    if (is_narrow()) {
+      const auto widen = [&](const char* from, int64_t row, int64_t length, float* to) {
+        attention.widen(operands.key_type, {from + 2 * keys.begin * row, row, count, length}, to);
+      };
+      widen(head.key, shape.rows.key, shape.depth, keys_ + keys.begin * shape.depth);
+      widen(head.value, shape.rows.value, depth, values);
+    }
+    for (int64_t key = keys.begin; !is_narrow() && key < keys.end; ++key) {
+      const float* row = reinterpret_cast<const float*>(head.value) + key * shape.rows.value;
       if (step == 1) memcpy(values_ + key * depth, row, depth * kFloat);
       for (int64_t i = 0; step != 1 && i < depth; ++i) values_[key * depth + i] = row[i * step];
     }
     uint32_t overflows = 0;  // Only the largest exponent carries into the sign.
-    for (int64_t i = 0; i < shape.keys * depth; ++i)
-      overflows |= (Read<uint32_t>(values_ + i) & 0x7f800000) + 0x800000;
+    for (int64_t i = 0; i < count * depth; ++i)
+      overflows |= (Read<uint32_t>(values + i) & 0x7f800000) + 0x800000;
     are_values_finite_ = !(overflows >> 31);
-    copied_value_ = from;
+    copied_ = keys, copied_key_ = head.key, copied_value_ = head.value;
   }
 
   void Start(const Head& head, const Group& group) const {
@@ -99,14 +129,15 @@ class Worker : Problem {
     memset(state.rounded_off, 0, (shape.value_depth + 1) * width_ * kFloat);
   }
 
-  void AddKeys(const Head& head, int64_t index, const Group& group, Range keys) {
+  void AddKeys(const Head& head, const Group& group, Range keys) {
     const int64_t count = keys.end - keys.begin, queries = group.state.queries;
-    const Epilogue function{score_function.function, score_function.operands, index, keys.begin,
+    const Epilogue function{score_function.function, score_function.operands, head_, keys.begin,
                             group.first};
     // The first key alone tells most blocks that are not masked out.
     if (!blocks.can_probe || !Probe(function, 1, queries) || !Probe(function, count, queries)) {
-      const DenseLeft left{reinterpret_cast<const char*>(head.key + keys.begin * shape.rows.key),
-                           shape.rows.key * kFloat, shape.columns.key * kFloat, false};
+      const char* const all = is_narrow() ? reinterpret_cast<const char*>(keys_) : head.key;
+      const int64_t row = (is_narrow() ? shape.depth : shape.rows.key) * kFloat;
+      const DenseLeft left{all + keys.begin * row, row, shape.columns.key * kFloat, false};
       Multiply(left, count, shape.depth, group.packed_queries, queries, RunLength(shape.keys),
                scores_, lanes_, count * lanes_);
       ScoreAll(function, count, queries);
@@ -192,24 +223,28 @@ class Worker : Problem {
   }
 
   int64_t lanes_, width_;
-  float *scores_, *groups_, *values_;
-  const float* copied_value_ = nullptr;
+  float *scores_, *groups_, *values_, *keys_;
+  VisibleKeys visible_;
+  int64_t head_ = -1;
+  Range keys_of_head_{0, 0}, copied_{0, 0};
+  const char *copied_key_ = nullptr, *copied_value_ = nullptr;
   bool are_values_finite_ = false;
 };
 
 }  // namespace
 
-void Attend(const Threads& threads, const GemmMicrokernel& gemm, const SoftmaxMicrokernel& softmax,
+void Attend(const Threads& threads, const AttentionMicrokernels& microkernels,
             const AttentionShape& shape, const AttentionBlocks& blocks, const Epilogue& scores,
-            const AttentionOperands& operands, void* workspace) {
-  const Problem problem{gemm, softmax, shape, blocks, scores, operands};
+            const KeyMask& mask, const AttentionOperands& operands, void* workspace) {
+  const Problem problem{microkernels, shape, blocks, scores, mask, operands};
   const int64_t heads = HeadCount(shape),
                 per_head = (shape.queries + blocks.queries - 1) / blocks.queries;
   const double nanoseconds =
       1.0 * heads * shape.queries * shape.keys * (shape.depth + shape.value_depth) / 50;
   ParallelForWithWorkspace(
       threads, heads * per_head, nanoseconds, workspace,
-      blocks.queries * problem.floats_per_query() + shape.keys * shape.value_depth,
+      blocks.queries * problem.floats_per_query() +
+          shape.keys * (shape.value_depth + problem.is_narrow() * shape.depth),
       [&](int64_t begin, int64_t end, float* part) {
         Worker worker(problem, part);
         for (int64_t i = begin; i < end; ++i) {

@@ -39,6 +39,11 @@ void PackPanels(const GemmMicrokernel& gemm, const MatmulShape& shape, const voi
 void PackNarrowPanels(int source_bits, int bits, int64_t lanes, const MatmulShape& shape,
                       const void* b, void* panels);
 
+// Copies those rows of a table, each index being in range. With `panel_columns`, the table is in
+// NarrowPanels of that many columns, and has a column for each of its rows.
+void LookUpRows(const void* table, int64_t row_bytes, int64_t panel_columns, const int32_t* indices,
+                int64_t count, void* rows);
+
 struct ComplexOptions {
   bool conjugate_a, conjugate_b, subtract;
 };

@@ -162,6 +162,23 @@ struct SoftmaxMicrokernel {
   void (*normalize)(const RunningSoftmax&);
 };
 
+enum class KeyType { kF32, kBf16, kF16 };
+
+// Keys or values, whose features are contiguous. `step` counts elements.
+struct FeatureRows {
+  const void* data;
+  int64_t step, count, depth;
+};
+
+struct AttentionMicrokernel {
+  // Writes 16-bit rows as dense f32 ones. `depth` is a multiple of 8.
+  void (*widen)(KeyType type, const FeatureRows& rows, float* to);
+  // The product of the query with each key. `depth` is a multiple of 8.
+  void (*score)(const float* query, const FeatureRows& keys, float* scores);
+  // Adds the weighted values to compensated totals. `depth` is a multiple of 16.
+  void (*mix)(const float* weights, const FeatureRows& values, float* totals, float* rounded_off);
+};
+
 // Evenly spaced lines of complex numbers. These steps count elements.
 struct FftLines {
   void* data;
@@ -214,6 +231,7 @@ struct Int8Microkernel {
   extern const DepthwiseMicrokernel kSlidingDepthwiseF32;                                 \
   extern const WinogradMicrokernel kWinogradF32;                                          \
   extern const SoftmaxMicrokernel kSoftmaxF32;                                            \
+  extern const AttentionMicrokernel kAttentionF32;                                        \
   extern const FftMicrokernel kFftF32, kFftF64;                                           \
   extern const Int8Microkernel kInt8S8, kInt8U8;                                          \
   extern const WindowMicrokernel kDepthwiseF32, kPoolSumF32, kPoolMaxF32, kPoolMinF32;    \

@@ -39,6 +39,9 @@ struct Class {
   // Null if the weights are embedded. Its inputs are the weights as they are stored, and its body
   // writes them as the methods read them.
   const Method* prepare;
+  // For each weight, the first of those that the body must get with it. It skips those that are
+  // null.
+  const size_t* stages;
   size_t weights_bytes, prepare_scratch_bytes;
   // Lists the weights, for finding them in files.
   const char* weights_stamp;

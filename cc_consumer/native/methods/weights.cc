@@ -42,9 +42,18 @@ bool WasLastReference(const RulesJaxWeights* weights) {
   return weights && weights->allocation && weights->references.fetch_sub(1) == 1;
 }
 
-// The caller's `memory` holds the weights and then the scratch memory for making them.
 const char* Pack(const Class& model, const Buffers& buffers, void* memory,
                  const RulesJaxWeights** weights) {
+  auto prepare = [&](char* arrays, void* scratch) {
+    return Invoke(*model.prepare, buffers, scratch, arrays, nullptr);
+  };
+  return MakeWeights(model, memory, prepare, weights);
+}
+
+}  // namespace
+
+const char* MakeWeights(const Class& model, void* memory, Filler* fill, void* context,
+                        const RulesJaxWeights** weights) {
   if (!weights) return "the pointer that receives the weights is null";
   *weights = nullptr;
   if (const char* error = model.initialize()) return error;
@@ -56,15 +65,13 @@ const char* Pack(const Class& model, const Buffers& buffers, void* memory,
   if (memory || (allocation && scratch)) {
     const auto* made = new (AlignUp(memory ? memory : allocation))
         RulesJaxWeights{&model, allocation, {1}, nullptr};
-    error = Invoke(*model.prepare, buffers, scratch, made->arrays(), nullptr);
+    error = fill(context, made->arrays(), scratch);
     if (!error) *weights = made;
   }
   if (!memory) Free(scratch);
   if (error) Free(allocation);
   return error;
 }
-
-}  // namespace
 
 const char* PackArrays(const Class& model, const RulesJaxBuffer* arrays, void* memory,
                        const RulesJaxWeights** weights) {

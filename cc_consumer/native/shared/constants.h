@@ -19,6 +19,12 @@ constexpr int64_t kWideRunLength = 128;
 constexpr int64_t kSortBytesPerOperand = 16;
 constexpr int64_t kSortBytesPerElement = 32;
 
+// A radix sort's counts, in bytes.
+constexpr int64_t kRadixSortBytes = 4096;
+
+// How many keys the queries of AttendByRows take together, from the first-level cache.
+constexpr int64_t kSharedKeys = 32;
+
 // The scratch memory in which the call of a method keeps track of each of its arrays.
 constexpr int64_t kBookkeepingBytes = 24;
 

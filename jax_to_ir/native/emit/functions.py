@@ -32,6 +32,8 @@ class Function:
     parts: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     traced_parts: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     depth: int = 0
+    # Of a preparation: for each input, the first of those that it has to be given with.
+    stages: Sequence[int] = ()
 
 
 def _caller_inputs(entry: EntryPoint) -> dict[int, Port]:
@@ -68,6 +70,7 @@ def native_function(
     kernels = tuple(step for step in entry.steps if not isinstance(step, PackPanels))
     read = {buffer.storage for buffer in buffers_of(kernels)}
     copied = {number for number in inputs if Region("input", number) not in read}
+    first = {number: stage.inputs[0] for stage in entry.stages for number in stage.inputs}
     return Function(
         parts.with_variables(code),
         traced_parts.with_variables(traced),
@@ -78,16 +81,19 @@ def native_function(
         parts.functions,
         traced_parts.functions,
         code.depth,
+        [first[number] for number in sorted(first)],
     )
 
 
 def copying_function(weights: Sequence[Port], offsets: Sequence[int]) -> Function:
     """A preparation that leaves the weights as they are stored."""
     lines = [
-        call("memcpy", f"weights + {offset}", f"inputs[{number}]", port.size)
+        f"if (inputs[{number}]) "
+        + call("memcpy", f"weights + {offset}", f"inputs[{number}]", port.size)
         for number, (port, offset) in enumerate(zip(weights, offsets, strict=True))
     ]
-    return Function(lines, (), 0, dict(enumerate(weights)), {}, set(range(len(weights))))
+    numbers = range(len(weights))
+    return Function(lines, (), 0, dict(enumerate(weights)), {}, set(numbers), stages=numbers)
 
 
 def xla_function(

@@ -65,16 +65,52 @@ def _int8_matmul(step: steps.Int8Matmul, symbols: Symbols) -> list[str]:
 
 @statements.register
 def _pack_panels(step: steps.PackPanels, symbols: Symbols) -> list[str]:
-    source, quads = step.source, step.quads
+    source, quads, loop = step.source, step.quads, []
+    arrays = [address(quads or source), address(step.result)]
+    if source.count > 1 and not source.index:
+        loop = [f"for (int64_t choice = 0; choice < {source.count}; ++choice)"]
+        strides = (each.size // source.count for each in (source, step.result))
+        arrays = [f"{at} + choice * {n}" for at, n in zip(arrays, strides, strict=True)]
     if step.narrow_sizes:
         sizes = (bits_of(source.dtype), *step.narrow_sizes)
-        return [call("PackNarrowPanels", *sizes, step.shape, source, step.result)]
+        return [" ".join([*loop, call("PackNarrowPanels", *sizes, step.shape, *arrays)])]
     if quads:
         gemm = symbols.microkernel("int8", "s8") + ".gemm"
     else:
         gemm = symbols.microkernel("gemm", source.dtype)
     grouping = _grouping(source, step.is_transposed, quads)
-    return [*grouping, call("PackPanels", gemm, step.shape, quads or source, step.result)]
+    return [*grouping, " ".join([*loop, call("PackPanels", gemm, step.shape, *arrays)])]
+
+
+@statements.register
+def _look_up_rows(step: steps.LookUpRows, symbols: Symbols) -> list[str]:
+    count, length = step.result.shape
+    table = (step.table, length * step.result.width, step.panel_columns)
+    return [call("LookUpRows", *table, pointer(step.indices), count, step.result)]
+
+
+@statements.register
+def _radix_sort(step: steps.RadixSort, symbols: Symbols) -> list[str]:
+    pairs = zip(step.operands, step.results, strict=True)
+    arrays = ("arrays", len(step.operands), step.workspace)
+    return block(
+        f"const SortedArray arrays[] = {expression([(a, b, a.width) for a, b in pairs])};",
+        call("RadixSort", *step.keys.shape, step.keys, *arrays),
+    )
+
+
+@statements.register
+def _in_lanes(step: steps.InLanes, symbols: Symbols) -> list[str]:
+    code, lanes = symbols.straight_line(step.code), str(step.lanes)
+    if step.wider_code:
+        code = symbols.either(symbols.straight_line(step.wider_code, is_wider=True), code)
+        lanes = symbols.either(str(step.tile_lanes), lanes)
+    sizes = (step.batch, lanes, step.tile_lanes, step.tile_bytes, step.nanoseconds)
+    arrays = ("arrays", len(step.operands), len(step.results))
+    return block(
+        f"const BatchedArray arrays[] = {expression(step.operands + step.results)};",
+        call("RunInLanes", "threads", code, sizes, *arrays, step.guards_held, step.workspace),
+    )
 
 
 @statements.register
@@ -146,13 +182,19 @@ def _softmax(step: steps.Softmax, symbols: Symbols) -> list[str]:
 
 @statements.register
 def _attention(step: steps.Attention, symbols: Symbols) -> list[str]:
-    microkernels = (symbols.microkernel(family, "f32") for family in ("gemm", "softmax"))
+    microkernels = [symbols.microkernel(each, "f32") for each in ("gemm", "softmax", "attention")]
     can_probe = bool(step.scores and step.scores.function.masks_without_looking)
-    blocks = [(*step.blocks, can_probe)] if step.blocks else []
-    arguments = (_epilogue(step.scores, symbols), (*step.operands, step.result), step.workspace)
+    blocks = (*step.blocks, can_probe) if step.blocks else step.shares_blocks
+    mask = braces()
+    if step.mask:
+        function, *rest = vars(step.mask).values()
+        hidden = f"{rest.pop():.9e}f".replace("-inff", "-__builtin_inff()")
+        mask = braces(symbols.epilogue(function), *rest, hidden)
+    operands = (*step.operands, step.result, constant_name("KeyType", step.operands[1].dtype))
+    arguments = (_epilogue(step.scores, symbols), mask, operands, step.workspace)
     name = "AttendByRows" if step.is_by_rows else "Attend"
     return _with_declarations(
-        step, [call(name, "threads", *microkernels, step.shape, *blocks, *arguments)]
+        step, [call(name, "threads", microkernels, step.shape, blocks, *arguments)]
     )
 
 

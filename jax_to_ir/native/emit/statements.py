@@ -10,7 +10,7 @@ from jax_to_ir.native.emit.symbols import Symbols
 from jax_to_ir.native.emit.syntax import address, block, braces, call, indented
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.buffers import Buffer, Region
-from jax_to_ir.native.plan.plan import EntryPoint, PortCopy, buffers_of
+from jax_to_ir.native.plan.plan import EntryPoint, PortCopy, Stage, buffers_of
 
 
 @dataclasses.dataclass
@@ -23,14 +23,27 @@ class Body:
     is_traced: bool = False
 
     def code(self, entry: EntryPoint) -> Code:
+        if entry.stages:
+            return self.parts.sequence(
+                [self._stage(each) for each in entry.stages if each.copies or each.steps]
+            )
         return self.parts.sequence(
             [
-                *(_copy(_copy_weight, each) for each in entry.weight_copies),
                 *(_copy(_copy_in, each) for each in entry.input_copies),
                 *map(self._step, entry.steps),
                 *(_copy(_copy_out, each) for each in entry.output_copies),
             ]
         )
+
+    def _stage(self, stage: Stage) -> Code:
+        """It runs only if it is given its inputs."""
+        pieces = [
+            *(_copy(_copy_weight, each) for each in stage.copies),
+            *map(self._step, stage.steps),
+        ]
+        (inner,) = self.parts.alternatives([self.parts.sequence(pieces)])
+        lines = [f"if (inputs[{stage.inputs[0]}]) {{", *indented(inner.lines), "}"]
+        return dataclasses.replace(inner, lines=lines)
 
     def _sequences(self, *sequences: Sequence[steps.Step]) -> Sequence[Code]:
         return self.parts.alternatives(

@@ -9,7 +9,10 @@ from jax_to_ir.native.plan.expressions import Code, TileFunction
 from jax_to_ir.native.settings import Options
 
 # These give the same bits with vectors of any width, and gain from wider ones.
-_HAVE_WIDER_VERSIONS = ("gemm", "int8", "narrow", "sliding_depthwise", "softmax", "winograd")
+_HAVE_WIDER_VERSIONS = (
+    *("attention", "gemm", "int8", "narrow"),
+    *("sliding_depthwise", "softmax", "winograd"),
+)
 
 
 @dataclasses.dataclass
@@ -28,7 +31,7 @@ class Symbols:
         name = f"{family}_{dtype}"
         plain = constant_name("microkernels", name)
         if self.options.wider_target and family in _HAVE_WIDER_VERSIONS:
-            return self._either(constant_name("wider_microkernels", name), plain)
+            return self.either(constant_name("wider_microkernels", name), plain)
         return plain
 
     def has_vnni(self) -> str:
@@ -38,11 +41,12 @@ class Symbols:
     def epilogue(self, function: TileFunction) -> str:
         plain = self.own_code.epilogue(function, self.options.target)
         wider = self.options.wider_target
-        return self._either(self.own_code.epilogue(function, wider), plain) if wider else plain
+        return self.either(self.own_code.epilogue(function, wider), plain) if wider else plain
 
-    def straight_line(self, code: Code) -> str:
-        return self.own_code.straight_line(code, self.options.target)
+    def straight_line(self, code: Code, is_wider: bool = False) -> str:
+        wider = self.options.wider_target if is_wider else None
+        return self.own_code.straight_line(code, wider or self.options.target)
 
-    def _either(self, wide: str, plain: str) -> str:
+    def either(self, wide: str, plain: str) -> str:
         self.has_wider_versions = True
         return f"(is_wide ? {wide} : {plain})"

@@ -35,7 +35,11 @@ def address(buffer: Buffer) -> str:
     region = buffer.storage
     assert isinstance(region, Region), "buffers have not been assigned"
     start = region.kind if region.index is None else f"{region.kind}{region.index}"
-    return f"{start} + {buffer.offset}" if buffer.offset else start
+    start = f"{start} + {buffer.offset}" if buffer.offset else start
+    if not buffer.index:
+        return start
+    stride = buffer.size // buffer.count
+    return f"{start} + Read<int32_t>({address(buffer.index)}) * int64_t{{{stride}}}"
 
 
 def pointer(buffer: Buffer, dtype: str | None = None) -> str:

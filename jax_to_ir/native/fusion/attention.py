@@ -4,11 +4,11 @@ Every array is described by digits over one space, [heads and queries, keys]. So
 how the program orders, groups or repeats its axes."""
 
 import dataclasses
-import struct
 from collections.abc import Sequence
 
+from jax_to_ir.hlo.opcodes import ELEMENTWISE
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
-from jax_to_ir.native.fusion import chains
+from jax_to_ir.native.fusion import chains, key_masks
 from jax_to_ir.native.fusion.draft import Draft
 from jax_to_ir.native.fusion.runtime_calls import Arguments, placeholder
 from jax_to_ir.native.fusion.softmax import Softmax
@@ -21,13 +21,16 @@ from jax_to_ir.native.graph.views import Digit, Digits, IrregularError
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.expressions import Node
 
-# kMaskedScore of cc_consumer/native/kernels/microkernels.h.
-_MASKED_SCORE = struct.pack("<I", 0x7F800001)
 # With fewer scores or keys, XLA's kernels are as fast. The other two are the runtime's limits.
 _LEAST_SCORES, _LEAST_KEYS = 256, 8
 _MOST_DEPTH, _MOST_HEAD_AXES = 1024, 4
-# Fewer queries do not fill a vector, so they are taken one at a time.
-_LEAST_QUERIES_IN_LANES = 4
+# Fewer queries do not fill a vector, so they are taken one at a time. That stays faster up to the
+# second number if they can share blocks of keys.
+_LEAST_QUERIES_IN_LANES, _MOST_QUERIES_SHARING = 4, 8
+# A miss is worth a note from this many scores on.
+_COSTLY_SCORES = 1 << 14
+# For operands of these types, each of these is what a dot does anyway.
+_PLAIN_ALGORITHMS = {"ALG_DOT_BF16_BF16_F32": "bf16", "ALG_DOT_F32_F32_F32": "f32"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,25 +45,62 @@ class _Array:
 def fuse_attention(graph: Draft, softmaxes: Sequence[Softmax]) -> None:
     by_scores = {softmax.scores: softmax for softmax in softmaxes}
     for dot in graph.operations if by_scores else ():
-        if dot.opcode != "dot" or dot in graph.taken or not _is_of_floats(dot):
+        if dot.opcode != "dot" or dot in graph.taken or not dot.size:
             continue
+        reasons = []
         for keys_are_on_the_left in (False, True):
             try:
                 if _Match(graph, dot, keys_are_on_the_left).fuse(by_scores):
                     break
             except IrregularError:
                 pass
+            except _MissedError as reason:
+                reasons.append(f"attention stores all its scores, because {reason}")
+        if reasons and dot not in graph.taken and dot.size >= _COSTLY_SCORES:
+            graph.miss(dot, reasons[0])
+
+
+class _MissedError(Exception):
+    """It is attention, but the runtime cannot take it in one pass."""
 
 
 def _is_of_floats(dot: Operation) -> bool:
     """Whether it has elements, and computing it in f32 is what XLA does."""
-    arrays = (dot, *dot.operands)
+    arrays, algorithm = (
+        (dot, *dot.operands),
+        dot.attributes.get("precision_config", {}).get("algorithm"),
+    )
     return (
         all(array.size for array in arrays)
         and dot.dtype in ("f32", "bf16")
         and all(operand.dtype in ("f32", "bf16", "s8", "u8", "s4", "u4") for operand in arrays)
-        and "algorithm" not in dot.attributes.get("precision_config", {})
+        and all(not algorithm or _PLAIN_ALGORITHMS.get(algorithm) == o.dtype for o in dot.operands)
     )
+
+
+def _leads_to_matmul(graph: Draft, weights: Operation, depth: int = 6) -> bool:
+    users = graph.users[weights] if depth else []
+    return any(
+        user.opcode == "dot"
+        or (user.size == weights.size and _leads_to_matmul(graph, user, depth - 1))
+        for user in users
+    )
+
+
+def _stored_as(graph: Draft, value: Operation) -> tuple[Operation, Digits]:
+    """As Draft.source_of, but it also sees through a convert that widens 16 bits."""
+    source, digits = graph.source_of(value)
+    if source.opcode != "convert" or source.dtype != "f32" or source in graph.taken:
+        return source, digits
+    (narrow,) = source.operands
+    stored, inner = graph.source_of(narrow)
+    # XLA would not round the result of arithmetic that it then widens.
+    if narrow.dtype not in ("bf16", "f16") or stored.opcode in (*ELEMENTWISE, "dot"):
+        return source, digits
+    is_dense = inner == views.dense(narrow.size)
+    if is_dense or digits == views.dense(value.size):
+        return stored, digits if is_dense else inner
+    return narrow, digits
 
 
 class _Match:
@@ -71,7 +111,7 @@ class _Match:
         self._rows = dot.size // self._keys
 
     def fuse(self, by_scores: dict[Operation, Softmax]) -> bool:
-        if self._dot.size < _LEAST_SCORES or self._keys < _LEAST_KEYS or self._depth > _MOST_DEPTH:
+        if self._dot.size < _LEAST_SCORES or self._keys < _LEAST_KEYS:
             return False
         order = views.dense(self._dot.size)
         if self._is_transposed:
@@ -92,7 +132,13 @@ class _Match:
             softmax.inside.issuperset(self._graph.users[chain.root])
             and chain.root not in self._graph.roots
         )
-        return is_along_keys and is_alone and self._fuse_from(chain, softmax, order)
+        if not is_along_keys or not _leads_to_matmul(self._graph, softmax.result):
+            return False
+        if not is_alone:
+            raise _MissedError("something besides the softmax reads them")
+        if self._depth > _MOST_DEPTH:
+            raise _MissedError(f"a key has {self._depth} features, and the limit is {_MOST_DEPTH}")
+        return self._fuse_from(chain, softmax, order)
 
     def _fuse_from(self, chain: chains.Chain, softmax: Softmax, order: Digits) -> bool:
         """`order` is that of the result of the softmax."""
@@ -101,13 +147,15 @@ class _Match:
             if chains.is_permutation(user):
                 order = moved(user, order)
             elif user.opcode != "convert" or user.dtype not in ("f32", "bf16"):
-                return False
+                raise _MissedError(f"`{user.opcode}` comes between the softmax and the values")
             between.append(user)
-        if not user or not _is_of_floats(user) or user.operands[0] is user.operands[1]:
-            return False
+        if not user or user.operands[0] is user.operands[1]:
+            raise _MissedError("something besides the matmul with the values reads the weights")
+        if not _is_of_floats(self._dot) or not _is_of_floats(user):
+            raise _MissedError("its matmuls are not plain ones in f32 or bf16")
         # A convert to bf16 rounds the weights, which we leave out only if the result is bf16 too.
         if user.dtype != "bf16" and any(each.dtype == "bf16" for each in between):
-            return False
+            raise _MissedError("its weights are rounded to bf16, though its result is f32")
         weights, value = sides_of(user)[:: 1 if user.operands[0] is between[-1] else -1]
         if weights.grouped(order)[2] != views.dense(self._keys):
             return False
@@ -130,7 +178,8 @@ class _Match:
 
     def _in_place(self, side: Side, even: Sequence[int]) -> tuple[Operation, list[Digits]]:
         """Where it lies already, if the groups of axes at `even` each have one stride there."""
-        source, digits = self._graph.source_of(side.array)
+        is_query = side is self._query
+        source, digits = (Draft.source_of if is_query else _stored_as)(self._graph, side.array)
         try:
             groups = side.grouped(digits)
             if all(views.stride_of(groups[index]) for index in even):
@@ -195,7 +244,12 @@ class _Match:
         if len(others) > _MOST_HEAD_AXES:
             return None
         queries, (_, key, value, _) = axes[of_queries], arrays
-        is_by_rows = queries.size < _LEAST_QUERIES_IN_LANES
+        # As cc_consumer/native/kernels/attention.h states it.
+        are_vectors = key.feature_stride == value.feature_stride == 1
+        are_vectors &= not self._depth % 8 and not value_depth % 16
+        shares_blocks = are_vectors and queries.size <= _MOST_QUERIES_SHARING
+        is_by_rows = shares_blocks or queries.size < _LEAST_QUERIES_IN_LANES
+        may_be_narrow = key.source.dtype == value.source.dtype in ("bf16", "f16") and are_vectors
 
         last = [of_queries, len(sizes)][:: 1 if is_by_rows else -1]
         sizes.append(self._keys)
@@ -209,10 +263,16 @@ class _Match:
         if softmax.mask:
             mask = builder.side_input(softmax.mask, chain.orders[chain.root], to_result)
             root = Node(
-                "select", "f32", (mask, root, Node("constant", "f32", detail=_MASKED_SCORE))
+                "select",
+                "f32",
+                (mask, root, Node("constant", "f32", detail=key_masks.MASKED_SCORE)),
             )
         unused = (axes[0],) * (_MOST_HEAD_AXES - len(others))
-        inputs = (arguments.add(build.converted(each.source, "f32")) for each in arrays[:3])
+        dtypes = ["f32", *[key.source.dtype if may_be_narrow else "f32"] * 2]
+        inputs = (
+            arguments.add_in_place(self._graph, build.converted(each.source, dtype), True)
+            for each, dtype in zip(arrays, dtypes, strict=False)
+        )
         return steps.Attention(
             origin=steps.Origin(self._dot),
             shape=steps.AttentionShape(
@@ -225,7 +285,9 @@ class _Match:
                 steps.AttentionStrides(*(array.feature_stride for array in arrays)),
             ),
             is_by_rows=is_by_rows,
+            shares_blocks=shares_blocks,
+            mask=key_masks.of_scores(root, keys_are_columns=is_by_rows),
             operands=tuple(inputs),
-            result=placeholder(None, "f32", arrays[3].source.shape),
+            result=placeholder("f32", arrays[3].source.shape),
             scores=builder.epilogue(root),
         )

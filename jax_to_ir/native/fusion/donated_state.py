@@ -48,7 +48,7 @@ def _saved_and_restored(
 
     def copy_on_failure(name: str, source: Operation, over: Operation | None) -> Operation:
         arguments = Arguments()
-        selector, result = arguments.add(has_failed), placeholder(None, old.dtype, old.shape)
+        selector, result = arguments.add(has_failed), placeholder(old.dtype, old.shape)
         copy = steps.Copy(origin=origin, source=arguments.add(source), result=result)
         step = steps.Conditional(origin=origin, selector=selector, branches=((copy,), ()))
         arguments.values += [over] if over else []

@@ -1,7 +1,5 @@
 """A graph, with the replacements that matchers have decided on so far."""
 
-from collections.abc import Set
-
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, fixed_layouts
 from jax_to_ir.native.graph import build, views
@@ -9,21 +7,24 @@ from jax_to_ir.native.graph.analysis import MOVES, PERMUTATIONS, Graph, moved
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.rewriting import replaced, rewritten
 from jax_to_ir.native.graph.views import Digits, IrregularError
-from jax_to_ir.native.plan.steps import Attention, Gemm, Softmax
+from jax_to_ir.native.plan.steps import Step
 from jax_to_ir.signature.call_targets import PREFIX
 
 
 class Draft(Graph):
-    def __init__(self, graph: Graph, calls: RuntimeCalls, weights: Set[int]) -> None:
-        """`weights` are the numbers of the parameters that a class loads once."""
+    def __init__(self, graph: Graph, calls: RuntimeCalls) -> None:
         super().__init__(graph.entry)
         self._calls = calls
         self.replacements: dict[Operation, Operation] = {}
         # What a call of the runtime now does, and so nothing else may take.
         self.taken: set[Operation] = set()
-        # Each of these includes the constants.
-        self.from_weights = self.computed_from({o for o in self.entry if o.parameter in weights})
-        self.from_inputs = self.computed_from({o for o in self.entry if o.parameter is not None})
+        parameters = {each for each in self.entry if each.parameter is not None}
+        # It includes the constants and the weights.
+        self.from_inputs = self.computed_from(parameters | self.from_weights, through_indexing=True)
+
+    def miss(self, operation: Operation, reason: str) -> None:
+        """Notes that a costly operation nearly fits a fast path."""
+        self._calls.missed.append((operation, reason))
 
     def source_of(self, value: Operation) -> tuple[Operation, Digits]:
         """What `value` only rearranges or repeats, and where each of its elements is in that."""
@@ -39,7 +40,7 @@ class Draft(Graph):
         self,
         root: Operation,
         order: Digits,
-        step: Attention | Gemm | Softmax,
+        step: Step,
         call: RuntimeCall,
         arguments: Arguments,
         dtype: str = "f32",
@@ -49,8 +50,11 @@ class Draft(Graph):
         result = build.rearranged(self._calls.add(step, call, arguments, dtype, shape), order)
         self.replacements[root] = build.converted(build.reshaped(result, root.shape), root.dtype)
 
+    def with_replacements(self) -> Graph:
+        return Graph(replaced(self.entry, self.replacements)) if self.replacements else self
+
     def finished(self) -> Graph:
-        return rewritten(Graph(replaced(self.entry, self.replacements)), _with_direct_arguments)
+        return rewritten(self.with_replacements(), _with_direct_arguments)
 
 
 def _with_direct_arguments(graph: Graph, call: Operation) -> Operation | None:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
-from jax_to_ir.native.fusion import chains, narrow_weights, routes
+from jax_to_ir.native.fusion import chains, missed_weights, narrow_weights, routes
 from jax_to_ir.native.fusion.chains import Chain
 from jax_to_ir.native.fusion.draft import Draft
 from jax_to_ir.native.fusion.narrow_weights import Dequantized
@@ -44,7 +44,7 @@ class _Fusion:
         return Origin(self.operation)
 
     def narrow(self, side: Side, k: int) -> Dequantized | None:
-        if side.batch or self.dtype != "f32" or self.operation.dtype == "f16":
+        if side.size_of(side.batch) > 1 or self.dtype != "f32" or self.operation.dtype == "f16":
             return None
         graph, result_type = self.graph, self.operation.dtype
         found = narrow_weights.match(
@@ -58,22 +58,34 @@ class _Fusion:
 
     def rank_as_weights(self, array: Operation) -> int:
         """Above 0, it can be packed before the call."""
-        return (array in self.graph.constants) + (array in self.graph.from_weights)
+        graph = self.graph
+        return sum(
+            array in each for each in (graph.constants, graph.from_weights, graph.from_stacks)
+        )
 
-    def matrices(self, side: Side, may_scatter_batch: bool) -> tuple[Buffer, list[Digits]]:
+    def matrices(self, side: Side, is_right: bool) -> tuple[Buffer, list[Digits]]:
         """Passes it to the call, where it is if its free and its summed axes each have one stride.
 
         Returns the digits of its batch, free and summed axes too."""
+        # The loops around a matmul, for more batch axes than one, cannot hold a complex one.
+        may_scatter_batch = self.dtype[0] != "c"
         source, digits = self.graph.source_of(side.array)
         try:
             batch, *others = groups = side.grouped(digits)
             if all(map(views.stride_of, others)) and (may_scatter_batch or len(batch) < 2):
-                return self.arguments.add(build.converted(source, self.dtype)), groups
+                value = build.converted(source, self.dtype)
+                return self.arguments.add_in_place(self.graph, value, is_right), groups
         except IrregularError:
             pass
         order = (*side.batch, *side.free, *side.summed)
         sizes = [side.size_of(axes) for axes in (side.batch, side.free, side.summed)]
         return self.in_order(side.array, order), views.by_axis(views.dense(side.array.size), sizes)
+
+    def pass_narrow(
+        self, narrow: Dequantized, k: int, n: int
+    ) -> tuple[Buffer, Digits, steps.NarrowWeights]:
+        value, digits, rest = narrow.pass_to(self.arguments, k, n, self.options.target)
+        return self.arguments.add_in_place(self.graph, value, may_be_chosen=True), digits, rest
 
     def in_order(self, array: Operation, order: Sequence[int]) -> Buffer:
         """Passes it to the call with its axes in that order in memory."""
@@ -143,7 +155,8 @@ def _fuse_matmul(fusion: _Fusion) -> None:
         step: Gemm = _int8_matmul(fusion, bytes_[0], bytes_[1])
         return fusion.finish(step, order, (1, shape.m, shape.n), k)
 
-    narrow = fusion.narrow(right, k)
+    if not (narrow := fusion.narrow(right, k)):
+        missed_weights.note(fusion.graph, dot, right)
     route = routes.of_matmul(shape, dtype, bool(fusion.rank_as_weights(right.array)), bool(narrow))
     if has_kernel := route in (Route.RUNTIME, Route.XLA):
         key = matmul_key(dtype, batch, shape.m, shape.n, k)
@@ -163,14 +176,12 @@ def _fuse_on_microkernels(
     has_kernel: bool,
 ) -> None:
     m, n, k, weights = left.width, right.width, left.size_of(left.summed), None
-    # The loops around a matmul, for more batch axes than one, cannot hold a complex one.
-    may_scatter_batch = fusion.dtype[0] != "c"
-    lhs, (lhs_batch, rows, lhs_terms) = fusion.matrices(left, may_scatter_batch)
+    lhs, (lhs_batch, rows, lhs_terms) = fusion.matrices(left, is_right=False)
     if narrow:
-        rhs, digits, weights = narrow.pass_to(fusion.arguments, k, n, fusion.options.target)
+        rhs, digits, weights = fusion.pass_narrow(narrow, k, n)
         rhs_batch, (rhs_terms, columns) = lhs_batch, views.by_axis(digits, (k, n))
     else:
-        rhs, (rhs_batch, columns, rhs_terms) = fusion.matrices(right, may_scatter_batch)
+        rhs, (rhs_batch, columns, rhs_terms) = fusion.matrices(right, is_right=True)
 
     # The runtime takes one batch axis, the longest, and loops around it take the others.
     batch = views.size_of(lhs_batch)
@@ -191,7 +202,7 @@ def _fuse_on_microkernels(
         shape=MatmulShape(sizes[inner], m, n, k, *matrices),
         lhs=lhs,
         rhs=rhs,
-        result=placeholder(None, fusion.dtype, (batch, m, n) if left.batch else (m, n)),
+        result=placeholder(fusion.dtype, (batch, m, n) if left.batch else (m, n)),
         narrow=weights,
         outer_axes=tuple(steps.BatchAxis(sizes[axis], *strides[axis]) for axis in outer),
         has_kernel=has_kernel,
@@ -219,7 +230,7 @@ def _int8_matmul(fusion: _Fusion, left: Side, right: Side) -> steps.Int8Matmul:
     is_transposed = bool(right.free and right.summed) and right.free[0] < right.summed[0]
     lhs = matrix(left, left.free, left.summed)
     rhs = matrix(right, *(right.summed, right.free)[:: -1 if is_transposed else 1])
-    result = placeholder(None, "s32", (left.width, right.width))
+    result = placeholder("s32", (left.width, right.width))
     return matmuls.of_bytes(fusion.origin, is_transposed, lhs, rhs, result)
 
 
@@ -253,16 +264,16 @@ def _fuse_convolution(fusion: _Fusion) -> None:
 
     in_memory = [operation.shape[axis] for axis in axes.output]
     lhs = fusion.in_order(image, axes.image)
-    result = _laid_out(placeholder(None, dtype, in_memory), operation.shape, axes.output)
+    result = _laid_out(placeholder(dtype, in_memory), operation.shape, axes.output)
     # It stands in for narrow weights, and gives the shapes.
-    wide = _laid_out(placeholder(None, dtype, kernel.shape), kernel.shape, axes.kernel)
+    wide = _laid_out(placeholder(dtype, kernel.shape), kernel.shape, axes.kernel)
     rhs = wide if narrow else fusion.in_order(kernel, axes.kernel)
     try:
         step = convolutions.of_operation(fusion.origin, operation, lhs, rhs, result)
     except UnsupportedError:
         return
     if narrow:
-        rhs, digits, weights = narrow.pass_to(fusion.arguments, k, filters, fusion.options.target)
+        rhs, digits, weights = fusion.pass_narrow(narrow, k, filters)
         strides = Strides(0, *map(views.stride_of, views.by_axis(digits, (k, filters))))
         shape = dataclasses.replace(step.shape, rhs=strides)
         step = dataclasses.replace(step, shape=shape, rhs=rhs, narrow=weights)
@@ -278,4 +289,6 @@ def _jit_skips_padding(graph: Draft, convolution: Operation) -> bool:
     axes, window = convolution.convolution, convolution.window
     is_usual = all(list(each) == sorted(each) for each in (axes.image, axes.kernel, axes.output))
     pads = any(a.padding > 0 or a.padding_after > 0 or a.input_dilation > 1 for a in window)
-    return pads and not is_usual and convolution not in graph.entry
+    # Skipping it is slow, and shows only with a weight that is not finite, which is rarely loaded.
+    is_loaded = convolution.operands[1] in graph.from_weights - graph.constants
+    return pads and not is_usual and convolution not in graph.entry and not is_loaded

@@ -50,8 +50,8 @@ class Dequantized:
 
     def pass_to(
         self, arguments: Arguments, k: int, n: int, target: Target
-    ) -> tuple[Buffer, Digits, NarrowWeights]:
-        """Returns the weights, their digits, and the rest."""
+    ) -> tuple[Operation, Digits, NarrowWeights]:
+        """Passes the tables. Returns the weights, their digits, and the rest."""
         group_size = self.group_size(k, n)
 
         def table(array: _Array | None, is_negated: bool = False) -> Buffer | None:
@@ -70,7 +70,7 @@ class Dequantized:
         if any(len(axis) > 1 for axis in views.by_axis(digits, (k, n))):
             value, digits = build.rearranged(value, digits), views.dense(k * n)
         tables = table(self.scales), table(self.zero_points, self.is_offset)
-        return arguments.add(value), digits, NarrowWeights(self.encoding, group_size, *tables)
+        return value, digits, NarrowWeights(self.encoding, group_size, *tables)
 
 
 def _in_panels(matrix: Operation, lanes: int) -> Operation:

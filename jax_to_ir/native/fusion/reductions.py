@@ -114,7 +114,7 @@ def to_runtime(
         origin=steps.Origin(reduce),
         reduction=name,
         operands=tuple(arguments.add(build.reshaped(f, (outer, length, inner))) for f in factors),
-        result=placeholder(None, reduce.dtype, (outer, inner)),
+        result=placeholder(reduce.dtype, (outer, inner)),
     )
     call = RuntimeCall(name, flops=len(factors) * array.size - reduce.size)
     return calls.add(step, call, arguments, reduce.dtype, reduce.shape)

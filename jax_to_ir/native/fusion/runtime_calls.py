@@ -5,22 +5,24 @@ import math
 from collections.abc import Sequence
 
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
+from jax_to_ir.native.fusion import in_place
 from jax_to_ir.native.graph import build
-from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.analysis import Graph
+from jax_to_ir.native.graph.operations import Operation, Type
 from jax_to_ir.native.plan.buffers import Buffer, CallArray
 from jax_to_ir.native.plan.steps import Step
 from jax_to_ir.signature.dtypes import bits_of
 
 
-def placeholder(index: int | None, dtype: str, shape: Sequence[int]) -> Buffer:
-    """For an argument of a call, or with None for its result."""
-    size = -(-math.prod(shape) * bits_of(dtype) // 8)
-    return Buffer(CallArray(index), 0, size, dtype, tuple(shape), tuple(range(len(shape))))
+def placeholder(dtype: str, shape: Sequence[int], index: int = 0, is_result: bool = True) -> Buffer:
+    """For a result of a call, or for an argument."""
+    size, order = -(-math.prod(shape) * bits_of(dtype) // 8), tuple(range(len(shape)))
+    return Buffer(CallArray(index, is_result), 0, size, dtype, tuple(shape), order)
 
 
 def fixed_layouts(arguments: Sequence[Operation]) -> dict[str, object]:
-    """The attributes of a call that takes them as they are."""
-    layouts = [value.type.as_proto() for value in arguments]
+    """The attributes of a call that takes them row-major, as the result of LAPACK's is not."""
+    layouts = [build.row_major(value.dtype, value.shape).as_proto() for value in arguments]
     return {"constrain_layout": True, "operand_shapes_with_layout": layouts}
 
 
@@ -33,13 +35,28 @@ class Arguments:
     def add(self, value: Operation) -> Buffer:
         if value not in self.values:
             self.values.append(value)
-        return placeholder(self.values.index(value), value.dtype, value.shape)
+        return placeholder(value.dtype, value.shape, self.values.index(value), is_result=False)
+
+    def add_in_place(self, graph: Graph, value: Operation, may_be_chosen: bool = False) -> Buffer:
+        """A slice is passed as the array that it lies in."""
+        place = in_place.place_of(graph, value, may_be_chosen)
+        own = placeholder(value.dtype, value.shape)
+        return dataclasses.replace(
+            own,
+            storage=self.add(place.stored).storage,
+            offset=place.offset * bits_of(value.dtype) // 8,
+            size=own.size * place.count,
+            count=place.count,
+            index=self.add(place.index) if place.index else None,
+        )
 
 
 class RuntimeCalls:
     def __init__(self) -> None:
         # The step for each call, by the number in its target. Its buffers are placeholders.
         self.steps: list[Step] = []
+        # The costly operations that nearly became a call, or a faster one, and why they did not.
+        self.missed: list[tuple[Operation, str]] = []
 
     def add(
         self,
@@ -51,6 +68,22 @@ class RuntimeCalls:
         overwritten: int | None = None,
     ) -> Operation:
         """The result may take the place of the argument `overwritten`."""
+        return self._add(step, call, arguments, build.row_major(dtype, shape), overwritten)
+
+    def add_with_results(
+        self, step: Step, call: RuntimeCall, arguments: Arguments, results: Sequence[Buffer]
+    ) -> list[Operation]:
+        types = tuple(build.row_major(each.dtype, each.shape) for each in results)
+        return build.elements_of(self._add(step, call, arguments, Type("tuple", elements=types)))
+
+    def _add(
+        self,
+        step: Step,
+        call: RuntimeCall,
+        arguments: Arguments,
+        result: Type,
+        overwritten: int | None = None,
+    ) -> Operation:
         attributes: dict[str, object] = {
             "custom_call_target": dataclasses.replace(call, number=len(self.steps)).target,
             "custom_call_api_version": "API_VERSION_TYPED_FFI",
@@ -62,7 +95,7 @@ class RuntimeCalls:
             attributes["output_operand_aliasing"] = [{"operand_index": overwritten}]
         return build.operation(
             "custom-call",
-            build.row_major(dtype, shape),
+            result,
             *arguments.values,
             attributes=attributes,
             location=step.origin.operation.location,

@@ -55,7 +55,7 @@ def fuse_softmaxes(graph: Draft, softmaxes: Sequence[Softmax]) -> None:
             origin=steps.Origin(result),
             length=length,
             source=arguments.add(build.converted((softmax.scores, *softmax.moves)[-1], "f32")),
-            result=placeholder(None, "f32", result.shape),
+            result=placeholder("f32", result.shape),
         )
         call = RuntimeCall("softmax", flops=4 * size, transcendentals=size)
         graph.replace_by_call(result, views.dense(size), step, call, arguments)

@@ -31,7 +31,7 @@ class TileFunctionBuilder:
     # Of the result: batch, rows and columns.
     sizes: tuple[int, int, int]
     # Whether to compute in each tile the operands that vary along both the rows and the columns,
-    # such as masks, so that nothing of that size is ever stored.
+    # and masks, so that nothing of that size is ever stored.
     avoids_large_arrays: bool = False
 
     def __post_init__(self) -> None:
@@ -71,6 +71,8 @@ class TileFunctionBuilder:
             return Node(
                 "constant", chains.computed_type(value.dtype), detail=value.literal.tobytes()
             )
+        if value.opcode == "convert" and not value.shape and _is_small_constant(value):
+            return _applied(value, [self._node(value.operands[0], to_result)])
         if value.opcode == "iota":
             (axis,) = value.dimensions
             digits = views.broadcast(views.dense(value.shape[axis]), value.shape, [axis])
@@ -90,7 +92,8 @@ class TileFunctionBuilder:
         if not self.avoids_large_arrays or self._recomputed >= _MOST_RECOMPUTED:
             return False
         position = self._position(to_result(views.dense(value.size)))
-        is_large = _varies(position.row) and _varies(position.column)
+        varies = [_varies(position.row), _varies(position.column)]
+        is_large = any(varies) if value.dtype == "pred" else all(varies)
         return is_large and chains.is_tile_operation(value) and value not in self.graph.taken
 
     def _position(self, digits: Digits) -> Position:
@@ -103,7 +106,7 @@ class TileFunctionBuilder:
         is_large = _varies(position.row) and source not in self.graph.constants
         if is_scattered and not (self.avoids_large_arrays and is_large):
             value, position = self._with_contiguous_columns(value, position)
-        operand = self.arguments.add(value)
+        operand = self.arguments.add_in_place(self.graph, value)
         if operand not in self._operands:
             self._operands.append(operand)
         position = dataclasses.replace(position, operand=self._operands.index(operand))
@@ -119,6 +122,10 @@ class TileFunctionBuilder:
             outer.append(Digit(digit.size, stride if digit.stride else 0))
             stride *= digit.size if digit.stride else 1
         return value, self._position(views.merged(outer[::-1], views.dense(self.sizes[2])))
+
+
+def _is_small_constant(convert: Operation) -> bool:
+    return convert.operands[0].literal is not None and chains.is_tile_operation(convert)
 
 
 def _varies(digits: Digits) -> bool:

@@ -2,16 +2,19 @@
 
 import collections
 import functools
+import math
 from collections.abc import Iterator, Set
 
 from jax_to_ir.hlo import opcodes
-from jax_to_ir.native.graph import views
-from jax_to_ir.native.graph.operations import Computation, Operation
+from jax_to_ir.native.graph import integers, views
+from jax_to_ir.native.graph.operations import Array, Computation, Operation
 from jax_to_ir.native.graph.views import Digits
 
 PERMUTATIONS = ("reshape", "transpose")
 MOVES = (*PERMUTATIONS, "broadcast")
 _FOLDED = frozenset({*MOVES, "concatenate", "iota", "reverse", "slice", *opcodes.ELEMENTWISE})
+# A smaller part of a stack costs too little to copy to be worth reading in place.
+LEAST_STACKED_ELEMENTS = 4096
 
 
 def moved(move: Operation, digits: Digits) -> Digits:
@@ -66,12 +69,35 @@ class Graph:
         """What XLA will fold."""
         return self.computed_from(set())
 
-    def computed_from(self, sources: Set[Operation]) -> set[Operation]:
+    @functools.cached_property
+    def from_weights(self) -> set[Operation]:
+        """What is the same in every call, once a class has loaded its weights."""
+        return self.computed_from({each for each in self.operations if each.opcode == "weight"})
+
+    @functools.cached_property
+    def from_stacks(self) -> set[Operation]:
+        """Those, and the matrices among them that an index chooses in each call."""
+        return self.computed_from(self.from_weights, through_indexing=True)
+
+    @functools.cached_property
+    def integers(self) -> dict[Operation, Array]:
+        """The values of those that are few, and known at build time."""
+        return integers.known(self._outermost_first(), self.passed_in)
+
+    def _outermost_first(self) -> Iterator[Operation]:
+        return (each for computation in reversed(self.computations) for each in computation)
+
+    def computed_from(
+        self, sources: Set[Operation], through_indexing: bool = False
+    ) -> set[Operation]:
         """Those, the constants, and what only rearranges or combines their elements."""
         found = set(sources)
-        for each in (o for computation in reversed(self.computations) for o in computation):
+        for each in self._outermost_first():
             if each in self.passed_in:
                 is_found = self.passed_in[each] in found
+            elif through_indexing and each.opcode in ("dynamic-slice", "gather"):
+                block = math.prod(each.attributes.get("gather_slice_sizes", each.shape))
+                is_found = each.operands[0] in found and block >= LEAST_STACKED_ELEMENTS
             else:
                 is_found = each.opcode == "constant" or (
                     each.opcode in _FOLDED and found.issuperset(each.operands)

@@ -109,6 +109,10 @@ def function(body: Callable[..., Operation], *types: Type) -> Computation:
     return computation_of(body(*parameters), parameters)
 
 
+def called(body: Computation, *arguments: Operation) -> Operation:
+    return operation("call", body[-1].type, *arguments, computations=(body,))
+
+
 def reduced(value: Operation, axes: Sequence[int], opcode: str = "add") -> Operation:
     """Starting from zero."""
     scalar = Type(value.dtype)

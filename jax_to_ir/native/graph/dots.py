@@ -33,7 +33,7 @@ class Side:
         return [views.merged(*(axes[axis] for axis in group)) for group in groups]
 
     def to_right_side(self, digits: Digits) -> Digits:
-        return views.transposed(digits, self.array.shape, [*self.summed, *self.free])
+        return views.transposed(digits, self.array.shape, [*self.batch, *self.summed, *self.free])
 
 
 def sides_of(dot: Operation) -> list[Side]:

@@ -84,8 +84,6 @@ class Operation:
     major_to_minor: tuple[int, ...] = ()
     elements: tuple[Type, ...] = ()
     operands: tuple["Operation", ...] = dataclasses.field(default=(), repr=False)
-    # In what XLA has compiled, how often it is an operand.
-    uses: int = 0
     # A fusion's body, a reduction's function, and the like.
     computations: tuple["Computation", ...] = dataclasses.field(default=(), repr=False)
     location: Location = Location()

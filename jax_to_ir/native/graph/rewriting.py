@@ -30,7 +30,8 @@ def computation_of(root: Operation, kept: Iterable[Operation]) -> Computation:
 
 
 def replaced(body: Computation, replacements: Mapping[Operation, Operation]) -> Computation:
-    """A replacement may read what it replaces. Nothing that is left unused stays."""
+    """A replacement may read what it replaces, and what comes before that in `body`. Nothing that
+    is left unused stays."""
     new: dict[Operation, Operation] = {}
 
     def copy(root: Operation, location: Location) -> Operation:

@@ -25,12 +25,28 @@ _LOG_ERFC = (
 )
 # Adding it to a number of less than 2^22 leaves that, rounded, in the lowest bits.
 _ROUNDER = 1.5 * 2**23
+# The first 224 bits of 2 / pi.
+_TWO_OVER_PI = 0xA2F9836E4E441529FC2757D1F534DDC0DB6295993C439041FE5163AB
+# 1 / (2 pi) as a sum of parts of 29 bits, whose products with a float are exact in f64.
+_TURNS_PER_RADIAN = [
+    (_TWO_OVER_PI >> 224 - 29 * i & (1 << 29) - 1) * 2.0 ** (-29 * i - 2) for i in range(1, 8)
+]
+# Taylor's series in r², which are exact to a rounding for |r| <= pi / 4.
+_SINE = (1 / 362880, -1 / 5040, 1 / 120, -1 / 6)
+_COSINE = (-1 / 3628800, 1 / 40320, -1 / 720, 1 / 24, -1 / 2, 1)
 
 
 class VectorMath(Instructions):
+    def __init__(self) -> None:
+        super().__init__()
+        # A sine and a cosine share this work.
+        self._reduced_angles: dict[Value, tuple[Value, Value]] = {}
+
     def apply(
         self, opcode: str, dtype: str, operands: Sequence[Value], detail: object = None
     ) -> Value:
+        if dtype == "f32" and opcode in expressions.SINE_OPCODES and operands[0].lanes > 1:
+            return self._sine(operands[0], is_cosine=opcode == "cosine")
         if dtype != "f32" or opcode not in expressions.POLYNOMIAL_OPCODES:
             return super().apply(opcode, dtype, operands, detail)
         functions = {
@@ -134,3 +150,33 @@ class VectorMath(Instructions):
         )
         is_itself = self.binary("or", self.compare(u, "EQ", 1), self.compare(u, "EQ", np.inf))
         return self.select(is_itself, x, scaled)
+
+    def _quadrant_and_rest(self, x: Value) -> tuple[Value, Value]:
+        """With x = n pi / 2 + r, for any float: an integer whose low two bits are n's, and r."""
+        wide, fractions = self.cast("fpext", x, "f64"), []
+        for part in _TURNS_PER_RADIAN:
+            turns = self.binary("fmul", wide, part)
+            fractions.append(self.binary("fsub", turns, self.intrinsic("rint", turns)))
+        turn = fractions[0]
+        for fraction in fractions[1:]:
+            turn = self.binary("fadd", turn, fraction)
+        quarters = self.binary("fmul", turn, 4)
+        whole = self.intrinsic("rint", quarters)
+        rest = self.binary("fmul", self.binary("fsub", quarters, whole), np.pi / 2)
+        shifted = self.binary("fadd", self.cast("fptrunc", whole, "f32"), _ROUNDER)
+        return self.cast("bitcast", shifted, "s32"), self.cast("fptrunc", rest, "f32")
+
+    def _sine(self, x: Value, is_cosine: bool) -> Value:
+        if x not in self._reduced_angles:
+            self._reduced_angles[x] = self._quadrant_and_rest(x)
+        n, r = self._reduced_angles[x]
+        n, square = self.binary("add", n, int(is_cosine)), self.binary("fmul", r, r)
+        sine = self._fma(self._polynomial(square, _SINE), self.binary("fmul", square, r), r)
+        is_odd = self.compare(self.binary("and", n, 1), "NE", 0)
+        size = self.cast(
+            "bitcast", self.select(is_odd, self._polynomial(square, _COSINE), sine), "s32"
+        )
+        sign = self.binary("shl", self.binary("and", n, 2), 30)
+        result = self.cast("bitcast", self.binary("xor", size, sign), "f32")
+        is_tiny = self.compare(self.intrinsic("fabs", x), "LT", 2.0**-12)
+        return result if is_cosine else self.select(is_tiny, x, result)

@@ -1,6 +1,8 @@
 """Places every buffer in the caller's memory, the scratch memory, the constants or the weights."""
 
+import collections
 import dataclasses
+from collections.abc import Iterator
 
 from jax_to_ir.native.plan.buffers import (
     Allocation,
@@ -8,12 +10,14 @@ from jax_to_ir.native.plan.buffers import (
     Constant,
     Prepared,
     Region,
+    Storage,
     Weight,
     Workspace,
     aligned,
 )
-from jax_to_ir.native.plan.plan import EntryPoint, Plan, PortCopy, map_buffers
+from jax_to_ir.native.plan.plan import EntryPoint, Plan, PortCopy, Stage, buffers_of, map_buffers
 from jax_to_ir.native.plan.ports import Port
+from jax_to_ir.native.plan.steps import Step
 from jax_to_ir.native.shared_constants import ALIGNMENT
 
 _SCRATCH, _CONSTANTS, _WEIGHTS = Region("scratch"), Region("constants"), Region("weights")
@@ -67,6 +71,43 @@ class _WeightPool:
 def _place_preparation(
     preparation: EntryPoint, pool: _ConstantPool, weights: _WeightPool
 ) -> EntryPoint:
+    """The stages take turns in the scratch memory."""
+    stages, scratch_bytes = [], 0
+    for inputs, steps in _in_stages(preparation):
+        placed = _place_stage(steps, pool, weights)
+        copies = (
+            PortCopy(
+                port, Buffer(Region("input", i), 0, port.size), Buffer(_WEIGHTS, at, port.size)
+            )
+            for i, port in ((i, preparation.inputs[i]) for i in inputs)
+            if port.size and (at := weights.offsets.get(Weight(i))) is not None
+        )
+        stages.append(Stage(inputs, placed.steps, tuple(copies)))
+        scratch_bytes = max(scratch_bytes, placed.scratch_bytes)
+    steps = tuple(step for stage in stages for step in stage.steps)
+    return dataclasses.replace(
+        preparation, steps=steps, stages=tuple(stages), scratch_bytes=scratch_bytes
+    )
+
+
+def _in_stages(preparation: EntryPoint) -> Iterator[tuple[tuple[int, ...], tuple[Step, ...]]]:
+    """The smallest groups of inputs and steps that share nothing with the others."""
+    groups: dict[Storage, set[Storage]] = {
+        Weight(index): {Weight(index)} for index in range(len(preparation.inputs))
+    }
+    touched = [[b.storage for b in buffers_of(step) if b.is_loaded] for step in preparation.steps]
+    for storages in touched:
+        merged = set[Storage]().union(*(groups.get(each, {each}) for each in storages))
+        groups |= dict.fromkeys(merged, merged)
+    steps = collections.defaultdict(list)
+    for step, storages in zip(preparation.steps, touched, strict=True):
+        steps[id(groups[storages[0]])].append(step)
+    for key, group in {id(group): group for group in groups.values()}.items():
+        inputs = sorted(each.index for each in group if isinstance(each, Weight))
+        yield tuple(inputs), tuple(steps[key])
+
+
+def _place_stage(steps: tuple[Step, ...], pool: _ConstantPool, weights: _WeightPool) -> EntryPoint:
     """It reads the weights as its inputs. What only its own later steps read is scratch."""
     temporaries: dict[Prepared, Allocation] = {}
 
@@ -81,15 +122,9 @@ def _place_preparation(
                 return dataclasses.replace(buffer, storage=temporary)
         return buffer
 
-    steps = map_buffers(preparation.steps, place)
-    entry = dataclasses.replace(preparation, steps=steps, allocations=tuple(temporaries.values()))
-    copies = []
-    for index, port in enumerate(preparation.inputs):
-        if port.size and (offset := weights.offsets.get(Weight(index))) is not None:
-            source = Buffer(Region("input", index), 0, port.size)
-            copies.append(PortCopy(port, source, Buffer(_WEIGHTS, offset, port.size)))
-    placed = _Placement(entry, pool, weights).apply()
-    return dataclasses.replace(placed, weight_copies=tuple(copies))
+    steps = map_buffers(steps, place)
+    entry = EntryPoint(steps=steps, allocations=tuple(temporaries.values()))
+    return _Placement(entry, pool, weights).apply()
 
 
 class _Placement:

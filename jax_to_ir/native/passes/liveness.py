@@ -67,7 +67,7 @@ def _before_step(step: steps.Step, after: Live) -> Live:
             read, written = [b for b in buffers_of(step) if b is not step.result], (step.result,)
         case _:
             read, written = buffers_of(step), ()
-    kept = (live for live in after if not any(_covers(buffer, live) for buffer in written))
+    kept = (live for live in after if not any(buffer.covers(live) for buffer in written))
     return as_live(read).union(kept)
 
 
@@ -84,10 +84,3 @@ def _wholly_stored(step: steps.StraightLine) -> tuple[Buffer, ...]:
             start, size = store.detail.offset, store.lanes * bits_of(store.dtype) // 8
             stored[store.detail.buffer].update(range(start, start + size))
     return tuple(b for b, each in zip(step.buffers, stored, strict=True) if len(each) == b.size)
-
-
-def _covers(outer: Buffer, inner: Buffer) -> bool:
-    return (
-        outer.storage == inner.storage
-        and 0 <= inner.offset - outer.offset <= outer.size - inner.size
-    )

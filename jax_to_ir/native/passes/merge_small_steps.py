@@ -3,26 +3,22 @@
 import dataclasses
 import functools
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 
-from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.passes import liveness
 from jax_to_ir.native.passes.liveness import Live
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.plan import EntryPoint, Plan, walk
 from jax_to_ir.native.plan.steps import Step
 from jax_to_ir.native.settings import Options
-from jax_to_ir.native.straight_line import interpreter, suitability, vectorize
+from jax_to_ir.native.straight_line import costs, suitability, vectorize
 from jax_to_ir.native.straight_line.interpreter import Interpreter
-from jax_to_ir.native.straight_line.memory import MOST_ELEMENTS, Memory, in_memory_order, offsets_of
+from jax_to_ir.native.straight_line.memory import Memory, in_memory_order, offsets_of
 from jax_to_ir.native.straight_line.scalars import UnsuitableError
 
 # A longer run is cut, which keeps the time to compile a program linear in its length.
 _MOST_SCALARS, _MOST_STEPS = 120_000, 1024
 _LEAST_CALLS = 2
-# Roughly in instructions, as vectorize.py counts: the call of a kernel and the set-up of its loops.
-_CALL_COST = 30
 
 
 def merge_small_steps(plan: Plan) -> Plan:
@@ -45,9 +41,9 @@ def _in_sequence(sequence: Sequence[Step], live: Live, options: Options) -> tupl
             backwards.append(merged)
             live = liveness.before(run, live)
         for step in () if merged else reversed(run):
-            backwards.append(
-                liveness.map_inside(step, live, functools.partial(_in_sequence, options=options))
-            )
+            merge = functools.partial(_in_sequence, options=options)
+            is_rare = suitability.is_fallback(step.origin.operation)
+            backwards.append(step if is_rare else liveness.map_inside(step, live, merge))
             live = liveness.before([step], live)
     return tuple(reversed(backwards))
 
@@ -90,7 +86,7 @@ def _merged(run: list[Step], state: Interpreter, live: Live, options: Options) -
         may_skip_zeros=options.settings.choice("straight_line") == "sparse",
     )
     lanes = options.target.vector_bytes // 4
-    if cost > sum(times * _cost_of_step(step, lanes) for step, times in walk(run) if times):
+    if cost > sum(times * costs.of_step(step, lanes) for step, times in walk(run) if times):
         return None
     first, *others = (
         step.origin for step, _ in walk(run) if not isinstance(step, steps.CountedLoop)
@@ -118,41 +114,3 @@ def _outputs(memory: Memory, live: Live) -> Iterator[vectorize.Output]:
         yield vectorize.Output(
             memory.number_of(update.buffer), values, offsets, update.start, False
         )
-
-
-def _cost_of_step(step: Step, lanes: int) -> float:
-    match step:
-        case steps.Factorization():
-            return 4 * _CALL_COST + 3 * step.arguments[0].shape[-1] * math.prod(
-                step.results[0].shape
-            )
-        case steps.Kernel():
-            return _CALL_COST + sum(
-                _cost_of_operation(each, lanes) for each in step.origin.operation.walk()
-            )
-        case steps.Matmul():
-            return 8 * _CALL_COST + _cost_of_operation(step.origin.operation, lanes)
-        case steps.Copy():
-            return 2 + step.result.size / 16
-    return 2
-
-
-def _cost_of_operation(operation: Operation, lanes: int) -> float:
-    """XLA's kernels fill their vectors only along long rows."""
-    size = math.prod(operation.shape)
-    row = operation.shape[operation.major_to_minor[-1]] if operation.shape else 1
-    at_once = lanes if row >= 2 * lanes else min(row, 2)
-    if operation.opcode == "dot":
-        terms = math.prod(operation.operands[0].shape[a] for a in operation.dot.lhs_contracting)
-        return 2 * size * terms / max(at_once, 1)
-    if operation.opcode == "reduce":
-        return math.prod(operation.operands[0].shape)
-    if operation.opcode in interpreter.ELEMENTWISE:
-        is_libm = vectorize.calls_libm(operation.opcode, operation.dtype)
-        return (
-            vectorize.cost_of_opcode(operation.opcode, operation.dtype)
-            * size
-            / (1 if is_libm else max(at_once, 1))
-        )
-    is_touched = operation.opcode in ("concatenate", "fusion", "gather", "pad")
-    return min(size, MOST_ELEMENTS) / max(at_once, 1) if is_touched else 0

@@ -29,13 +29,27 @@ def pack_weights(plan: Plan) -> Plan:
             return gemm
         key = packed_form(gemm)
         if key not in panels and gemm.rhs.is_loaded:
-            on_loading.append(_packing_step(gemm, target))
+            on_loading.append(_on_loading(gemm, target))
             panels[key] = on_loading[-1].result
         elif key not in panels:
-            panels[key] = constant(in_panels(matrices(gemm), target).tobytes())
-        return dataclasses.replace(gemm, rhs=panels[key], is_packed=True)
+            each = (in_panels(matrices(gemm, rhs), target).tobytes() for rhs in gemm.rhs.choices)
+            panels[key] = constant(b"".join(each))
+        return reading_panels(gemm, panels[key])
 
     return plan.map_steps(Gemm, pack).with_preparation(on_loading)
+
+
+def reading_panels(gemm: Gemm, panels: Buffer) -> Gemm:
+    """`panels` are those of each matrix that it may choose, in turn."""
+    rhs = dataclasses.replace(panels, count=gemm.rhs.count, index=gemm.rhs.index)
+    return dataclasses.replace(gemm, rhs=rhs, is_packed=True)
+
+
+def packing_step(gemm: Gemm, size: int) -> PackPanels:
+    """It packs each matrix that the GEMM may choose into that many bytes."""
+    source = dataclasses.replace(gemm.rhs, index=None)
+    result = prepared(size * source.count)
+    return PackPanels(origin=gemm.origin, shape=gemm.shape, source=source, result=result)
 
 
 def packed_form(gemm: Gemm) -> tuple[object, ...]:
@@ -72,20 +86,19 @@ def _is_known_early(rhs: Buffer) -> bool:
     return rhs.is_invariant and rhs.size > 0
 
 
-def _packing_step(gemm: Gemm, target: Target) -> PackPanels:
+def _on_loading(gemm: Gemm, target: Target) -> PackPanels:
     shape, width = gemm.shape, gemm.result.width
     panels = -(-shape.n * width // target.panel_bytes)
-    result = prepared(shape.batch * panels * shape.k * target.panel_bytes)
-    step = PackPanels(origin=gemm.origin, shape=shape, source=gemm.rhs, result=result)
+    step = packing_step(gemm, shape.batch * panels * shape.k * target.panel_bytes)
     if not isinstance(gemm, Int8Matmul):
         return step
     quads = workspace(width * shape.k * shape.n)
     return dataclasses.replace(step, quads=quads, is_transposed=gemm.rhs_is_transposed)
 
 
-def matrices(gemm: Gemm) -> Array:
+def matrices(gemm: Gemm, rhs: Buffer) -> Array:
     """A constant right side as [batch, k, n] unsigned integers, which keep every bit."""
-    shape, rhs, weights = gemm.shape, gemm.rhs, gemm.rhs.content or b""
+    shape, weights = gemm.shape, rhs.content or b""
     if not isinstance(gemm, Int8Matmul):
         strides = [stride * rhs.width for stride in dataclasses.astuple(shape.rhs)]
         return np.ndarray((shape.batch, shape.k, shape.n), f"u{rhs.width}", weights, 0, strides)

@@ -16,8 +16,10 @@ from jax_to_ir.native.plan.steps import (
     Factorization,
     Fft,
     Gemm,
+    InLanes,
     Int8Matmul,
     Pool,
+    RadixSort,
     Sort,
     Step,
     Svd,
@@ -46,12 +48,15 @@ def _reserve(step: Step, options: Options) -> Step:
             )
         case ConvolutionChain():
             return _for_chain(step, options)
-        case Attention(is_by_rows=True):
-            return dataclasses.replace(step, workspace=_for_each_thread(step.shape.keys, options))
+        case Attention(is_by_rows=True, shape=shape):
+            floats = shape.queries * (shape.keys + shape.depth + 2 * shape.value_depth)
+            floats += shared_constants.SHARED_KEYS * max(shape.depth, shape.value_depth)
+            return dataclasses.replace(step, workspace=_for_each_thread(floats, options))
         case Attention(shape=shape):
             queries, keys = blocks = _attention_blocks(options)
             floats = queries * (shape.depth + keys + 3 * shape.value_depth + 6)
-            floats += shape.keys * shape.value_depth
+            is_narrow = step.operands[1].dtype != "f32"
+            floats += shape.keys * (shape.value_depth + is_narrow * shape.depth)
             return dataclasses.replace(
                 step, blocks=blocks, workspace=_for_each_thread(floats, options)
             )
@@ -79,6 +84,12 @@ def _reserve(step: Step, options: Options) -> Step:
             size = shared_constants.SORT_BYTES_PER_OPERAND * len(step.operands)
             size += shared_constants.SORT_BYTES_PER_ELEMENT * step.operands[0].shape[step.axis]
             return dataclasses.replace(step, workspace=workspace(size))
+        case RadixSort():
+            size = 16 * step.keys.shape[1] + shared_constants.RADIX_SORT_BYTES
+            return dataclasses.replace(step, workspace=workspace(size))
+        case InLanes():
+            floats = aligned(step.tile_bytes) // 4
+            return dataclasses.replace(step, workspace=_for_each_thread(floats, options))
         case Fft():
             return dataclasses.replace(step, workspace=_for_fft(step, options))
         case Eigh() | Svd():

@@ -7,7 +7,7 @@ import dataclasses
 import hashlib
 
 from jax_to_ir.native.passes.pack_weights import can_pack, matrices, packed_form
-from jax_to_ir.native.plan.buffers import Buffer, Constant
+from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.plan import Plan, buffers_of, is_control_flow
 from jax_to_ir.native.plan.steps import Gemm, Matmul, Step, Strides
 
@@ -25,21 +25,21 @@ def store_weights_once(plan: Plan) -> Plan:
     plain: dict[object, Buffer] = {}
     forms = collections.defaultdict(set)
     for entry in plan.entry_points:
-        plain |= {_identity(written): written for _, written in entry.allocated_weights()}
+        plain |= {written.identity: written for _, written in entry.allocated_weights()}
     for step in dataclasses.replace(plan, preparation=None).steps():
         gemm = as_packable(step)
         if gemm and gemm.rhs.is_loaded:
-            forms[_identity(gemm.rhs)].add(packed_form(gemm))
+            forms[gemm.rhs.identity, gemm.rhs.offset, gemm.rhs.size].add(packed_form(gemm))
         read = [] if is_control_flow(step) else buffers_of(step)
         read = [each for each in read if not gemm or each is not gemm.rhs]
-        plain |= {_identity(each): each for each in read if each.is_invariant}
+        plain |= {each.identity: each for each in read if each.is_invariant}
 
     def rewrite(step: Step) -> Step:
         gemm = as_packable(step)
         if not gemm or gemm.rhs.size < _LEAST_BYTES_TO_SHARE:
             return step
-        identity = _identity(gemm.rhs)
-        if identity in plain or len(forms[identity]) > 1:
+        identity = gemm.rhs.identity
+        if identity in plain or len(forms[identity, gemm.rhs.offset, gemm.rhs.size]) > 1:
             return dataclasses.replace(gemm, may_be_packed=False)
         if original := _transposed_original(gemm, plain):
             strides = Strides(0, 1, gemm.shape.k)
@@ -51,15 +51,10 @@ def store_weights_once(plan: Plan) -> Plan:
     return plan.map_steps(Step, rewrite)
 
 
-def _identity(buffer: Buffer) -> object:
-    """Each method has constants of its own, so those go by their content."""
-    return buffer.storage.digest if isinstance(buffer.storage, Constant) else buffer.storage
-
-
 def _transposed_original(gemm: Gemm, plain: dict[object, Buffer]) -> Buffer | None:
     """XLA folds a transpose into a second constant, as for an embedding that also gives logits."""
-    if not isinstance(gemm, Matmul) or gemm.rhs.is_loaded or gemm.shape.batch != 1:
+    if not isinstance(gemm, Matmul) or gemm.rhs.is_loaded or gemm.shape.batch * gemm.rhs.count != 1:
         return None
     if all(buffer.size != gemm.rhs.size for buffer in plain.values()):
         return None
-    return plain.get(hashlib.sha256(matrices(gemm)[0].T.tobytes()).digest())
+    return plain.get(hashlib.sha256(matrices(gemm, gemm.rhs)[0].T.tobytes()).digest())

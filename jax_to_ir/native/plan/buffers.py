@@ -53,9 +53,10 @@ class Workspace:
 
 @dataclasses.dataclass(frozen=True)
 class CallArray:
-    """An argument of a call that XLA has yet to give buffers, or with None its result."""
+    """An argument or a result of a call that XLA has yet to give buffers."""
 
-    index: int | None
+    index: int
+    is_result: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,6 +80,17 @@ class Buffer:
     dtype: str = "u8"
     shape: tuple[int, ...] = ()
     major_to_minor: tuple[int, ...] = ()
+    # It may hold several arrays of that shape, of which a step reads the one that an s32 chooses.
+    count: int = 1
+    index: "Buffer | None" = None
+
+    @property
+    def choices(self) -> list["Buffer"]:
+        size = self.size // self.count
+        return [
+            dataclasses.replace(self, offset=self.offset + i * size, size=size, count=1, index=None)
+            for i in range(self.count)
+        ]
 
     @property
     def content(self) -> memoryview | None:
@@ -86,6 +98,11 @@ class Buffer:
         if not isinstance(self.storage, Constant):
             return None
         return memoryview(self.storage.data)[self.offset : self.offset + self.size]
+
+    @property
+    def identity(self) -> object:
+        """Of its storage. Each method has constants of its own, so those go by their content."""
+        return self.storage.digest if isinstance(self.storage, Constant) else self.storage
 
     @property
     def is_loaded(self) -> bool:
@@ -112,6 +129,10 @@ class Buffer:
 
     def starts_at(self, other: "Buffer") -> bool:
         return (self.storage, self.offset) == (other.storage, other.offset)
+
+    def covers(self, other: "Buffer") -> bool:
+        distance = other.offset - self.offset
+        return self.storage == other.storage and 0 <= distance <= self.size - other.size
 
     def overlaps(self, other: "Buffer") -> bool:
         distance = self.offset - other.offset

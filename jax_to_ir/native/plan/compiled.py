@@ -26,3 +26,5 @@ class Compilation:
     withheld: Mapping[int, Array]
     # The step for each of the calls that native/fusion put in the graph, by its number.
     fused_steps: Sequence[Step]
+    # The costly operations that nearly fit one of those, and why they did not.
+    missed: Sequence[tuple[Operation, str]]

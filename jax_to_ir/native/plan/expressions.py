@@ -16,7 +16,9 @@ _ROUNDINGS = frozenset({"ceil", "floor", "round-nearest-afz", "round-nearest-eve
 POLYNOMIAL_OPCODES = frozenset(
     {"erf", "exponential", "exponential-minus-one", "log", "log-plus-one", "tanh"}
 )
-# These call libm for each lane.
+# In a vector of f32, these are polynomials too. A scalar is faster in libm.
+SINE_OPCODES = frozenset({"cosine", "sine"})
+# These call libm for each lane, but for those.
 LIBM_OPCODES = frozenset(
     {"acos", "asin", "atan2", "cbrt", "cosine", "power", "remainder", "sine", "tan"}
 )

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
+from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.plan.buffers import Allocation, Buffer
 from jax_to_ir.native.plan.ports import Port
 from jax_to_ir.native.plan.steps import Conditional, CountedLoop, Part, Step, WhileLoop
@@ -23,6 +24,16 @@ class PortCopy:
 
 
 @dataclasses.dataclass(frozen=True)
+class Stage:
+    """Steps of a preparation, and the inputs that only they read."""
+
+    inputs: tuple[int, ...]
+    steps: tuple[Step, ...]
+    # For those that the entry points read just as they are stored.
+    copies: tuple[PortCopy, ...]
+
+
+@dataclasses.dataclass(frozen=True)
 class EntryPoint:
     """One function of a library."""
 
@@ -34,13 +45,15 @@ class EntryPoint:
     results: tuple[Buffer, ...] = ()
     # The inputs that come from the loaded weights and not from the caller, by their numbers.
     weights: Mapping[int, Buffer] = dataclasses.field(default_factory=dict)
+    # What XLA compiled, which has the operations of the steps.
+    graph: Graph | None = None
 
     # Assigning buffers fills in these.
     scratch_bytes: int = 0
     input_copies: tuple[PortCopy, ...] = ()
     output_copies: tuple[PortCopy, ...] = ()
-    # In a preparation, for the weights that the entry points read just as they are stored.
-    weight_copies: tuple[PortCopy, ...] = ()
+    # Those of a preparation. Loading a file holds the inputs of one at a time.
+    stages: tuple[Stage, ...] = ()
 
     def allocated_weights(self) -> Iterator[tuple[Allocation, Buffer]]:
         """The loaded weights that have an allocation of their own."""
@@ -147,7 +160,8 @@ def map_buffers(value: T, rewrite: Callable[[Buffer], Buffer]) -> T:
 
     def visit(part: Any) -> Any:
         if isinstance(part, Buffer):
-            return rewrite(part)
+            new = rewrite(part)
+            return dataclasses.replace(new, index=rewrite(part.index)) if part.index else new
         if isinstance(part, tuple):
             return tuple(map(visit, part))
         if isinstance(part, Part):

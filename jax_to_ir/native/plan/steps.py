@@ -102,6 +102,39 @@ class StraightLine(Step):
     fallback: tuple[Step, ...] = ()
 
 
+@dataclasses.dataclass(frozen=True)
+class BatchedArray(Part):
+    """This has the fields that cc_consumer/native/kernels/lanes.h explains."""
+
+    data: Buffer
+    outer: int
+    inner: int
+    width: int
+    offset: int
+    is_batched: bool = True
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class InLanes(Step):
+    """Straight-line code for a batch, of which each lane of its vectors takes one."""
+
+    code: Code
+    batch: int
+    lanes: int
+    # The same with `tile_lanes` lanes, for the wider target.
+    wider_code: Code | None
+    # The code's one buffer has the operands and the results of that many.
+    tile_lanes: int
+    tile_bytes: int
+    # Of the whole, roughly.
+    nanoseconds: int
+    operands: tuple[BatchedArray, ...]
+    results: tuple[BatchedArray, ...]
+    # A pred that says whether the guards held, if the code has any.
+    guards_held: Buffer | None
+    workspace: Buffer | None = None
+
+
 # Matrix multiplication.
 
 
@@ -244,6 +277,16 @@ class PackPanels(Step):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
+class LookUpRows(Step):
+    """Of a narrow table. Where that is packed for a GEMM too, it reads them from those panels."""
+
+    table: Buffer
+    indices: Buffer
+    result: Buffer
+    panel_columns: int = 0
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class CountNonzero(Step):
     """Of f32 elements, as an s64."""
 
@@ -290,12 +333,25 @@ class AttentionShape:
     columns: AttentionStrides
 
 
+@dataclasses.dataclass(frozen=True)
+class KeyMask:
+    """This has the fields that kernels/attention.h explains. It reads the operands of `scores`."""
+
+    visible: TileFunction
+    varies_by_head: bool
+    varies_by_query: bool
+    hidden_score: float
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Attention(Step):
     shape: AttentionShape
     # Whether it takes one query at a time, and not one in each lane.
     is_by_rows: bool
-    # The queries, the keys and the values.
+    # Whether, by rows, it takes the keys and the values in blocks, which all the queries then read.
+    shares_blocks: bool = False
+    mask: KeyMask | None = None
+    # The queries, the keys and the values. The last two may have 16 bits.
     operands: tuple[Buffer, ...]
     result: Buffer
     scores: Epilogue | None
@@ -357,6 +413,16 @@ class Sort(Step):
         first = self.operands[0]
         length, inner = first.shape[self.axis], first.strides[self.axis]
         return math.prod(first.shape) // max(length * inner, 1), length, inner
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RadixSort(Step):
+    """Puts each operand, of [outer, length, inner], in the stable order of the u32 keys."""
+
+    keys: Buffer
+    operands: tuple[Buffer, ...]
+    results: tuple[Buffer, ...]
+    workspace: Buffer | None = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

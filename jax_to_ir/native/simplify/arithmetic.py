@@ -31,6 +31,12 @@ def simplify(graph: Graph, operation: Operation) -> Operation | None:
     with np.errstate(all="ignore"):
         if operation.opcode in _FOLDED and all(number is not None for number in numbers):
             return filled(operation, _FOLDED[operation.opcode](*numbers))
+        if (
+            operation.opcode == "convert"
+            and numbers[0] is not None
+            and numbers[0].dtype.kind in "fi"
+        ):
+            return filled(operation, numbers[0])
         rule = _RULES.get(operation.opcode)
         return rule(graph, *operation.operands) if rule else None
 

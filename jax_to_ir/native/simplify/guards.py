@@ -7,6 +7,7 @@ import math
 
 from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.analysis import MOVES, Graph, is_filled_with
+from jax_to_ir.native.graph.control_flow import index_in_state
 from jax_to_ir.native.graph.operations import Operation
 
 # For the other reducers, counting the initial value twice changes nothing.
@@ -77,18 +78,13 @@ def _counts_regularly(loop: Operation) -> bool:
     state, test = (computation[-1] for computation in loop.computations)
     if state.opcode != "tuple" or test.opcode != "compare":
         return False
-    if (index := _index_in_state(test.operands[0])) is None:
+    if (index := index_in_state(test.operands[0])) is None:
         return False
     counter = state.operands[index]
-    if counter.opcode not in ("add", "subtract") or _index_in_state(counter.operands[0]) != index:
+    if counter.opcode not in ("add", "subtract") or index_in_state(counter.operands[0]) != index:
         return False
     if counter.dtype[0] not in "su" or counter.operands[1].value is None:
         return False
     step = counter.operands[1].value.item() * (1 if counter.opcode == "add" else -1)
     has_upper_bound = test.attributes["comparison_direction"] in ("LT", "LE")
     return bool((step == 1 and has_upper_bound) or (step < 0 and counter.dtype[0] == "s"))
-
-
-def _index_in_state(value: Operation) -> int | None:
-    is_element = value.opcode == "get-tuple-element" and value.operands[0].parameter is not None
-    return value.tuple_index if is_element else None

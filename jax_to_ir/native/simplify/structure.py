@@ -9,6 +9,8 @@ from jax_to_ir.native.graph.rewriting import computation_of, in_order
 
 # Comparing larger constants would take longer than it could save.
 _MOST_COMPARED_BYTES = 4096
+# Comparing loops or branches would compare the constants inside them.
+_NEVER_MERGED = ("conditional", "custom-call", "opt-barrier", "while")
 
 
 def flattened(graph: Graph) -> Graph:
@@ -57,9 +59,10 @@ class _Flattener:
         )
         if copy.has_side_effect:
             self._kept.append(copy)
-        is_large = old.value is not None and old.value.nbytes > _MOST_COMPARED_BYTES
-        if is_large or copy.has_side_effect or old.opcode in ("custom-call", "opt-barrier"):
+        if copy.has_side_effect or old.opcode in _NEVER_MERGED:
             return copy
+        if old.value is not None and old.value.nbytes > _MOST_COMPARED_BYTES:
+            return self._known.setdefault(id(old.value), copy)
         return self._known.setdefault((copy.fingerprint, *operands), copy)
 
 
@@ -85,5 +88,6 @@ def _below(caller: Location, own: Location) -> Location:
     if not any(caller):
         return own
     is_whole = own.stack[: len(caller.stack)] == caller.stack
-    scope = "/".join(filter(None, [caller.scope, own.scope]))
+    scopes = [own.scope] if own.scope.startswith(caller.scope) else [caller.scope, own.scope]
+    scope = "/".join(filter(None, scopes))
     return Location(scope, own.stack if is_whole else caller.stack + own.stack)

@@ -1,36 +1,37 @@
 """Cholesky, LU and triangular solves of small real matrices, with LAPACK's conventions."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from jax_to_ir.native.plan.steps import Factorization
 from jax_to_ir.native.straight_line.scalars import Array, Scalars, UnsuitableError
 
-# The most rows that each routine takes. Exchanging rows by selects makes LU the longest.
+# The most rows that each takes outside lanes. Exchanging rows by selects makes LU the longest.
 MOST_ROWS = {"potrf": 12, "trsm": 12, "getrf": 6}
 
 
-def results_of(scalars: Scalars, step: Factorization, arguments: list[Array]) -> list[Array]:
+def results_of(
+    scalars: Scalars, routine: str, options: Mapping[str, str], dtype: str, arguments: list[Array]
+) -> list[Array]:
     """All the matrices of a batch are taken together, along the first axes."""
-    matrix, dtype = arguments[0], step.arguments[0].dtype
-    if not 0 < max(matrix.shape[-2:]) <= MOST_ROWS.get(step.routine, 0) or not all(
-        a.size for a in arguments
-    ):
+    matrix = arguments[0]
+    if not all(each.size for each in arguments):
         raise UnsuitableError
-    if step.routine == "getrf":
+    if routine == "getrf":
         return _lu(scalars, matrix.copy(), dtype)
-    is_lower = step.options["uplo"] == "L"
-    if step.routine == "potrf":
+    is_lower = options["uplo"] == "L"
+    if routine == "potrf":
         factor, info = _cholesky(scalars, (matrix if is_lower else matrix.mT).copy(), dtype)
         return [factor if is_lower else factor.mT, info]
     # X A = B is Aᵀ Xᵀ = Bᵀ, and an upper triangular system is a lower one, read from its end.
-    is_left, sides = step.options["side"] == "L", arguments[1].copy()
+    is_left, sides = options["side"] == "L", arguments[1].copy()
     solution = sides if is_left else sides.mT
-    if (step.options["trans_x"] != "N") == is_left:
+    if (options["trans_x"] != "N") == is_left:
         matrix, is_lower = matrix.mT, not is_lower
     if not is_lower:
         matrix, solution = matrix[..., ::-1, ::-1], solution[..., ::-1, :]
     for j in range(matrix.shape[-1]):
-        if step.options["diag"] != "U":
+        if options["diag"] != "U":
             # As in OpenBLAS. The divisions then wait neither for the solution nor for each other.
             inverse = scalars.apply("divide", scalars.constant(1, dtype), matrix[..., j, j, None])
             solution[..., j, :] = scalars.apply("multiply", solution[..., j, :], inverse)

@@ -1,5 +1,6 @@
 """The operations whose indices are values: dynamic slices, their updates, gathers and scatters."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -32,16 +33,13 @@ def dynamic_slice(
     return result
 
 
-def dynamic_update_slice(
-    memory: Memory, source: Value, update: Array, starts: Sequence[int], is_in_place: bool
-) -> Array | Update:
-    scalars = memory.scalars
-    if isinstance(source, Stored) and is_in_place:
-        return Update(
-            source.buffer, *_block_in(scalars, source.buffer, starts, update.shape), update
-        )
+def update_in_place(memory: Memory, source: Stored, update: Array, starts: Sequence[int]) -> Update:
+    place = _block_in(memory.scalars, source.buffer, starts, update.shape)
+    return Update(source.buffer, *place, update)
 
-    def updated(whole: Array, corner: list[int]) -> Array:
+
+def updated(scalars: Scalars, source: Array, update: Array, starts: Sequence[int]) -> Array:
+    def at_corner(whole: Array, corner: list[int]) -> Array:
         if (axis := len(corner)) == whole.ndim:
             result = whole.copy()
             result[tuple(slice(a, a + n) for a, n in zip(corner, update.shape, strict=True))] = (
@@ -50,12 +48,12 @@ def dynamic_update_slice(
             return result
         slack = whole.shape[axis] - update.shape[axis]
         (_, first), *others = _choices(scalars, starts[axis], slack, whole.size)
-        result = updated(whole, [*corner, first])
+        result = at_corner(whole, [*corner, first])
         for is_chosen, at in others:
-            result = scalars.apply("select", is_chosen, updated(whole, [*corner, at]), result)
+            result = scalars.apply("select", is_chosen, at_corner(whole, [*corner, at]), result)
         return result
 
-    return updated(memory.elements(source), [])
+    return at_corner(source, [])
 
 
 def gather(memory: Memory, operation: Operation, source: Value, indices: Array) -> Array:
@@ -82,7 +80,6 @@ def scatter(
     arrays: Sequence[Array],
     combine: Callable[[Array, Array], Array],
 ) -> Array:
-    """Only at constant indices."""
     numbers, scalars = operation.attributes["scatter_dimension_numbers"], memory.scalars
     source, indices, updates = arrays
     window_axes = numbers.get("update_window_dims", [])
@@ -96,15 +93,33 @@ def scatter(
     for position, starts in _starts(
         scalars, indices, source.ndim, numbers, "scatter_dims_to_operand_dims", *batching
     ):
-        if not all(start in scalars.values for start in starts):
-            raise UnsuitableError
         update = np.expand_dims(by_window[position], tuple(missing))
-        corner = [int(scalars.values[start]) for start in starts]
-        spans = list(zip(corner, update.shape, source.shape, strict=True))
-        if all(0 <= at <= whole - size for at, size, whole in spans):  # XLA drops the others.
-            block = tuple(slice(at, at + size) for at, size, _ in spans)
-            result[block] = combine(result[block], update)
+        slacks = (whole - size for whole, size in zip(source.shape, update.shape, strict=True))
+        places = [_places(scalars, *each) for each in zip(starts, slacks, strict=True)]
+        if math.prod(map(len, places)) * update.size > max(_MOST_SELECTS // 8, update.size):
+            raise UnsuitableError
+        for corner in itertools.product(*places):
+            block = tuple(
+                slice(at, at + n) for (_, at), n in zip(corner, update.shape, strict=True)
+            )
+            combined = combine(result[block], update)
+            for is_chosen, _ in corner:
+                combined = scalars.apply("select", is_chosen, combined, result[block])
+            result[block] = combined
     return result
+
+
+def _places(scalars: Scalars, start: int, slack: int) -> list[tuple[Any, int]]:
+    """Each start at which a scatter's block fits, and whether it is that. XLA drops the others."""
+    if start in scalars.values:
+        at = int(scalars.values[start])
+        return [(scalars.constant(True, "pred"), at)] if 0 <= at <= slack else []
+    dtype = scalars.all[start].dtype
+    if dtype not in ("s32", "s64") or slack > _MOST_SELECTS:
+        raise UnsuitableError
+    return [
+        (scalars.compare(start, "EQ", scalars.constant(at, dtype)), at) for at in range(slack + 1)
+    ]
 
 
 def _starts(

@@ -32,7 +32,7 @@ OPCODES = ELEMENTWISE | {
 # The most multiplications of a dot, and the most steps that unrolling a loop may make.
 MOST_PRODUCTS, MOST_UNROLLED_STEPS = 4096, 256
 # As in XLA's kernels, this many terms are added one after another.
-_RUN_LENGTH = 32
+RUN_LENGTH = 32
 
 
 def _unrolled_length(sequence: Sequence[steps.Step]) -> int:
@@ -70,7 +70,14 @@ class Interpreter:
                 memory.write(step.result, self._apply(dot, [lhs, rhs], None))
             case steps.Factorization():
                 arrays = [memory.elements(memory.read(argument)) for argument in step.arguments]
-                results = factorizations.results_of(memory.scalars, step, arrays)
+                if (
+                    not 0
+                    < max(arrays[0].shape[-2:])
+                    <= factorizations.MOST_ROWS.get(step.routine, 0)
+                ):
+                    raise UnsuitableError
+                described = (step.routine, step.options, step.arguments[0].dtype)
+                results = factorizations.results_of(memory.scalars, *described, arrays)
                 for buffer, values in zip(step.results, results, strict=True):
                     memory.write(buffer, values)
             case steps.CountedLoop() if _unrolled_length([step]) <= MOST_UNROLLED_STEPS:
@@ -112,17 +119,23 @@ class Interpreter:
                 )
             )
         if opcode == "dynamic-update-slice":
+            if not isinstance(source, Stored) or source.buffer != destination:
+                return self.array(operation, operands)
             update, *starts = map(memory.elements, operands[1:])
-            is_in_place = isinstance(source, Stored) and source.buffer == destination
-            return indexing.dynamic_update_slice(
-                memory, operands[0], update, list(map(int, starts)), is_in_place
-            )
+            return indexing.update_in_place(memory, source, update, list(map(int, starts)))
         if math.prod(operation.shape) > MOST_ELEMENTS:
             raise UnsuitableError
-        result = np.asarray(self._array(operation, operands))
+        result = self.array(operation, operands)
         if result.ndim > 1 and (opcode in ELEMENTWISE or opcode in ("dot", "reduce")):
             self.matrices.append(in_memory_order(result, operation.major_to_minor))
         return result
+
+    def array(self, operation: Operation, operands: Sequence[Value]) -> Array:
+        """The scalars of its result."""
+        if operation.opcode == "dynamic-update-slice":
+            source, update, *starts = map(self.memory.elements, operands)
+            return indexing.updated(self.memory.scalars, source, update, list(map(int, starts)))
+        return np.asarray(self._array(operation, operands))
 
     def _array(self, operation: Operation, operands: Sequence[Value]) -> Array:
         memory, shape = self.memory, operation.shape
@@ -175,7 +188,7 @@ class Interpreter:
             case "reduce":
                 terms = np.moveaxis(arrays[0], sorted(axes), range(len(axes)))
                 count = math.prod(terms.shape[: len(axes)])
-                if count > _RUN_LENGTH:  # XLA has cut any longer one that it could.
+                if count > RUN_LENGTH:  # XLA has cut any longer one that it could.
                     raise UnsuitableError
                 total = np.broadcast_to(arrays[1], shape)
                 for term in terms.reshape(count, *shape):
@@ -225,8 +238,8 @@ class Interpreter:
             functools.partial(scalars.apply, "add"),
             np.asarray(scalars.constant(0, operation.dtype)),
         )
-        starts = range(0, len(products), _RUN_LENGTH)
-        runs = (functools.reduce(add, products[i : i + _RUN_LENGTH], zero) for i in starts)
+        starts = range(0, len(products), RUN_LENGTH)
+        runs = (functools.reduce(add, products[i : i + RUN_LENGTH], zero) for i in starts)
         return functools.reduce(add, runs).reshape(operation.shape)
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jax_to_ir.native.graph.integers import COMPARISONS
 from jax_to_ir.native.plan import expressions
 from jax_to_ir.signature.dtypes import to_numpy
 
@@ -24,14 +25,6 @@ _FOLDED: dict[str, Callable[..., Any]] = {
     "sqrt": np.sqrt,
     "subtract": np.subtract,
     "xor": np.bitwise_xor,
-}
-_COMPARISONS = {
-    "EQ": np.equal,
-    "NE": np.not_equal,
-    "LT": np.less,
-    "LE": np.less_equal,
-    "GT": np.greater,
-    "GE": np.greater_equal,
 }
 
 
@@ -113,7 +106,7 @@ def _fold(scalar: Scalar, values: list[Any]) -> Any:
     if scalar.opcode in _FOLDED:
         return _FOLDED[scalar.opcode](*values)
     if scalar.opcode == "compare":
-        return _COMPARISONS[scalar.detail](*values)
+        return COMPARISONS[scalar.detail](*values)
     if scalar.opcode in ("maximum", "minimum") and not is_float:
         return max(values) if scalar.opcode == "maximum" else min(values)
     if scalar.opcode == "convert" and (not is_float or scalar.dtype[0] == "f"):

@@ -13,6 +13,13 @@ _LONG_ROW, _MANY_ELEMENTS = 64, 256
 _MOST_LOOP_ELEMENTS = 20_000
 # These hand on or update an array of any size, without touching the rest of it.
 _WIRING = ("dynamic-update-slice", "get-tuple-element", "parameter", "tuple", "while")
+# That of a conditional whose second branch runs only when a guard of code in lanes fails.
+FALLBACK_SCOPE = "unless_guards_held"
+
+
+def is_fallback(holder: Operation) -> bool:
+    """That is too rare to be worth more code."""
+    return holder.location.scope.endswith(FALLBACK_SCOPE)
 
 
 def is_enabled(options: Options) -> bool:
@@ -27,9 +34,9 @@ def suits_step(step: steps.Step) -> bool:
     if isinstance(step, steps.Kernel | steps.Matmul):
         operation = step.origin.operation
         return all(map(_is_supported, operation.walk())) and (
-            _updates_in_place(operation) or _is_small(operation)
+            _updates_in_place(operation) or is_small(operation)
         )
-    return isinstance(step, steps.Copy | steps.Factorization) and _is_small(step.origin.operation)
+    return isinstance(step, steps.Copy | steps.Factorization) and is_small(step.origin.operation)
 
 
 def suits_loop(loop: Operation) -> bool:
@@ -37,7 +44,7 @@ def suits_loop(loop: Operation) -> bool:
     inside = list(loop.walk())
     computed = [each for each in inside if each.opcode not in (*_WIRING, "constant")]
     return sum(math.prod(each.shape) for each in computed) <= _MOST_LOOP_ELEMENTS and all(
-        _is_supported(each) and _is_small(each) for each in computed
+        _is_supported(each) and is_small(each) for each in computed
     )
 
 
@@ -49,10 +56,10 @@ def _is_supported(operation: Operation) -> bool:
 
 def _updates_in_place(operation: Operation) -> bool:
     root = operation.computations[0][-1] if operation.opcode == "fusion" else operation
-    return root.opcode == "dynamic-update-slice" and _is_small(root.operands[1])
+    return root.opcode == "dynamic-update-slice" and is_small(root.operands[1])
 
 
-def _is_small(operation: Operation) -> bool:
+def is_small(operation: Operation) -> bool:
     size = math.prod(operation.shape)
     row = operation.shape[operation.major_to_minor[-1]] if operation.shape else 1
     if operation.opcode == "dot":

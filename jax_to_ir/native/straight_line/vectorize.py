@@ -27,7 +27,7 @@ _COSTS = {
     "sqrt": 5,
     **dict.fromkeys(expressions.POLYNOMIAL_OPCODES, 24),
 }
-_LIBM_COST = 50
+_LIBM_COST, _VECTOR_SINE_COST = 50, 70
 # Without this limit, exchanging rows by selects makes a pack of every choice of rows.
 _MOST_PACKS_OF_A_SCALAR = 4
 
@@ -51,7 +51,7 @@ def cheapest_code(
     may_skip_zeros: bool,
 ) -> tuple[Code, float]:
     """With its cost."""
-    program = _Program(scalars, outputs, vector_bytes)
+    program = Program(scalars, outputs, vector_bytes)
     results = [output.values for output in outputs]
     transposed = [np.moveaxis(each, -2, -1) if each.ndim > 1 else each for each in results]
     all_seeds = [[], results, transposed, [*results, *reversed(matrices)]]
@@ -70,11 +70,11 @@ def cheapest_code(
         [_without_columns_of(constants, each) for each in seeds] for seeds in (results, transposed)
     )
     sparse = cheapest(True, [*all_seeds, *pruned])
-    return (
-        sparse
-        if exact[1] - sparse[1] >= max(_LEAST_SAVED, _LEAST_SAVED_SHARE * exact[1])
-        else exact
-    )
+    return sparse if is_worth_guards(exact[1], sparse[1]) else exact
+
+
+def is_worth_guards(exact_cost: float, sparse_cost: float) -> bool:
+    return exact_cost - sparse_cost >= max(_LEAST_SAVED, _LEAST_SAVED_SHARE * exact_cost)
 
 
 def _without_columns_of(constants: Set[int], array: Array) -> Array:
@@ -108,12 +108,14 @@ def _cost_of_node(node: Node) -> float:
         )
     if node.opcode in ("load", "store"):  # One for each power of two in it.
         return node.lanes.bit_count() * 1.5 - 0.5
+    if node.opcode in expressions.SINE_OPCODES and node.dtype == "f32" and node.lanes > 1:
+        return _VECTOR_SINE_COST
     return cost_of_opcode(node.opcode, node.dtype) * (
         node.lanes if calls_libm(node.opcode, node.dtype) else 1
     )
 
 
-class _Program:
+class Program:
     def __init__(self, scalars: Scalars, outputs: Sequence[Output], vector_bytes: int) -> None:
         self.scalars, self.outputs, self._vector_bytes = scalars.all, outputs, vector_bytes
         self.live = {number for output in outputs for number in output.values.ravel().tolist()}
@@ -132,6 +134,12 @@ class _Program:
                 self.has_zero_factors |= scalar.opcode == "multiply" and not zeros.isdisjoint(
                     scalar.operands
                 )
+
+    def is_inexact(self, numbers: Iterable[int]) -> bool:
+        """Whether any of those may get a zero of the wrong sign, where that sign matters."""
+        # Only the sign of a divisor matters, and otherwise that of the first operand.
+        scalars = (self.scalars[number] for number in numbers)
+        return any(each.operands[each.opcode == "divide"] in self.after_zeros for each in scalars)
 
     def rows_of(self, array: Array) -> Iterator[slice]:
         """Cuts a flattened array into parts of its rows that fit a vector."""
@@ -182,7 +190,7 @@ class _Program:
 
 
 class _Lowering:
-    def __init__(self, program: _Program, packs: Sequence[Pack], skips_zeros: bool) -> None:
+    def __init__(self, program: Program, packs: Sequence[Pack], skips_zeros: bool) -> None:
         self._program, self._scalars, self._nodes = program, program.scalars, Nodes(skips_zeros)
         self._vectors: dict[Pack, Node] = {}
         # Where each scalar that has been computed is.
@@ -263,10 +271,7 @@ class _Lowering:
         opcode, dtype, _, detail = self._scalars[pack[0]]
         if opcode in ("constant", "load"):
             return self._nodes.make(opcode, dtype, operands, detail, 1)
-        # Only the sign of a divisor matters, and otherwise that of the first operand.
-        signed = (self._scalars[number].operands[opcode == "divide"] for number in pack)
-        may_be_inexact = not self._program.after_zeros.isdisjoint(signed)
-        return self._nodes.apply(opcode, dtype, operands, detail, may_be_inexact)
+        return self._nodes.apply(opcode, dtype, operands, detail, self._program.is_inexact(pack))
 
 
 def _are_neighbours(offsets: Sequence[int], dtype: str) -> bool:

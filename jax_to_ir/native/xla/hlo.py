@@ -1,6 +1,5 @@
 """Turns an HloModuleProto into the graph, and the graph into one."""
 
-import collections
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -43,7 +42,6 @@ def read(module: Any) -> tuple[Graph, dict[int, Operation]]:
     by_id: dict[int, Operation] = {}
     for computation in module.computations:
         instructions = computation.instructions
-        uses = collections.Counter(_local(o) for i in instructions for o in i.operand_ids)
         made: dict[int, Operation] = {}
         for instruction in instructions:
             number, metadata = _local(instruction.id), instruction.metadata
@@ -52,7 +50,6 @@ def read(module: Any) -> tuple[Graph, dict[int, Operation]]:
                 instruction.opcode,
                 *read_type(instruction.shape),
                 operands=tuple(made[_local(each)] for each in instruction.operand_ids),
-                uses=uses[number],
                 computations=tuple(finished[each] for each in instruction.called_computation_ids),
                 # XLA joins the scopes of operations that it merges.
                 location=Location(

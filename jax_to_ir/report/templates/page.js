@@ -279,6 +279,14 @@ function showDetails() {
   panel.replaceChildren(element("div", {}, close, content));
 }
 
+function missed() {
+  const columns = [
+    ["Source", (miss) => miss.source, (miss) => sourceLink(miss.source)],
+    ["Why it is slow", (miss) => miss.reason],
+  ];
+  section("missed", "Missed fast paths", table(columns, report.missed));
+}
+
 function summary() {
   document.title = document.querySelector("h1").textContent = report.name;
   if (report.cpu) {
@@ -300,6 +308,7 @@ function summary() {
 summary();
 if (report.comparison) comparison(report.comparison);
 if (report.unknowns.length) unknowns();
+if (report.missed?.length) missed();
 costs();
 section("kernels", "Kernels", kernelTable(report.kernels, kernelLink));
 if (report.parameters) signature();

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.passes.bind_weights import bind_weights
 from jax_to_ir.native.passes.hoist_weight_steps import hoist_weight_steps
 from jax_to_ir.native.passes.pack_weights import pack_weights
@@ -16,8 +17,10 @@ from tests.native.passes.plans import array, matmul
 WEIGHT = dataclasses.replace(array(64, 64), storage=buffers.Weight(0))
 
 
-def class_of(*methods):
-    entries = tuple(EntryPoint(steps=tuple(each), weights={0: WEIGHT}) for each in methods)
+def class_of(*methods, **fields):
+    entries = tuple(
+        EntryPoint(steps=tuple(each), weights={0: WEIGHT}, **fields) for each in methods
+    )
     return Plan(Options(), entries, preparation=EntryPoint())
 
 
@@ -34,16 +37,18 @@ def test_only_a_weight_that_is_never_written_is_read_in_place():
     assert isinstance(storage_read(holds_a_result=True), buffers.Allocation)
 
 
-def test_a_step_on_weights_alone_moves_unless_it_has_an_unknown_reader():
-    def prepared_steps(uses):
-        fusion, made = plans.operation("fusion", uses=uses), array(64, 64)
-        reader = plans.kernel(plans.operation("fusion", fusion), [made, array(64)], array(64))
-        plan = hoist_weight_steps(class_of([plans.kernel(fusion, [WEIGHT], made), reader]))
+def test_a_step_on_weights_alone_moves_unless_it_is_a_result_too():
+    def prepared_steps(is_result):
+        fusion, made = plans.operation("fusion"), array(64, 64)
+        reader = plans.operation("fusion", fusion)
+        root = plans.operation("tuple", reader, *[fusion] * is_result)
+        kernels = plans.kernel(fusion, [WEIGHT], made), plans.kernel(reader, [made], array(64))
+        plan = hoist_weight_steps(class_of(kernels, graph=Graph(plans.computation(root))))
         (*_, last) = plan.entry_points[0].steps
         return [step.results[0] == last.arguments[0] for step in plan.preparation.steps]
 
-    assert prepared_steps(uses=1) == [True]
-    assert prepared_steps(uses=2) == []
+    assert prepared_steps(is_result=False) == [True]
+    assert prepared_steps(is_result=True) == []
 
 
 def test_a_matvec_and_a_gemm_read_the_same_panels():

@@ -66,13 +66,13 @@ def fusion_kernel(root, arguments, result, operands=None):
     )
 
 
-def dot_kernel(lhs, rhs, uses=1):
-    dot = operation("dot", dot=DotAxes(lhs_contracting=(1,), rhs_contracting=(0,)), uses=uses)
+def dot_kernel(lhs, rhs):
+    dot = operation("dot", dot=DotAxes(lhs_contracting=(1,), rhs_contracting=(0,)))
     return kernel(dot, [lhs, rhs], array(lhs.shape[0], rhs.shape[1], dtype=lhs.dtype))
 
 
-def matmul(lhs, rhs, uses=1):
-    dot = dot_kernel(lhs, rhs, uses)
+def matmul(lhs, rhs):
+    dot = dot_kernel(lhs, rhs)
     return matmuls.of_dot(dot.origin, lhs, rhs, *dot.results)
 
 
@@ -84,7 +84,6 @@ def convolution_kernel(image, weights, padding=0, groups=1):
         *parameters(image, weights),
         convolution=ConvolutionAxes((0, 1, 2), (0, 1, 2), (0, 1, 2), groups),
         window=(WindowAxis(taps, padding=padding),),
-        uses=1,
     )
     result = array(batch, width + 2 * padding - taps + 1, filters, dtype=image.dtype)
     return fusion_kernel(root, [image, weights], result)

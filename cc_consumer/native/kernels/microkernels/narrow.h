@@ -59,6 +59,8 @@ class NarrowPanel {
 template <typename Panel>
 void WidenPanel(const NarrowPanels& all, int64_t k, int64_t depth, int64_t column, char* to) {
   const Panel panel(all, column);
+  // The same rows of the next tile's panels arrive while this one is multiplied.
+  const int64_t ahead = 2 * (Panel(all, kPanelColumns).RowOf(0) - all.data);
   for (int64_t group = k / all.group_size, end = k + depth; k < end; ++group) {
     typename Panel::Row scales, zero_points;
     panel.ReadGroup(all.scales, group, 1, scales);
@@ -76,6 +78,7 @@ void WidenPanel(const NarrowPanels& all, int64_t k, int64_t depth, int64_t colum
         widen(row, k++ % Panel::kPerRow);
         continue;
       }
+      __builtin_prefetch(row + ahead, 0, 2);
 #pragma GCC unroll 8
       for (int position = 0; position < Panel::kPerRow; ++position) widen(row, position);
       k += Panel::kPerRow;

@@ -77,9 +77,9 @@ def _print(call: CustomCall) -> steps.Print:
 def _with_buffers(step: Step, call: CustomCall) -> Step:
     def place(buffer: Buffer) -> Buffer:
         assert isinstance(buffer.storage, CallArray)
-        index = buffer.storage.index
-        array = call.results[0] if index is None else call.arguments[index]
-        return dataclasses.replace(buffer, storage=array.storage, offset=array.offset)
+        array = (call.results if buffer.storage.is_result else call.arguments)[buffer.storage.index]
+        offset = array.offset + buffer.offset
+        return dataclasses.replace(buffer, storage=array.storage, offset=offset)
 
     step = dataclasses.replace(map_buffers(step, place), origin=call.origin)
     if isinstance(step, steps.Conditional):

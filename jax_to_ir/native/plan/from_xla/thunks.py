@@ -21,7 +21,8 @@ def read_entry_point(compiled: Compilation, manifest: Json) -> EntryPoint:
     buffers = BufferAssignment(compiled)
     reader = _ThunkReader(compiled, buffers, manifest["needs"]["custom_calls"])
     body = reader.sequence(compiled.result.thunk_sequence)
-    return EntryPoint(tuple(inputs), tuple(outputs), body, buffers.allocations, buffers.results)
+    memory = (buffers.allocations, buffers.results)
+    return EntryPoint(tuple(inputs), tuple(outputs), body, *memory, graph=compiled.optimized)
 
 
 class _ThunkReader:
@@ -54,7 +55,7 @@ class _ThunkReader:
     def _steps(self, thunk: Any) -> list[Step]:
         field = thunk.WhichOneof("impl")
         kind, operation = field.removesuffix("_thunk"), self._operations[thunk.info.op_name]
-        origin = Origin(operation, operation.location.scope, _source_of(operation))
+        origin = Origin(operation, operation.location.scope, source_of(operation))
         try:
             if kind not in self._readers:
                 raise UnsupportedError(kind)
@@ -74,7 +75,7 @@ class _ThunkReader:
         made = {operation}
         for candidate in self._graph.operations:  # Operands come before their readers.
             if candidate in made or made.intersection(candidate.operands):
-                if source := _source_of(candidate):
+                if source := source_of(candidate):
                     return f"{source}: "
                 made.add(candidate)
         return ""
@@ -172,7 +173,7 @@ class _ThunkReader:
         yield custom_calls.step_for(call, self._handlers.get(call.target), self._fused_steps)
 
 
-def _source_of(operation: Operation) -> str:
+def source_of(operation: Operation) -> str:
     """The user's line, or that of what was fused into it, with the library line below it."""
     stack = next((each.location.stack for each in operation.walk() if each.location.stack), ())
     return with_library_line(str(own_frame(stack)), str(stack[-1])) if stack else ""
