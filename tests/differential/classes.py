@@ -93,7 +93,7 @@ class ClassProgram:
     def judge(self, driver):
         if not self.methods:
             return {}
-        path = self._save(driver.new_directory() / "weights.safetensors")
+        path = save(self.weights, driver.new_directory() / "weights.safetensors")
         options = {"weights": {"params": str(path)}, "embed_weights": False, "with_text": False}
         programs = {
             name: driver.build(
@@ -120,13 +120,13 @@ class ClassProgram:
                     raise WrongResultError(f"{how}, {error}") from None
         return reach.of_plan(methods[name].plan)
 
-    def _save(self, path):
-        arrays = [
-            StoredArray(key, pytrees.spec_of(array, key), array.copy)
-            for key, array in self.weights.items()
-        ]
-        safetensors_files.write(arrays, path)
-        return path
+
+def save(weights, path):
+    arrays = [
+        StoredArray(key, pytrees.spec_of(array, key), array.copy) for key, array in weights.items()
+    ]
+    safetensors_files.write(arrays, path)
+    return path
 
 
 def _apply(xp, layers, params, x):

@@ -32,6 +32,12 @@ def attention(most_queries, rng):
         if mask == "additive":
             scores += jnp.where(ahead <= 0, ahead / 16, -jnp.inf).astype(q.dtype)
         weights = jax.nn.softmax(scores, where=ahead < 0 if mask == "where" else None)
+        if (
+            v.dtype == "float64"
+            and (visible := (masks | {"where": ahead < 0}).get(mask)) is not None
+        ):
+            # As docs/accuracy.md says, a value that is hidden from every query need not be read.
+            v = jnp.where(visible.any(0)[:, None, None] | jnp.isfinite(v), v, 0)
         return jnp.einsum("ghqk,kgd->qghd", weights, v)
 
     shapes = [[queries, groups, heads, depth], [keys, groups, depth], [keys, groups, value_depth]]

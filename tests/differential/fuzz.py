@@ -13,7 +13,15 @@ import time
 
 import jax
 
-from tests.differential import classes, programs, reach, spellings, structural
+from tests.differential import (
+    as_written,
+    classes,
+    programs,
+    reach,
+    respellings,
+    spellings,
+    structural,
+)
 from tests.support.driver import Driver
 
 # What makes a program of a seed, and how many of them a batch has.
@@ -22,6 +30,8 @@ FAMILIES = {
     "structural": (structural.program, 40),
     "spellings": (spellings.program, 4),
     "classes": (classes.ClassProgram, 6),
+    "as_written": (lambda seed: programs.Program(seed, as_written.KINDS), len(as_written.KINDS)),
+    "respellings": (respellings.LayersProgram, len(respellings.LOOPS)),
 }
 
 

@@ -1,5 +1,6 @@
 """Makes a program of a seed: an operation, what surrounds it, its inputs and its target."""
 
+import copy
 import functools
 import math
 import random
@@ -11,7 +12,7 @@ from jax import lax
 
 from jax_to_ir.native.settings import Settings
 from jax_to_ir.native.targets import TARGETS
-from tests.differential import fused_operations, judge, operations, reach
+from tests.differential import fused_operations, judge, operations, reach, respellings
 
 KINDS = [*operations.KINDS, *fused_operations.KINDS]
 
@@ -43,10 +44,10 @@ def random_array(rng, shape, dtype, values):
 
 
 class Program:
-    def __init__(self, seed):
+    def __init__(self, seed, kinds=KINDS):
         rng = random.Random(seed)
         self.seed = seed
-        self.operation = operation = KINDS[seed % len(KINDS)](rng)
+        self.operation = operation = kinds[seed % len(kinds)](rng)
         self.shapes = list(operation.shapes)
         is_real = jnp.issubdtype(operation.dtype, jnp.floating)
         is_small = max(map(math.prod, self.shapes)) <= _MOST_REPEATED_ELEMENTS
@@ -88,6 +89,7 @@ class Program:
             "settings": Settings(choices),
         }
         self.format = "SANITIZED" if is_small and rng.random() < 0.3 else "NATIVE"
+        self.wrapper = rng.choice([*respellings.WRAPPERS, *[None] * 12])
 
     def move_to(self, platform):
         threads = self.target["threads"] if TARGETS[platform].has_threads else 1
@@ -99,7 +101,7 @@ class Program:
             f"{operation.description} of {operation.dtype} {operation.shapes}",
             *(["constant weights"] if self.weights is not None else []),
             *(self.activation.__name__ if each == "activation" else each for each in self.extras),
-            *filter(None, [self.control, dict(target["settings"].compiler)]),
+            *filter(None, [self.control, self.wrapper, dict(target["settings"].compiler)]),
             f"{target['cpu']}, {target['threads']} threads",
         ]
         return "; ".join(map(str, details))
@@ -114,6 +116,11 @@ class Program:
                 comparison.ratio(functools.partial(self.inputs, values))
             except AssertionError as error:
                 raise judge.WrongResultError(f"on {values} values, {error}") from None
+        if self.wrapper:
+            plain = copy.copy(self)
+            plain.wrapper = None
+            expected = judge.Comparison(driver, plain, example, **self.target).built.plan
+            respellings.check_routines(comparison.built.plan, expected)
         return reach.of_library(comparison.built)
 
     def inputs(self, values, draw):
@@ -125,9 +132,11 @@ class Program:
         if self.weights is not None:
             others.append(self.weights.astype(first.dtype))
 
-        def step(x):
+        def plain_step(x):
             x = x / 2 if "halved" in self.extras else x  # XLA may fuse this with the operation.
             return jax.tree.map(self._finish, self.operation.fn(x, *others))
+
+        step = respellings.WRAPPERS[self.wrapper](plain_step) if self.wrapper else plain_step
 
         if self.control == "scan":
             return lax.map(step, first)

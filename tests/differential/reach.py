@@ -8,6 +8,9 @@ _OTHER_STEPS += (steps.FfiCall, steps.Print, steps.Unsupported, steps.Zero)
 # With OpenBLAS, only lstsq and pinv use these. tests/native/spectral_test.py covers them.
 _OTHER_STEPS += (steps.Eigh, steps.Svd)
 
+# Another spelling of a function must run as many of each of these.
+ROUTINES = (steps.Attention, steps.Gemm, steps.InLanes, steps.RadixSort, steps.Softmax)
+
 # Of a kind of step: what tells its variants apart, and the variants.
 _VARIANTS = {
     steps.Matmul: (lambda s: s.result.dtype, "s32 f32 f64 c64 c128"),
@@ -49,6 +52,13 @@ _PATHS = [
     (steps.ConvolutionChain, "with a consumer", lambda s: len(s.links) == 3),
     (steps.Pool, "compensated", lambda s: s.totals),
     (steps.Attention, "by rows", lambda s: s.is_by_rows),
+    (steps.Attention, "sharing blocks", lambda s: s.shares_blocks),
+    (steps.Attention, "by rows with a mask", lambda s: s.is_by_rows and s.mask),
+    (steps.Attention, "in lanes with a mask", lambda s: not s.is_by_rows and s.mask),
+    (steps.Attention, "of 16-bit keys", lambda s: s.operands[1].width == 2),
+    (steps.Matmul, "of a chosen matrix", lambda s: s.rhs.index and s.is_packed),
+    (steps.LookUpRows, "in panels", lambda s: s.panel_columns),
+    (steps.InLanes, "with guards", lambda s: s.guards_held),
     (steps.Attention, "of several blocks", lambda s: s.blocks and s.shape.keys > s.blocks[1]),
     (
         steps.Attention,

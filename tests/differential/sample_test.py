@@ -12,6 +12,8 @@ SEEDS = [*range(len(KINDS)), 49, 50, 52, 56, 64, 67, 73, 79, 80, 83, 115, 118, 1
 SEEDS += [308, 310, 1332]
 SEEDS += [f"structural:{seed}" for seed in range(12)]
 SEEDS += [f"{family}:{seed}" for family in ("spellings", "classes") for seed in range(2)]
+SEEDS += [f"as_written:{seed}" for seed in (3, 4, 5, 6, 7, 8, 10, 90)]
+SEEDS += [f"respellings:{seed}" for seed in range(6)]
 
 
 def test_the_sample_is_right_and_reaches_everything():
