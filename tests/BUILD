@@ -17,6 +17,7 @@ test_suite(
         "//tests/export:orbax_parity_test",
         "//tests/guards:guards_test",
         "//tests/native:attention_test",
+        "//tests/native:batches_test",
         "//tests/native:fusion_test",
         "//tests/native:header_test",
         "//tests/native:least_squares_test",
@@ -26,6 +27,7 @@ test_suite(
         "//tests/native:routes_test",
         "//tests/native:spectral_test",
         "//tests/native:spellings_test",
+        "//tests/native:stacks_test",
         "//tests/native:straight_line_test",
         "//tests/program:dtypes_test",
         "//tests/program:linalg_test",
@@ -39,6 +41,7 @@ test_suite(
     name = "extended",
     tags = ["manual"],
     tests = [
+        "//models/llama:chat_test",
         "//models/networks:other_formats",
         "//models/ode:fit",
         "//models/ode:predators_test",

@@ -8,6 +8,7 @@ exports_files(["model.py"])
 COMPARE = [
     "compare.py",
     "model.py",
+    "//models:checkpoints.py",
     "@gpt2_packages",
 ]
 

@@ -3,26 +3,14 @@
 import argparse
 import functools
 import subprocess
-from typing import Any
 
 import jax
 import numpy as np
 from jax.experimental import checkify
-from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
+from models.checkpoints import read_tree
 from models.gpt2 import model
-
-
-def read_params(path: str) -> model.Params:
-    params: dict[str, Any] = {}
-    for name, array in load_file(path).items():
-        *parents, leaf = name.split(".")
-        functools.reduce(lambda node, key: node.setdefault(key, {}), parents, params)[leaf] = array
-    blocks = params["transformer"]["h"]
-    params["transformer"]["h"] = [blocks[str(index)] for index in range(len(blocks))]
-    on_device: model.Params = jax.device_put(params)
-    return on_device
 
 
 def greedy_tokens(params: model.Params, heads: int, prompt: list[int], count: int) -> list[int]:
@@ -54,7 +42,7 @@ def main() -> None:
         raise SystemExit(generated.returncode)
     tokens = [int(token) for token in generated.stdout.split()]
     print(tokenizer.decode(prompt + tokens) if tokenizer else tokens)
-    expected = greedy_tokens(read_params(flags.weights), flags.heads, prompt, flags.count)
+    expected = greedy_tokens(read_tree(flags.weights), flags.heads, prompt, flags.count)
     if tokens != expected:
         raise SystemExit(f"C++ chose {tokens}, but jax.jit chose {expected}.")
     print(f"jax.jit chose the same {len(tokens)} tokens.")

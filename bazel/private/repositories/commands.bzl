@@ -2,18 +2,19 @@
 
 visibility("private")
 
-def run(repository_ctx, arguments, failure):
+def run(repository_ctx, arguments, failure, environment = {}):
     """Runs a command, or fails with `failure` and what it printed.
 
     Args:
       repository_ctx: The repository rule's context.
       arguments: The command.
       failure: What went wrong, for the user.
+      environment: More variables for it.
 
     Returns:
       Its standard output.
     """
-    result = repository_ctx.execute(arguments, timeout = 3600)
+    result = repository_ctx.execute(arguments, timeout = 3600, environment = environment)
     if result.return_code:
         fail("%s:\n%s%s" % (failure, result.stdout, result.stderr))
     return result.stdout.strip()

@@ -3,6 +3,7 @@
 load("//bazel:repositories.bzl", "jax_packages")
 load("//bazel/private:shell.bzl", "quote")
 load(":commands.bzl", "install_from_conda", "run")
+load(":wheel_repositories.bzl", "packages_repository")
 
 visibility("//")
 
@@ -121,6 +122,20 @@ def development_repositories(name = None):  # buildifier: disable=unused-variabl
         name = "minilm",
         files = ["sentence-transformers/all-MiniLM-L6-v2:model.safetensors", "Xenova/all-MiniLM-L6-v2:onnx/model.onnx"],
         packages = "@minilm_packages//:BUILD",
+    )
+    _hugging_face(
+        name = "smollm2",
+        files = ["HuggingFaceTB/SmolLM2-135M-Instruct:" + file for file in ["model.safetensors", "tokenizer.json"]],
+        packages = "@gpt2_packages//:BUILD",
+    )
+
+    # Its wheels and conda's build are for old processors, and decode many times more slowly.
+    packages_repository(
+        name = "llama_cpp_packages",
+        environment = {"CMAKE_ARGS": "-DGGML_NATIVE=ON -DLLAVA_BUILD=OFF -DLLAMA_BUILD_COMMON=OFF", "UV_NO_BINARY_PACKAGE": "llama-cpp-python"},
+        lock = Label("//bazel:locks/llama_cpp.lock"),
+        python = str(Label("@rules_jax_python//:version")),
+        target = "llama_cpp_packages",
     )
     _onnxruntime_headers(name = "onnxruntime_headers")
     _openvino_headers(name = "openvino_headers", packages = "@peers_packages//:BUILD")

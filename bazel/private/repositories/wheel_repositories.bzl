@@ -26,7 +26,7 @@ _IDENTITY = """\
 #define RULES_JAX_STABLEHLO_VERSION "%s"
 """
 
-def _install(repository_ctx, lock, directory = "site-packages"):
+def _install(repository_ctx, lock, directory = "site-packages", environment = {}):
     """Adds to `directory`, and returns the interpreter and the text of the lock."""
     repository_ctx.read(Label(repository_ctx.attr.python))
     programs = repository_ctx.path(Label(repository_ctx.attr.python)).dirname
@@ -38,11 +38,12 @@ def _install(repository_ctx, lock, directory = "site-packages"):
         ["--require-hashes", "--no-deps", "-r", repository_ctx.path(lock)],
         "Could not install %s. It must pin every package with hashes, " % lock +
         "as `uv pip compile --generate-hashes --python-version 3.12` does",
+        environment,
     )
     return python, repository_ctx.read(lock)
 
 def _packages_repository_impl(repository_ctx):
-    python, lock = _install(repository_ctx, repository_ctx.attr.lock)
+    python, lock = _install(repository_ctx, repository_ctx.attr.lock, environment = repository_ctx.attr.environment)
     for nested_lock, folder in repository_ctx.attr.nested.items():
         lock += _install(repository_ctx, nested_lock, "site-packages/" + folder)[1]
     normalize(repository_ctx, python, ["packages", "site-packages"])
@@ -55,6 +56,7 @@ def _packages_repository_impl(repository_ctx):
 packages_repository = repository_rule(
     implementation = _packages_repository_impl,
     attrs = _ATTRS | {
+        "environment": attr.string_dict(doc = "For packages that are built from source."),
         "nested": attr.label_keyed_string_dict(doc = "For each further lock, a folder of site-packages, which is off the import path."),
         "target": attr.string(mandatory = True),
     },
