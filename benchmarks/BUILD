@@ -54,12 +54,12 @@ SHARED = [
         "serving": [
             ":minilm_apart",
             ":serve",
-            "//benchmarks/speed:jit_peer.py",
             "//benchmarks/speed:minilm_128_hlo",
             "//benchmarks/speed:minilm_16_hlo",
             "//benchmarks/speed:mlp_1_hlo",
             "//benchmarks/speed:mlp_64_hlo",
             "//benchmarks/speed:rollout_hlo",
+            "//models:checkpoints.py",
             "//models/bert:encoder.py",
             "@minilm//:files",
         ],

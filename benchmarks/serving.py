@@ -22,14 +22,14 @@ def load_in_jax(cache: str) -> None:
     """Prints the seconds to read the weights, trace and compile, once JAX itself has started."""
     import jax
 
-    from benchmarks.speed.jit_peer import load_weights
     from models.bert import encoder
+    from models.checkpoints import read_tree
 
     jax.config.update("jax_compilation_cache_dir", cache)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     jax.devices()
     start, tokens = time.perf_counter(), jax.ShapeDtypeStruct((1, 128), "int32")
-    weights = jax.device_put(load_weights(str(WEIGHTS)))
+    weights = jax.device_put(read_tree(str(WEIGHTS)))
     jax.jit(functools.partial(encoder.embed, heads=12)).lower(weights, tokens, tokens).compile()
     print(time.perf_counter() - start)
 

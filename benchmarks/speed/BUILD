@@ -5,8 +5,11 @@ load(":work.bzl", "work")
 package(default_visibility = ["//benchmarks:__pkg__"])
 
 exports_files(
-    ["jit_peer.py"],
-    visibility = ["//benchmarks:__pkg__"],
+    [
+        "quadrotor.py",
+        "rounds.py",
+    ],
+    visibility = ["//benchmarks:__subpackages__"],
 )
 
 exports_files(
@@ -29,6 +32,7 @@ py_tool(
         ":work",
         "//benchmarks:measure.py",
         "//models:cartpole.py",
+        "//models:checkpoints.py",
         "//models:mlp.py",
         "//models/bert:encoder.py",
         "//models/gpt2:model.py",
@@ -97,4 +101,5 @@ cc_library(
 cc_binary(
     name = "peak_memory",
     srcs = ["peak_memory.cc"],
+    visibility = ["//benchmarks:__subpackages__"],
 )

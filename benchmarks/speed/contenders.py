@@ -5,7 +5,6 @@ import dataclasses
 import importlib.util
 import json
 import os
-import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,8 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import measure
-from benchmarks.speed import casadi_models, onnx_models
+from benchmarks.speed import casadi_models, onnx_models, rounds
 from benchmarks.speed.rounds import Round
 from jax_to_ir.parity import npy_files
 
@@ -86,45 +84,16 @@ class Contender:
             path.unlink()
         return seconds, int((directory / "peak").read_text()) * 1024 / 1e6
 
-    @contextlib.contextmanager
-    def started(self, seconds: float) -> Iterator[Round]:
-        """Between its rounds it is stopped, since its idle threads might spin."""
-        flags = [*self.work.assignments, f"--benchmark={seconds}", "--benchmark_rounds"]
-        with subprocess.Popen(
-            self._pinned([*self.command, *flags]),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=os.environ | self.environment,
-        ) as process:
-
-            def one_round() -> tuple[float, float | None]:
-                assert process.stdout
-                process.send_signal(signal.SIGCONT)
-                print(file=process.stdin, flush=True)
-                times = json.loads(process.stdout.readline())
-                process.send_signal(signal.SIGSTOP)
-                return times["median_us"], times["p99_us"] if times["calls"] >= 100 else None
-
-            try:
-                yield one_round
-            finally:
-                process.kill()
-
-    def _pinned(self, command: Sequence[Any]) -> list[Any]:
-        return [
-            "taskset",
-            "-c",
-            ",".join(map(str, measure.pinned_cores(self.work.cores))),
-            *command,
-        ]
+    def started(self, seconds: float) -> contextlib.AbstractContextManager[Round]:
+        command = [*self.command, *self.work.assignments, f"--benchmark={seconds}"]
+        return rounds.started([*command, "--benchmark_rounds"], self.work.cores, self.environment)
 
     def _write_results(self, directory: Path, under: Sequence[str]) -> None:
         self._run([*under, *self.command, *self.work.assignments, f"--output_dir={directory}"])
 
     def _run(self, command: Sequence[Any]) -> str:
         result = subprocess.run(
-            self._pinned(command),
+            rounds.pinned(command, self.work.cores),
             capture_output=True,
             text=True,
             env=os.environ | self.environment,

@@ -1,4 +1,4 @@
-"""The two methods of models/gpt2, each on plain arrays and with its logits as the only result."""
+"""The two methods of models/gpt2, with their checks, on plain arrays and giving only the logits."""
 
 import jax
 import jax.numpy as jnp
@@ -7,9 +7,7 @@ from models.gpt2 import model
 
 
 def prefill(params: model.Params, ids: jax.Array, heads: int) -> jax.Array:
-    width = params["transformer"]["wte"]["weight"].shape[1] // heads
-    empty = [jnp.zeros((heads, len(ids), width))] * len(params["transformer"]["h"])
-    return _logits(params, model.Cache(empty, empty, jnp.int32(0)), ids)
+    return model.prefill(params, ids, jnp.int32(len(ids)), heads, len(ids))[1]
 
 
 def decode(
@@ -19,9 +17,6 @@ def decode(
     assert keys.shape[1] == heads
     room = [(0, 0), (0, 1), (0, 0)]
     more_keys, more_values = ([jnp.pad(layer, room) for layer in each] for each in (keys, values))
-    return _logits(params, model.Cache(more_keys, more_values, jnp.int32(keys.shape[2])), ids)
-
-
-def _logits(params: model.Params, cache: model.Cache, ids: jax.Array) -> jax.Array:
-    _, x = model.forward(params["transformer"], cache, ids)
-    return model.logits_of(params["transformer"], x[-1])
+    cache = model.Cache(more_keys, more_values, jnp.int32(keys.shape[2]))
+    logits: jax.Array = model.decode(params, cache, ids[0])[1]
+    return logits

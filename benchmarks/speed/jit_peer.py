@@ -13,28 +13,12 @@ sys.path.sort(key=lambda root: "jax_newest" not in root)
 
 import jax  # noqa: E402
 import numpy as np  # noqa: E402
+from jax.experimental import checkify  # noqa: E402
 
 from jax_to_ir.command import flag_parser
-from jax_to_ir.export.weights import checkpoints  # noqa: E402
 from jax_to_ir.parity import npy_files  # noqa: E402
 from jax_to_ir.signature import dotted_names, pytrees  # noqa: E402
-
-
-def load_weights(path: str) -> dict[str, object]:
-    tree: dict = {}  # type: ignore[type-arg]
-    for stored in checkpoints.read(path).arrays:
-        *parents, leaf = stored.key.split(".")
-        functools.reduce(lambda node, key: node.setdefault(key, {}), parents, tree)[leaf] = (
-            stored.load()
-        )
-    return _with_lists(tree)  # type: ignore[no-any-return]
-
-
-def _with_lists(tree: Any) -> Any:
-    if not isinstance(tree, dict):
-        return tree
-    items = {key: _with_lists(value) for key, value in tree.items()}
-    return [items[str(i)] for i in range(len(items))] if "0" in items else items
+from models.checkpoints import read_tree  # noqa: E402
 
 
 def _time(call: Callable[[], Any], seconds: float) -> str:
@@ -61,8 +45,10 @@ def main() -> None:
         fn = dotted_names.import_object(name)
     arguments = [np.load(word.partition("=@")[2]) for word in inputs]
     if flags.weights:
-        fn = functools.partial(fn, heads=12)  # Both checkpoints have that many.
-        arguments.insert(0, load_weights(flags.weights))
+        # Both checkpoints have that many heads. The errors of GPT-2's checks are dropped.
+        checked = checkify.checkify(functools.partial(fn, heads=12))
+        fn = lambda *arrays: checked(*arrays)[1]  # noqa: E731
+        arguments.insert(0, read_tree(flags.weights))
     call = functools.partial(jax.jit(fn), *jax.device_put(arguments))
     results = jax.block_until_ready(call())
     for name, value in pytrees.named_leaves(results, "out")[0] if flags.output_dir else []:

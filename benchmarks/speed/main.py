@@ -49,7 +49,8 @@ def prepare(name: str, fn: str, directory: Path) -> Work:
     work = Work(name, fn, 1, directory, inputs, {})
     command = [*contenders.jit(work).command, *work.assignments, f"--output_dir={directory}"]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    expected = {port["name"]: np.load(work.path(port["name"])) for port in manifest["outputs"]}
+    names = [port["name"] for port in manifest["outputs"] if "check" not in port]
+    expected = {name: np.load(work.path(name)) for name in names}
     return dataclasses.replace(work, expected=expected)
 
 

@@ -1,10 +1,18 @@
 """Times contenders in many short rounds, and says how well the ratio of two is known."""
 
+import contextlib
 import dataclasses
+import json
 import math
+import os
 import random
+import signal
 import statistics
-from collections.abc import Callable, Mapping
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from benchmarks import measure
 
 # Runs one round, and gives the median and, if known, the 99th percentile of a call in microseconds.
 Round = Callable[[], tuple[float, float | None]]
@@ -16,6 +24,9 @@ class Ratio:
     # Its 95% confidence interval.
     low: float
     high: float
+
+    def __str__(self) -> str:
+        return f"{self.median:.2f} ({self.low:.2f} to {self.high:.2f})"
 
 
 @dataclasses.dataclass
@@ -37,6 +48,48 @@ class Timing:
         # The number of ratios below the true median is binomial, whatever their distribution.
         outside = max(math.floor((len(ratios) - 1.96 * math.sqrt(len(ratios))) / 2) - 1, 0)
         return Ratio(statistics.median(ratios), ratios[outside], ratios[-1 - outside])
+
+
+def pinned(command: Sequence[Any], cores: int) -> list[Any]:
+    return ["taskset", "-c", ",".join(map(str, measure.pinned_cores(cores))), *command]
+
+
+@contextlib.contextmanager
+def started(
+    command: Sequence[Any], cores: int, environment: Mapping[str, str] | None = None
+) -> Iterator[Round]:
+    """It times a round for each line of its input, as `--benchmark_rounds` does. Between its rounds
+    it is stopped, since its idle threads might spin."""
+    with subprocess.Popen(
+        pinned(command, cores),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env={**os.environ, **(environment or {})},
+    ) as process:
+
+        def one_round() -> tuple[float, float | None]:
+            assert process.stdout
+            process.send_signal(signal.SIGCONT)
+            print(file=process.stdin, flush=True)
+            times = json.loads(process.stdout.readline())
+            process.send_signal(signal.SIGSTOP)
+            return times["median_us"], times["p99_us"] if times["calls"] >= 100 else None
+
+        try:
+            yield one_round
+        finally:
+            process.kill()
+
+
+def time_commands(
+    commands: Mapping[str, Sequence[Any]], cores: int, count: int
+) -> dict[str, Timing]:
+    with contextlib.ExitStack() as stack:
+        running = {
+            name: stack.enter_context(started(each, cores)) for name, each in commands.items()
+        }
+        return take_turns(running, count)
 
 
 def take_turns(contenders: Mapping[str, Round], count: int) -> dict[str, Timing]:
