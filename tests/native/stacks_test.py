@@ -116,6 +116,13 @@ def test_experts_are_read_in_place_at_any_index(check, embed, dtype):
     assert largest_written(built) < 72 * 72
 
 
+def test_weights_without_elements(check):
+    def fn(params, x):
+        return x[:, :0] @ params["w"][0, :0] + x @ params["w"][1]
+
+    check(fn, {"w": normal(2, 72, 72)}, {"x": normal(2, 72)})
+
+
 def test_a_long_loop_stays_one_and_packs_its_weights_on_loading(check):
     def fn(params, x):
         return lax.scan(lambda x, w: (x + x @ w.T / 16, None), x, params["w"].astype("f4"))[0]

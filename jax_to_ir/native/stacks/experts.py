@@ -15,13 +15,14 @@ MOST_GATHERED = 64
 
 
 def split_matmul(graph: Graph, dot: Operation) -> Operation | None:
-    if dot.opcode != "dot" or not dot.size:
+    if dot.opcode != "dot" or not all(each.size for each in dot.operands):
         return None
     sides = sides_of(dot)
     picker = Picker(lambda each: each in graph.from_stacks and each not in graph.from_weights)
     for side, other in (sides, sides[::-1]):
-        for axis, size in enumerate(side.array.shape):
-            if side.array not in graph.from_stacks or not _leaves_matrices(dot, side, axis):
+        is_picked = side.array in graph.from_stacks and side.array not in graph.from_weights
+        for axis, size in enumerate(side.array.shape if is_picked else ()):
+            if not _leaves_matrices(dot, side, axis):
                 continue
             first = in_order([picker.picked(Pick(side.array, axis, 0))], known=graph.position)
             counts = [gathered_count(each) for each in first if each.opcode == "gather"]

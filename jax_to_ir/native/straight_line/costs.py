@@ -2,6 +2,7 @@
 
 import math
 
+from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.analysis import MOVES
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan import steps
@@ -61,7 +62,9 @@ def of_batched(operation: Operation, lanes: int) -> float:
         return operation.size * (0.5 if operation.opcode in ("concatenate", "pad") else 2)
     if operation.opcode == "dot" and not operation.dot.lhs_batch and operation.shape[-1] >= 8:
         return 2 * in_lanes(operation, lanes)  # The microkernels take it.
-    return 0 if operation.opcode in MOVES else _of_operation(operation, lanes)
+    squeezed = build.row_major(operation.dtype, [size for size in operation.shape if size > 1])
+    as_fused = operation.but(**squeezed._asdict())
+    return 0 if operation.opcode in MOVES else _of_operation(as_fused, lanes)
 
 
 def in_lanes(operation: Operation, lanes: int) -> float:
