@@ -7,8 +7,6 @@ import math
 import re
 from collections.abc import Iterator
 
-from jax_to_ir.errors import with_library_line
-
 CALLING_ATTRIBUTES = (
     *("calls", "to_apply", "condition", "body", "select", "scatter"),
     *("true_computation", "false_computation", "branch_computations"),
@@ -125,11 +123,6 @@ class Module:
 
     def source(self, instruction: Instruction) -> str:
         return str(next(iter(self.frames(instruction)), ""))
-
-    def source_for_messages(self, instruction: Instruction) -> str:
-        """With the line of a library that it leads to."""
-        stacks = self.stacks(instruction)
-        return with_library_line(str(own_frame(stacks[0])), str(stacks[0][-1])) if stacks else ""
 
     def frames(self, instruction: Instruction) -> list[Frame]:
         return list(dict.fromkeys(filter(None, map(own_frame, self.stacks(instruction)))))
