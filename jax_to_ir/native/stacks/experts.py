@@ -18,10 +18,13 @@ def split_matmul(graph: Graph, dot: Operation) -> Operation | None:
     if dot.opcode != "dot" or not all(each.size for each in dot.operands):
         return None
     sides = sides_of(dot)
-    picker = Picker(lambda each: each in graph.from_stacks and each not in graph.from_weights)
+
+    def is_picked(value: Operation) -> bool:
+        return value in graph.from_stacks and value not in graph.from_weights
+
+    picker = Picker(is_picked)
     for side, other in (sides, sides[::-1]):
-        is_picked = side.array in graph.from_stacks and side.array not in graph.from_weights
-        for axis, size in enumerate(side.array.shape if is_picked else ()):
+        for axis, size in enumerate(side.array.shape if is_picked(side.array) else ()):
             if not _leaves_matrices(dot, side, axis):
                 continue
             first = in_order([picker.picked(Pick(side.array, axis, 0))], known=graph.position)
