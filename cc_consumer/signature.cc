@@ -16,6 +16,12 @@ std::optional<size_t> Find(const std::vector<TensorSpec>& specs, std::string_vie
 
 bool TensorSpec::has_open_sizes() const { return std::count(shape.begin(), shape.end(), kOpen); }
 
+Shape TensorSpec::ShapeWith(const int64_t*& open_sizes) const {
+  Shape actual = shape;
+  for (int64_t& size : actual) size = size == kOpen ? *open_sizes++ : size;
+  return actual;
+}
+
 bool TensorSpec::Accepts(const Shape& actual) const {
   return std::equal(
       shape.begin(), shape.end(), actual.begin(), actual.end(),

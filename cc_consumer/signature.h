@@ -30,6 +30,8 @@ struct TensorSpec {
   std::string weights_key;
 
   bool has_open_sizes() const;
+  // It takes a number from `open_sizes` for each that it has.
+  Shape ShapeWith(const int64_t*& open_sizes) const;
   bool Accepts(const Shape& actual) const;
   // "f32[b,3]"
   std::string TypeString() const;

@@ -36,9 +36,23 @@ typedef struct RulesJaxArrayInfo {
   const char* name;   // Such as "state.filter.mean".
   const char* dtype;  // As XLA spells it, such as "f32".
   size_t rank;
-  const int64_t* shape;
-  size_t bytes;
+  const int64_t* shape;  // A symbolic size is -1.
+  size_t bytes;          // With a symbolic size, the most that it can have.
+  size_t element_bytes;
 } RulesJaxArrayInfo;
+
+// The symbolic dimensions of a method. Its first input holds their values, as int64_t.
+typedef struct RulesJaxDimensions {
+  size_t count;
+  const char* const* names;
+  const int64_t* upper_bounds;
+  // In all, of the inputs and then the outputs. `shapes` has their sizes one after another.
+  size_t num_axes;
+  // Writes `shapes` and returns null, or returns the constraint that `sizes` break.
+  const char* (*shapes_at)(const int64_t* sizes, int64_t* shapes);
+  // Writes the only `sizes` that can give the inputs' part of `shapes`. It checks nothing.
+  void (*sizes_of)(const int64_t* shapes, int64_t* sizes);
+} RulesJaxDimensions;
 
 typedef struct RulesJaxMethodInfo {
   const char* name;
@@ -47,6 +61,7 @@ typedef struct RulesJaxMethodInfo {
   size_t num_outputs;
   const RulesJaxArrayInfo* outputs;
   RulesJaxMethod* call;
+  const RulesJaxDimensions* dimensions;  // Null if all sizes are fixed.
 } RulesJaxMethodInfo;
 
 typedef struct RulesJaxClassInfo {

@@ -36,6 +36,20 @@ Status Call(const Class& model, size_t method, const RulesJaxContext& context,
   return Status(CallWithParameters(model, method, context, {BufferOf(parameters)...}));
 }
 
+// The same for a method with symbolic dimensions.
+const char* CallWithSizedParameters(const Class& model, size_t method,
+                                    const RulesJaxContext& context,
+                                    std::initializer_list<SizedBuffer> parameters);
+
+template <typename... Parameters>
+Status CallAtSizes(const Class& model, size_t method, const RulesJaxContext& context,
+                   const Parameters&... parameters) {
+  return Status(CallWithSizedParameters(model, method, context, {SizedBufferOf(parameters)...}));
+}
+
+// It leaves `shapes` as they are if the sizes break a constraint.
+void ShapesAt(const Class& model, size_t method, const void* sizes, int64_t* shapes);
+
 const char* SaveArguments(const Class& model, size_t method, const char* directory,
                           std::initializer_list<RulesJaxBuffer> arguments);
 

@@ -17,6 +17,13 @@ namespace rules_jax::native {
 using Body = const char*(const void* const* inputs, void* const* outputs, char* scratch,
                          char* weights, const RulesJaxPool* pool);
 
+// For sizes that depend on symbolic dimensions. Dividing by zero gives zero.
+constexpr int64_t FloorDivide(int64_t a, int64_t b) {
+  return b ? a / b - (a % b && (a < 0) != (b < 0)) : 0;
+}
+constexpr int64_t Larger(int64_t a, int64_t b) { return a > b ? a : b; }
+constexpr int64_t Smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
 struct Port {
   size_t bytes;
   int shares_with_output;  // For a donated input, the output that may be the same memory, or -1.

@@ -1,6 +1,7 @@
 // The array parameters of generated methods, which take the caller's own containers.
 #pragma once
 
+#include <array>
 #include <initializer_list>
 #include <type_traits>
 #include <utility>
@@ -9,10 +10,42 @@
 #include "cc_consumer/native/c_interface.h"
 
 namespace rules_jax {
+
+// In the type of a view, a size that each call chooses.
+constexpr size_t kSymbolic = SIZE_MAX;
+
+// The value of a symbolic dimension. Any integer gives one, even in braces.
+class Size {
+ public:
+  constexpr Size() = default;
+  template <typename T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
+  constexpr Size(T value) : value_(static_cast<int64_t>(value)) {}
+  constexpr operator int64_t() const { return value_; }
+
+ private:
+  int64_t value_ = 0;
+};
+
+// The shape of a result.
+template <size_t kRank>
+struct Extents {
+  int64_t operator[](size_t axis) const { return axes[axis]; }
+  // The number of elements.
+  size_t size() const {
+    size_t product = 1;
+    for (const int64_t length : axes) product *= static_cast<size_t>(length);
+    return product;
+  }
+
+  std::array<int64_t, kRank> axes;
+};
+
 namespace native {
 
 // In place of a buffer's size, these say what else is wrong with it.
 constexpr size_t kNotContiguous = SIZE_MAX, kOtherShape = SIZE_MAX - 1;
+// In place of it too, for a bare pointer to an array of symbolic size.
+constexpr size_t kWholeArray = SIZE_MAX - 2;
 
 template <template <typename> class Expression, typename C, typename = void>
 constexpr bool kHas = false;
@@ -40,13 +73,20 @@ constexpr bool HasElements() {
 }
 
 // Whether rows of `length` elements are made of whole trailing axes. A flat array always fits.
-template <size_t... kDims>
-constexpr bool HasRowsOf(size_t length) {
-  const size_t dims[] = {1, kDims...};
-  size_t product = 1;
-  for (size_t axis = sizeof...(kDims); axis && product < length; --axis) product *= dims[axis];
-  return product == length || (0 + ... + (kDims > 1)) <= 1;
+constexpr bool HasRowsOf(const int64_t* shape, size_t rank, size_t length) {
+  size_t product = 1, long_axes = 0;
+  while (rank--) {
+    long_axes += shape[rank] > 1;
+    if (product < length) product *= static_cast<size_t>(shape[rank]);
+  }
+  return product == length || long_axes <= 1;
 }
+
+// A parameter of a method with symbolic dimensions, whose shape only the call can check.
+struct SizedBuffer {
+  RulesJaxBuffer buffer;
+  size_t row_length;
+};
 
 }  // namespace native
 
@@ -54,6 +94,7 @@ constexpr bool HasRowsOf(size_t length) {
 template <typename T, size_t... kDims>
 class View {
   using Element = std::remove_const_t<T>;
+  static constexpr bool kIsSymbolic = ((kDims == kSymbolic) || ...);
   template <typename C>
   static constexpr bool kIsUsable = native::HasElements<C, T>() && !native::IsColumnMajor<C>();
   // {pointer, size} must not be taken for two bools.
@@ -61,6 +102,9 @@ class View {
                                     struct NoList*>;
 
  public:
+  // For a member of a struct of views. A call refuses it until it is given memory.
+  View() = default;
+
   View(T* data, size_t size) : buffer_{const_cast<Element*>(data), size * sizeof(T)} {}
 
   // Anything contiguous that has data() and size().
@@ -76,7 +120,9 @@ class View {
   template <typename P, std::enable_if_t<std::is_pointer_v<std::remove_reference_t<P>> &&
                                              std::is_convertible_v<P, T*>,
                                          int> = 0>
-  View(P&& pointer) : View(pointer, (size_t{1} * ... * kDims)) {}
+  View(P&& pointer) : View(pointer, (size_t{1} * ... * kDims)) {
+    if (kIsSymbolic) buffer_.bytes = native::kWholeArray;
+  }
 
   template <size_t kSize>
   View(T (&array)[kSize]) : View(array, kSize) {}
@@ -89,11 +135,15 @@ class View {
   View(std::initializer_list<Listed> values) : View(values.begin(), values.size()) {}
 
   RulesJaxBuffer buffer() const { return buffer_; }
+  size_t row_length() const { return row_length_; }
 
  private:
   void CheckRows(size_t length) {
-    const bool has_the_size = buffer_.bytes == (sizeof(T) * ... * kDims);
-    if (has_the_size && !native::HasRowsOf<kDims...>(length)) buffer_.bytes = native::kOtherShape;
+    constexpr int64_t kShape[] = {static_cast<int64_t>(kDims)..., 1};
+    const bool has_the_size = !kIsSymbolic && buffer_.bytes == (sizeof(T) * ... * kDims);
+    if (has_the_size && !native::HasRowsOf(kShape, sizeof...(kDims), length))
+      buffer_.bytes = native::kOtherShape;
+    row_length_ = length;
   }
 
   template <size_t... kOtherDims>
@@ -117,7 +167,8 @@ class View {
     }
   }
 
-  RulesJaxBuffer buffer_;
+  RulesJaxBuffer buffer_{};
+  size_t row_length_ = 1;
 };
 
 template <typename T, size_t... kDims>
@@ -136,6 +187,16 @@ RulesJaxBuffer BufferOf(const T& value) {
 template <typename T, size_t... kDims>
 RulesJaxBuffer BufferOf(const View<T, kDims...>& view) {
   return view.buffer();
+}
+
+template <typename T>
+SizedBuffer SizedBufferOf(const T& value) {
+  return {BufferOf(value), 1};
+}
+
+template <typename T, size_t... kDims>
+SizedBuffer SizedBufferOf(const View<T, kDims...>& view) {
+  return {view.buffer(), view.row_length()};
 }
 
 }  // namespace native

@@ -83,6 +83,8 @@ cc_library(
     srcs = [
         "debugger.cc",
         "debugger.h",
+        "library_sizes.cc",
+        "library_sizes.h",
         "library_tool.cc",
     ],
     hdrs = [

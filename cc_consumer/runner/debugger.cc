@@ -4,6 +4,7 @@
 
 #include "cc_consumer/formats/json.h"
 #include "cc_consumer/internal/errors.h"
+#include "cc_consumer/internal/tensor_memory.h"
 #include "cc_consumer/runner/observer.h"
 #include "cc_consumer/runner/process.h"
 
@@ -55,7 +56,8 @@ Result<> InspectInDebugger(const std::string& method, const NamedValues& inputs,
   }
   for (const auto& [name, value] : inputs) {
     const std::string size = std::to_string(value.byte_size());
-    debugger->Send("{\"name\": " + JsonQuote(name) + ", \"bytes\": " + size + "}\n");
+    debugger->Send("{\"name\": " + JsonQuote(name) + ", \"bytes\": " + size +
+                   ", \"shape\": " + ShapeString(value.shape()) + "}\n");
     debugger->Send({static_cast<const char*>(value.bytes()), value.byte_size()});
   }
   debugger->Send("\n");

@@ -1,5 +1,6 @@
 #include "cc_consumer/runner/library_tool.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <memory>
@@ -13,6 +14,7 @@
 #include "cc_consumer/native/methods/weights.h"
 #include "cc_consumer/native/pool.h"
 #include "cc_consumer/runner/debugger.h"
+#include "cc_consumer/runner/library_sizes.h"
 #include "cc_consumer/runner/library_trace.h"
 #include "cc_consumer/runner/runner.h"
 
@@ -42,10 +44,17 @@ Result<Weights> LoadWeightFiles(const native::Class& model, const Options& optio
   return Weights(made.weights, native::Release);
 }
 
+// All its bits are set, so a float that a call reads without having written it is a NaN.
+Result<Tensor> Unwritten(DType dtype, const Shape& shape) {
+  RJ_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Zeros(dtype, shape));
+  if (tensor.size()) std::memset(tensor.mutable_bytes(), 0xff, tensor.byte_size());
+  return tensor;
+}
+
 // Calls a method as a C program would.
 struct Caller {
   Result<> operator()(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) {
-    Bind(inputs);
+    RJ_RETURN_IF_ERROR(Bind(inputs));
     if (outputs.empty()) outputs = results;
     void* const memory = scratch.mutable_bytes();
     const char* error = model->run
@@ -56,7 +65,7 @@ struct Caller {
 
   Result<Trace> operator()(const std::vector<Tensor>& inputs) {
     if (!traced) return Error{"this binary has no traced copy of its function"};
-    Bind(inputs);
+    RJ_RETURN_IF_ERROR(Bind(inputs));
     Recorder recorder;
     // The first pass warms the caches, and makes room for the marks.
     for (int pass = 0; pass < 2; ++pass) {
@@ -77,17 +86,29 @@ struct Caller {
     return std::move(recorder.trace);
   }
 
-  void Bind(const std::vector<Tensor>& inputs) {
+  // Every call has inputs of the same shapes.
+  Result<> Bind(const std::vector<Tensor>& inputs) {
+    if (method->dimensions && !parameters[0]) {
+      RJ_ASSIGN_OR_RETURN(const Sized sized, AtSizesOf(*method, signature, inputs));
+      sizes = sized.sizes;
+      parameters[0] = sizes.bytes();
+      for (size_t i = 0; i < buffers.size(); ++i) buffers[i].bytes = sized.bytes[i];
+      for (const TensorSpec& spec : signature.outputs) {
+        if (!spec.has_open_sizes()) continue;
+        RJ_ASSIGN_OR_RETURN(results[spec.index], Unwritten(spec.dtype, sized.results[spec.index]));
+        result_bytes[spec.index] = results[spec.index].mutable_bytes();
+      }
+    }
     for (size_t i = 0; i < inputs.size(); ++i)
-      parameters[signature.inputs[i].index] = inputs[i].bytes();
+      parameters[signature.inputs[i].index + (method->dimensions != nullptr)] = inputs[i].bytes();
+    return {};
   }
 
   const char* CallWithBuffers(const RulesJaxContext& context) {
     RulesJaxBuffer* const outputs = buffers.data() + method->num_inputs;
     for (size_t i = 0; i < method->num_inputs; ++i)
-      buffers[i] = {const_cast<void*>(parameters[i]), method->inputs[i].bytes};
-    for (size_t o = 0; o < method->num_outputs; ++o)
-      outputs[o] = {result_bytes[o], method->outputs[o].bytes};
+      buffers[i].data = const_cast<void*>(parameters[i]);
+    for (size_t o = 0; o < method->num_outputs; ++o) outputs[o].data = result_bytes[o];
     return method->call(&context, buffers.data(), outputs);
   }
 
@@ -101,7 +122,7 @@ struct Caller {
   std::vector<Tensor> weights = {};
   std::shared_ptr<RulesJaxPool> pool = {};
   std::vector<Tensor> results = {};
-  Tensor scratch = {};
+  Tensor scratch = {}, sizes = {};
   std::vector<const void*> parameters = {};
   std::vector<void*> result_bytes = {};
   std::vector<RulesJaxBuffer> buffers = {};
@@ -120,15 +141,18 @@ Result<> Allocate(Caller& caller, const Options& options) {
   }
 #endif
   caller.parameters.resize(caller.method->num_inputs);
-  caller.buffers.resize(caller.method->num_inputs + caller.method->num_outputs);
+  for (size_t i = 0; i < caller.method->num_inputs; ++i)
+    caller.buffers.push_back({nullptr, caller.method->inputs[i].bytes});
   for (size_t i = 0; i < caller.weights.size(); ++i)
     caller.parameters[caller.signature.weights[i].index] = caller.weights[i].bytes();
   for (const TensorSpec& spec : caller.signature.outputs) {
-    RJ_ASSIGN_OR_RETURN(caller.results.emplace_back(), Tensor::Zeros(spec.dtype, spec.shape));
+    const Shape shape = spec.has_open_sizes() ? Shape() : spec.shape;
+    RJ_ASSIGN_OR_RETURN(caller.results.emplace_back(), Unwritten(spec.dtype, shape));
+    caller.buffers.push_back({nullptr, caller.results.back().byte_size()});
     caller.result_bytes.push_back(caller.results.back().mutable_bytes());
   }
   const auto scratch_bytes = static_cast<int64_t>(caller.model->info->scratch_bytes);
-  RJ_ASSIGN_OR_RETURN(caller.scratch, Tensor::Zeros(DType::kU8, {scratch_bytes}));
+  RJ_ASSIGN_OR_RETURN(caller.scratch, Unwritten(DType::kU8, {scratch_bytes}));
   return {};
 }
 
@@ -152,8 +176,10 @@ std::vector<std::pair<size_t, size_t>> LargeDonations(const native::Class& model
   std::vector<std::pair<size_t, size_t>> pairs;
   for (size_t output = 0; !model.run && output < method.info->num_outputs; ++output) {
     const size_t input = method.leaves[method.info->num_inputs + output].donor;
-    if (input != native::kNone && method.info->outputs[output].bytes >= kLeastBytes)
-      pairs.emplace_back(input, output);
+    const RulesJaxArrayInfo& array = method.info->outputs[output];
+    const bool is_fixed = !std::count(array.shape, array.shape + array.rank, TensorSpec::kOpen);
+    if (input != native::kNone && is_fixed && array.bytes >= kLeastBytes)
+      pairs.emplace_back(input - (method.info->dimensions != nullptr), output);
   }
   return pairs;
 }

@@ -13,7 +13,7 @@ struct Step {
 void Mark(Recorder& recorder, const Step* step);
 // For backend = "xla".
 const char* TraceEmbedded(const char* hlo, size_t size, const void* const* inputs,
-                          Recorder& recorder);
+                          const int64_t* open_sizes, Recorder& recorder);
 
 // A second copy of the library's function, so that the library itself has no tracing in it.
 using TracedRun = const char*(const void* const* inputs, void* const* outputs, char* scratch,

@@ -32,12 +32,12 @@ Result<Trace> TraceProgram(const Program& program, const std::vector<Tensor>& in
 }
 
 const char* TraceEmbedded(const char* hlo, size_t size, const void* const* inputs,
-                          Recorder& recorder) {
+                          const int64_t* open_sizes, Recorder& recorder) {
   const Result<Program> program = Program::FromBytes({hlo, size});
   if (!program.ok()) return native::KeepMessage(program.error().c_str());
   std::vector<Tensor> views;
   for (const TensorSpec& spec : program->signature().inputs) {
-    views.push_back(Tensor::View(spec.dtype, inputs[spec.index], spec.shape));
+    views.push_back(Tensor::View(spec.dtype, inputs[spec.index], spec.ShapeWith(open_sizes)));
   }
   Result<Trace> trace = TraceProgram(*program, views);
   if (!trace.ok()) return native::KeepMessage(trace.error().c_str());

@@ -12,6 +12,8 @@ from typing import Any, BinaryIO
 import jax
 import numpy as np
 
+from jax_to_ir.native.graph import dimensions
+from jax_to_ir.native.symbolic.specialization import specialized
 from jax_to_ir.command import exits, flag_parser, handlers
 from jax_to_ir.debugger.interpreter import Interpreter, Value, leaves
 from jax_to_ir.export import jax_internals
@@ -32,7 +34,10 @@ def main() -> None:
     manifest = stamp.read(Path(flags.export)) or {}
     inputs = _read_inputs(manifest, sys.stdin.buffer)
     with Jaxlib() as xla:
-        graph, _ = compilation.read_graph(Path(flags.export), Path(flags.constants), xla)
+        graph, _ = compilation.read_graph(Path(flags.export), Path(flags.constants), manifest, xla)
+    if (symbolic := dimensions.of(manifest)).names:
+        described = [dim for each in manifest["inputs"] for dim in each["shape"]]
+        graph = specialized(graph, symbolic.values_in(described, [n for each in inputs for n in each.shape]))
     handlers.register(manifest["needs"]["custom_calls"], flags.custom_call_library)
     if manifest["needs"]["lapack"]:
         jax.numpy.linalg.cholesky(np.eye(2))  # JAX loads LAPACK when it first lowers a call of it.
@@ -70,11 +75,9 @@ def _read_inputs(manifest: dict[str, Any], stream: BinaryIO) -> list[Array]:
     given = {}
     while line := stream.readline().strip():
         described = json.loads(line)
-        given[described["name"]] = stream.read(described["bytes"])
-    return [
-        np.frombuffer(given[each["name"]], dtypes.to_numpy(each["dtype"])).reshape(each["shape"])
-        for each in manifest["inputs"]
-    ]
+        given[described["name"]] = stream.read(described["bytes"]), described["shape"]
+    found = ((*given[each["name"]], dtypes.to_numpy(each["dtype"])) for each in manifest["inputs"])
+    return [np.frombuffer(data, dtype).reshape(shape) for data, shape, dtype in found]
 
 
 with exits.clean_exit("jax_debugger"):

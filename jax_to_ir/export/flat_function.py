@@ -131,6 +131,7 @@ class FlatFunction:
         arrays = []
         for path, value in leaves:
             name = ".".join(path)
+            value = jax.numpy.asarray(value) if jax.export.is_symbolic_dim(value) else value
             if not pytrees.is_array(value):
                 raise UserError(
                     f"the result {name} is a {type(value).__name__}; a program returns only "

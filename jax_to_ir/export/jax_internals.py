@@ -7,9 +7,11 @@ import dataclasses
 import functools
 import importlib
 import io
+import operator
 import re
 import sysconfig
 import traceback
+import types
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -20,7 +22,7 @@ import jax
 import numpy as np
 from jax._src import callback, checkify, config, core, debugging, effects, source_info_util
 from jax._src.interpreters import mlir, partial_eval
-from jax._src.lax import lax, linalg
+from jax._src.lax import convolution, lax, linalg
 from jaxlib import _jax
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
@@ -53,6 +55,20 @@ def relative_locations(roots: Sequence[str]) -> Iterator[None]:
         config.traceback_in_locations_limit(-1),
     ):
         yield
+
+
+@contextlib.contextmanager
+def allowing_symbolic_padding() -> Iterator[None]:
+    """JAX can lower it, but refuses it as an argument, and so in a strided convolution's gradient."""
+
+    def index(size: Any) -> Any:
+        return size if jax.export.is_symbolic_dim(size) else operator.index(size)
+
+    vars(convolution)["operator"] = types.SimpleNamespace(**vars(operator) | {"index": index})
+    try:
+        yield
+    finally:
+        vars(convolution)["operator"] = operator
 
 
 def donated_inputs(closed_jaxpr: Any) -> tuple[int, ...]:

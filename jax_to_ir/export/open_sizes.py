@@ -17,6 +17,14 @@ from jax_to_ir.signature.constraints import Constraint
 _SYMBOLIC = {**constraints.FUNCTIONS, "max": jax.core.max_dim, "min": jax.core.min_dim}
 
 
+class Scope(jax.export.SymbolicScope):
+    """JAX's hashes by its address, which orders the sets that it proves things about sizes with.
+    What it can prove, and so the export, would then differ from run to run."""
+
+    def __hash__(self) -> int:
+        return 0
+
+
 def check_constraints(spec: Spec, symbols: Set[str]) -> None:
     """`symbols` are those in the input shapes."""
     for each in spec.parsed_constraints:
@@ -36,7 +44,7 @@ def constraints_for_jax(spec: Spec) -> tuple[str, ...]:
 
 
 def _for_jax(constraint: Constraint, spec: Spec) -> list[str]:
-    scope = jax.export.SymbolicScope()
+    scope = Scope()
     sizes = {name: jax.export.symbolic_shape(name, scope=scope)[0] for name in constraint.symbols}
     left, right = constraint.sides({**sizes, **spec.dims}, _SYMBOLIC)
     compare = constraint.compare
@@ -46,7 +54,9 @@ def _for_jax(constraint: Constraint, spec: Spec) -> list[str]:
         return [f"{left} >= {right + int(compare in (operator.gt, operator.lt))}"]
     # JAX takes an equation as a rule for rewriting its left side, which suits only a remainder.
     if re.fullmatch(r"mod\([^()]*\)", str(left)) and isinstance(right, int):
-        return [f"{left} == {right}"]
+        # For `reshape(-1, 4)` it asks about mod(n, -4).
+        negated = re.sub(r", (\d+)\)$", r", -\1)", str(left))
+        return [f"{each} == {right}" for each in dict.fromkeys([str(left), *[negated] * (not right)])]
     return [f"{left} >= {right}", f"{left} <= {right}"]
 
 

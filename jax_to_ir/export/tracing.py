@@ -64,7 +64,7 @@ def trace(spec: Spec) -> Traced:
 
 
 def abstract_values(leaves: Sequence[Leaf], spec: Spec) -> list[jax.ShapeDtypeStruct]:
-    scope = jax.export.SymbolicScope(open_sizes.constraints_for_jax(spec))
+    scope = open_sizes.Scope(open_sizes.constraints_for_jax(spec))
 
     def size(dim: int | str) -> Any:
         return dim if isinstance(dim, int) else jax.export.symbolic_shape(dim, scope=scope)[0]
@@ -101,7 +101,7 @@ def _trace(spec: Spec, function: FlatFunction) -> Traced:
     _name_after(call, spec.fn, function.inputs)
     arguments = abstract_values(function.inputs, spec)
     jitted = jax.jit(call, keep_unused=True)
-    with refusing_narrowed_types(), open_sizes.suggesting_constraints(spec):
+    with refusing_narrowed_types(), open_sizes.suggesting_constraints(spec), jax_internals.allowing_symbolic_padding():
         jaxpr = jitted.trace(*arguments).jaxpr
     if not function.functionalizes_checks and jax_internals.has_checks(jaxpr):
         function.functionalizes_checks = True

@@ -12,7 +12,10 @@ _KINDS = {
     **dict.fromkeys(("max", "min", "softmax", "sum", "sum_of_products"), "reduction"),
     **dict.fromkeys(("look_up_rows", "radix_sort", "restore_state", "save_state"), "data_movement"),
     "convolution": "convolution",
-    "in_lanes": "elementwise",
+    **dict.fromkeys(("in_lanes", "loops", "scatter"), "elementwise"),
+    **dict.fromkeys(("cumulative", "reduce"), "reduction"),
+    **dict.fromkeys(("custom_call", "sort", "top_k"), "data_movement"),
+    "fft": "fft",
 }
 _TARGET = re.compile(r"(\w+):(\d{1,9}),flops=(\d{1,30}),transcendentals=(\d{1,30})")
 

@@ -8,6 +8,10 @@ import tempfile
 from collections.abc import Set
 from pathlib import Path
 
+from jax_to_ir.native.graph import dimensions
+from jax_to_ir.native.symbolic import lowering
+from jax_to_ir.native.symbolic.shapes import with_symbolic_shapes
+from jax_to_ir.native.symbolic.specialization import specialized
 from jax_to_ir import stages
 from jax_to_ir.errors import UserError, cannot_write
 from jax_to_ir.native import large_constants
@@ -43,6 +47,7 @@ from jax_to_ir.signature.call_targets import PREFIX
 
 # XLA stops after as many.
 _MOST_ROUNDS = 25
+_if_fixed = functools.partial(lowering.only_where, False)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,18 +70,25 @@ class Function:
 def read(stablehlo: Path, constants: Path | None, xla: Jaxlib) -> Function:
     stages.start(f"reading {stablehlo.name}")
     manifest = (stamp.read(stablehlo) or {}) | {"xla": client.identity()}
-    ports.check_that_sizes_are_fixed(manifest)
-    graph, original = read_graph(stablehlo, constants, xla)
+    dimensions.of(manifest).check_bounds(stablehlo.name.partition(".native.")[0])
+    graph, original = read_graph(stablehlo, constants, manifest, xla)
     return Function(stablehlo.name, manifest, simplify(graph), original)
 
 
-def read_graph(stablehlo: Path, constants: Path | None, xla: Jaxlib) -> tuple[Graph, bytes]:
-    """As the user wrote it. The HloModuleProto has stand-ins for what is in `constants`."""
+def read_graph(stablehlo: Path, constants: Path | None, manifest: Json, xla: Jaxlib) -> tuple[Graph, bytes]:
+    """As the user wrote it. The HloModuleProto has stand-ins for what is in `constants`, and
+    each symbolic dimension at its bound."""
+    ranges = dimensions.of(manifest).ranges
     try:
-        module = xla.to_hlo(stablehlo.read_bytes())
+        module = xla.to_hlo(stablehlo.read_bytes(), is_dynamic=bool(ranges))
     except XlaError as error:
         raise UserError(f"XLA cannot read {stablehlo}: {error}") from None
     graph, _ = hlo.read(message("HloModuleProto").FromString(module))
+    if ranges:
+        inputs, outputs = ([port.shape for port in side] for side in ports.read(manifest))
+        graph = structure.flattened(with_symbolic_shapes(structure.flattened(graph), inputs, outputs))
+        largest = specialized(graph, {name: highest for name, (_, highest) in ranges.items()})
+        module = hlo.write(largest, {}).SerializeToString()
     return large_constants.fill_in(graph, constants), module
 
 
@@ -108,17 +120,20 @@ def fuse(
     narrow_weights.keep_tables_narrow(draft)
     lookups.fuse_lookups(draft)
 
-    graph = reduction_tiles.tile_reductions(rewritten(draft.finished(), reductions.pooling_to_sum))
+    graph = reduction_tiles.tile_reductions(rewritten(draft.finished(), _if_fixed(reductions.pooling_to_sum)))
     to_runtime = functools.partial(
         reductions.to_runtime, calls, settings.choice("reductions") == "xla"
     )
     to_radix_sort = functools.partial(sorts.to_radix_sort, calls)
-    for rule in (reductions.split_by_axes, to_runtime, reductions.keep_sums_apart):
+    for rule in (_if_fixed(reductions.split_by_axes), to_runtime, _if_fixed(reductions.keep_sums_apart)):
         graph = rewritten(graph, rule)
-    graph = rewritten(graph, to_radix_sort, *barriers.RULES)
+    graph = rewritten(graph, to_radix_sort, *map(_if_fixed, barriers.RULES))
     if suitability.is_enabled(options):
         graph = rewritten(graph, _keep_as_loop)
-    return donated_state.keep_on_failure(graph, manifest, calls)
+    graph = donated_state.keep_on_failure(graph, manifest, calls)
+    if dimensions.of(manifest).names:
+        graph = lowering.to_calls(graph, calls, manifest["needs"]["custom_calls"], options)
+    return graph
 
 
 def _keep_as_loop(graph: Graph, loop: Operation) -> Operation | None:
@@ -141,6 +156,7 @@ def compile_function(
     graph, withheld = large_constants.withhold(
         fuse(function.graph, manifest, weights, options, calls)
     )
+    graph, symbolic_bytes = lowering.opaque(graph) if dimensions.of(manifest).names else (graph, {})
     inputs, _ = ports.read(manifest)
     aliases = {n: port.shares_with for n, port in enumerate(inputs) if port.shares_with is not None}
     module = hlo.write(graph, aliases).SerializeToString()
@@ -168,5 +184,5 @@ def compile_function(
     if len(kernels) < len(result.object_files) or not all(ir.endswith("}\n") for ir in kernels):
         raise cannot_write(f"XLA cannot write its LLVM IR into {dump}")
     optimized, by_id = hlo.read(result.hlo_module.hlo_module)
-    fused = (calls.steps, calls.missed)
+    fused = (calls.steps, calls.missed, symbolic_bytes)
     return Compilation(function.graph, optimized, by_id, result, kernels, withheld, *fused)

@@ -42,7 +42,8 @@ def withhold(graph: Graph) -> tuple[Graph, dict[int, Array]]:
     folded: dict[Operation, Operation] = {}
     for operation in graph.operations:
         operands = [folded.get(each, each) for each in operation.operands]
-        if any(map(_is_large, operands)) and (value := _moved(operation, operands)) is not None:
+        is_folded = any(map(_is_large, operands)) and not operation.is_symbolic
+        if is_folded and (value := _moved(operation, operands)) is not None:
             folded[operation] = build.constant(value, operation.dtype)
     graph = Graph(replaced(graph.entry, folded)) if folded else graph
 

@@ -7,7 +7,6 @@ from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.buffers import Region
 from jax_to_ir.native.plan.compiled import Compilation
-from jax_to_ir.native.plan.from_xla.thunks import source_of
 from jax_to_ir.native.plan.plan import EntryPoint, walk
 
 _COSTLY_BYTES = 1 << 20
@@ -22,7 +21,7 @@ class Miss(NamedTuple):
 def of_method(entry: EntryPoint, compiled: Compilation) -> list[Miss]:
     """The layers of a model share their lines, so each is listed once."""
     found = [*compiled.missed, *_copied_state(entry, compiled)]
-    return list(dict.fromkeys(Miss(source_of(operation), reason) for operation, reason in found))
+    return list(dict.fromkeys(Miss(operation.source, reason) for operation, reason in found))
 
 
 def note_for(entries: Sequence[EntryPoint], compiled: Sequence[Compilation]) -> str:

@@ -66,7 +66,9 @@ def make_plan(compiled: Sequence[Compilation], methods: Methods, options: Option
 def _qualified(entry: EntryPoint, method: str) -> EntryPoint:
     plan = Plan(Options(), (entry,))
     plan = plan.map_steps(Kernel, lambda k: dataclasses.replace(k, symbol=f"{method}/{k.symbol}"))
-    plan = plan.map_steps(
-        Sort, lambda sort: dataclasses.replace(sort, comparator=f"{method}/{sort.comparator}")
-    )
-    return plan.entry_points[0]
+
+    def of_sort(sort: Sort) -> Sort:
+        is_xlas = isinstance(sort.comparator, str)
+        return dataclasses.replace(sort, comparator=f"{method}/{sort.comparator}") if is_xlas else sort
+
+    return plan.map_steps(Sort, of_sort).entry_points[0]

@@ -24,7 +24,7 @@ _PLAIN_BYTES = 2048
 
 
 def bound(plan: Plan, kernel_bytes: int, frames: int) -> int:
-    """`kernel_bytes` is the most that one of XLA's kernels uses, and `frames` is how deep the
+    """`kernel_bytes` is the most that a compiled kernel uses, and `frames` is how deep the
     generated functions nest."""
     called = [step for step in plan.steps() if not is_control_flow(step)]
     largest = sorted(map(_argument_bytes, called))[-frames * MOST_STEPS_IN_A_FUNCTION :]
@@ -39,7 +39,7 @@ def _argument_bytes(step: steps.Step) -> int:
             return 2 * _RUNTIME_STEP_BYTES
         case steps.Print():
             return _RUNTIME_STEP_BYTES + _KERNEL_ARGUMENT_BYTES * len(step.values)
-        case steps.Kernel():
+        case steps.Kernel() | steps.Loops():
             return _KERNEL_STEP_BYTES + _KERNEL_ARGUMENT_BYTES * len(step.arguments + step.results)
         case steps.RadixSort():
             return _RUNTIME_STEP_BYTES + 2 * _SORT_OPERAND_BYTES * len(step.operands)
@@ -52,7 +52,7 @@ def _argument_bytes(step: steps.Step) -> int:
 
 def _callee_bytes(step: steps.Step, kernel_bytes: int) -> int:
     match step:
-        case steps.Kernel():
+        case steps.Kernel() | steps.Loops():
             return kernel_bytes
         case steps.Sort():
             return _RECURSIVE_BYTES + kernel_bytes

@@ -29,8 +29,9 @@ class Case:
 def cases(
     function: FlatFunction, given: Mapping[str, np.ndarray], is_method: bool
 ) -> Iterator[Case]:
-    """Two cases, with other values and other open sizes. `given` fixes some of the inputs, and
-    if it fixes them all, there is one case. An error that a method returns is its Status."""
+    """Two cases, with other values and other sizes, and four more if those have bounds. `given`
+    fixes some of the inputs, and if it fixes them all, there is one case. An error that a method
+    returns is its Status."""
     fixed = {
         leaf.name: leaf.weight.load() if leaf.weight else given[leaf.name]
         for leaf in function.inputs
@@ -46,10 +47,14 @@ def cases(
     }
     jitted = jax.jit(function)
     is_random = len(fixed) < len(function.inputs)
-    for seed in (0, 1) if is_random else (0,):
-        usual = {symbol: 3 + 2 * seed + i for i, symbol in enumerate(symbols)}
-        spec = function.spec
-        sizes = constraints.example_sizes(spec.parsed_constraints, usual, {**spec.dims, **known})
+    conditions, known = function.spec.parsed_constraints, {**function.spec.dims, **known}
+    usual = [
+        constraints.example_sizes(conditions, {name: 3 + 2 * seed + i for i, name in enumerate(symbols)}, known)
+        for seed in ((0, 1) if is_random else (0,))
+    ]
+    free = [name for name in symbols if not any(name in ArraySpec("", (dim,)).symbols for dim in known)]
+    extremes = constraints.extreme_sizes(conditions, usual[0], free)
+    for seed, sizes in enumerate(usual + extremes):
         # NaN equals NaN here, so it would prove nothing. Positive inputs suit log and sqrt.
         for signed in (True, False) if is_random else (True,):
             rng = np.random.default_rng(seed)
@@ -62,7 +67,7 @@ def cases(
             case = _case(function, inputs, jitted, is_method)
             if case.failure is None and not any(np.isnan(v).any() for v in case.outputs.values()):
                 break
-        if is_random:
+        if is_random and seed < len(usual):
             _check_is_telling(case)
         yield case
 

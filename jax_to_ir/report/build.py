@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.hlo import costs, parser
 from jax_to_ir.hlo.module import Module
 from jax_to_ir.native import missed_paths
@@ -85,7 +86,7 @@ def _start(name: str) -> Json:
 
 
 def _port(index: int, port: Port) -> Json:
-    described = {"name": port.name, "dtype": port.dtype, "shape": list(port.shape)}
+    described = {"name": port.name, "dtype": port.dtype, "shape": list(map(most, port.shape))}
     return {"index": index, **described, "bytes": port.size}
 
 

@@ -5,3 +5,7 @@ PREFIX = "rules_jax."
 PRINT = f"{PREFIX}print"
 # It stands for a large constant. Its backend_config is the offset of the value in another file.
 CONSTANT = f"{PREFIX}constant"
+# With the name of an operation, it stands for one with dynamic shapes while XLA converts a module.
+DYNAMIC = f"{PREFIX}dynamic."
+# The attribute with how many of a custom call's last operands are the shapes of its results.
+SHAPE_OPERANDS = "rules_jax_shape_operands"

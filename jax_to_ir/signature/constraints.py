@@ -1,8 +1,10 @@
 """Conditions on open sizes, such as n >= 3."""
 
 import ast
+import bisect
 import dataclasses
 import itertools
+import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -13,6 +15,7 @@ MAX_CHARACTERS = 200
 MAX_CONSTRAINTS = 200
 # How many values the search for sizes that meet them tries.
 _MOST_TRIALS = 200_000
+_UNBOUNDED = 2**31
 
 Functions = Mapping[str, Callable[[Any, Any], Any]]
 
@@ -45,24 +48,33 @@ class Constraint:
 
     def sides(self, sizes: Mapping[str, Any], functions: Functions = FUNCTIONS) -> tuple[Any, Any]:
         """`sizes` can be JAX's symbolic ones."""
-
-        def value(node: ast.expr) -> Any:
-            match node:
-                case ast.BinOp():
-                    return _OPERATORS[type(node.op)](value(node.left), value(node.right))
-                case ast.Call(func=ast.Name(id=name)):
-                    return functions[name](*map(value, node.args))
-                case ast.Name():
-                    return sizes[node.id]
-            return ast.literal_eval(node)
-
-        return value(self.left), value(self.right)
+        return value_of(self.left, sizes, functions), value_of(self.right, sizes, functions)
 
     def holds(self, sizes: Mapping[str, int]) -> bool:
         try:
             return bool(self.compare(*self.sides(sizes)))
         except ZeroDivisionError:
             return False
+
+
+def value_of(node: ast.expr, sizes: Mapping[str, Any], functions: Functions) -> Any:
+    """Of a side of a constraint, or of a size as JAX writes it."""
+
+    def value(inner: ast.expr) -> Any:
+        return value_of(inner, sizes, functions)
+
+    match node:
+        case ast.BinOp(op=ast.Pow()):
+            return math.prod([value(node.left)] * value(node.right))
+        case ast.BinOp():
+            return _OPERATORS[type(node.op)](value(node.left), value(node.right))
+        case ast.UnaryOp(op=ast.USub()):
+            return -value(node.operand)
+        case ast.Call(func=ast.Name(id=name)):
+            return functions[name](*map(value, node.args))
+        case ast.Name():
+            return sizes[node.id]
+    return ast.literal_eval(node)
 
 
 def parse_all(texts: Any) -> list[Constraint]:
@@ -150,3 +162,35 @@ def example_sizes(
             "Check that these can all hold, with every open size at least 1"
         )
     return sizes
+
+
+def extreme_sizes(
+    constraints: Sequence[Constraint], example: Mapping[str, int], free: Sequence[str]
+) -> list[dict[str, int]]:
+    """The least sizes, awkward ones and the greatest, if a constraint bounds one of the `free`.
+
+    The `example` meets the constraints. A dimension without a bound grows no further than that."""
+    inequalities = [each for each in constraints if each.compare is not operator.eq]
+
+    def moved(start: Mapping[str, int], goals: Mapping[str, int]) -> dict[str, int]:
+        sizes = dict(start)
+        for name in [*goals] * 2:  # One may have held another back.
+            step = 1 if goals[name] > sizes[name] else -1
+            way = range(sizes[name], goals[name] + step, step)
+
+            def breaks(size: int, among: Sequence[Constraint] = inequalities, name: str = name) -> bool:
+                return not all(each.holds({**sizes, name: size}) for each in among)
+
+            allowed = way[: bisect.bisect(way, False, key=breaks)]
+            if allowed[-1] < _UNBOUNDED:
+                nearest = (size for size in allowed[::-1][:_MOST_TRIALS] if not breaks(size, constraints))
+                sizes[name] = next(nearest, sizes[name])
+        return sizes
+
+    least = moved(example, dict.fromkeys(free, 1))
+    greatest = moved(example, dict.fromkeys(free, _UNBOUNDED))
+    awkward = (
+        moved(example, {name: greatest[name] * (1 + (i + turn) % 2) // 3 | 1 for i, name in enumerate(free)})
+        for turn in (0, 1)
+    )
+    return [least, *awkward, greatest] if greatest != example else []

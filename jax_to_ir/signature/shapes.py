@@ -35,7 +35,11 @@ class ArraySpec:
 
     @property
     def symbols(self) -> set[str]:
-        return {name for dim in self.shape if isinstance(dim, str) for name in _NAME.findall(dim)}
+        return set(self.symbols_in_order)
+
+    @property
+    def symbols_in_order(self) -> list[str]:
+        return [name for dim in self.shape if isinstance(dim, str) for name in _NAME.findall(dim)]
 
     @property
     def physical(self) -> "ArraySpec":

@@ -21,6 +21,7 @@ from tests.differential import (
     respellings,
     spellings,
     structural,
+    symbolic,
 )
 from tests.support.driver import Driver
 
@@ -32,6 +33,8 @@ FAMILIES = {
     "classes": (classes.ClassProgram, 6),
     "as_written": (lambda seed: programs.Program(seed, as_written.KINDS), len(as_written.KINDS)),
     "respellings": (respellings.LayersProgram, len(respellings.LOOPS)),
+    "symbolic": (symbolic.OperationProgram, len(symbolic.KINDS)),
+    "symbolic_chains": (symbolic.ChainProgram, 40),
 }
 
 

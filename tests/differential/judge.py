@@ -71,13 +71,13 @@ def check_special_values(name, ours, jit, exact, signs_of_zeros=True):
 class Comparison:
     """A function of a list of arrays, built and compiled in each of the three ways."""
 
-    def __init__(self, driver, fn, example, format="NATIVE", signs_of_zeros=True, **target):
+    def __init__(self, driver, fn, example, format="NATIVE", signs_of_zeros=True, export=None, **target):
         def call(operands):
             return fn(operands)
 
         self._driver, self._signs_of_zeros = driver, signs_of_zeros
         with jax.enable_x64(True):
-            program = driver.export(call, {"operands": example})
+            program = export(call) if export else driver.export(call, {"operands": example})
         self.built = driver.build_library(program, format, **target)
         self._jit, self._exact = jax.jit(call), jax.jit(call, compiler_options=_PLAIN_KERNELS)
 

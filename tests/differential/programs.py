@@ -110,7 +110,8 @@ class Program:
         """Runs it as a native library, and returns what that reached."""
         example = [jax.ShapeDtypeStruct(shape, self.operation.dtype) for shape in self.shapes]
         signs = self.operation.takes_special_values and self.operation.has_consistent_zeros
-        comparison = judge.Comparison(driver, self, example, self.format, signs, **self.target)
+        export = functools.partial(self.export, driver, example)
+        comparison = judge.Comparison(driver, self, example, self.format, signs, export, **self.target)
         for values in self.values:
             try:
                 comparison.ratio(functools.partial(self.inputs, values))
@@ -122,6 +123,9 @@ class Program:
             expected = judge.Comparison(driver, plain, example, **self.target).built.plan
             respellings.check_routines(comparison.built.plan, expected)
         return reach.of_library(comparison.built)
+
+    def export(self, driver, example, call):
+        return driver.export(call, {"operands": example})
 
     def inputs(self, values, draw):
         rng = np.random.default_rng([self.seed, draw])

@@ -1,5 +1,6 @@
 """Which of the runtime's kernels and the compiler's rewrites a library uses."""
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.plan import steps
 
 # These are no kernels of the runtime's.
@@ -38,8 +39,8 @@ _PATHS = [
     (steps.Matmul, "compensated", lambda s: s.totals),
     (steps.Matmul, "with an epilogue", lambda s: s.epilogue),
     (steps.Matmul, "of a vector and narrow weights", lambda s: s.narrow and s.shape.m == 1),
-    (steps.Matmul, "of rows and narrow weights", lambda s: s.narrow and s.shape.m > 1),
-    (steps.Gemm, "with groups of scales", lambda s: s.narrow and s.narrow.group_size < s.shape.k),
+    (steps.Matmul, "of rows and narrow weights", lambda s: s.narrow and s.shape.m != 1),
+    (steps.Gemm, "with groups of scales", lambda s: s.narrow and s.narrow.group_size != s.shape.k),
     (steps.Gemm, "with zero points", lambda s: s.narrow and s.narrow.zero_points),
     (steps.Convolution, "with an epilogue", lambda s: s.epilogue),
     (steps.Convolution, "with narrow weights", lambda s: s.narrow),
@@ -58,8 +59,10 @@ _PATHS = [
     (steps.Attention, "of 16-bit keys", lambda s: s.operands[1].width == 2),
     (steps.Matmul, "of a chosen matrix", lambda s: s.rhs.index and s.is_packed),
     (steps.LookUpRows, "in panels", lambda s: s.panel_columns),
+    (steps.Loops, "shared among threads", lambda s: s.nanoseconds),
+    (steps.Loops, "with accumulators", lambda s: s.nests[-1].accumulators),
     (steps.InLanes, "with guards", lambda s: s.guards_held),
-    (steps.Attention, "of several blocks", lambda s: s.blocks and s.shape.keys > s.blocks[1]),
+    (steps.Attention, "of several blocks", lambda s: s.blocks and most(s.shape.keys) > s.blocks[1]),
     (
         steps.Attention,
         "that probes",
@@ -76,7 +79,7 @@ _PATHS = [
     (steps.Fft, "of an even number of reals", lambda s: s.real_roots),
     (steps.Fft, "of an odd number of reals", lambda s: s.kind == "rfft" and not s.real_roots),
     (steps.Reduce, "in f64", lambda s: s.result.dtype == "f64"),
-    (steps.Reduce, "of narrow rows", lambda s: 2 <= s.operands[0].shape[-1] <= 7),
+    (steps.Reduce, "of narrow rows", lambda s: 2 <= most(s.operands[0].shape[-1]) <= 7),
 ]
 
 

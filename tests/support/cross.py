@@ -3,6 +3,7 @@
 A test that uses this needs //tests/targets:PLATFORM in its data.
 """
 
+import dataclasses
 import json
 import re
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from jax_to_ir.native.graph import dimensions
 from jax_to_ir.errors import UserError
 from jax_to_ir.native.plan import ports
 from jax_to_ir.parity import npy_files
@@ -49,6 +51,15 @@ class Kit:
         """`inputs` and the result hold arrays by name."""
         directory = binary.parent
         input_ports, output_ports = ports.read(manifest)
+        if of_sizes := ports.of_sizes(manifest):
+            described = [dim for each in manifest["inputs"] for dim in each["shape"]]
+            axes = [size for port in input_ports for size in np.shape(inputs[port.name])]
+            values = dimensions.of(manifest).values_in(described, axes)
+            inputs = inputs | {of_sizes.name: np.array(list(values.values()))}
+            input_ports, output_ports = (
+                [dataclasses.replace(p, shape=[int(dimensions.at(n, values)) for n in p.shape]) for p in side]
+                for side in ([of_sizes, *input_ports], output_ports)
+            )
         sizes = [port.size for port in input_ports + output_ports]
         arrays = [np.array([len(input_ports), len(output_ports), *sizes], "u4")]
         arrays += [

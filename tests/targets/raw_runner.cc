@@ -15,7 +15,7 @@ extern "C" const rules_jax::native::Class rules_jax_6Tested_class;
 namespace {
 
 constexpr size_t kMaxPorts = 256;
-constexpr unsigned char kUnwritten = 0xa5;
+constexpr unsigned char kUnwritten = 0xff;  // A float of these is a NaN.
 
 const rules_jax::native::Class& model = rules_jax_6Tested_class;
 RulesJaxBuffer buffers[kMaxPorts];

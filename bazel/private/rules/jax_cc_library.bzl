@@ -119,7 +119,7 @@ _generate_xla = _generate_rule("xla", method_attributes(cfg = "target") | {
 
 def _jax_cc_library_impl(ctx):
     library = ctx.attr.library
-    needed = ctx.files._headers + (ctx.files._class_headers if ctx.attr.methods else [])
+    needed = ctx.files._headers + ctx.files._class_headers
     headers = {file.owner.package + "/" + file.basename: file for file in needed}
     headers[ctx.file.header.basename] = ctx.file.header
     return [

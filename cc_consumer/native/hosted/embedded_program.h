@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 struct XLA_FFI_CallFrame;
 struct XLA_FFI_Error;
@@ -19,7 +20,8 @@ class EmbeddedProgram {
   EmbeddedProgram(const char* hlo, size_t size, const CustomCall* custom_calls, int threads);
 
   const char* error() const;
-  const char* Run(const void* const* inputs, void* const* outputs) const;
+  // `open_sizes` has each symbolic size of the inputs in turn.
+  const char* Run(const void* const* inputs, const int64_t* open_sizes, void* const* outputs) const;
 
  private:
   struct Loaded;

@@ -4,7 +4,7 @@
 #include "cc_consumer/internal/errors.h"
 #include "cc_consumer/native/instance.h"
 #include "cc_consumer/native/message.h"
-#include "cc_consumer/native/methods/class.h"
+#include "cc_consumer/native/methods/sizes.h"
 
 namespace rules_jax::native {
 namespace {
@@ -56,16 +56,14 @@ const char* SaveInputs(const Class& model, const char* directory,
 const char* SaveArguments(const Class& model, size_t index, const char* directory,
                           std::initializer_list<RulesJaxBuffer> arguments) {
   const Method& method = model.methods[index];
-  for (size_t i = 0; i < method.num_arguments; ++i) {
-    if (arguments.begin()[i].bytes != method.parameters[i].bytes)
-      return WrongSize(method.parameters[i]);
-  }
   std::vector<RulesJaxBuffer> leaves;
   for (size_t i = 0; i < method.info->num_inputs; ++i) {
     const Leaf& leaf = method.leaves[i];
-    char* start = static_cast<char*>(
-        leaf.parameter == kNone ? nullptr : arguments.begin()[leaf.parameter].data);
-    leaves.push_back({start ? start + leaf.offset : nullptr, method.info->inputs[i].bytes});
+    RulesJaxBuffer buffer{};
+    if (leaf.parameter != kNone) buffer = arguments.begin()[leaf.parameter];
+    if (leaf.parameter != kNone && !method.parameters[leaf.parameter].dtype)
+      buffer = {static_cast<char*>(buffer.data) + leaf.offset, method.info->inputs[i].bytes};
+    leaves.push_back(buffer);
   }
   return rules_jax_save_inputs(method.info, leaves.data(), directory);
 }
@@ -76,11 +74,20 @@ extern "C" const char* rules_jax_save_inputs(const RulesJaxMethodInfo* method,
                                              const RulesJaxBuffer* inputs, const char* directory) {
   using namespace rules_jax;
   if (!method || (method->num_inputs && !inputs)) return "the method or its inputs are null";
+  std::vector<RulesJaxArrayInfo> infos(method->inputs, method->inputs + method->num_inputs);
+  std::vector<int64_t> shapes;
+  if (method->dimensions) {
+    infos.resize(method->num_inputs + method->num_outputs);
+    shapes.resize(method->dimensions->num_axes);
+    if (const char* error = native::ArraysAtSizes(*method, inputs[0], shapes.data(), infos.data()))
+      return error;
+  }
   native::NamedArrays arrays;
-  for (size_t i = 0; i < method->num_inputs; ++i) {
-    const RulesJaxArrayInfo& array = method->inputs[i];
-    if (inputs[i].bytes != array.bytes) return native::WrongSize(array);
-    arrays.push_back(native::Named(array, inputs[i].data));
+  // The shapes of the files tell the sizes.
+  for (size_t i = method->dimensions ? 1 : 0; i < method->num_inputs; ++i) {
+    if (inputs[i].bytes != infos[i].bytes && inputs[i].bytes != native::kWholeArray)
+      return native::WrongSize(infos[i]);
+    arrays.push_back(native::Named(infos[i], inputs[i].data));
   }
   return native::SaveArrays(directory, arrays);
 }

@@ -1,4 +1,4 @@
-// Calls the kernels that XLA compiled.
+// Calls the kernels that XLA compiled, and our own loops.
 #pragma once
 
 #include "cc_consumer/native/kernels/threads.h"
@@ -22,5 +22,13 @@ inline void Launch(Kernel* kernel, const KernelArgument (&arguments)[kCount],
                    const Threads& threads, const Workgroup& count) {
   LaunchGroups(threads, kernel, arguments, kCount, count);
 }
+
+// Loops that jax_to_ir/native/objects/loops.py compiled. Of `parts` shares of their work, they do
+// those from `begin` up to `end`.
+using Loops = void(void* const* buffers, const int64_t* sizes, int64_t begin, int64_t end,
+                   int64_t parts);
+
+void ShareLoops(const Threads& threads, Loops* loops, void* const* buffers, const int64_t* sizes,
+                int64_t nanoseconds);
 
 }  // namespace rules_jax::native

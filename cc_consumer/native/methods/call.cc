@@ -5,9 +5,8 @@
 #include "cc_consumer/native/methods/weights.h"
 
 namespace rules_jax::native {
-namespace {
 
-const char* Call(const Class& model, const Method& method, const RulesJaxContext* context,
+const char* CallMethod(const Class& model, const Method& method, const RulesJaxContext* context,
                  const Buffers& buffers) {
   if (const char* error = model.initialize()) return error;
   const auto fail = [&](const char* cause) {
@@ -21,19 +20,18 @@ const char* Call(const Class& model, const Method& method, const RulesJaxContext
                 context->pool);
 }
 
-}  // namespace
 
 const char* Initialize(const Class& model) { return model.initialize(); }
 
 const char* CallWithArrays(const Class& model, size_t method, const RulesJaxContext* context,
                            const RulesJaxBuffer* inputs, const RulesJaxBuffer* outputs) {
-  return Call(model, model.methods[method], context, {inputs, outputs, /*are_leaves=*/true});
+  return CallMethod(model, model.methods[method], context, {inputs, outputs, /*are_leaves=*/true});
 }
 
 const char* CallWithParameters(const Class& model, size_t method, const RulesJaxContext& context,
                                std::initializer_list<RulesJaxBuffer> parameters) {
   const RulesJaxBuffer* const results = parameters.begin() + model.methods[method].num_arguments;
-  return Call(model, model.methods[method], &context,
+  return CallMethod(model, model.methods[method], &context,
               {parameters.begin(), results, /*are_leaves=*/false});
 }
 

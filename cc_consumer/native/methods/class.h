@@ -28,7 +28,8 @@ struct Method {
   // Those of the C++ method, the arguments first. A struct has no `dtype`.
   const RulesJaxArrayInfo* parameters;
   size_t num_arguments, num_results;
-  // Where in the scratch memory a call keeps kBookkeepingBytes for each leaf.
+  // Where in the scratch memory a call keeps kBookkeepingBytes for each leaf. With symbolic
+  // dimensions, kSizedLeafBytes for each and then their shapes follow.
   size_t bookkeeping;
 };
 
@@ -58,6 +59,8 @@ struct Class {
 // These take a buffer for each leaf, as the C interface does.
 const char* CallWithArrays(const Class& model, size_t method, const RulesJaxContext* context,
                            const RulesJaxBuffer* inputs, const RulesJaxBuffer* outputs);
+const char* CallWithSizedArrays(const Class& model, size_t method, const RulesJaxContext* context,
+                                const RulesJaxBuffer* inputs, const RulesJaxBuffer* outputs);
 const char* PackArrays(const Class& model, const RulesJaxBuffer* arrays, void* memory,
                        const RulesJaxWeights** weights);
 

@@ -32,11 +32,8 @@ const char* WrongSize(const Method& method, const RulesJaxArrayInfo& array, size
   if (bytes == kNotContiguous)
     return message.Add("is not contiguous; use a dense row-major array").text();
   if (bytes == kOtherShape) return WithType(message.Add("has another shape than "), array).text();
-  size_t unit = array.bytes;
-  for (size_t axis = 0; unit && axis < array.rank; ++axis)
-    unit /= static_cast<size_t>(array.shape[axis]);
-  const bool in_elements = array.dtype && unit && bytes % unit == 0;
-  if (!in_elements) unit = 1;
+  const bool in_elements = array.dtype && bytes % array.element_bytes == 0;
+  const size_t unit = in_elements ? array.element_bytes : 1;
   message.Add("has ").AddNumber(bytes / unit).Add(in_elements ? " elements" : " bytes");
   return WithType(message.Add(", but "), array).Add(" has ").AddNumber(array.bytes / unit).text();
 }
@@ -138,7 +135,7 @@ class Invocation {
   // Only a donated input may be overwritten while the method runs, and only by its own output.
   void* PlaceOutput(size_t o) const {
     char* const given = CallersOutput(o);
-    if (Output(o).parameter == kNone) return given;
+    if (Output(o).parameter == kNone || Output(o).staging == kNone) return given;
     const size_t overlapped = overlapped_[OutputBuffer(o)], donor = Output(o).donor;
     const bool is_free =
         overlapped == kNone ||

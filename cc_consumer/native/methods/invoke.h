@@ -15,4 +15,8 @@ struct Buffers {
 const char* Invoke(const Method& method, const Buffers& buffers, void* scratch, char* weights,
                    const RulesJaxPool* pool);
 
+// The same with the context of a class, which it checks too.
+const char* CallMethod(const Class& model, const Method& method, const RulesJaxContext* context,
+                       const Buffers& buffers);
+
 }  // namespace rules_jax::native

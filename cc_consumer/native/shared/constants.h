@@ -27,6 +27,11 @@ constexpr int64_t kSharedKeys = 32;
 
 // The scratch memory in which the call of a method keeps track of each of its arrays.
 constexpr int64_t kBookkeepingBytes = 24;
+// The same for what each is at the sizes of a call, if the method has symbolic dimensions.
+constexpr int64_t kSizedLeafBytes = 112;
+
+// The symbolic dimensions of one method.
+constexpr int64_t kMaxDimensions = 32;
 
 // The arguments and results of one FFI call together.
 constexpr int64_t kMaxFfiBuffers = 256;

@@ -46,7 +46,8 @@ class Backend:
     comparators: Sequence[str] = ()
     epilogues: Sequence[str] = ()
     straight_lines: Sequence[str] = ()
-    # The LLVM IR of those two, which goes in one object with the data.
+    loops: Sequence[str] = ()
+    # The LLVM IR of what we compile ourselves, which goes in one object with the data.
     own_ir: str = ""
     wider_target: Target | None = None
     asks_for_vnni: bool = False
@@ -64,7 +65,7 @@ def native(plan: Plan, methods: Methods, kernels: Sequence[Sequence[str]], prefi
     fallbacks = (walk(step.fallback) for step in plan.steps_of(steps.StraightLine))
     every = [*plan.steps(), *(step for fallback in fallbacks for step, _ in fallback)]
     launched = {step.symbol for step in every if isinstance(step, steps.Kernel)}
-    comparators = {sort.comparator for sort in plan.steps_of(steps.Sort)}
+    comparators = {sort.comparator for sort in plan.steps_of(steps.Sort) if isinstance(sort.comparator, str)}
     by_method = {method.name: ir for method, ir in zip(methods.all, kernels, strict=True)}
     compiled = kernel_object(by_method, launched | comparators, plan.options.target, prefix)
     of_xla = compiled.symbols
@@ -81,6 +82,7 @@ def native(plan: Plan, methods: Methods, kernels: Sequence[Sequence[str]], prefi
         prepare = functions.native_function("Prepare", plan.preparation, None, symbols, [])
     frames = 1 + max(function.depth for function in filter(None, [*made, prepare]))
     lapack_calls = [call for call in plan.steps_of(steps.FfiCall) if not call.handler]
+    stack_bytes = max(compiled.stack_bytes, own_code.stack_bytes(plan.options.target))
     return Backend(
         name="native",
         functions=made,
@@ -94,7 +96,8 @@ def native(plan: Plan, methods: Methods, kernels: Sequence[Sequence[str]], prefi
         weights_bytes=plan.weights_bytes,
         has_pool=plan.options.threads > 1,
         kernels=sorted(map(of_xla.__getitem__, launched)),
-        comparators=sorted(map(of_xla.__getitem__, comparators)),
+        comparators=[*sorted(map(of_xla.__getitem__, comparators)), *own_code.comparators.values()],
+        loops=list(own_code.loops.values()),
         epilogues=list(own_code.epilogues.values()),
         straight_lines=list(own_code.straight_lines.values()),
         own_ir=own_code.to_ir(),
@@ -102,7 +105,7 @@ def native(plan: Plan, methods: Methods, kernels: Sequence[Sequence[str]], prefi
         asks_for_vnni=symbols.asks_for_vnni,
         lapack_targets=sorted({call.target for call in lapack_calls}),
         origins=origins,
-        stack_bytes=stack.bound(plan, compiled.stack_bytes, frames),
+        stack_bytes=stack.bound(plan, stack_bytes, frames),
     )
 
 
@@ -116,7 +119,9 @@ def xla(options: Options, methods: Methods, shared: SharedPrograms, prefix: str)
     for number, manifest in enumerate(manifests):
         inputs, outputs = ports.read(manifest)
         loaded = methods.weights_of(methods.all[number])
-        entries.append(EntryPoint(tuple(inputs), tuple(outputs), weights=loaded))
+        entries.append(EntryPoint(tuple(inputs), tuple(outputs), weights=loaded, sizes=ports.of_sizes(manifest)))
+        if _have_checks(entries[-1:]):  # What a failed call must leave as it was is staged.
+            methods.all[number].dimensions.check_bounds(f"{methods.all[number].name}, which has checks,")
         bound = {
             parameter: f"weights + {weight_offsets[weight.storage.index]}"
             for parameter, weight in loaded.items()

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from jax_to_ir.native.plan.ports import Port
 from jax_to_ir.native.emit.names import quote
 from jax_to_ir.native.emit.syntax import address, block, braces, call, indented
 from jax_to_ir.native.plan.steps import Print
 
 
-def statements(manifest: Mapping[str, Any], addresses: Mapping[int, str]) -> list[str]:
+def statements(manifest: Mapping[str, Any], outputs: Sequence[Port], addresses: Mapping[int, str]) -> list[str]:
     """They return the message of a failed check. `addresses` has a char* for each output that
     belongs to an error, by its index. An error whose outputs it lacks is left to the caller."""
     lines = []
@@ -18,7 +19,7 @@ def statements(manifest: Mapping[str, Any], addresses: Mapping[int, str]) -> lis
             counts = f"slots, {len(slots)}, kMessages, sizeof kMessages / sizeof *kMessages"
             lines += block(
                 *_messages(error["messages"]),
-                *_slots(slots, manifest["outputs"], addresses),
+                *_slots(slots, outputs, addresses),
                 f"if (const char* failure = FailedCheck({counts})) return failure;",
             )
     return lines
@@ -40,13 +41,13 @@ def of_print(step: Print) -> list[str]:
 
 
 def _slots(
-    slots: list[list[int]], outputs: list[dict[str, Any]], addresses: Mapping[int, str]
+    slots: list[list[int]], outputs: Sequence[Port], addresses: Mapping[int, str]
 ) -> list[str]:
     arrays: list[tuple[str, str, Sequence[int]]] = []
     spans = []
     for indices in slots:
         spans.append(braces(f"arrays + {len(arrays)}", len(indices)))
-        arrays += [(addresses[i], outputs[i]["dtype"], outputs[i]["shape"]) for i in indices]
+        arrays += [(addresses[i], outputs[i].dtype, outputs[i].shape) for i in indices]
     return [*_arrays(arrays), *_table("const CheckSlot slots", spans)]
 
 
@@ -56,11 +57,11 @@ def _arrays(arrays: Sequence[tuple[str, str, Sequence[int]]]) -> list[str]:
     rows = []
     for data, dtype, shape in arrays:
         rows.append(
-            braces(data, quote(dtype), len(shape), f"kSizes + {len(sizes)}" if shape else None)
+            braces(data, quote(dtype), len(shape), f"shapes + {len(sizes)}" if shape else None)
         )
         sizes += shape
     return [
-        *([f"static constexpr int64_t kSizes[] = {braces(*sizes)};"] if sizes else []),
+        *([f"const int64_t shapes[] = {braces(*sizes)};"] if sizes else []),
         *(_table("const CheckArray arrays", rows) if rows else []),
     ]
 

@@ -15,6 +15,8 @@ from jax_to_ir.native.plan.ports import Port
 from jax_to_ir.native.plan.steps import Origin, PackPanels
 
 _ARGUMENTS = "inputs, outputs, scratch, weights, pool"
+# In place of the number of an input, for the values of the symbolic dimensions.
+SIZES = -1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +39,13 @@ class Function:
 
 
 def _caller_inputs(entry: EntryPoint) -> dict[int, Port]:
-    return {number: port for number, port in enumerate(entry.inputs) if number not in entry.weights}
+    arrays = {n: port for n, port in enumerate(entry.inputs) if n not in entry.weights}
+    return {SIZES: entry.sizes, **arrays} if entry.sizes else arrays
+
+
+def _preamble(entry: EntryPoint) -> list[str]:
+    line = "[[maybe_unused]] const int64_t* const sizes = static_cast<const int64_t*>(inputs[0]);"
+    return [line] if entry.sizes else []
 
 
 def _caller_outputs(entry: EntryPoint) -> dict[int, Port]:
@@ -59,8 +67,8 @@ def native_function(
 ) -> Function:
     """A preparation has no manifest. It adds the origin of each step to `traced_origins`."""
     variables, scratch_bytes = _variables(entry)
-    parts = Parts(name, _ARGUMENTS, variables)
-    traced_parts = Parts(f"Traced{name}", f"{_ARGUMENTS}, recorder", variables)
+    parts = Parts(name, _ARGUMENTS, variables, _preamble(entry))
+    traced_parts = Parts(f"Traced{name}", f"{_ARGUMENTS}, recorder", variables, parts.preamble)
     hidden = {Region("output", n) for n, port in enumerate(entry.outputs) if port.is_hidden}
     ending = Code(_checks(entry, manifest) if manifest else [], hidden)
     code = joined([Body(symbols, parts).code(entry), ending])
@@ -69,7 +77,7 @@ def native_function(
     # Packing reads its source at any alignment.
     kernels = tuple(step for step in entry.steps if not isinstance(step, PackPanels))
     read = {buffer.storage for buffer in buffers_of(kernels)}
-    copied = {number for number in inputs if Region("input", number) not in read}
+    copied = {number for number in inputs if Region("input", number) not in read} - {SIZES}
     first = {number: stage.inputs[0] for stage in entry.stages for number in stage.inputs}
     return Function(
         parts.with_variables(code),
@@ -101,10 +109,12 @@ def xla_function(
 ) -> Function:
     """`bound` has the address of each input that the caller does not pass, by its number."""
     by_region, scratch_bytes = _variables(entry)
-    variables = list(by_region.values())
-    count = len(_caller_inputs(entry)) + len(bound)
+    variables = [*_preamble(entry), *by_region.values()]
+    count = len(_caller_inputs(entry).keys() - {SIZES}) + len(bound)
     inputs = braces(*(bound.get(number, f"input{number}") for number in range(count)), None)
     variables.append(f"const void* const all_inputs[] = {inputs};")
+    symbolic = (n for port, e in zip(entry.inputs, manifest["inputs"], strict=True) for n, dim in zip(port.shape, e["shape"], strict=True) if isinstance(dim, str))
+    variables.append(f"const int64_t open_sizes[] = {braces(*symbolic, 0)};")
     checking = _checks(entry, manifest)
     places = [f"output{number}" for number in range(len(entry.outputs))]
     # The new value of donated state waits in the scratch memory until the checks have passed.
@@ -115,17 +125,18 @@ def xla_function(
                 places[port.shares_with],
                 f"scratch + {scratch_bytes}",
             )
-            keeping.append(call("memmove", output, f"all_inputs[{number}]", port.size))
-            updating.append(call("memcpy", output, places[port.shares_with], port.size))
+            keeping.append(call("memmove", output, f"all_inputs[{number}]", port.used))
+            updating.append(call("memcpy", output, places[port.shares_with], port.used))
             scratch_bytes += aligned(port.size)
+    run = f"Programs()[{index}].Run(all_inputs, open_sizes, all_outputs)"
     lines = [
         f"void* const all_outputs[] = {braces(*places, None)};",
-        f"if (const char* error = Programs()[{index}].Run(all_inputs, all_outputs)) return error;",
+        f"if (const char* error = {run}) return error;",
         *keeping,
         *checking,
         *updating,
     ]
-    trace = f"TraceEmbedded(kHlo[{index}].data, kHlo[{index}].size, all_inputs, recorder)"
+    trace = f"TraceEmbedded(kHlo[{index}].data, kHlo[{index}].size, all_inputs, open_sizes, recorder)"
     traced_lines = [*variables, f"if (const char* error = {trace}) return error;"]
     sides = (_caller_inputs(entry), _caller_outputs(entry))
     return Function([*variables, *lines], traced_lines, scratch_bytes, *sides)
@@ -148,10 +159,11 @@ def _variables(entry: EntryPoint) -> tuple[dict[Region, str], int]:
     declared = {
         region: f"[[maybe_unused]] char* const {region.kind}{region.index} = {at};"
         for region, at in addresses.items()
+        if region.index != SIZES
     }
     return declared, end
 
 
 def _checks(entry: EntryPoint, manifest: dict[str, Any]) -> list[str]:
     hidden = {n: f"output{n}" for n, port in enumerate(entry.outputs) if port.is_hidden}
-    return checks.statements(manifest, hidden) if hidden else []
+    return checks.statements(manifest, entry.outputs, hidden) if hidden else []

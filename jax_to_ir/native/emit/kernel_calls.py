@@ -37,11 +37,11 @@ def _matmul(step: steps.Matmul, symbols: Symbols) -> list[str]:
     for number, axis in enumerate(step.outer_axes):
         size, *strides = dataclasses.astuple(axis)
         name = f"batch{number}"
-        loops.append(f"for (int64_t {name} = 0; {name} < {size}; ++{name})")
-        offsets = (f"{name} * {stride * step.result.width}" for stride in strides)
+        loops.append(f"for (int64_t {name} = 0; {name} < {expression(size)}; ++{name})")
+        offsets = (f"{name} * {expression(stride * step.result.width)}" for stride in strides)
         places = list(map(" + ".join, zip(places, offsets, strict=True)))
-        first = f"({first} * {size} + {name})"
-    start = [f"{first} * {step.shape.batch}"] if loops else []
+        first = f"({first} * {expression(size)} + {name})"
+    start = [f"{first} * {expression(step.shape.batch)}"] if loops else []
     gemm = symbols.microkernel("gemm", step.result.dtype)
     described = (
         step.shape,
@@ -96,6 +96,16 @@ def _radix_sort(step: steps.RadixSort, symbols: Symbols) -> list[str]:
     return block(
         f"const SortedArray arrays[] = {expression([(a, b, a.width) for a, b in pairs])};",
         call("RadixSort", *step.keys.shape, step.keys, *arrays),
+    )
+
+
+@statements.register
+def _loops(step: steps.Loops, symbols: Symbols) -> list[str]:
+    function = symbols.own_code.of_loops(step, symbols.options.target)
+    shared = call("ShareLoops", "threads", function, "buffers", "sizes", step.nanoseconds)
+    return block(
+        f"void* const buffers[] = {expression(step.arguments + step.results[::-1])};",
+        shared if step.nanoseconds else call(function, "buffers", "sizes", 0, 1, 1),
     )
 
 
@@ -216,7 +226,7 @@ def _reduce(step: steps.Reduce, symbols: Symbols) -> list[str]:
 def _copy(step: steps.Copy, symbols: Symbols) -> list[str]:
     source, result = step.source, step.result
     if not step.changes_layout:
-        return [call("memmove", result, source, result.size)]
+        return [call("memmove", result, source, result.used)]
     axes = [(source.shape[axis], source.strides[axis]) for axis in result.major_to_minor]
     return block(
         f"const Axis axes[] = {expression(axes)};",
@@ -254,7 +264,7 @@ def _fft(step: steps.Fft, symbols: Symbols) -> list[str]:
 @statements.register
 def _factorization(step: steps.Factorization, symbols: Symbols) -> list[str]:
     copies = [
-        call("memcpy", result, source, result.size)
+        call("memcpy", result, source, result.used)
         for source, result in step.copies
         if not source.starts_at(result)
     ]
@@ -340,6 +350,8 @@ def _epilogue(
 ) -> str:
     if not epilogue:
         return braces()
+    if epilogue.function.is_symbolic:
+        return braces(symbols.epilogue(epilogue.function), f"{operands} + 1", *start)
     return braces(
         symbols.epilogue(epilogue.function), operands if epilogue.operands else None, *start
     )
@@ -347,9 +359,8 @@ def _epilogue(
 
 def _operands(epilogue: steps.Epilogue | None, name: str = "operands") -> list[str]:
     """The declaration of those of an epilogue, if it has any."""
-    if not epilogue or not epilogue.operands:
-        return []
-    return [f"const void* const {name}[] = {expression(epilogue.operands)};"]
+    operands = (*["sizes"] * epilogue.function.is_symbolic, *epilogue.operands) if epilogue else ()
+    return [f"const void* const {name}[] = {expression(operands)};"] if operands else []
 
 
 def _with_declarations(step: steps.Gemm | steps.Attention, lines: list[str]) -> list[str]:

@@ -3,7 +3,8 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 
-from jax_to_ir.native.emit import backends, functions, members, names, parameters
+from jax_to_ir.native.graph.dimensions import UNBOUNDED
+from jax_to_ir.native.emit import backends, dimensions, functions, members, names, parameters
 from jax_to_ir.native.emit.files import Files, render, stamp_lines
 from jax_to_ir.native.emit.functions import Function
 from jax_to_ir.native.emit.parameters import Parameter
@@ -13,11 +14,12 @@ from jax_to_ir.native.plan.methods import Method, Methods
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.ports import Port
 from jax_to_ir.native.settings import Options
-from jax_to_ir.native.shared_constants import ALIGNMENT, BOOKKEEPING_BYTES
+from jax_to_ir.native.shared_constants import ALIGNMENT, BOOKKEEPING_BYTES, SIZED_LEAF_BYTES
 from jax_to_ir.native.shared_programs import SharedPrograms
 
 # On bare metal: for checking the buffers, and for each parameter.
 _CALL_STACK_BYTES, _PARAMETER_STACK_BYTES = 512, 24
+_SIZED_CALL_STACK_BYTES = 256
 # With `program` instead, CheckBuffers keeps an index for each output.
 _OUTPUT_STACK_BYTES = 4
 
@@ -46,6 +48,9 @@ class Entry:
     bookkeeping: int = 0
     # The names of the parameters that have a donated leaf.
     donated: Sequence[str] = ()
+    # `parameters`, as the runtime gets them.
+    buffers: Sequence[Parameter] = ()
+    sized: dimensions.SizedMethod | None = None
 
     @property
     def ports(self) -> list[Port]:
@@ -100,7 +105,7 @@ def _library(
     stack_bytes = backend.stack_bytes + interface.stack_bytes
     scratch_bytes = max(entry.scratch_bytes for entry in entries)
     port_bytes = max(sum(aligned(port.size) for port in entry.ports) for entry in entries)
-    shapes = {port.shape for e in filter(None, [*entries, interface.prepare]) for port in e.ports}
+    shapes = {port.declared_shape for e in filter(None, [*entries, interface.prepare]) for port in e.ports}
     weights_manifest = functions.without_checks(manifest) | {
         "inputs": methods.weight_entries,
         "outputs": [],
@@ -146,14 +151,19 @@ def _of_methods(class_name: str, methods: Methods, backend: backends.Backend) ->
     listed = {m.name: _parameters(m, by_name[m.name], types) for m in methods.all}
     weight_parameters = parameters.group(methods.weights, 1, False, types)
     parameters.give_names(listed | {"Weights": weight_parameters}, types)
+    sized = {m.name: dimensions.of(m, by_name[m.name], types) for m in methods.all}
+    for name, described in sized.items():
+        if described:
+            listed[name][0].type_name = described.sizes_type
     definitions = types.definitions()
     for each in (*listed.values(), weight_parameters):
         parameters.give_identifiers(each, types)
 
-    entries = [_entry(name, function, listed[name]) for name, function in by_name.items()]
-    prepare = _entry("Weights", backend.prepare, weight_parameters) if backend.prepare else None
-    most_parameters = max(map(len, [*listed.values(), weight_parameters]))
+    entries = [_entry(name, each, listed[name], types, sized[name]) for name, each in by_name.items()]
+    prepare = backend.prepare and _entry("Weights", backend.prepare, weight_parameters, types)
+    most_parameters = max(len(weight_parameters), *(len(entry.buffers) for entry in entries))
     stack_bytes = _CALL_STACK_BYTES + _PARAMETER_STACK_BYTES * most_parameters
+    stack_bytes += _SIZED_CALL_STACK_BYTES * any(sized.values())
     savers = names.savers(by_name, [*types.names, *by_name, class_name])
     values = {"definitions": definitions, "savers": savers}
     return _Interface("class_header.h", entries, prepare, stack_bytes, values)
@@ -170,12 +180,13 @@ def _parameters(method: Method, function: Function, types: Types) -> list[Parame
     ]
 
 
-def _entry(name: str, function: Function, listed: Sequence[Parameter]) -> Entry:
+def _entry(name: str, function: Function, listed: Sequence[Parameter], types: Types, sized: dimensions.SizedMethod | None = None) -> Entry:
     """The scratch memory holds the function's own, then the staged arrays, then the bookkeeping,
     with room to align it."""
+    buffers = [buffer for parameter in listed for buffer in parameter.buffers(types)]
     places: Mapping[tuple[bool, str], tuple[int, int]] = {
         (parameter.is_result, leaf.name): (index, parameter.offset_of(leaf))
-        for index, parameter in enumerate(listed)
+        for index, parameter in enumerate(buffers)
         for leaf in parameter.leaves
     }
     donors = {port.shares_with: position for position, port in enumerate(function.inputs.values())}
@@ -183,10 +194,13 @@ def _entry(name: str, function: Function, listed: Sequence[Parameter]) -> Entry:
     for is_result, side in enumerate((function.inputs, function.outputs)):
         for number, port in side.items():
             is_staged = is_result or number not in function.copied_inputs
+            # Only XLA takes sizes without a bound, and it makes copies of its own.
+            is_staged &= not (port.is_symbolic and sized and UNBOUNDED in sized.bounds)
             parameter, offset = places.get((bool(is_result), port.name), (None, 0))
             donor = donors.get(number) if is_result else None
             leaves.append(Leaf(port, parameter, offset, end if is_staged else None, donor))
             end += aligned(port.size) if is_staged else 0
     donated = [p.identifier for p in listed if any(x.shares_with is not None for x in p.leaves)]
     scratch_bytes = end + aligned(BOOKKEEPING_BYTES * len(leaves)) + ALIGNMENT
-    return Entry(name, function, scratch_bytes, listed, leaves, end, donated)
+    scratch_bytes += aligned(SIZED_LEAF_BYTES * len(leaves) + 8 * sized.num_axes) if sized else 0
+    return Entry(name, function, scratch_bytes, listed, leaves, end, donated, buffers, sized)

@@ -35,7 +35,8 @@ def cpp_element(dtype: str) -> str:
 
 
 def cpp_array(template: str, dtype: str, shape: tuple[int, ...]) -> str:
-    return f"::rules_jax::{template}<{', '.join([cpp_element(dtype), *map(str, shape)])}>"
+    sizes = ("::rules_jax::kSymbolic" if size < 0 else str(size) for size in shape)
+    return f"::rules_jax::{template}<{', '.join([cpp_element(dtype), *sizes])}>"
 
 
 def read(manifest: dict[str, Any], class_name: str) -> tuple[list[Member], list[Member]]:

@@ -31,12 +31,13 @@ class Parameter:
 
     @property
     def declaration(self) -> str:
-        if not (array := self.array):
-            return f"{'' if self.is_result else 'const '}{self.type_name}& {self.identifier}"
+        if not (array := self.array) or self.type_name:
+            is_written = self.is_result and not any(leaf.is_symbolic for leaf in self.leaves)
+            return f"{'' if is_written else 'const '}{self.type_name}& {self.identifier}"
         if not array.shape:
             element = members.cpp_element(array.dtype)
             return f"{element}{'&' if self.is_result else ''} {self.identifier}"
-        view = members.cpp_array("Out" if self.is_result else "In", array.dtype, array.shape)
+        view = members.cpp_array("Out" if self.is_result else "In", array.dtype, array.declared_shape)
         return f"{view} {self.identifier}"
 
     @property
@@ -45,6 +46,16 @@ class Parameter:
         if not (array := self.array):
             return self.declaration
         return f"const {members.cpp_array('Array', array.dtype, array.shape)}& {self.identifier}"
+
+    def buffers(self, types: Types) -> list["Parameter"]:
+        """As the runtime gets it: each view in a struct of them is a parameter of its own."""
+        if self.array or not any(leaf.is_symbolic for leaf in self.leaves):
+            return [self]
+        accessors = (types.accessor(self.type, leaf.path[len(self.path) :]) for leaf in self.leaves)
+        return [
+            Parameter(leaf.path, self.is_result, [leaf], types.of([leaf], len(leaf.path)), identifier=self.identifier + accessor)
+            for leaf, accessor in zip(self.leaves, accessors, strict=True)
+        ]
 
     def offset_of(self, leaf: Port) -> int:
         return offset_in(self.type, leaf.path[len(self.path) :])
@@ -56,8 +67,10 @@ def group(leaves: Sequence[Port], depth: int, is_result: bool, types: Types) -> 
     for leaf in leaves:
         if leaf.size:
             groups.setdefault(leaf.path[:depth], []).append(leaf)
+    view = "Out" if is_result else "In"
     return [
-        Parameter(path, is_result, each, types.of(each, depth)) for path, each in groups.items()
+        Parameter(path, is_result, each, types.of(each, depth, view if any(leaf.is_symbolic for leaf in each) else "Array"))
+        for path, each in groups.items()
     ]
 
 

@@ -38,6 +38,8 @@ class Parts:
     arguments: str
     # The declaration of the variable for each input and output.
     variables: Mapping[Region, str]
+    # What each starts with.
+    preamble: Sequence[str] = ()
     # The lines of each by its name, after those that it calls.
     functions: dict[str, list[str]] = dataclasses.field(default_factory=dict)
 
@@ -59,7 +61,7 @@ class Parts:
 
     def with_variables(self, code: Code) -> list[str]:
         declared = sorted(self.variables[r] for r in code.regions if r in self.variables)
-        return [*declared, *code.lines]
+        return [*self.preamble, *declared, *code.lines]
 
     def _call_of(self, code: Code) -> Code:
         name = f"{self.prefix}Part{len(self.functions)}"

@@ -7,7 +7,7 @@ from jax_to_ir.errors import UserError
 from jax_to_ir.native.emit import checks, ffi_calls, kernel_calls, names
 from jax_to_ir.native.emit.parts import Code, Parts, joined
 from jax_to_ir.native.emit.symbols import Symbols
-from jax_to_ir.native.emit.syntax import address, block, braces, call, indented
+from jax_to_ir.native.emit.syntax import address, block, braces, call, expression, indented
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.buffers import Buffer, Region
 from jax_to_ir.native.plan.plan import EntryPoint, PortCopy, Stage, buffers_of
@@ -69,7 +69,10 @@ class Body:
                 own, inner = step.buffers, Body(self.symbols, self.parts)._sequences(step.fallback)
                 lines = [self._start_of(step.origin), *self._straight_line(step, inner[0])]
             case _:
-                own, lines = buffers_of(step), [self._start_of(step.origin), *self._calls(step)]
+                own, calls = buffers_of(step), self._calls(step)
+                if step.elements:
+                    calls = [f"if ({expression(step.elements)} > 0) {{", *indented(calls), "}"]
+                lines = [self._start_of(step.origin), *calls]
         whole = joined([Code(regions=_regions(own), length=1), *inner])
         return dataclasses.replace(whole, lines=lines)
 
@@ -96,7 +99,7 @@ class Body:
                 return [call("Launch", self.symbols.of_xla[step.symbol], buffers, *groups)]
             case steps.Sort():
                 operands = braces(*((array, array.width) for array in step.operands))
-                arguments = ("operands", len(step.operands), self.symbols.of_xla[step.comparator])
+                arguments = ("operands", len(step.operands), self.symbols.comparator(step.comparator))
                 return block(
                     f"const SortOperand operands[] = {operands};",
                     call("Sort", *step.sizes, *arguments, step.is_stable, step.workspace),
@@ -130,7 +133,7 @@ def _copy(statement: Callable[[PortCopy], str], copy: PortCopy) -> Code:
 
 
 def _copy_weight(copy: PortCopy) -> str:
-    return call("memcpy", copy.result, copy.source, copy.port.size)
+    return call("memcpy", copy.result, copy.source, copy.port.used)
 
 
 def _copy_in(copy: PortCopy) -> str:
@@ -138,10 +141,10 @@ def _copy_in(copy: PortCopy) -> str:
     if port.bits < 8:
         return call("Pack", result, source, port.count, port.bits)
     # A donated input may be the memory of its output already.
-    return f"if ({result} != {source}) " + call("memcpy", result, source, port.size)
+    return f"if ({result} != {source}) " + call("memcpy", result, source, port.used)
 
 
 def _copy_out(copy: PortCopy) -> str:
     if copy.port.bits < 8:
         return call("Unpack", copy.result, copy.source, copy.port.count, copy.port.bits)
-    return call("memcpy", copy.result, copy.source, copy.port.size)
+    return call("memcpy", copy.result, copy.source, copy.port.used)

@@ -20,6 +20,8 @@ class ArrayType:
     shape: tuple[int, ...]
     # As a member, where it is aligned.
     size: int
+    # "Array", or "In" or "Out" in a struct of views.
+    template: str = "Array"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -70,13 +72,14 @@ class Types:
         self._first_names: dict[TreeType, str] = {}
         # From the class, for each type that has been defined.
         self._paths: dict[TreeType, tuple[str, ...]] = {}
+        self._identifiers: dict[TreeType, dict[str, str]] = {}
 
     @property
     def names(self) -> set[str]:
         """All that are taken in the class."""
         return self._reserved | self._declared.keys()
 
-    def of(self, leaves: Sequence[Port], depth: int) -> Type:
+    def of(self, leaves: Sequence[Port], depth: int, template: str = "Array") -> Type:
         """The type that holds `leaves`, whose paths agree in their first `depth` keys."""
         first = leaves[0]
         if depth > MAX_DEPTH:
@@ -87,13 +90,30 @@ class Types:
                     f"the methods disagree about what the weight {'.'.join(first.path[:depth])} "
                     "is. Give it the same keys in each, or rename the argument in one of them"
                 )
-            return ArrayType(first.dtype, first.shape, aligned(first.size))
+            if template == "Array":
+                return ArrayType(first.dtype, first.shape, aligned(first.size))
+            return ArrayType(first.dtype, first.declared_shape, 0, template)
         children: dict[str, list[Port]] = {}
         for leaf in leaves:
             children.setdefault(leaf.path[depth], []).append(leaf)
         keys = sorted(children, key=int) if _is_numbered(children) else children
-        found = {key: self.of(children[key], depth + 1) for key in keys}
+        found = {key: self.of(children[key], depth + 1, template) for key in keys}
         return self._trees.setdefault(frozenset(found.items()), TreeType(found))
+
+    def reserve(self, name: str) -> str:
+        """That name, or one like it if it is taken."""
+        (free,) = names.identifiers([name], ())
+        while free in self.names:
+            free += "_"
+        self._reserved.add(free)
+        return free
+
+    def accessor(self, tree: Type, keys: Sequence[str]) -> str:
+        """Such as `.layers[2].bias`, once the types are defined."""
+        if not isinstance(tree, TreeType):
+            return ""
+        own = f"[{keys[0]}]" if tree.element else f".{self._identifiers[tree][keys[0]]}"
+        return own + self.accessor(tree.members[keys[0]], keys[1:])
 
     def name_of(self, tree: TreeType) -> str | None:
         return self._first_names.get(tree)
@@ -134,6 +154,7 @@ class Types:
             self._paths[tree] = path
             return [line]
         identifiers = names.identifiers(list(tree.members), {*self._declared, *path})
+        self._identifiers[tree] = dict(zip(tree.members, identifiers, strict=True))
         taken = {*self.names, *path, *identifiers}
         lines = []
         for (key, member), identifier in zip(tree.members.items(), identifiers, strict=True):
@@ -149,7 +170,7 @@ class Types:
 
     def _spell(self, member: Type, scope: tuple[str, ...]) -> str:
         if isinstance(member, ArrayType):
-            return members.cpp_array("Array", member.dtype, member.shape)
+            return members.cpp_array(member.template, member.dtype, member.shape)
         if path := self._paths.get(member):
             return path[-1] if path[:-1] == scope else "::".join(path)
         assert member.element

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from jax_to_ir.native.emit.syntax import constant_name
 from jax_to_ir.native.objects.own_code import OwnCode
-from jax_to_ir.native.plan.expressions import Code, TileFunction
+from jax_to_ir.native.plan.expressions import Code, Node, TileFunction
 from jax_to_ir.native.settings import Options
 
 # These give the same bits with vectors of any width, and gain from wider ones.
@@ -46,6 +46,11 @@ class Symbols:
     def straight_line(self, code: Code, is_wider: bool = False) -> str:
         wider = self.options.wider_target if is_wider else None
         return self.own_code.straight_line(code, wider or self.options.target)
+
+    def comparator(self, comparator: str | Node) -> str:
+        if isinstance(comparator, str):
+            return self.of_xla[comparator]
+        return self.own_code.comparator(comparator, self.options.target)
 
     def either(self, wide: str, plain: str) -> str:
         self.has_wider_versions = True

@@ -4,9 +4,12 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
+from jax_to_ir.native.graph.sizes import Factor, Size
 from jax_to_ir.native.plan.buffers import Buffer, Region
 
 _ELEMENT_TYPES = {"f32": "float", "f64": "double", "s32": "int32_t"}
+# As cc_consumer/native/library.h names them.
+_FUNCTIONS = {"floordiv": "FloorDivide", "max": "Larger", "min": "Smaller"}
 
 
 def expression(value: Any) -> str:
@@ -17,9 +20,25 @@ def expression(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, Buffer):
         return address(value)
+    if isinstance(value, Size):
+        return _of_size(value)
     if dataclasses.is_dataclass(value):
         return braces(*vars(value).values())
     return braces(*value) if isinstance(value, tuple | list) else str(value)
+
+
+def _of_size(size: Size) -> str:
+    """An int64_t, from the variable `sizes`."""
+
+    def of_factor(factor: Factor) -> str:
+        operands = ", ".join(map(expression, factor.operands))
+        return f"{_FUNCTIONS[factor.name]}({operands})" if operands else f"sizes[{factor.index}]"
+
+    products = (
+        " * ".join([*[str(coefficient)] * (coefficient != 1 or not monomial), *map(of_factor, monomial)])
+        for monomial, coefficient in size.terms.items()
+    )
+    return f"({' + '.join(products)})"
 
 
 def braces(*items: Any) -> str:

@@ -6,6 +6,7 @@ how the program orders, groups or repeats its axes."""
 import dataclasses
 from collections.abc import Sequence
 
+from jax_to_ir.native.graph.sizes import is_symbolic, least, most
 from jax_to_ir.hlo.opcodes import ELEMENTWISE
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion import chains, key_masks
@@ -56,7 +57,7 @@ def fuse_attention(graph: Draft, softmaxes: Sequence[Softmax]) -> None:
                 pass
             except _MissedError as reason:
                 reasons.append(f"attention stores all its scores, because {reason}")
-        if reasons and dot not in graph.taken and dot.size >= _COSTLY_SCORES:
+        if reasons and dot not in graph.taken and most(dot.size) >= _COSTLY_SCORES:
             graph.miss(dot, reasons[0])
 
 
@@ -111,7 +112,9 @@ class _Match:
         self._rows = dot.size // self._keys
 
     def fuse(self, by_scores: dict[Operation, Softmax]) -> bool:
-        if self._dot.size < _LEAST_SCORES or self._keys < _LEAST_KEYS:
+        if most(self._dot.size) < _LEAST_SCORES or most(self._keys) < _LEAST_KEYS:
+            return False
+        if not least(self._keys) or is_symbolic(self._depth):
             return False
         order = views.dense(self._dot.size)
         if self._is_transposed:
@@ -239,7 +242,7 @@ class _Match:
         shared = [
             i for i, axis in enumerate(axes) if not axis.strides.key and not axis.strides.value
         ]
-        of_queries = max(shared, key=sizes.__getitem__)
+        of_queries = max(shared, key=lambda i: most(sizes[i]))
         others = [i for i in range(1, len(sizes)) if i != of_queries]
         if len(others) > _MOST_HEAD_AXES:
             return None
@@ -247,8 +250,8 @@ class _Match:
         # As cc_consumer/native/kernels/attention.h states it.
         are_vectors = key.feature_stride == value.feature_stride == 1
         are_vectors &= not self._depth % 8 and not value_depth % 16
-        shares_blocks = are_vectors and queries.size <= _MOST_QUERIES_SHARING
-        is_by_rows = shares_blocks or queries.size < _LEAST_QUERIES_IN_LANES
+        shares_blocks = are_vectors and most(queries.size) <= _MOST_QUERIES_SHARING
+        is_by_rows = shares_blocks or most(queries.size) < _LEAST_QUERIES_IN_LANES
         may_be_narrow = key.source.dtype == value.source.dtype in ("bf16", "f16") and are_vectors
 
         last = [of_queries, len(sizes)][:: 1 if is_by_rows else -1]

@@ -6,12 +6,14 @@ import collections
 import contextlib
 import dataclasses
 from collections.abc import Iterable, Sequence
+from typing import Any
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, placeholder
 from jax_to_ir.native.graph import build, control_flow
 from jax_to_ir.native.graph.analysis import Graph
-from jax_to_ir.native.graph.operations import Computation, Location, Operation
+from jax_to_ir.native.graph.operations import Computation, Location, Operation, Type
 from jax_to_ir.native.graph.rewriting import in_order, replaced, rewritten
 from jax_to_ir.native.plan import expressions, steps
 from jax_to_ir.native.plan.buffers import Buffer
@@ -35,7 +37,7 @@ _INSTRUCTIONS_PER_NANOSECOND = 8
 
 def across_lanes(graph: Graph, calls: RuntimeCalls, options: Options) -> Graph:
     sizes = collections.Counter(
-        size for each in graph.operations for size in set(each.shape) if size >= LEAST_BATCH
+        size for each in graph.operations for size in dict.fromkeys(each.shape) if most(size) >= LEAST_BATCH
     )
     if sizes and (unrolled := rewritten(graph, _unroll_pivots)) is not graph:
         graph = structure.flattened(unrolled)
@@ -51,7 +53,7 @@ def _unroll_pivots(graph: Graph, loop: Operation) -> Operation | None:
         return None
     parts = loop.operands[0].operands
     has_pivots = any(
-        batch_axes.routine_of(call) == "getrf" and max(part.shape[:-1], default=0) >= LEAST_BATCH
+        batch_axes.routine_of(call) == "getrf" and max(map(most, part.shape[:-1]), default=0) >= LEAST_BATCH
         for part in parts
         for pivots in part.operands
         for call in pivots.operands
@@ -85,21 +87,22 @@ class _Rewriter:
         """Nothing, unless that should be faster."""
         target, widest = self.options.target, self.options.wider_target or self.options.target
         floats = target.vector_bytes // 4
-        budget = _MOST_SHARE * sum(costs.of_batched(each, floats) for each in region.axes)
-        budget -= _START_COST + _MOVE_COST * sum(each.size for each in region.results)
+        largest = list(map(_at_its_largest, region.axes))
+        budget = _MOST_SHARE * sum(costs.of_batched(each, floats) for each in largest)
+        budget -= _START_COST + _MOVE_COST * sum(most(each.size) for each in region.results)
         # Skipping zeros rarely saves more than three quarters.
-        if not region.results or sum(costs.in_lanes(o, floats) for o in region.axes) / 4 > budget:
+        if not region.results or sum(costs.in_lanes(o, floats) for o in largest) / 4 > budget:
             return {}
         made = RegionCode(self.graph, region, stored, widest.vector_bytes)
         batched = (slot.array for slot in made.operands if slot.axis is not None)
         has_tangents = not self.graph.constants.isdisjoint(batched)
-        if has_tangents and all(map(suitability.is_small, region.axes)):
+        if has_tangents and all(map(suitability.is_small, largest)):
             return {}
         width = made.lanes * target.vector_bytes // widest.vector_bytes
         is_sparse = self.options.settings.choice("straight_line") == "sparse"
         codes, cost = made.cheapest(sorted({width, made.lanes}), is_sparse)
-        cost *= -(-self.batch // width)
-        cost += _MOVE_COST * sum(slot.array.size for slot in made.operands)
+        cost *= -(-most(self.batch) // width)
+        cost += _MOVE_COST * sum(most(slot.array.size) for slot in made.operands)
         return self._call(region, made, codes, width, cost) if cost <= budget else {}
 
     def _call(
@@ -117,7 +120,7 @@ class _Rewriter:
             wider_code=wider[0] if wider else None,
             tile_lanes=made.lanes,
             tile_bytes=made.tile_bytes,
-            nanoseconds=int(cost / _INSTRUCTIONS_PER_NANOSECOND),
+            nanoseconds=int(cost / _INSTRUCTIONS_PER_NANOSECOND) * self.batch // most(self.batch),
             operands=tuple(_described(each, arguments.add(each.array)) for each in made.operands),
             results=tuple(map(_described, made.results, results)),
             guards_held=held[0] if held else None,
@@ -128,6 +131,19 @@ class _Rewriter:
             outside = {*arguments.values, *self.graph.passed_in}
             values = _unless_a_guard_failed(values[-1], values[:-1], region, outside)
         return dict(zip(region.results, values, strict=True))
+
+
+def _at_its_largest(operation: Operation) -> Operation:
+    """With its operands, for the costs."""
+
+    def largest(of_type: Type) -> dict[str, Any]:
+        elements = tuple(each._replace(**largest(each)) for each in of_type.elements)
+        return {"shape": tuple(map(most, of_type.shape)), "elements": elements}
+
+    if not operation.touches_symbolic:
+        return operation
+    operands = tuple(each.but(**largest(each.type)) for each in operation.operands)
+    return operation.but(**largest(operation.type), operands=operands)
 
 
 def _arithmetic(code: Code) -> tuple[int, int]:

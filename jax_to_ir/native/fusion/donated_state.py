@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, placeholder
 from jax_to_ir.native.graph import build
@@ -84,7 +85,7 @@ def _independent_of_update(
 
 
 def _is_like(value: Operation, state: Operation) -> bool:
-    return value.dtype == state.dtype and value.size >= state.size
+    return value.dtype == state.dtype and most(value.size) >= most(state.size)
 
 
 def _earlier_flags(flag: Operation) -> Iterable[Operation]:

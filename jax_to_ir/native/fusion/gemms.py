@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion import chains, missed_weights, narrow_weights, routes
 from jax_to_ir.native.fusion.chains import Chain
@@ -44,7 +45,7 @@ class _Fusion:
         return Origin(self.operation)
 
     def narrow(self, side: Side, k: int) -> Dequantized | None:
-        if side.size_of(side.batch) > 1 or self.dtype != "f32" or self.operation.dtype == "f16":
+        if side.size_of(side.batch) != 1 or self.dtype != "f32" or self.operation.dtype == "f16":
             return None
         graph, result_type = self.graph, self.operation.dtype
         found = narrow_weights.match(
@@ -142,7 +143,7 @@ def _fuse_matmul(fusion: _Fusion) -> None:
     left, right = sides_of(dot)
     batch, k, order = left.size_of(left.batch), left.size_of(left.summed), views.dense(dot.size)
     # The weights go on the right, which is the side that is packed.
-    ranks = [(side.width > 1, fusion.rank_as_weights(side.array)) for side in (left, right)]
+    ranks = [(side.width != 1, fusion.rank_as_weights(side.array)) for side in (left, right)]
     if ranks[0] > ranks[1] and (batch == 1 or right.width == 1):
         left, right = right, left
         order = views.transposed(order, (batch, left.width, right.width), (0, 2, 1))
@@ -159,7 +160,7 @@ def _fuse_matmul(fusion: _Fusion) -> None:
         missed_weights.note(fusion.graph, dot, right)
     route = routes.of_matmul(shape, dtype, bool(fusion.rank_as_weights(right.array)), bool(narrow))
     if has_kernel := route in (Route.RUNTIME, Route.XLA):
-        key = matmul_key(dtype, batch, shape.m, shape.n, k)
+        key = matmul_key(dtype, *map(most, (batch, shape.m, shape.n, k)))
         route = Route(fusion.options.settings.matmuls.get(key, MatmulChoice(route.value)).routine)
     if route is Route.SUM:
         fusion.graph.replacements[dot] = _as_sum(dot, right, left, dtype)
@@ -191,7 +192,7 @@ def _fuse_on_microkernels(
     strides = [
         [sum(digit.stride for digit in each[i]) for each in by_axis] for i in range(len(sizes))
     ]
-    *outer, inner = in_turn = sorted(range(len(sizes)), key=sizes.__getitem__)
+    *outer, inner = in_turn = sorted(range(len(sizes)), key=lambda i: most(sizes[i]))
     matrices = (
         Strides(strides[inner][0], views.stride_of(rows), views.stride_of(lhs_terms)),
         Strides(strides[inner][1], views.stride_of(rhs_terms), views.stride_of(columns)),
@@ -255,8 +256,9 @@ def _fuse_convolution(fusion: _Fusion) -> None:
     operation, axes, dtype = fusion.operation, fusion.operation.convolution, fusion.dtype
     image, kernel = operation.operands
     filters = kernel.shape[axes.kernel[-1]]
-    k, pixels = kernel.size // filters, operation.size // operation.shape[axes.output[-1]]
-    if not routes.of_convolution(pixels, filters, k, dtype):
+    k = math.prod(kernel.shape[axis] for axis in axes.kernel[:-1])
+    pixels = math.prod(operation.shape[axis] for axis in axes.output[:-1])
+    if not routes.of_convolution(pixels, filters, k, dtype, operation.touches_symbolic):
         return
     narrow = None
     if axes.feature_groups == 1 and all(axis.input_dilation == 1 for axis in operation.window):
@@ -288,7 +290,7 @@ def _jit_skips_padding(graph: Draft, convolution: Operation) -> bool:
     """In a loop or a branch it has only a plain kernel for an unusual order of axes."""
     axes, window = convolution.convolution, convolution.window
     is_usual = all(list(each) == sorted(each) for each in (axes.image, axes.kernel, axes.output))
-    pads = any(a.padding > 0 or a.padding_after > 0 or a.input_dilation > 1 for a in window)
+    pads = any(most(a.padding) > 0 or most(a.padding_after) > 0 or a.input_dilation > 1 for a in window)
     # Skipping it is slow, and shows only with a weight that is not finite, which is rarely loaded.
     is_loaded = convolution.operands[1] in graph.from_weights - graph.constants
     return pads and not is_usual and convolution not in graph.entry and not is_loaded

@@ -26,9 +26,9 @@ def place_of(graph: Graph, value: Operation, may_be_chosen: bool) -> Place:
     place, array, offset = Place(value), value, 0
     # Each start that is not known, the most that it can be, and how many slices it steps over.
     chosen: list[tuple[Operation, int, int]] = []
-    while value.size >= LEAST_STACKED_ELEMENTS:
+    while not value.is_symbolic and value.size >= LEAST_STACKED_ELEMENTS:
         array = slices.before_reshapes(array)
-        if not (starts := slices.contiguous_starts(array)):
+        if array.touches_symbolic or not (starts := slices.contiguous_starts(array)):
             break
         for start, most, stride in starts:
             if isinstance(start, int):

@@ -14,7 +14,8 @@ def fuse_lookups(graph: Draft) -> None:
     for lookup in graph.operations:
         if not (indices := slices.rows_taken(lookup)) or lookup in graph.constants:
             continue
-        table = lookup.operands[0]
+        if (table := lookup.operands[0]).is_symbolic:
+            continue
         is_narrow = table.dtype in ("bf16", "s8", "u8") and table.opcode in ("constant", "weight")
         rows, length = table.shape[0], table.size // table.shape[0]
         is_matrix = lookup in graph.from_stacks and len(table.shape) > 2

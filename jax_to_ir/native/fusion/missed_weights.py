@@ -2,6 +2,7 @@
 
 import math
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.hlo.opcodes import ELEMENTWISE
 from jax_to_ir.native.fusion.draft import Draft
 from jax_to_ir.native.graph.dots import Side
@@ -15,7 +16,7 @@ _COSTLY_ELEMENTS = 1 << 16
 
 def note(graph: Draft, dot: Operation, side: Side) -> None:
     """For the right side of a matmul that has no narrow weights."""
-    if side.array.size < _COSTLY_ELEMENTS or side.width == 1:
+    if side.array.is_symbolic or side.array.size < _COSTLY_ELEMENTS or side.width == 1:
         return
     widened = _widened(dot, side) if side.array in graph.from_stacks else None
     if reason := _remade(graph, side.array) or widened:
@@ -49,7 +50,7 @@ def _remade(graph: Draft, matrix: Operation) -> str | None:
         )
     if source.opcode not in ELEMENTWISE or source in graph.from_stacks:
         return None
-    large = [each for each in source.operands if graph.source_of(each)[0].size >= _COSTLY_ELEMENTS]
+    large = [each for each in source.operands if most(graph.source_of(each)[0].size) >= _COSTLY_ELEMENTS]
     if not large or not graph.from_stacks.issuperset(large):
         return None
     cause = f"`{source.opcode}` combines them with a value of the call"

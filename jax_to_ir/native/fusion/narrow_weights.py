@@ -3,6 +3,7 @@
 import dataclasses
 import math
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.fusion.draft import Draft
 from jax_to_ir.native.fusion.runtime_calls import Arguments
 from jax_to_ir.native.fusion.tile_functions import ToResult
@@ -106,7 +107,7 @@ def _peel(
     def inner(operand: Operation) -> Dequantized | None:
         return _peel(graph, operand, to_matrix, may_round)
 
-    if value in graph.taken:
+    if value in graph.taken or value.is_symbolic:
         return None
     if value.opcode in MOVES:
         return _peel(graph, value.operands[0], lambda d: to_matrix(moved(value, d)), may_round)
@@ -151,7 +152,7 @@ def _limits_of(dtype: str) -> tuple[int, int]:
 
 
 def _stored_size(graph: Draft, value: Operation) -> int:
-    return graph.source_of(value)[0].size
+    return most(graph.source_of(value)[0].size)
 
 
 def _integer_encoding(value: Operation) -> str | None:

@@ -32,7 +32,8 @@ def tile_reductions(graph: Graph) -> Graph:
 def _transients(graph: Graph) -> set[Operation]:
     """The large arrays that are free to compute again, or that only reductions read."""
     found: set[Operation] = set()
-    for array in (each for each in reversed(graph.operations) if each.size > _MOST_MATERIALIZED):
+    fixed = (each for each in reversed(graph.operations) if not each.touches_symbolic)
+    for array in (each for each in fixed if each.size > _MOST_MATERIALIZED):
         is_reduced = all(user.opcode == "reduce" or user in found for user in graph.users[array])
         has_tiles = array.opcode in _HAVE_TILES and array not in graph.roots
         if array.opcode in ("broadcast", "iota") or (has_tiles and is_reduced):
@@ -47,7 +48,7 @@ def _before_reshapes(array: Operation) -> Operation:
 
 
 def _tiled(graph: Graph, transients: set[Operation], reduce: Operation) -> Operation | None:
-    if not reductions.reducer_of(reduce) or reductions.length_of(reduce) < reductions.LEAST_LENGTH:
+    if reduce.touches_symbolic or not reductions.reducer_of(reduce) or reductions.length_of(reduce) < reductions.LEAST_LENGTH:
         return None
     array, computed = reduce.operands[0], _before_reshapes(reduce.operands[0])
     needs_no_scratch = reductions.is_sum_of_products(graph, reduce) and transients.isdisjoint(

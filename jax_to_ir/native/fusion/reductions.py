@@ -3,6 +3,7 @@
 import itertools
 import math
 
+from jax_to_ir.native.graph.sizes import least, most
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, placeholder
 from jax_to_ir.native.graph import build
@@ -91,24 +92,26 @@ def to_runtime(
     calls: RuntimeCalls, only_for_accuracy: bool, graph: Graph, reduce: Operation
 ) -> Operation | None:
     name = _runtime_name(reduce)
-    if not name or (length := length_of(reduce)) < LEAST_LENGTH:
+    if not name or most(length := length_of(reduce)) < LEAST_LENGTH or not least(length):
         return None
     array = reduce.operands[0]
-    axes = sorted(axis for axis in reduce.dimensions if array.shape[axis] > 1)
+    axes = sorted(axis for axis in reduce.dimensions if array.shape[axis] != 1)
     outer, inner = math.prod(array.shape[: axes[0]]), math.prod(array.shape[axes[-1] + 1 :])
     if (
         outer * length * inner != array.size
-        or array.size < _LEAST_ELEMENTS
+        or most(array.size) < _LEAST_ELEMENTS
         or array.value is not None
     ):
         return None
-    is_faster = reduce.dtype == "f32" and (inner == 1 or inner >= 8) and not only_for_accuracy
+    is_faster = reduce.dtype == "f32" and (inner == 1 or most(inner) >= 8) and not only_for_accuracy
     longest = _XLA_WINDOW if len(axes) > 1 else _LONGEST_XLA_SUM
-    if not is_faster and (name != "sum" or length <= longest):
+    if not is_faster and (name != "sum" or most(length) <= longest):
         return None
     factors = [array]
     if is_sum_of_products(graph, reduce) and all(o.opcode != "broadcast" for o in array.operands):
         name, factors = "sum_of_products", list(array.operands)
+    if array.is_symbolic and (inner == 1 or any(_is_computed_for(graph, each, array) for each in factors)):
+        return None  # Our own loops add its terms as they compute them.
     arguments = Arguments()
     step = steps.Reduce(
         origin=steps.Origin(reduce),
@@ -118,6 +121,11 @@ def to_runtime(
     )
     call = RuntimeCall(name, flops=len(factors) * array.size - reduce.size)
     return calls.add(step, call, arguments, reduce.dtype, reduce.shape)
+
+
+def _is_computed_for(graph: Graph, factor: Operation, terms: Operation) -> bool:
+    is_stored = factor.opcode in ("custom-call", "get-tuple-element", "parameter", "reshape")
+    return not is_stored and (factor is terms or graph.only_user(factor) is terms)
 
 
 def keep_sums_apart(graph: Graph, reduce: Operation) -> Operation | None:

@@ -2,6 +2,7 @@
 
 import enum
 
+from jax_to_ir.native.graph.sizes import is_symbolic, least, most
 from jax_to_ir.native.fusion import reductions
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan.steps import MatmulShape
@@ -42,6 +43,11 @@ def type_of_sums(operation: Operation) -> str | None:
 def of_matmul(shape: MatmulShape, dtype: str, has_weights: bool, is_narrow: bool) -> Route | None:
     """None leaves it to XLA whatever a profile says. Any weights are on the right."""
     m, n, k = shape.m, shape.n, shape.k
+    if is_symbolic(shape.batch, m, n, k):
+        largest = MatmulShape(most(shape.batch), most(m), most(n), most(k))
+        route = of_matmul(largest, dtype, has_weights, is_narrow)
+        # Our own loops take the place of XLA's kernels and of sums, but have no complex numbers.
+        return Route.ONLY_RUNTIME if dtype[0] == "c" else None if route is Route.SUM else route
     if k < 2:  # With one term there is no sum, which would lose the sign of a zero.
         return None
     if is_narrow or _is_too_long_for_xla(shape, dtype):
@@ -59,11 +65,13 @@ def of_matmul(shape: MatmulShape, dtype: str, has_weights: bool, is_narrow: bool
 
 
 def of_int8_matmul(shape: MatmulShape) -> Route | None:
-    is_large = shape.m * shape.n * shape.k >= 2 * _LEAST_MULTIPLICATIONS
-    return Route.ONLY_RUNTIME if is_large and shape.batch == 1 else None
+    is_large = most(shape.m * shape.n * shape.k) >= 2 * _LEAST_MULTIPLICATIONS
+    return Route.ONLY_RUNTIME if is_large and shape.batch == 1 and least(shape.k) else None
 
 
-def of_convolution(pixels: int, filters: int, k: int, dtype: str) -> Route | None:
+def of_convolution(pixels: int, filters: int, k: int, dtype: str, has_symbolic_sizes: bool) -> Route | None:
+    if has_symbolic_sizes:
+        return Route.ONLY_RUNTIME if dtype[0] == "f" else None
     is_large = pixels * filters * k >= _LEAST_MULTIPLICATIONS or k > run_length(1)
     return Route.ONLY_RUNTIME if dtype[0] == "f" and k >= 2 and is_large else None
 

@@ -2,8 +2,9 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from jax_to_ir.native.graph.sizes import least, most
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion import in_place
 from jax_to_ir.native.graph import build
@@ -16,7 +17,7 @@ from jax_to_ir.signature.dtypes import bits_of
 
 def placeholder(dtype: str, shape: Sequence[int], index: int = 0, is_result: bool = True) -> Buffer:
     """For a result of a call, or for an argument."""
-    size, order = -(-math.prod(shape) * bits_of(dtype) // 8), tuple(range(len(shape)))
+    size, order = -(-most(math.prod(shape)) * bits_of(dtype) // 8), tuple(range(len(shape)))
     return Buffer(CallArray(index, is_result), 0, size, dtype, tuple(shape), order)
 
 
@@ -68,13 +69,16 @@ class RuntimeCalls:
         overwritten: int | None = None,
     ) -> Operation:
         """The result may take the place of the argument `overwritten`."""
-        return self._add(step, call, arguments, build.row_major(dtype, shape), overwritten)
+        in_place = {} if overwritten is None else {0: overwritten}
+        return self._add(step, call, arguments, build.row_major(dtype, shape), in_place)
 
     def add_with_results(
-        self, step: Step, call: RuntimeCall, arguments: Arguments, results: Sequence[Buffer]
+        self, step: Step, call: RuntimeCall, arguments: Arguments, results: Sequence[Buffer], overwritten: Mapping[int, int] = {}
     ) -> list[Operation]:
-        types = tuple(build.row_major(each.dtype, each.shape) for each in results)
-        return build.elements_of(self._add(step, call, arguments, Type("tuple", elements=types)))
+        """`overwritten` has, for a result, the argument whose place it takes."""
+        first, *others = types = tuple(build.row_major(each.dtype, each.shape) for each in results)
+        made = self._add(step, call, arguments, Type("tuple", elements=types) if others else first, overwritten)
+        return build.elements_of(made) if others else [made]
 
     def _add(
         self,
@@ -82,17 +86,23 @@ class RuntimeCalls:
         call: RuntimeCall,
         arguments: Arguments,
         result: Type,
-        overwritten: int | None = None,
+        overwritten: Mapping[int, int],
     ) -> Operation:
+        call = RuntimeCall(call.name, most(call.flops), most(call.transcendentals), len(self.steps))
         attributes: dict[str, object] = {
-            "custom_call_target": dataclasses.replace(call, number=len(self.steps)).target,
+            "custom_call_target": call.target,
             "custom_call_api_version": "API_VERSION_TYPED_FFI",
         }
+        if call.name == "custom_call" and step.origin.operation.has_side_effect:
+            attributes["custom_call_has_side_effect"] = True
+        elif result.is_symbolic:
+            elements = sum(math.prod(each.shape) for each in result.elements or [result])
+            step = step if least(elements) else dataclasses.replace(step, elements=elements)
         self.steps.append(step)
-        if overwritten is None:
+        if not overwritten:
             attributes |= fixed_layouts(arguments.values)
         else:  # With constraints too, XLA would copy that argument. Its default is row-major.
-            attributes["output_operand_aliasing"] = [{"operand_index": overwritten}]
+            attributes["output_operand_aliasing"] = [{"operand_index": argument, "output_shape_index": [index] if result.elements else []} for index, argument in overwritten.items()]
         return build.operation(
             "custom-call",
             result,

@@ -6,6 +6,7 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion.draft import Draft
 from jax_to_ir.native.fusion.runtime_calls import Arguments, placeholder
@@ -47,7 +48,7 @@ def fuse_softmaxes(graph: Draft, softmaxes: Sequence[Softmax]) -> None:
         result, size = softmax.result, softmax.result.size
         length = result.shape[softmax.axis]
         is_last = math.prod(result.shape[softmax.axis :]) == length
-        is_large = length >= _LEAST_LENGTH and size >= _LEAST_ELEMENTS
+        is_large = most(length) >= _LEAST_LENGTH and most(size) >= _LEAST_ELEMENTS
         if result in graph.taken or softmax.mask or not is_last or not is_large:
             continue
         arguments = Arguments()

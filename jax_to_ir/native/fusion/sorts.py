@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.hlo.opcodes import ELEMENTWISE
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, placeholder
@@ -22,14 +23,14 @@ def to_radix_sort(calls: RuntimeCalls, graph: Graph, sort: Operation) -> Operati
         return None
     (axis,), first = sort.dimensions, sort.operands[0]
     length = first.shape[axis]
-    if not _LEAST_LENGTH <= length < 1 << 31 or not first.size:
+    if not _LEAST_LENGTH <= most(length) < 1 << 31 or not first.size:
         return None
     if any(bits_of(each.dtype) < 8 for each in sort.operands):
         return None
     # XLA's order of ties shows only in the other operands.
     is_stable = sort.attributes.get("is_stable") or (first.dtype[0] in "su" and sort.shape)
     if not is_stable or not (keys := _keys_of(sort)):
-        if length >= _COSTLY_LENGTH:
+        if most(length) >= _COSTLY_LENGTH:
             reason = "it is not a stable sort by one key of up to 32 bits"
             calls.missed.append(
                 (sort, f"a sort calls its comparator for each pair, because {reason}")

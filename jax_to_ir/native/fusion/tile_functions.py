@@ -54,7 +54,7 @@ class TileFunctionBuilder:
                     nodes.get(operand) or self.side_input(operand, order, to_result)
                     for operand in operation.operands
                 ]
-                nodes[operation] = _applied(operation, operands)
+                nodes[operation] = applied(operation, operands)
         return nodes[chain.root]
 
     def side_input(self, value: Operation, order: Digits, to_result: ToResult) -> Node:
@@ -72,7 +72,7 @@ class TileFunctionBuilder:
                 "constant", chains.computed_type(value.dtype), detail=value.literal.tobytes()
             )
         if value.opcode == "convert" and not value.shape and _is_small_constant(value):
-            return _applied(value, [self._node(value.operands[0], to_result)])
+            return applied(value, [self._node(value.operands[0], to_result)])
         if value.opcode == "iota":
             (axis,) = value.dimensions
             digits = views.broadcast(views.dense(value.shape[axis]), value.shape, [axis])
@@ -83,7 +83,7 @@ class TileFunctionBuilder:
                 return self._node(value.operands[0], lambda digits: to_result(moved(value, digits)))
             if self._is_recomputed(value, to_result):
                 self._recomputed += 1
-                return _applied(value, [self._node(each, to_result) for each in value.operands])
+                return applied(value, [self._node(each, to_result) for each in value.operands])
         except IrregularError:
             pass
         return self._load(value, self._position(to_result(views.dense(value.size))))
@@ -102,7 +102,7 @@ class TileFunctionBuilder:
 
     def _load(self, source: Operation, position: Position) -> Node:
         value = source
-        is_scattered = len(position.column) > 1 or any(d.stride > 1 for d in position.column)
+        is_scattered = len(position.column) > 1 or any(d.stride not in (0, 1) for d in position.column)
         is_large = _varies(position.row) and source not in self.graph.constants
         if is_scattered and not (self.avoids_large_arrays and is_large):
             value, position = self._with_contiguous_columns(value, position)
@@ -132,7 +132,7 @@ def _varies(digits: Digits) -> bool:
     return any(digit.stride for digit in digits)
 
 
-def _applied(operation: Operation, operands: list[Node]) -> Node:
+def applied(operation: Operation, operands: list[Node]) -> Node:
     opcode, dtype = operation.opcode, chains.computed_type(operation.dtype)
     if opcode == "clamp":
         least, value, most = operands

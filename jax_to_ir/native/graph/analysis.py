@@ -93,7 +93,9 @@ class Graph:
         """Those, the constants, and what only rearranges or combines their elements."""
         found = set(sources)
         for each in self._outermost_first():
-            if each in self.passed_in:
+            if each.touches_symbolic:
+                is_found = False
+            elif each in self.passed_in:
                 is_found = self.passed_in[each] in found
             elif through_indexing and each.opcode in ("dynamic-slice", "gather"):
                 block = math.prod(each.attributes.get("gather_slice_sizes", each.shape))

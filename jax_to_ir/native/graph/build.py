@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from jax_to_ir.native.graph import sizes
 from jax_to_ir.native.graph.operations import Array, Computation, Operation, Type
 from jax_to_ir.native.graph.rewriting import computation_of
-from jax_to_ir.native.graph.views import Digits
+from jax_to_ir.native.graph.views import Digit, Digits
 from jax_to_ir.signature.dtypes import to_numpy
 
 
@@ -26,6 +27,13 @@ def parameter(number: int, of_type: Type) -> Operation:
 def constant(value: Array | float, dtype: str) -> Operation:
     array = np.asarray(value, to_numpy(dtype))
     return operation("constant", row_major(dtype, array.shape), value=array)
+
+
+def size(value: int, dtype: str) -> Operation:
+    """A size as a scalar. Any computation can name one."""
+    if not sizes.is_symbolic(value):
+        return constant(value, dtype)
+    return operation("size", Type(dtype), attributes={"size": value})
 
 
 def filled(like: Operation, value: Array | float) -> Operation:
@@ -71,7 +79,7 @@ def broadcast(value: Operation, shape: Sequence[int], axes: Sequence[int] = ()) 
 def rearranged(value: Operation, digits: Digits) -> Operation:
     """The elements of `value` at those places, with an axis for each digit."""
     kept = [digit for digit in digits if digit.stride]
-    in_memory = sorted(kept, key=lambda digit: -digit.stride)
+    in_memory = sorted(kept, key=Digit.magnitude, reverse=True)
     if kept != in_memory:
         value = reshaped(value, [digit.size for digit in in_memory])
         value = transposed(value, list(map(in_memory.index, kept)))
@@ -93,13 +101,21 @@ def sliced(value: Operation, spans: Sequence[tuple[int, int]]) -> Operation:
 
 def padded(value: Operation, filler: Operation, edges: Sequence[tuple[int, int]]) -> Operation:
     """With that many elements before and after, along each axis. A negative number crops."""
-    sizes = zip(value.shape, edges, strict=True)
-    value = sliced(value, [(max(-low, 0), size + min(high, 0)) for size, (low, high) in sizes])
-    edges = [(max(low, 0), max(high, 0)) for low, high in edges]
+    spans = ((max(-low, 0), n + min(high, 0)) for n, (low, high) in zip(value.shape, edges, strict=True))
+    edges_and_gaps = [(max(low, 0), max(high, 0), 0) for low, high in edges]
+    return dilated(sliced(value, list(spans)), filler, edges_and_gaps)
+
+
+def dilated(value: Operation, filler: Operation, edges: Sequence[Sequence[int]]) -> Operation:
+    """With that many elements before, after and between, along each axis."""
     if not any(map(any, edges)):
         return value
-    shape = [size + sum(edge) for size, edge in zip(value.shape, edges, strict=True)]
-    axes = [{"edge_padding_low": low, "edge_padding_high": high} for low, high in edges]
+    shape = [
+        sizes.maximum(length + (length - 1) * gap, 0) + low + high
+        for length, (low, high, gap) in zip(value.shape, edges, strict=True)
+    ]
+    keys = ("edge_padding_low", "edge_padding_high", "interior_padding")
+    axes = [{key: n for key, n in zip(keys, each, strict=True) if n} for each in edges]
     attributes = {"padding_config": {"dimensions": axes}}
     return operation("pad", row_major(value.dtype, shape), value, filler, attributes=attributes)
 

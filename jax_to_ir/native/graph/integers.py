@@ -38,7 +38,7 @@ def known(
     values: dict[Operation, Array] = {}
     for each in operations:
         operands = [passed_in[each]] if each in passed_in else each.operands
-        if each.dtype not in _DTYPES or each.size > _MOST_ELEMENTS:
+        if each.dtype not in _DTYPES or each.is_symbolic or each.size > _MOST_ELEMENTS:
             continue
         if all(operand in values for operand in operands):
             arrays = [values[operand] for operand in operands]

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jax_to_ir.hlo.module import Stack
+from jax_to_ir.errors import with_library_line
+from jax_to_ir.hlo.module import Stack, own_frame
+from jax_to_ir.native.graph import sizes
 
 Array = np.ndarray[Any, Any]
 
@@ -25,6 +27,10 @@ class Type(NamedTuple):
     shape: tuple[int, ...] = ()
     major_to_minor: tuple[int, ...] = ()
     elements: tuple["Type", ...] = ()
+
+    @property
+    def is_symbolic(self) -> bool:
+        return sizes.is_symbolic(*self.shape) or any(each.is_symbolic for each in self.elements)
 
     def as_proto(self) -> dict[str, Any]:
         """The fields of XLA's ShapeProto."""
@@ -73,6 +79,12 @@ class WindowAxis:
     dilation: int = 1
     is_reversed: bool = False
 
+    def count_in(self, length: int) -> int:
+        """How many windows an axis of that length has."""
+        dilated = sizes.maximum((length - 1) * self.input_dilation + 1, 0)
+        reach = sizes.maximum((self.size - 1) * self.dilation + 1, 0)
+        return sizes.maximum((dilated + self.padding + self.padding_after - reach) // self.stride + 1, 0)
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Operation:
@@ -108,6 +120,21 @@ class Operation:
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @functools.cached_property
+    def is_symbolic(self) -> bool:
+        return self.type.is_symbolic
+
+    @property
+    def touches_symbolic(self) -> bool:
+        """Whether XLA cannot compile it, for its shape or those of its operands."""
+        return self.opcode == "size" or any(each.is_symbolic for each in (self, *self.operands))
+
+    @property
+    def source(self) -> str:
+        """The user's line, or that of what was fused into it, with the library line below it."""
+        stack = next((each.location.stack for each in self.walk() if each.location.stack), ())
+        return with_library_line(str(own_frame(stack)), str(stack[-1])) if stack else ""
 
     @property
     def target(self) -> str:

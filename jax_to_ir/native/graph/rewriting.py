@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 
+from jax_to_ir.native.graph.sizes import UndecidedError
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Computation, Location, Operation
 
@@ -58,7 +59,15 @@ def rewritten(graph: Graph, *rules: Rule) -> Graph:
     """Offers each operation to the rules until one applies. If none ever does, gives `graph`."""
     replacements = {}
     for operation in graph.operations:
-        found = (rule(graph, operation) for rule in rules)
+        found = (_applied(rule, graph, operation) for rule in rules)
         if replacement := next(filter(None, found), None):
             replacements[operation] = replacement
     return Graph(replaced(graph.entry, replacements)) if replacements else graph
+
+
+def _applied(rule: Rule, graph: Graph, operation: Operation) -> Operation | None:
+    """A rule does not apply if that depends on the values of symbolic dimensions."""
+    try:
+        return rule(graph, operation)
+    except UndecidedError:
+        return None

@@ -8,10 +8,16 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from jax_to_ir.native.graph import sizes
+
 
 class Digit(NamedTuple):
     size: int
     stride: int
+
+    def magnitude(self) -> tuple[int, int]:
+        """A key that sorts digits by their strides."""
+        return sizes.magnitude(self.stride)
 
 
 # The most significant comes first.
@@ -46,12 +52,14 @@ def by_axis(digits: Digits, shape: Sequence[int]) -> list[Digits]:
     rest, axes = list(merged(digits)), []
     for size in reversed(shape):
         axis: list[Digit] = []
-        while size > 1:
+        while size not in (0, 1):
+            if not rest:  # A symbolic size can have two spellings.
+                raise IrregularError
             digit = rest.pop()
-            taken = min(size, digit.size)
+            taken = min(size, digit.size, key=sizes.magnitude)
             if size % taken or digit.size % taken:
                 raise IrregularError
-            if taken < digit.size:
+            if taken != digit.size:
                 rest.append(Digit(digit.size // taken, digit.stride * taken))
             axis.insert(0, Digit(taken, digit.stride))
             size //= taken
@@ -80,13 +88,14 @@ def broadcast(digits: Digits, shape: Sequence[int], kept_axes: Sequence[int]) ->
 def in_order_of(order: Digits, digits: Digits) -> Digits:
     """`digits` for the same array with its elements moved to where `order` puts them."""
     axes = by_axis(digits, [digit.size for digit in order])
-    pairs = sorted(zip(order, axes, strict=True), key=lambda pair: -pair[0].stride)
+    pairs = sorted(zip(order, axes, strict=True), key=lambda pair: pair[0].magnitude(), reverse=True)
     return merged(*(axis for _, axis in pairs))
 
 
 def common_axes(views: Sequence[Digits]) -> list[int]:
     """The sizes of the fewest axes along each of which every view has one stride."""
-    ends = sorted({size_of(view[i:]) for view in map(merged, views) for i in range(len(view) + 1)})
+    tails = (size_of(view[i:]) for view in map(merged, views) for i in range(len(view) + 1))
+    ends = sorted(dict.fromkeys(tails), key=sizes.magnitude)
     if any(outer % inner for inner, outer in itertools.pairwise(ends)):
         raise IrregularError
     return [outer // inner for inner, outer in itertools.pairwise(ends)][::-1]

@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from jax_to_ir.native.graph.sizes import is_symbolic
 from jax_to_ir.native.graph.views import Digits
 from jax_to_ir.native.objects.instructions import Value, constant, mangled, type_of
-from jax_to_ir.native.objects.polynomials import VectorMath
+from jax_to_ir.native.objects.nodes import NodeWriter
 from jax_to_ir.native.plan import expressions
 from jax_to_ir.native.plan.expressions import Node, Position, TileFunction
 from jax_to_ir.native.targets import Target
 from jax_to_ir.signature.dtypes import bits_of, to_numpy
 
 _PARAMETERS = ("row_bytes", "batch", "row", "column", "rows", "columns")
-_STORED_TYPES = {"bf16": "u16", "pred": "u8"}
 
 
 def definition(function: TileFunction, target: Target) -> tuple[str, str]:
@@ -21,7 +21,7 @@ def definition(function: TileFunction, target: Target) -> tuple[str, str]:
     return f"ptr %operands, ptr %tile, {sizes}", "\n".join(writer.body())
 
 
-class _Writer(VectorMath):
+class _Writer(NodeWriter):
     """It takes a vector of columns at a time, and for each goes down the rows."""
 
     def __init__(self, function: TileFunction, target: Target) -> None:
@@ -43,7 +43,6 @@ class _Writer(VectorMath):
     def body(self) -> list[str]:
         size, lanes = type_of(self._size_type), self._lanes
         self.lines += [
-            "entry:",
             "br label %columns.test",
             "columns.test:",
             f"%done = phi {size} [0, %entry], [%after, %whole.end]",
@@ -61,7 +60,10 @@ class _Writer(VectorMath):
         if lanes > 1:
             self._down_the_rows("rest", mask=self.size("columns"))
             self.lines.append("br label %return")
-        return [*self.lines, "return:", "ret void"]
+        # The sizes, which a function of fixed ones does not have, come before the operands.
+        slot = "%slot = getelementptr ptr, ptr %operands, i32 -1"
+        start = [slot, "%sizes = load ptr, ptr %slot", *self.sizes.lines] if self.sizes.lines else []
+        return ["entry:", *start, *self.lines, "return:", "ret void"]
 
     def _down_the_rows(self, label: str, mask: Value | None) -> None:
         """With a `mask`, only the columns below it are touched. There is at least one row."""
@@ -95,14 +97,7 @@ class _Writer(VectorMath):
         for node in self._nodes:
             if node in self._by_row:
                 values[node] = self._value(node, values)
-        result = values[self._nodes[-1]]
-        if self._mask:
-            name = f"llvm.masked.store.{mangled(result.dtype, self._lanes)}.p0"
-            self.lines.append(
-                f"call void @{name}({result}, ptr align 4 {self._sums.name}, {self._mask})"
-            )
-        else:
-            self.lines.append(f"store {result}, {self._sums}, align 4")
+        self.store(values[self._nodes[-1]], self._sums, self._mask)
         self.lines += [
             f"%{label}.next = add {index}, 1",
             f"%{label}.has_more = icmp ult {size} %{label}.next, %rows",
@@ -117,7 +112,7 @@ class _Writer(VectorMath):
         operands = [values[operand] for operand in node.operands]
         match node.opcode:
             case "sum":
-                return self._load_neighbours(self._sums, node.dtype)
+                return self.load(self._sums, node.dtype, self._lanes, self._mask)
             case "constant":
                 return constant(
                     np.frombuffer(node.detail, to_numpy(node.dtype)), node.dtype, self._lanes
@@ -130,20 +125,21 @@ class _Writer(VectorMath):
                     "bitcast", self.binary("add", start, self._in_row(node.detail)), "s32"
                 )
             case "load":
-                return self._widened(
-                    self._load(node.detail, _STORED_TYPES.get(node.dtype, node.dtype)), node.dtype
+                return self.widened(
+                    self._load(node.detail, self.stored_type(node.dtype)), node.dtype
                 )
-            case "round-to-bf16":
-                return self._rounded_to_bf16(*operands)
-        return self.apply(node.opcode, node.dtype, operands, node.detail)
+        return self.of_node(node, operands)
 
     def _place(self, index: Value, digits: Digits) -> Value:
+        def number(size: int) -> Value | int:
+            return self.splat(self.sizes.of(size, index.dtype), index.lanes) if is_symbolic(size) else size
+
         place = constant(0, index.dtype, index.lanes)
         for position, digit in reversed(list(enumerate(digits))):
             if digit.stride:
-                value = self.binary("urem", index, digit.size) if position else index
-                place = self.binary("add", place, self.binary("mul", value, digit.stride))
-            index = self.binary("udiv", index, digit.size)
+                value = self.binary("urem", index, number(digit.size)) if position else index
+                place = self.binary("add", place, self.binary("mul", value, number(digit.stride)))
+            index = self.binary("udiv", index, number(digit.size))
         return place
 
     def _start_of_row(self, position: Position) -> Value:
@@ -158,50 +154,23 @@ class _Writer(VectorMath):
         return self._place(self.binary("add", first, self._lane_numbers()), position.column)
 
     def _load(self, position: Position, dtype: str) -> Value:
-        lanes, element, width = self._lanes, type_of(dtype), bits_of(dtype) // 8
+        lanes, element = self._lanes, type_of(dtype)
         slot = self.emit("ptr", 1, f"getelementptr ptr, ptr %operands, i32 {position.operand}")
         operand = self.emit("ptr", 1, f"load ptr, {slot}")
 
         def moved(pointer: Value, by: Value) -> Value:
             return self.emit("ptr", 1, f"getelementptr {element}, {pointer}, {by}")
 
-        def one(pointer: Value) -> Value:
-            return self.emit(dtype, 1, f"load {element}, {pointer}, align {width}")
-
         row = moved(operand, self._start_of_row(position))
         strides = [digit.stride for digit in position.column]
         if not any(strides):
-            return self.splat(one(row), lanes)
+            return self.splat(self.load(row, dtype), lanes)
         if strides == [1]:
-            return self._load_neighbours(moved(row, self._column), dtype)
+            return self.load(moved(row, self._column), dtype, lanes, self._mask)
         # A lane that is masked out reads the last column again.
         last = self.binary("sub", self.binary("add", self.size("column"), self.size("columns")), 1)
         columns = [self.binary("add", self._column, lane) for lane in range(lanes)]
         if self._mask:
             columns = [self.intrinsic("umin", column, last) for column in columns]
-        elements = [one(moved(row, self._place(column, position.column))) for column in columns]
+        elements = [self.load(moved(row, self._place(column, position.column)), dtype) for column in columns]
         return self.gather(elements, [(lane, 0) for lane in range(lanes)])
-
-    def _load_neighbours(self, pointer: Value, dtype: str) -> Value:
-        vector, width = type_of(dtype, self._lanes), bits_of(dtype) // 8
-        if not self._mask:
-            return self.emit(dtype, self._lanes, f"load {vector}, {pointer}, align {width}")
-        name = f"llvm.masked.load.{mangled(dtype, self._lanes)}.p0"
-        arguments = f"ptr align {width} {pointer.name}, {self._mask}, {vector} zeroinitializer"
-        return self.emit(dtype, self._lanes, f"call {vector} @{name}({arguments})")
-
-    def _widened(self, stored: Value, dtype: str) -> Value:
-        if dtype == "bf16":
-            return self.cast(
-                "bitcast", self.binary("shl", self.cast("zext", stored, "u32"), 16), "f32"
-            )
-        return self.apply("convert", dtype, [stored])
-
-    def _rounded_to_bf16(self, x: Value) -> Value:
-        """To the nearest, and from a tie to the even one."""
-        bits = self.cast("bitcast", x, "u32")
-        is_odd = self.binary("and", self.binary("lshr", bits, 16), 1)
-        rounded = self.binary(
-            "and", self.binary("add", self.binary("add", bits, 0x7FFF), is_odd), 0xFFFF0000
-        )
-        return self.select(self.compare(x, "NE", x), np.nan, self.cast("bitcast", rounded, "f32"))

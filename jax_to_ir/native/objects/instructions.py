@@ -106,11 +106,14 @@ def _literal(one: Any, dtype: str) -> str:
 
 
 class Instructions:
+    # Of the names of its values.
+    prefix = "v"
+
     def __init__(self) -> None:
         self.lines: list[str] = []
 
     def emit(self, dtype: str, lanes: int, text: str) -> Value:
-        name = f"%v{len(self.lines)}"
+        name = f"%{self.prefix}{len(self.lines)}"
         self.lines.append(f"{name} = {text}")
         return Value(name, dtype, lanes)
 
@@ -234,6 +237,15 @@ class Instructions:
                 return self.binary("sub", _like(x, 0), x)
             case "abs":
                 return self.select(self.compare(x, "LT", 0), self.binary("sub", _like(x, 0), x), x)
+            case "sign":
+                above, below = (self._convert(self.compare(x, d, 0), x.dtype) for d in ("GT", "LT"))
+                return self.binary("sub", above, below)
+            case "popcnt":
+                return self.intrinsic("ctpop", x)
+            case "count-leading-zeros":
+                return self.intrinsic("ctlz", x, constant(False, "pred"))
+            case "divide" | "remainder":
+                return self._divide_integers(x, last, gives_rest=opcode == "remainder")
         # A shift by the width or more is as if by one bit at a time.
         is_too_far = self.compare(dataclasses.replace(last, dtype=f"u{bits}"), "GE", bits)
         if opcode == "shift-right-arithmetic":
@@ -241,6 +253,17 @@ class Instructions:
         return self.select(
             is_too_far, 0, self.binary("shl" if opcode == "shift-left" else "lshr", x, last)
         )
+
+    def _divide_integers(self, x: Value, divisor: Value, gives_rest: bool) -> Value:
+        """Dividing by zero gives all ones and leaves x. An overflow gives x and leaves 0."""
+        is_zero = is_undefined = self.compare(divisor, "EQ", 0)
+        if x.dtype[0] == "s":
+            is_least = self.compare(x, "EQ", np.iinfo(to_numpy(x.dtype)).min)
+            overflows = self.binary("and", is_least, self.compare(divisor, "EQ", -1))
+            is_undefined = self.binary("or", is_zero, overflows)
+        instruction = x.dtype[0] + ("rem" if gives_rest else "div")
+        result = self.binary(instruction, x, self.select(is_undefined, 1, divisor))
+        return self.select(is_zero, x if gives_rest else ~to_numpy(x.dtype).type(0), result)
 
     def _convert(self, value: Value, dtype: str) -> Value:
         is_signed, is_wider = value.dtype[0] == "s", bits_of(dtype) >= bits_of(value.dtype)

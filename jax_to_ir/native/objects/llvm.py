@@ -21,9 +21,9 @@ def optimized_module(
 ) -> binding.ModuleRef:
     """Links XLA's modules. Each comes with the new names of the functions that it is to export."""
     context = binding.create_context()
-    module = _parse("", target, context)
+    module = parse("", target, context)
     for ir, names in modules:
-        part = _parse(retarget(ir, target), target, context)
+        part = parse(retarget(ir, target), target, context)
         for function in (each for each in part.functions if not each.is_declaration):
             function.add_function_attribute("nounwind")
             if function.name in names:
@@ -59,7 +59,7 @@ def data_object(target: Target, symbol: str, data: bytes, functions: str) -> byt
             f'@{symbol} = hidden constant [{len(_MARKER)} x i8] c"{_MARKER}", '
             f'section ".rodata.rules_jax", align {ALIGNMENT}'
         )
-        content = machine_code(_parse(f"{ir}\n{functions}", target), target)
+        content = machine_code(parse(f"{ir}\n{functions}", target), target)
         return elf.with_data(content, _MARKER.encode(), data)
     # In the other formats, zeros after the marker make room.
     head, rest = f"[{len(_MARKER)} x i8]", f"[{max(len(data) - len(_MARKER), 0)} x i8]"
@@ -67,12 +67,12 @@ def data_object(target: Target, symbol: str, data: bytes, functions: str) -> byt
         f"@{symbol} = hidden constant <{{{head}, {rest}}}> "
         f'<{{{head} c"{_MARKER}", {rest} zeroinitializer}}>, align {ALIGNMENT}'
     )
-    content = machine_code(_parse(f"{ir}\n{functions}", target), target)
+    content = machine_code(parse(f"{ir}\n{functions}", target), target)
     start = content.rindex(_MARKER.encode())
     return b"".join([content[:start], data, content[start + len(data) :]])
 
 
-def _parse(ir: str, target: Target, context: binding.ContextRef | None = None) -> binding.ModuleRef:
+def parse(ir: str, target: Target, context: binding.ContextRef | None = None) -> binding.ModuleRef:
     layout = str(_machine(target).target_data)
     header = f'target datalayout = "{layout}"\ntarget triple = "{target.triple}"\n'
     try:

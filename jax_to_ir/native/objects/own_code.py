@@ -1,7 +1,8 @@
 """Names the functions that rules_jax compiles itself, and collects their LLVM IR."""
 
-from jax_to_ir.native.objects import epilogues, instructions, straight_line
-from jax_to_ir.native.plan.expressions import Code, TileFunction
+from jax_to_ir.native.objects import epilogues, instructions, llvm, loops, straight_line, thumb_stack
+from jax_to_ir.native.plan.expressions import Code, Node, TileFunction
+from jax_to_ir.native.plan.steps import Loops
 from jax_to_ir.native.targets import Target
 
 
@@ -12,6 +13,8 @@ class OwnCode:
         self._prefix = prefix
         self.epilogues: dict[tuple[str, ...], str] = {}
         self.straight_lines: dict[tuple[str, ...], str] = {}
+        self.loops: dict[tuple[str, ...], str] = {}
+        self.comparators: dict[tuple[str, ...], str] = {}
         self._definitions: list[str] = []
         self._known: dict[tuple[object, str], str] = {}
 
@@ -28,6 +31,23 @@ class OwnCode:
                 "straight_line", self.straight_lines, parts
             )
         return self._known[code, target.cpu]
+
+    def of_loops(self, step: Loops, target: Target) -> str:
+        if (step.nests, target.cpu) not in self._known:
+            written = loops.definition(step.nests, len(step.arguments + step.results), target)
+            parts = ("void", *written, _attributes(target))
+            self._known[step.nests, target.cpu] = self._define("loops", self.loops, parts)
+        return self._known[step.nests, target.cpu]
+
+    def comparator(self, is_before: Node, target: Target) -> str:
+        parts = ("zeroext i1", *loops.comparator(is_before, target), _attributes(target))
+        return self._define("comparator", self.comparators, parts)
+
+    def stack_bytes(self, target: Target) -> int:
+        """On bare metal, the most that one of its loops or comparators uses."""
+        if not target.is_bare_metal or not (self.loops or self.comparators):
+            return 0
+        return thumb_stack.deepest(llvm.assembly(llvm.parse(self.to_ir(), target), target))
 
     def to_ir(self) -> str:
         """It is empty if there are none."""

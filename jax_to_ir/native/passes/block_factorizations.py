@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import Factorization
 
@@ -18,7 +19,7 @@ def block_factorizations(plan: Plan) -> Plan:
 def _blocked(step: Factorization) -> Factorization:
     if step.routine not in _LEAST_SIZES or not step.results[0].size:
         return step
-    size = min(step.arguments[0].shape[-2:])
+    size = min(map(most, step.arguments[0].shape[-2:]))
     if size < _LEAST_SIZES[step.routine]:
         return step
     reflectors = (

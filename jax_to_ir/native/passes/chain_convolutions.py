@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.passes import liveness
 from jax_to_ir.native.passes.liveness import Live
 from jax_to_ir.native.plan.buffers import Buffer
@@ -50,6 +51,7 @@ def _as_chain(sequence: Sequence[Step], live: Live) -> tuple[Convolution, ...]:
         depthwise.algorithm == "sliding"
         and len(depthwise.windows.windows) == 2
         and depthwise.lhs.size >= _LEAST_BYTES
+        and all(link.elements is None for link in links)
         and all(map(_runs_by_lines, (producer, *consumers)))
         and all(map(_is_pointwise, consumers))
     )
@@ -63,7 +65,7 @@ def _runs_by_lines(step: Convolution) -> bool:
         and not step.narrow
         and step.windows.groups == 1
         and len(step.windows.windows) == 2
-        and step.windows.windows[-1].output >= _LEAST_PIXELS
+        and most(step.windows.windows[-1].output) >= _LEAST_PIXELS
         and 0 < step.shape.k <= LONGEST_PLAIN_WINDOW
         and step.rhs.size <= _MOST_WEIGHT_BYTES
     )

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.graph.dots import sides_of
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import Convolution, Gemm, Int8Matmul, Kernel, Matmul, TuningPoint
@@ -21,7 +22,7 @@ def choose_blocks(plan: Plan) -> Plan:
         # Profiles count the terms of an Int8Matmul in pairs.
         k = -(-gemm.lhs.shape[1] // 2) if isinstance(gemm, Int8Matmul) else s.k
         outer = math.prod(axis.size for axis in gemm.outer_axes) if isinstance(gemm, Matmul) else 1
-        key = matmul_key(kind, outer * s.batch, s.m, s.n, k)
+        key = matmul_key(kind, *map(most, (outer * s.batch, s.m, s.n, k)))
         choice = settings.matmuls.get(key, _default(gemm))
         tuning = TuningPoint(key, isinstance(gemm, Matmul) and gemm.has_kernel, choice)
         return dataclasses.replace(gemm, tuning=tuning, blocks=choice)
@@ -44,6 +45,6 @@ def _with_tuning_point(kernel: Kernel) -> Kernel:
 def _default(gemm: Gemm) -> MatmulChoice:
     """A short sum is bound by writing its results, which is fastest in their own order."""
     shape = gemm.shape
-    is_short = shape.k <= _MOST_SHORT_TERMS and 4 * shape.k * shape.n <= _MOST_SHORT_BYTES
+    is_short = most(shape.k) <= _MOST_SHORT_TERMS and most(4 * shape.k * shape.n) <= _MOST_SHORT_BYTES
     is_packed = gemm.rhs.is_invariant and gemm.may_be_packed and not gemm.narrow
     return MatmulChoice(rows=_FEW_ROWS) if is_short and is_packed else MatmulChoice()

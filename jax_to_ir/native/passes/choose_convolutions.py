@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from jax_to_ir.native.graph.sizes import is_symbolic, least, most
 from jax_to_ir.native.plan.buffers import Buffer, prepared
 from jax_to_ir.native.plan.convolutions import is_known_finite
 from jax_to_ir.native.plan.plan import Plan
@@ -40,7 +41,7 @@ def choose_convolutions(plan: Plan) -> Plan:
 
 def _choose(step: Convolution, options: Options) -> Convolution:
     shape = step.windows
-    if step.result.dtype != "f32" or not step.result.size or not step.lhs.size:
+    if step.result.dtype != "f32" or not step.result.size or not least(step.lhs.used) or is_symbolic(step.shape.k, step.shape.n):
         return step
     if shape.is_transposed and not options.target.is_bare_metal:
         # Otherwise an infinite weight would have to give NaN where it meets an inserted zero.
@@ -55,13 +56,13 @@ def _choose(step: Convolution, options: Options) -> Convolution:
         fits = across.size in (3, 5, 7) and across.stride <= 2 and shape.windows[0].size <= 7
         return dataclasses.replace(step, algorithm="sliding") if fits else step
 
-    tiles = shape.batch * math.prod(-(-window.output // 2) for window in shape.windows)
+    tiles = most(shape.batch * math.prod(-(-window.output // 2) for window in shape.windows))
     is_faster = (
         [(window.size, window.stride) for window in shape.windows] == [(3, 1)] * 2
         and shape.groups == 1
         and shape.output_channels >= _LEAST_CHANNELS
         and tiles >= _LEAST_TILES
-        and 16 * tiles < 0.7 * 9 * step.shape.m
+        and 16 * tiles < 0.7 * 9 * most(step.shape.m)
     )
     has_panels = step.is_packed and not step.narrow
     if (

@@ -17,7 +17,7 @@ from jax_to_ir.native.plan.plan import (
     map_buffers,
     walk,
 )
-from jax_to_ir.native.plan.steps import Attention, Copy, Gemm, Kernel, Step
+from jax_to_ir.native.plan.steps import Attention, Copy, Gemm, Kernel, Loops, Step
 from jax_to_ir.native.settings import Options
 
 # How much larger than its operands a result may be. That of int8 to f32 is.
@@ -66,7 +66,7 @@ def _hoist(entry: EntryPoint, hoisted: dict[object, Kernel | Copy]) -> EntryPoin
 
 def _operands(step: Step) -> tuple[Buffer, ...]:
     match step:
-        case Kernel():
+        case Kernel() | Loops():
             return step.arguments
         case Copy():
             return (step.source,)
@@ -76,7 +76,7 @@ def _operands(step: Step) -> tuple[Buffer, ...]:
 
 
 def _results(step: Step) -> tuple[Buffer, ...]:
-    if isinstance(step, Kernel):
+    if isinstance(step, Kernel | Loops):
         return step.results
     return (step.result,) if isinstance(step, Attention | Copy | Gemm) else ()
 
@@ -127,7 +127,7 @@ def _reading_from(reader: Step, old: Buffer, new: Buffer) -> Step:
         return dataclasses.replace(operand, storage=new.storage, offset=offset)
 
     match reader:
-        case Kernel():
+        case Kernel() | Loops():
             return dataclasses.replace(reader, arguments=tuple(map(moved, reader.arguments)))
         case Copy():
             return dataclasses.replace(reader, source=moved(reader.source))

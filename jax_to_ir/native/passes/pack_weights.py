@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from jax_to_ir.native.graph.sizes import is_symbolic
 from jax_to_ir.native.plan.buffers import Buffer, constant, prepared, workspace
 from jax_to_ir.native.plan.plan import Plan
-from jax_to_ir.native.plan.steps import Convolution, Gemm, Int8Matmul, Matmul, PackPanels
+from jax_to_ir.native.plan.steps import Convolution, Gemm, Int8Matmul, Matmul, PackPanels, Strides
 from jax_to_ir.native.targets import Target
 
 Array = np.ndarray[Any, Any]
@@ -49,7 +50,9 @@ def packing_step(gemm: Gemm, size: int) -> PackPanels:
     """It packs each matrix that the GEMM may choose into that many bytes."""
     source = dataclasses.replace(gemm.rhs, index=None)
     result = prepared(size * source.count)
-    return PackPanels(origin=gemm.origin, shape=gemm.shape, source=source, result=result)
+    # Loading knows no sizes of a call.
+    shape = dataclasses.replace(gemm.shape, m=0, lhs=Strides(), result=Strides())
+    return PackPanels(origin=gemm.origin, shape=shape, source=source, result=result)
 
 
 def packed_form(gemm: Gemm) -> tuple[object, ...]:
@@ -64,14 +67,14 @@ def packed_form(gemm: Gemm) -> tuple[object, ...]:
 
 def _is_worth_packing(gemm: Gemm, target: Target) -> bool:
     shape, panel = gemm.shape, target.panel_bytes
-    is_wide = 2 * shape.n * gemm.rhs.width >= panel
     return _is_known_early(gemm.rhs) and (
-        is_wide or shape.batch * shape.k * panel <= _MOST_NARROW_BYTES
+        2 * shape.n * gemm.rhs.width >= panel or shape.batch * shape.k * panel <= _MOST_NARROW_BYTES
     )
 
 
 def can_pack(gemm: Gemm, target: Target) -> bool:
-    if not gemm.may_be_packed or gemm.narrow:
+    shape = gemm.shape
+    if not gemm.may_be_packed or gemm.narrow or is_symbolic(shape.batch, shape.k, shape.n):
         return False
     if isinstance(gemm, Int8Matmul):  # Packing saves grouping it too.
         return _is_known_early(gemm.rhs)

@@ -5,6 +5,7 @@ import itertools
 import math
 from typing import TypeVar
 
+from jax_to_ir.native.graph.sizes import least, most
 from jax_to_ir.native import shared_constants
 from jax_to_ir.native.plan.buffers import Buffer, aligned, workspace
 from jax_to_ir.native.plan.plan import Plan
@@ -71,7 +72,7 @@ def _reserve(step: Step, options: Options) -> Step:
         case Convolution():
             return _for_windows(step, _has_long_sums(step))
         case Pool():
-            is_long = step.reduction == "sum" and step.windows.taps > LONGEST_PLAIN_WINDOW
+            is_long = step.reduction == "sum" and most(step.windows.taps) > LONGEST_PLAIN_WINDOW
             return _for_windows(step, is_long)
         case Int8Matmul():
             # A row of the left side has its sum, and each quad may be widened to twice its size.
@@ -100,7 +101,7 @@ def _reserve(step: Step, options: Options) -> Step:
 
 
 def _real_terms(gemm: Gemm) -> int:
-    return gemm.shape.k * (2 if gemm.result.dtype in ("c64", "c128") else 1)
+    return most(gemm.shape.k) * (2 if gemm.result.dtype in ("c64", "c128") else 1)
 
 
 def _for_each_thread(floats: int, options: Options) -> Buffer:
@@ -122,7 +123,7 @@ def _for_fft(step: Fft, options: Options) -> tuple[Buffer, ...]:
         width * max(plan.rows * plan.columns * (plan.columns > 1) for plan in plans),
         max(axis.filter.size * axis.lines_at_once if axis.filter else 0 for axis in step.axes),
         width * step.axes[2].length * step.axes[2].lines_at_once * is_odd,
-        step.source.size // step.batch * has_more_axes,
+        step.source.used // step.batch * has_more_axes,
     ]
     offsets = itertools.accumulate(map(aligned, sizes), initial=0)
     return tuple(map(workspace, sizes, offsets))
@@ -130,7 +131,7 @@ def _for_fft(step: Fft, options: Options) -> tuple[Buffer, ...]:
 
 def _spectral_elements(step: Eigh | Svd) -> int:
     """As cc_consumer/native/kernels/spectral.h states them."""
-    k, length = sorted(step.matrix.shape[-2:])
+    k, length = sorted(map(most, step.matrix.shape[-2:]))
     to_divide = k * (k + 5) if k > 25 else 0
     if isinstance(step, Eigh):
         return k * (2 * k + 4) + to_divide
@@ -138,15 +139,15 @@ def _spectral_elements(step: Eigh | Svd) -> int:
 
 
 def _has_long_sums(step: Convolution) -> bool:
-    has_many_channels = step.windows.input_channels >= 8 * step.windows.groups
-    return step.shape.k > (LONGEST_PLAIN_SUM if has_many_channels else LONGEST_PLAIN_WINDOW)
+    has_many_channels = least(step.windows.input_channels) >= 8 * step.windows.groups
+    return most(step.shape.k) > (LONGEST_PLAIN_SUM if has_many_channels else LONGEST_PLAIN_WINDOW)
 
 
 def _for_phases(step: Convolution) -> Convolution:
     """As cc_consumer/native/kernels/convolution.h states them."""
     shape = step.windows
-    inputs = math.prod(math.ceil(w.reach / w.input_dilation) for w in shape.windows)
-    outputs = math.prod(math.ceil(w.output / w.input_dilation) for w in shape.windows)
+    inputs = math.prod(-(-w.reach // w.input_dilation) for w in shape.windows)
+    outputs = math.prod(-(-w.output // w.input_dilation) for w in shape.windows)
     padded = workspace(4 * shape.batch * inputs * shape.input_channels)
     results = workspace(4 * shape.batch * outputs * shape.output_channels, aligned(padded.size))
     totals = workspace(results.size, results.offset + aligned(results.size))

@@ -4,6 +4,7 @@ import re
 
 from jax_to_ir.native.passes import route_spectral
 from jax_to_ir.native.plan.buffers import Buffer
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import Factorization, FfiCall, Step
 
@@ -26,7 +27,7 @@ def route_least_squares(plan: Plan) -> Plan:
 
 
 def _is_small(matrix: Buffer) -> bool:
-    rows, columns = (1, 1, *matrix.shape)[-2:]
+    rows, columns = map(most, (1, 1, *matrix.shape)[-2:])
     return min(rows, columns) <= MAX_SHORT_SIDE and rows * columns <= MAX_ELEMENTS
 
 

@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
+from jax_to_ir.native.graph.sizes import most
+from jax_to_ir.native.graph.sizes import is_symbolic
 from jax_to_ir.native.shared_constants import ALIGNMENT
 from jax_to_ir.signature.dtypes import bits_of
 
@@ -115,6 +117,11 @@ class Buffer:
         return self.is_loaded or isinstance(self.storage, Constant)
 
     @property
+    def used(self) -> int:
+        """The bytes that it has in a call. With a symbolic shape, `size` is the most of those."""
+        return math.prod(self.shape) * self.width if is_symbolic(*self.shape) else self.size
+
+    @property
     def width(self) -> int:
         """The bytes of one element, which is 0 if several share a byte."""
         return bits_of(self.dtype) // 8
@@ -157,8 +164,8 @@ def prepared(size: int) -> Buffer:
 
 
 def aligned(size: int) -> int:
-    return size + -size % ALIGNMENT
+    return most(size) + -most(size) % ALIGNMENT
 
 
 def workspace(size: int, offset: int = 0) -> Buffer:
-    return Buffer(Workspace(), offset, size)
+    return Buffer(Workspace(), offset, most(size))

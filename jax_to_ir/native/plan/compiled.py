@@ -28,3 +28,5 @@ class Compilation:
     fused_steps: Sequence[Step]
     # The costly operations that nearly fit one of those, and why they did not.
     missed: Sequence[tuple[Operation, str]]
+    # The true size of the arrays that have each of these shapes in `optimized`.
+    symbolic_bytes: Mapping[tuple[int, ...], int]

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
+from jax_to_ir.native.graph.sizes import is_symbolic
 from jax_to_ir.native.graph.views import Digits
 
 # HLO's opcodes that a node can have, by the type that they work on.
@@ -85,6 +86,11 @@ class TileFunction:
     `round-to-bf16` would leave as it is."""
 
     root: Node
+
+    @property
+    def is_symbolic(self) -> bool:
+        positions = (n.detail for n in in_order([self.root]) if isinstance(n.detail, Position))
+        return any(is_symbolic(*digit) for p in positions for digit in (*p.batch, *p.row, *p.column))
 
     @property
     def masks_without_looking(self) -> bool:

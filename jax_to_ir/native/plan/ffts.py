@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.plan.buffers import Buffer, constant
 from jax_to_ir.native.plan.steps import Fft, FftAxis, FftPlan, Origin
 
@@ -38,7 +39,7 @@ def of_arrays(
         axes=(
             _axis(outer[0], outer[1] * width, dtype),
             _axis(outer[1], width, dtype),
-            _axis(last // 2 if is_halved else last, rows, dtype),
+            _axis(last // 2 if is_halved else last, most(rows), dtype),
         ),
         real_roots=_table(_turns(np.arange(last // 4 + 1), last), dtype) if is_halved else None,
         source=source,

@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from jax_to_ir.native.graph.dimensions import Dimensions
+from jax_to_ir.native.graph import dimensions
 from jax_to_ir.errors import UserError
 from jax_to_ir.native.plan import ports
 from jax_to_ir.native.plan.buffers import Buffer, Weight
@@ -17,17 +19,21 @@ class Method:
     name: str
     manifest: Json
 
+    @property
+    def dimensions(self) -> Dimensions:
+        return dimensions.of(self.manifest)
+
 
 class Methods:
     def __init__(self, manifests: Mapping[str, Json], is_program: bool = False) -> None:
-        """With `program`, the caller passes the weights, and gets the errors that JAX returns."""
-        self.is_program = is_program
+        """With `program`, the caller passes the weights, and gets the errors that JAX returns.
+        But one with symbolic dimensions is a class like any other."""
+        has_sizes = any(dimensions.of(each).names for each in manifests.values())
+        self.is_program = is_program = is_program and not has_sizes
         self.all = [
             Method(name, each if is_program else _hiding_checks(each))
             for name, each in manifests.items()
         ]
-        for manifest in manifests.values():
-            ports.check_that_sizes_are_fixed(manifest)
         _check_that_weights_agree(self.all)
         loaded: dict[tuple[str, str], Json] = {}
         for method in self.all:

@@ -45,6 +45,8 @@ class EntryPoint:
     results: tuple[Buffer, ...] = ()
     # The inputs that come from the loaded weights and not from the caller, by their numbers.
     weights: Mapping[int, Buffer] = dataclasses.field(default_factory=dict)
+    # The values of the symbolic dimensions, which the caller passes before the inputs.
+    sizes: Port | None = None
     # What XLA compiled, which has the operations of the steps.
     graph: Graph | None = None
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from jax_to_ir.errors import UserError
+from jax_to_ir.native.graph import dimensions, sizes
 from jax_to_ir.signature.dtypes import bits_of
 
 
@@ -35,26 +35,47 @@ class Port:
         return bits_of(self.dtype)
 
     @property
+    def is_symbolic(self) -> bool:
+        return sizes.is_symbolic(*self.shape)
+
+    @property
+    def declared_shape(self) -> tuple[int, ...]:
+        """With -1 for each symbolic size."""
+        return tuple(-1 if sizes.is_symbolic(size) else size for size in self.shape)
+
+    @property
+    def element_bytes(self) -> int:
+        return max(self.bits // 8, 1)
+
+    @property
+    def used(self) -> int:
+        """The bytes in the caller's memory, where each element has at least one."""
+        return self.count * self.element_bytes
+
+    @property
     def size(self) -> int:
-        """In the caller's memory, where each element has at least a byte."""
-        return self.count * max(self.bits // 8, 1)
+        """The most that those can be."""
+        return sizes.most(self.used)
 
 
 def read(manifest: Mapping[str, Any]) -> tuple[list[Port], list[Port]]:
     """The inputs and the outputs."""
     output_indices = {entry["name"]: index for index, entry in enumerate(manifest["outputs"])}
 
-    inputs = [of_entry(e, output_indices.get(e.get("aliases"))) for e in manifest["inputs"]]
-    return inputs, list(map(of_entry, manifest["outputs"]))
+    shape_of = dimensions.of(manifest).shape
+    inputs, outputs = (
+        [of_entry(e | {"shape": shape_of(e["shape"])}, output_indices.get(e.get("aliases"))) for e in manifest[side]]
+        for side in ("inputs", "outputs")
+    )
+    return inputs, outputs
 
 
-def check_that_sizes_are_fixed(manifest: Mapping[str, Any]) -> None:
-    for entry in manifest["inputs"]:
-        if symbols := [size for size in entry["shape"] if isinstance(size, str)]:
-            raise UserError(
-                f"a library has fixed sizes, but {entry['name']} has the symbolic dimension "
-                f"{symbols[0]}. Give it a value in `dims`"
-            )
+def of_sizes(manifest: Mapping[str, Any]) -> Port | None:
+    """The values of the symbolic dimensions, under a name that no argument has."""
+    name, count = "sizes", len(dimensions.of(manifest).names)
+    while any(entry["name"].partition(".")[0] == name for entry in manifest["inputs"]):
+        name += "_"
+    return Port(name, "s64", (count,), path=(name,)) if count else None
 
 
 def of_entry(entry: dict[str, Any], shares_with: int | None = None) -> Port:

@@ -7,7 +7,8 @@ from typing import Any
 
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan.buffers import Buffer
-from jax_to_ir.native.plan.expressions import Code, TileFunction
+from jax_to_ir.native.plan.expressions import Code, Node, TileFunction
+from jax_to_ir.native.plan.loops import Nest
 from jax_to_ir.native.plan.windows import WindowShape
 from jax_to_ir.native.settings import MatmulChoice
 
@@ -53,6 +54,8 @@ class Step(Part):
     tuning: TuningPoint | None = None
     # The operations that followed this step, and that it now does too.
     fused: tuple[Origin, ...] = ()
+    # Of its results, if symbolic dimensions can make that 0. It is then skipped.
+    elements: int | None = None
 
 
 # Control flow.
@@ -100,6 +103,15 @@ class StraightLine(Step):
     buffers: tuple[Buffer, ...]
     # The steps that it replaces, if it has guards. They run when one of those fails.
     fallback: tuple[Step, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Loops(Step):
+    nests: tuple[Nest, ...]
+    arguments: tuple[Buffer, ...]
+    results: tuple[Buffer, ...]
+    # Roughly, if threads can share the work.
+    nanoseconds: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -403,7 +415,8 @@ class Sort(Step):
 
     operands: tuple[Buffer, ...]
     axis: int
-    comparator: str
+    # The symbol of XLA's, or whether the first of each pair of loads goes before the second.
+    comparator: str | Node
     is_stable: bool
     workspace: Buffer | None = None
 
@@ -411,8 +424,9 @@ class Sort(Step):
     def sizes(self) -> tuple[int, int, int]:
         """Of each operand in memory: the axes before the sorted one, that one, and those after."""
         first = self.operands[0]
-        length, inner = first.shape[self.axis], first.strides[self.axis]
-        return math.prod(first.shape) // max(length * inner, 1), length, inner
+        before = first.major_to_minor[: first.major_to_minor.index(self.axis)]
+        outer = math.prod(first.shape[axis] for axis in before) if first.size else 0
+        return outer, first.shape[self.axis], first.strides[self.axis]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
+from jax_to_ir.native.graph.sizes import maximum, most
 from jax_to_ir.native.graph.operations import Operation
 
 
@@ -22,11 +23,11 @@ class Window:
     @property
     def reach(self) -> int:
         """How much of the padded input is read."""
-        return max((self.output - 1) * self.stride + (self.size - 1) * self.dilation + 1, 0)
+        return maximum((self.output - 1) * self.stride + (self.size - 1) * self.dilation + 1, 0)
 
     @property
     def needs_padding(self) -> bool:
-        return bool(self.padding) or self.input_dilation != 1 or self.reach > self.input
+        return bool(self.padding) or self.input_dilation != 1 or most(self.reach - self.input) > 0
 
 
 @dataclasses.dataclass(frozen=True)

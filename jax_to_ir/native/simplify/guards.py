@@ -5,13 +5,14 @@ could become part of one. //tests/guards:guards_test fails when a new pin no lon
 
 import math
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.analysis import MOVES, Graph, is_filled_with
 from jax_to_ir.native.graph.control_flow import index_in_state
 from jax_to_ir.native.graph.operations import Operation
 
 # For the other reducers, counting the initial value twice changes nothing.
-_IDENTITIES = {"add": 0, "multiply": 1, "xor": 0}
+IDENTITIES = {"add": 0, "multiply": 1, "xor": 0}
 # XLA adds a smaller window in one sequence, and rounds as jax.jit does.
 _LEAST_SPLIT_WINDOW = 16
 _MAY_PASS_FOR_NON_NEGATIVE = frozenset(
@@ -23,12 +24,12 @@ def separate_initial_value(graph: Graph, reduce: Operation) -> Operation | None:
     """A reduction that is done in parts would count its initial value once for each."""
     if reduce.opcode not in ("reduce", "reduce-window") or reduce.dtype == "tuple":
         return None
-    if reduce.window and math.prod(axis.size for axis in reduce.window) < _LEAST_SPLIT_WINDOW:
+    if reduce.window and most(math.prod(axis.size for axis in reduce.window)) < _LEAST_SPLIT_WINDOW:
         return None
     (array, initial), reducer = reduce.operands, reduce.reducer or ""
-    if reducer not in _IDENTITIES or is_filled_with(initial, _IDENTITIES[reducer]):
+    if reducer not in IDENTITIES or is_filled_with(initial, IDENTITIES[reducer]):
         return None
-    plain = reduce.but(operands=(array, build.constant(_IDENTITIES[reducer], reduce.dtype)))
+    plain = reduce.but(operands=(array, build.constant(IDENTITIES[reducer], reduce.dtype)))
     return build.apply(reducer, build.broadcast(initial, reduce.shape), plain)
 
 

@@ -31,7 +31,7 @@ def with_known_starts(graph: Graph, block: Operation) -> Operation | None:
 
 def gather_of_one(graph: Graph, gather: Operation) -> Operation | None:
     """It is a dynamic slice."""
-    if gather.opcode != "gather" or gather.size < LEAST_STACKED_ELEMENTS:
+    if gather.opcode != "gather" or gather.touches_symbolic or gather.size < LEAST_STACKED_ELEMENTS:
         return None
     source, indices = gather.operands
     axes = gather.attributes["gather_dimension_numbers"].get("start_index_map", [])
@@ -84,7 +84,7 @@ def gather_before_widening(graph: Graph, gather: Operation) -> Operation | None:
 
 def _is_stack(graph: Graph, source: Operation) -> bool:
     is_loaded = source in graph.from_weights and source not in graph.constants
-    return is_loaded or source.size >= LEAST_STACKED_ELEMENTS
+    return is_loaded or (not source.is_symbolic and source.size >= LEAST_STACKED_ELEMENTS)
 
 
 def _widens(value: Operation, depth: int = 8) -> bool:

@@ -48,7 +48,7 @@ def sink(graph: Graph, holder: Operation) -> Operation | None:
 
 
 def _is_unpacked(graph: Graph, value: Operation) -> bool:
-    if value.size < LEAST_STACKED_ELEMENTS or value not in graph.from_weights:
+    if value not in graph.from_weights or value.size < LEAST_STACKED_ELEMENTS:
         return False
     steps = list(in_order([value]))
     stored = sum(each.size for each in steps if not each.operands)

@@ -4,6 +4,7 @@ import collections
 import dataclasses
 from collections.abc import Iterator, Mapping
 
+from jax_to_ir.native.graph.sizes import UndecidedError, is_symbolic
 from jax_to_ir.native.graph.analysis import MOVES, Graph
 from jax_to_ir.native.graph.operations import Computation, Operation
 from jax_to_ir.native.straight_line import batch_axes
@@ -32,16 +33,18 @@ class Region:
 def operand_axes(graph: Graph, operation: Operation, axis: int) -> Axes | None:
     """As batch_axes.of_operands, for those that suit lanes."""
     shape = batch_axes.shape_of(operation)
-    if not 0 < batch_axes.size_of_one(operation, axis) <= MOST_ELEMENTS:
+    try:
+        is_small = _suits_lanes(batch_axes.size_of_one(operation, axis))
+        if not is_small or (axes := batch_axes.of_operands(operation, axis)) is None:
+            return None
+    except UndecidedError:
         return None
-    if (axes := batch_axes.of_operands(operation, axis)) is None:
-        return None
-    row = next((n for i, n in reversed(list(enumerate(shape))) if n > 1 and i != axis), 1)
+    row = next((n for i, n in reversed(list(enumerate(shape))) if i != axis and n > 1), 1)
     sizes = [
         each.size if own is None else batch_axes.size_of_one(each, own)
         for each, own in zip(operation.operands, axes, strict=True)
     ]
-    if row >= _LONG_ROW or not all(0 < size <= MOST_ELEMENTS for size in sizes):
+    if row >= _LONG_ROW or not all(map(_suits_lanes, sizes)):
         return None
     if operation.opcode == "dot" and None in axes:
         return axes if sizes[axes.index(None)] <= _MOST_SHARED_WEIGHTS else None
@@ -51,6 +54,10 @@ def operand_axes(graph: Graph, operation: Operation, axis: int) -> Axes | None:
         is_by_lane = axes[1] is not None and first == 1 and sizes[0] <= _MOST_INDEXED_ELEMENTS
         return axes if is_by_lane or graph.constants.issuperset(indices) else None
     return axes
+
+
+def _suits_lanes(elements: int) -> bool:
+    return not is_symbolic(elements) and 0 < elements <= MOST_ELEMENTS
 
 
 def is_view(graph: Graph, operation: Operation) -> bool:

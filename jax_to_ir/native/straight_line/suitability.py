@@ -2,6 +2,8 @@
 
 import math
 
+from jax_to_ir.native.graph.sizes import is_symbolic
+from jax_to_ir.native.plan.plan import buffers_of
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan import expressions, steps
 from jax_to_ir.native.settings import Options
@@ -29,6 +31,8 @@ def is_enabled(options: Options) -> bool:
 
 def suits_step(step: steps.Step) -> bool:
     """The interpreter may still refuse it."""
+    if any(is_symbolic(*buffer.shape) for buffer in buffers_of(step)):
+        return False
     if isinstance(step, steps.CountedLoop):
         return all(map(suits_step, step.body))
     if isinstance(step, steps.Kernel | steps.Matmul):
@@ -42,6 +46,8 @@ def suits_step(step: steps.Step) -> bool:
 def suits_loop(loop: Operation) -> bool:
     """Whether its body will be straight-line code, which beats XLA's one kernel for the loop."""
     inside = list(loop.walk())
+    if any(each.touches_symbolic for each in inside):
+        return False
     computed = [each for each in inside if each.opcode not in (*_WIRING, "constant")]
     return sum(math.prod(each.shape) for each in computed) <= _MOST_LOOP_ELEMENTS and all(
         _is_supported(each) and is_small(each) for each in computed

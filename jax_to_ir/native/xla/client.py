@@ -30,8 +30,8 @@ class Jaxlib(contextlib.AbstractContextManager["Jaxlib"]):
     def __init__(self) -> None:
         self._start()
 
-    def to_hlo(self, stablehlo: bytes) -> bytes:
-        return bytes(self._call("to_hlo", stablehlo))
+    def to_hlo(self, stablehlo: bytes, is_dynamic: bool = False) -> bytes:
+        return bytes(self._call("to_hlo", stablehlo, is_dynamic))
 
     def to_text(self, module: bytes) -> str:
         return str(self._call("to_text", module))

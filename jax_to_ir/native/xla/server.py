@@ -22,8 +22,12 @@ _BEFORE_SCHEDULING, _TYPED_FFI = 0, 1
 _CLIENT: Any = xla_client.make_cpu_client(asynchronous=False, num_devices=1)
 
 
-def to_hlo(stablehlo: bytes) -> bytes:
+def to_hlo(stablehlo: bytes, is_dynamic: bool) -> bytes:
     """An HloModuleProto whose result is a tuple."""
+    if is_dynamic:  # It imports MLIR, which few functions need.
+        from jax_to_ir.native.xla.dynamic_operations import with_fixed_shapes
+
+        stablehlo = with_fixed_shapes(stablehlo)
     computation = _jax.mlir.mlir_module_to_xla_computation(
         stablehlo, use_tuple_args=False, return_tuple=True
     )

@@ -1,10 +1,13 @@
 """Reads XLA's buffer assignment."""
 
+import dataclasses
+import functools
 from typing import Any
 
 import numpy as np
 
-from jax_to_ir.native.graph.operations import Array, Operation
+from jax_to_ir.native.graph.sizes import least
+from jax_to_ir.native.graph.operations import Array, Operation, Type
 from jax_to_ir.native.plan.buffers import Allocation, Buffer, Constant
 from jax_to_ir.native.plan.compiled import Compilation
 from jax_to_ir.native.xla.hlo import read_type
@@ -16,7 +19,7 @@ _Place = tuple[Operation, tuple[int, ...]]
 
 class BufferAssignment:
     def __init__(self, compiled: Compilation) -> None:
-        self._compiled = compiled
+        self._compiled, self.symbolic_bytes = compiled, compiled.symbolic_bytes
         assignment = compiled.result.buffer_assignment
         self._definitions: dict[int, _Place] = {
             each.id: (
@@ -35,10 +38,28 @@ class BufferAssignment:
             for allocation in shared
             for part in allocation.assigned
         }
+        # XLA also keeps other arrays in the memory of a result. The caller's is too small for them
+        # if the size is symbolic, so they move to a second allocation.
+        self._true_bytes = {
+            result.storage: self.symbolic_bytes[of_type.shape]
+            for result, of_type in zip(self.results, self._result_types, strict=True)
+            if of_type.shape in self.symbolic_bytes
+        }
+        self._moved_bytes: dict[Allocation, int] = {}
+        for (operation, path), buffer in self._buffers.items():
+            of_type = functools.reduce(lambda each, i: each.elements[i], path, operation.type)
+            if isinstance(own := buffer.storage, Allocation) and not self._fits(buffer, of_type.shape):
+                self._moved_bytes[own] = max(self._moved_bytes.get(own, 0), buffer.offset + buffer.size)
 
     @property
     def allocations(self) -> tuple[Allocation, ...]:
-        return tuple(s for s in self._storage.values() if isinstance(s, Allocation))
+        own = (each for each in self._storage.values() if isinstance(each, Allocation))
+        return *own, *map(self._second, self._moved_bytes)
+
+    @property
+    def _result_types(self) -> tuple[Type, ...]:
+        root = self._compiled.optimized.entry[-1]
+        return root.elements if root.dtype == "tuple" else (root.type,)
 
     @property
     def results(self) -> tuple[Buffer, ...]:
@@ -47,17 +68,29 @@ class BufferAssignment:
         paths = [(i,) for i in range(len(root.elements))] if root.dtype == "tuple" else [()]
         return tuple(self._find(root, path, ()) for path in paths)
 
-    def bytes_at(self, buffer_slice: Any) -> Buffer:
+    def bytes_at(self, buffer_slice: Any, shape: tuple[int, ...] = ()) -> Buffer:
         storage = self._storage[buffer_slice.buffer_allocation_index]
-        return Buffer(storage, buffer_slice.offset, buffer_slice.size)
+        buffer = Buffer(storage, buffer_slice.offset, buffer_slice.size)
+        if isinstance(storage, Allocation) and not self._fits(buffer, shape):
+            return dataclasses.replace(buffer, storage=self._second(storage))
+        return buffer
 
     def array_at(self, shaped_slice: Any) -> Buffer:
-        place = self.bytes_at(shaped_slice.slice)
         dtype, shape, major_to_minor, _ = read_type(shaped_slice.shape)
+        place = self.bytes_at(shaped_slice.slice, shape)
+        if shape in self.symbolic_bytes:
+            shape, major_to_minor = (self.symbolic_bytes[shape],), (0,)
         return Buffer(place.storage, place.offset, place.size, dtype, shape, major_to_minor)
 
     def arrays_at(self, shaped_slices: Any) -> tuple[Buffer, ...]:
         return tuple(map(self.array_at, shaped_slices))
+
+    def _fits(self, buffer: Buffer, shape: tuple[int, ...]) -> bool:
+        end = buffer.offset + self.symbolic_bytes.get(shape, buffer.size)
+        return least(self._true_bytes.get(buffer.storage, end) - end) >= 0
+
+    def _second(self, first: Allocation) -> Allocation:
+        return Allocation(len(self._compiled.result.buffer_assignment.buffer_allocations) + first.index, self._moved_bytes[first])
 
     def _find(
         self, value: Operation, path: tuple[int, ...], callers: tuple[Operation, ...]

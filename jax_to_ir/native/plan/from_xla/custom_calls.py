@@ -76,7 +76,8 @@ def _print(call: CustomCall) -> steps.Print:
 
 def _with_buffers(step: Step, call: CustomCall) -> Step:
     def place(buffer: Buffer) -> Buffer:
-        assert isinstance(buffer.storage, CallArray)
+        if not isinstance(buffer.storage, CallArray):
+            return buffer
         array = (call.results if buffer.storage.is_result else call.arguments)[buffer.storage.index]
         offset = array.offset + buffer.offset
         return dataclasses.replace(buffer, storage=array.storage, offset=offset)

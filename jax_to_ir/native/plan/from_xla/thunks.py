@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from jax_to_ir.errors import UserError, with_library_line
-from jax_to_ir.hlo.module import own_frame
+from jax_to_ir.errors import UserError
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.plan import convolutions, ffts, matmuls, ports, steps
 from jax_to_ir.native.plan.buffers import Buffer
@@ -22,7 +21,7 @@ def read_entry_point(compiled: Compilation, manifest: Json) -> EntryPoint:
     reader = _ThunkReader(compiled, buffers, manifest["needs"]["custom_calls"])
     body = reader.sequence(compiled.result.thunk_sequence)
     memory = (buffers.allocations, buffers.results)
-    return EntryPoint(tuple(inputs), tuple(outputs), body, *memory, graph=compiled.optimized)
+    return EntryPoint(tuple(inputs), tuple(outputs), body, *memory, sizes=ports.of_sizes(manifest), graph=compiled.optimized)
 
 
 class _ThunkReader:
@@ -55,7 +54,7 @@ class _ThunkReader:
     def _steps(self, thunk: Any) -> list[Step]:
         field = thunk.WhichOneof("impl")
         kind, operation = field.removesuffix("_thunk"), self._operations[thunk.info.op_name]
-        origin = Origin(operation, operation.location.scope, source_of(operation))
+        origin = Origin(operation, operation.location.scope, operation.source)
         try:
             if kind not in self._readers:
                 raise UnsupportedError(kind)
@@ -75,7 +74,7 @@ class _ThunkReader:
         made = {operation}
         for candidate in self._graph.operations:  # Operands come before their readers.
             if candidate in made or made.intersection(candidate.operands):
-                if source := source_of(candidate):
+                if source := candidate.source:
                     return f"{source}: "
                 made.add(candidate)
         return ""
@@ -103,7 +102,9 @@ class _ThunkReader:
         )
 
     def _kernel(self, origin: Origin, thunk: Any) -> Iterator[Step]:
-        groups = thunk.num_workgroups
+        groups, shapes = thunk.num_workgroups, self._buffers.symbolic_bytes
+        if any(each.shape in shapes for each in origin.operation.walk()):
+            raise UnsupportedError("what XLA made of this for an array with symbolic dimensions")
         yield steps.Kernel(
             origin=origin,
             symbol=thunk.kernel_name,
@@ -171,12 +172,6 @@ class _ThunkReader:
             origin, thunk.target_name, thunk.backend_config, arguments, results, in_solver
         )
         yield custom_calls.step_for(call, self._handlers.get(call.target), self._fused_steps)
-
-
-def source_of(operation: Operation) -> str:
-    """The user's line, or that of what was fused into it, with the library line below it."""
-    stack = next((each.location.stack for each in operation.walk() if each.location.stack), ())
-    return with_library_line(str(own_frame(stack)), str(stack[-1])) if stack else ""
 
 
 def _stateful_rng(origin: Origin, thunk: Any) -> list[Step]:

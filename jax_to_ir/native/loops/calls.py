@@ -1,0 +1,72 @@
+"""Replaces operations with calls of the nests that compute them."""
+
+import math
+from collections.abc import Callable, Container
+
+from jax_to_ir.hlo.runtime_calls import RuntimeCall
+from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, placeholder
+from jax_to_ir.native.graph import build, sizes, slices
+from jax_to_ir.native.graph.analysis import Graph
+from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.rewriting import replaced
+from jax_to_ir.native.loops import accumulators, arithmetic, grouping, schedule
+from jax_to_ir.native.loops.nests import UPDATES, Nests
+from jax_to_ir.native.plan import steps
+from jax_to_ir.native.plan.loops import Nest
+from jax_to_ir.native.settings import Options
+
+# As traces and reports name them.
+_NAMES = {"reduce": "reduce", "reduce-window": "cumulative", "scatter": "scatter"}
+_LEAST_NANOSECONDS_TO_SHARE = 8000
+
+
+def to_calls(
+    graph: Graph, is_ours: Callable[[Operation], bool], calls: RuntimeCalls, options: Options
+) -> Graph:
+    groups = grouping.find(graph, is_ours)
+    replacements = {root: _call(root, groups.fused, calls, options) for root in groups.roots[::-1]}
+    return Graph(replaced(graph.entry, replacements))
+
+
+def _call(root: Operation, fused: Container[Operation], calls: RuntimeCalls, options: Options) -> Operation:
+    arguments, overwritten = Arguments(), {}
+    builder = Nests(root, fused, arguments)
+    nests = builder.all()
+    if nests[0].accumulators:
+        plain = schedule.scheduled(nests[0], options.target, may_be_shared=False)
+        builder.summation = accumulators.summation_for(root, plain, options.target)
+        nests = builder.all()
+    if root.opcode in UPDATES:
+        target = slices.before_reshapes(root.operands[0])
+        if target in fused or target in arguments.values or target.size != root.size or arithmetic.of_constant(target):
+            nests.insert(0, builder.of_first_operand())
+        else:
+            overwritten[0] = len(arguments.values)
+            arguments.add(target)
+    time = sum(map(schedule.nanoseconds, nests))
+    are_apart = len(nests) == 1 or root.opcode == "concatenate"
+    is_shared = options.threads > 1 and are_apart and sizes.most(time) >= _LEAST_NANOSECONDS_TO_SHARE
+    nests = [schedule.scheduled(each, options.target, is_shared) for each in nests]
+    types = root.elements or (root.type,)
+    # Flat arrays have no layout, which XLA lets a call state only if it overwrites nothing.
+    results = [placeholder(t.dtype, [math.prod(t.shape)], i) for i, t in enumerate(types)]
+    step = steps.Loops(
+        origin=steps.Origin(root),
+        nests=tuple(nests),
+        arguments=tuple(map(arguments.add, list(arguments.values))),
+        results=tuple(results),
+        nanoseconds=time if is_shared and all(each.shared for each in nests) else None,
+    )
+    arguments.values = [build.reshaped(each, [each.size]) for each in arguments.values]
+    values = calls.add_with_results(step, _described(root, nests), arguments, results, overwritten)
+    arrays = [build.reshaped(value, each.shape) for value, each in zip(values, types, strict=True)]
+    return build.tuple_of(*arrays) if root.elements else arrays[0]
+
+
+def _described(root: Operation, nests: list[Nest]) -> RuntimeCall:
+    flops = slow = 0
+    for nest in nests:
+        opcodes = [n.opcode for n in nest.nodes if n.dtype[0] == "f" and len(n.operands) > 0]
+        slow += schedule.trips(nest) * sum(each in schedule.SLOW for each in opcodes)
+        flops += schedule.trips(nest) * sum(each in ("add", "divide", "multiply", "subtract") for each in opcodes)
+    return RuntimeCall(_NAMES.get(root.opcode, "loops"), flops, slow)

@@ -1,0 +1,1 @@
+"""Reads a function with symbolic dimensions, and leaves nothing of them for XLA to compile."""
