@@ -12,15 +12,15 @@ from typing import Any, BinaryIO
 import jax
 import numpy as np
 
-from jax_to_ir.native.graph import dimensions
-from jax_to_ir.native.symbolic.specialization import specialized
 from jax_to_ir.command import exits, flag_parser, handlers
 from jax_to_ir.debugger.interpreter import Interpreter, Value, leaves
 from jax_to_ir.export import jax_internals
 from jax_to_ir.hlo.module import own_frame
 from jax_to_ir.native import compilation
+from jax_to_ir.native.graph import dimensions
 from jax_to_ir.native.graph.operations import Array, Operation
 from jax_to_ir.native.simplify import structure
+from jax_to_ir.native.symbolic.specialization import specialized
 from jax_to_ir.native.xla.client import Jaxlib
 from jax_to_ir.signature import dtypes, stamp
 
@@ -37,7 +37,9 @@ def main() -> None:
         graph, _ = compilation.read_graph(Path(flags.export), Path(flags.constants), manifest, xla)
     if (symbolic := dimensions.of(manifest)).names:
         described = [dim for each in manifest["inputs"] for dim in each["shape"]]
-        graph = specialized(graph, symbolic.values_in(described, [n for each in inputs for n in each.shape]))
+        graph = specialized(
+            graph, symbolic.values_in(described, [n for each in inputs for n in each.shape])
+        )
     handlers.register(manifest["needs"]["custom_calls"], flags.custom_call_library)
     if manifest["needs"]["lapack"]:
         jax.numpy.linalg.cholesky(np.eye(2))  # JAX loads LAPACK when it first lowers a call of it.

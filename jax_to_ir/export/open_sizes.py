@@ -56,7 +56,9 @@ def _for_jax(constraint: Constraint, spec: Spec) -> list[str]:
     if re.fullmatch(r"mod\([^()]*\)", str(left)) and isinstance(right, int):
         # For `reshape(-1, 4)` it asks about mod(n, -4).
         negated = re.sub(r", (\d+)\)$", r", -\1)", str(left))
-        return [f"{each} == {right}" for each in dict.fromkeys([str(left), *[negated] * (not right)])]
+        return [
+            f"{each} == {right}" for each in dict.fromkeys([str(left), *[negated] * (not right)])
+        ]
     return [f"{left} >= {right}", f"{left} <= {right}"]
 
 

@@ -101,7 +101,11 @@ def _trace(spec: Spec, function: FlatFunction) -> Traced:
     _name_after(call, spec.fn, function.inputs)
     arguments = abstract_values(function.inputs, spec)
     jitted = jax.jit(call, keep_unused=True)
-    with refusing_narrowed_types(), open_sizes.suggesting_constraints(spec), jax_internals.allowing_symbolic_padding():
+    with (
+        refusing_narrowed_types(),
+        open_sizes.suggesting_constraints(spec),
+        jax_internals.allowing_symbolic_padding(),
+    ):
         jaxpr = jitted.trace(*arguments).jaxpr
     if not function.functionalizes_checks and jax_internals.has_checks(jaxpr):
         function.functionalizes_checks = True

@@ -8,10 +8,6 @@ import tempfile
 from collections.abc import Set
 from pathlib import Path
 
-from jax_to_ir.native.graph import dimensions
-from jax_to_ir.native.symbolic import lowering
-from jax_to_ir.native.symbolic.shapes import with_symbolic_shapes
-from jax_to_ir.native.symbolic.specialization import specialized
 from jax_to_ir import stages
 from jax_to_ir.errors import UserError, cannot_write
 from jax_to_ir.native import large_constants
@@ -30,6 +26,7 @@ from jax_to_ir.native.fusion import (
 )
 from jax_to_ir.native.fusion.draft import Draft
 from jax_to_ir.native.fusion.runtime_calls import RuntimeCalls
+from jax_to_ir.native.graph import dimensions
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.rewriting import rewritten
@@ -39,6 +36,9 @@ from jax_to_ir.native.settings import Options
 from jax_to_ir.native.simplify import arithmetic, guards, structure
 from jax_to_ir.native.stacks.rewrite import unstacked
 from jax_to_ir.native.straight_line import suitability
+from jax_to_ir.native.symbolic import lowering
+from jax_to_ir.native.symbolic.shapes import with_symbolic_shapes
+from jax_to_ir.native.symbolic.specialization import specialized
 from jax_to_ir.native.xla import client, hlo, kernel_hints
 from jax_to_ir.native.xla.client import Jaxlib, XlaError
 from jax_to_ir.native.xla.messages import message
@@ -75,7 +75,9 @@ def read(stablehlo: Path, constants: Path | None, xla: Jaxlib) -> Function:
     return Function(stablehlo.name, manifest, simplify(graph), original)
 
 
-def read_graph(stablehlo: Path, constants: Path | None, manifest: Json, xla: Jaxlib) -> tuple[Graph, bytes]:
+def read_graph(
+    stablehlo: Path, constants: Path | None, manifest: Json, xla: Jaxlib
+) -> tuple[Graph, bytes]:
     """As the user wrote it. The HloModuleProto has stand-ins for what is in `constants`, and
     each symbolic dimension at its bound."""
     ranges = dimensions.of(manifest).ranges
@@ -86,7 +88,9 @@ def read_graph(stablehlo: Path, constants: Path | None, manifest: Json, xla: Jax
     graph, _ = hlo.read(message("HloModuleProto").FromString(module))
     if ranges:
         inputs, outputs = ([port.shape for port in side] for side in ports.read(manifest))
-        graph = structure.flattened(with_symbolic_shapes(structure.flattened(graph), inputs, outputs))
+        graph = structure.flattened(
+            with_symbolic_shapes(structure.flattened(graph), inputs, outputs)
+        )
         largest = specialized(graph, {name: highest for name, (_, highest) in ranges.items()})
         module = hlo.write(largest, {}).SerializeToString()
     return large_constants.fill_in(graph, constants), module
@@ -120,12 +124,18 @@ def fuse(
     narrow_weights.keep_tables_narrow(draft)
     lookups.fuse_lookups(draft)
 
-    graph = reduction_tiles.tile_reductions(rewritten(draft.finished(), _if_fixed(reductions.pooling_to_sum)))
+    graph = reduction_tiles.tile_reductions(
+        rewritten(draft.finished(), _if_fixed(reductions.pooling_to_sum))
+    )
     to_runtime = functools.partial(
         reductions.to_runtime, calls, settings.choice("reductions") == "xla"
     )
     to_radix_sort = functools.partial(sorts.to_radix_sort, calls)
-    for rule in (_if_fixed(reductions.split_by_axes), to_runtime, _if_fixed(reductions.keep_sums_apart)):
+    for rule in (
+        _if_fixed(reductions.split_by_axes),
+        to_runtime,
+        _if_fixed(reductions.keep_sums_apart),
+    ):
         graph = rewritten(graph, rule)
     graph = rewritten(graph, to_radix_sort, *map(_if_fixed, barriers.RULES))
     if suitability.is_enabled(options):

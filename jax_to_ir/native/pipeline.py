@@ -69,6 +69,8 @@ def _qualified(entry: EntryPoint, method: str) -> EntryPoint:
 
     def of_sort(sort: Sort) -> Sort:
         is_xlas = isinstance(sort.comparator, str)
-        return dataclasses.replace(sort, comparator=f"{method}/{sort.comparator}") if is_xlas else sort
+        return (
+            dataclasses.replace(sort, comparator=f"{method}/{sort.comparator}") if is_xlas else sort
+        )
 
     return plan.map_steps(Sort, of_sort).entry_points[0]

@@ -49,10 +49,14 @@ def cases(
     is_random = len(fixed) < len(function.inputs)
     conditions, known = function.spec.parsed_constraints, {**function.spec.dims, **known}
     usual = [
-        constraints.example_sizes(conditions, {name: 3 + 2 * seed + i for i, name in enumerate(symbols)}, known)
+        constraints.example_sizes(
+            conditions, {name: 3 + 2 * seed + i for i, name in enumerate(symbols)}, known
+        )
         for seed in ((0, 1) if is_random else (0,))
     ]
-    free = [name for name in symbols if not any(name in ArraySpec("", (dim,)).symbols for dim in known)]
+    free = [
+        name for name in symbols if not any(name in ArraySpec("", (dim,)).symbols for dim in known)
+    ]
     extremes = constraints.extreme_sizes(conditions, usual[0], free)
     for seed, sizes in enumerate(usual + extremes):
         # NaN equals NaN here, so it would prove nothing. Positive inputs suit log and sqrt.

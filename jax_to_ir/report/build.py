@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.hlo import costs, parser
 from jax_to_ir.hlo.module import Module
 from jax_to_ir.native import missed_paths
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.library import Library
 from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.plan.plan import EntryPoint, Plan

@@ -178,19 +178,26 @@ def extreme_sizes(
             step = 1 if goals[name] > sizes[name] else -1
             way = range(sizes[name], goals[name] + step, step)
 
-            def breaks(size: int, among: Sequence[Constraint] = inequalities, name: str = name) -> bool:
+            def breaks(
+                size: int, among: Sequence[Constraint] = inequalities, name: str = name
+            ) -> bool:
                 return not all(each.holds({**sizes, name: size}) for each in among)
 
             allowed = way[: bisect.bisect(way, False, key=breaks)]
             if allowed[-1] < _UNBOUNDED:
-                nearest = (size for size in allowed[::-1][:_MOST_TRIALS] if not breaks(size, constraints))
+                nearest = (
+                    size for size in allowed[::-1][:_MOST_TRIALS] if not breaks(size, constraints)
+                )
                 sizes[name] = next(nearest, sizes[name])
         return sizes
 
     least = moved(example, dict.fromkeys(free, 1))
     greatest = moved(example, dict.fromkeys(free, _UNBOUNDED))
     awkward = (
-        moved(example, {name: greatest[name] * (1 + (i + turn) % 2) // 3 | 1 for i, name in enumerate(free)})
+        moved(
+            example,
+            {name: greatest[name] * (1 + (i + turn) % 2) // 3 | 1 for i, name in enumerate(free)},
+        )
         for turn in (0, 1)
     )
     return [least, *awkward, greatest] if greatest != example else []

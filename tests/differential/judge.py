@@ -71,7 +71,9 @@ def check_special_values(name, ours, jit, exact, signs_of_zeros=True):
 class Comparison:
     """A function of a list of arrays, built and compiled in each of the three ways."""
 
-    def __init__(self, driver, fn, example, format="NATIVE", signs_of_zeros=True, export=None, **target):
+    def __init__(
+        self, driver, fn, example, format="NATIVE", signs_of_zeros=True, export=None, **target
+    ):
         def call(operands):
             return fn(operands)
 

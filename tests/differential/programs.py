@@ -111,7 +111,9 @@ class Program:
         example = [jax.ShapeDtypeStruct(shape, self.operation.dtype) for shape in self.shapes]
         signs = self.operation.takes_special_values and self.operation.has_consistent_zeros
         export = functools.partial(self.export, driver, example)
-        comparison = judge.Comparison(driver, self, example, self.format, signs, export, **self.target)
+        comparison = judge.Comparison(
+            driver, self, example, self.format, signs, export, **self.target
+        )
         for values in self.values:
             try:
                 comparison.ratio(functools.partial(self.inputs, values))

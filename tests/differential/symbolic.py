@@ -36,10 +36,15 @@ class OperationProgram(programs.Program):
         choices = [rng.sample(sizes, min(count, len(sizes))) for count in (3, 2, 2)]
         choices += [[size] for size in rng.sample(sizes, len(sizes))]
         for chosen, is_tight in itertools.product([*choices, []], (False, True)):
-            self.constraints = [f"d{size} <= {size + rng.randint(1, min(size, 99) + 9)}" for size in chosen]
+            self.constraints = [
+                f"d{size} <= {size + rng.randint(1, min(size, 99) + 9)}" for size in chosen
+            ]
             self.constraints += [f"d{size} >= {size}" for size in chosen if is_tight]
             spelled = [[f"d{n}" if n in chosen else str(n) for n in each.shape] for each in example]
-            shapes = [f"{dtypes.name_of(e.dtype)}[{','.join(s)}]" for e, s in zip(example, spelled, strict=True)]
+            shapes = [
+                f"{dtypes.name_of(e.dtype)}[{','.join(s)}]"
+                for e, s in zip(example, spelled, strict=True)
+            ]
             try:
                 return driver.export(call, {"operands": shapes}, constraints=self.constraints)
             except Exception:  # JAX has many ways to refuse.
@@ -54,7 +59,9 @@ def _axis(rng, x):
 def _slice(rng, xp, x, y, indices):
     axis = _axis(rng, x)
     half = x.shape[axis] // 2
-    ends = rng.choice([(1, None), (None, -1), (half, None), (None, half), (-2, None), (None, 3), (None, None)])
+    ends = rng.choice(
+        [(1, None), (None, -1), (half, None), (None, half), (-2, None), (None, 3), (None, None)]
+    )
     return x[along(axis, slice(*ends, rng.choice([1, 1, 1, 2, 3])))]
 
 
@@ -85,7 +92,9 @@ def _pad(rng, xp, x, y, indices):
 def _elementwise(rng, xp, x, y, indices):
     places = xp.arange(x.shape[-1]).astype(x.dtype)
     size = xp.asarray(x.shape[0]).astype(x.dtype)
-    return rng.choice([x + y, xp.where(x > y, x, 3 - y), xp.maximum(x, places), x - size, abs(x) % 5])
+    return rng.choice(
+        [x + y, xp.where(x > y, x, 3 - y), xp.maximum(x, places), x - size, abs(x) % 5]
+    )
 
 
 def _reduction(rng, xp, x, y, indices):
@@ -99,7 +108,9 @@ def _matmul(rng, xp, x, y, indices):
     axis = _axis(rng, x)
     others = [i for i in range(x.ndim) if i != axis]
     matrix = (xp.arange(x.shape[-1])[:, None] + xp.arange(rng.choice([1, 3, 40]))) % 3
-    return xp.tensordot(x, y, (others, others)) if rng.random() < 0.5 else x @ matrix.astype(x.dtype)
+    return (
+        xp.tensordot(x, y, (others, others)) if rng.random() < 0.5 else x @ matrix.astype(x.dtype)
+    )
 
 
 def _gather(rng, xp, x, y, indices):
@@ -143,7 +154,11 @@ def _control_flow(rng, xp, x, y, indices):
 
     kind = rng.choice(["loop", "cond", "scan"])
     if kind == "cond":
-        return lax.cond(indices[0] > 4, lambda: x, lambda: -y) if xp is jnp else (x if indices[0] > 4 else -y)
+        return (
+            lax.cond(indices[0] > 4, lambda: x, lambda: -y)
+            if xp is jnp
+            else (x if indices[0] > 4 else -y)
+        )
     if kind == "loop" and xp is jnp:
         return lax.fori_loop(0, indices[0] % 3, lambda _, pair: step(pair), (x, y))[0]
     if kind == "loop":
@@ -152,7 +167,11 @@ def _control_flow(rng, xp, x, y, indices):
             pair = step(pair)
         return pair[0]
     x = xp.concatenate([x, _ones(xp, x, 0)])
-    return lax.scan(row, jnp.zeros_like(x[0]), x)[1] if xp is jnp else (x.cumsum(0) - 2 * x).astype(x.dtype)
+    return (
+        lax.scan(row, jnp.zeros_like(x[0]), x)[1]
+        if xp is jnp
+        else (x.cumsum(0) - 2 * x).astype(x.dtype)
+    )
 
 
 def _sort(rng, xp, x, y, indices):
@@ -171,8 +190,12 @@ class ChainProgram:
     def __init__(self, seed):
         rng = random.Random(seed)
         self.seed, self.target, self.dtype = seed, random_target(rng), rng.choice(["f32", "s32"])
-        self.bounds = {name: rng.choice([2, 5, 20, 40, 140]) for name in "nm"} | {"k": rng.choice([3, 12])}
-        self.dims = [rng.choice(["n", "n", "m", "m", 1, 3, 8, 20]) for _ in range(rng.choice([1, 2, 2, 3]))]
+        self.bounds = {name: rng.choice([2, 5, 20, 40, 140]) for name in "nm"} | {
+            "k": rng.choice([3, 12])
+        }
+        self.dims = [
+            rng.choice(["n", "n", "m", "m", 1, 3, 8, 20]) for _ in range(rng.choice([1, 2, 2, 3]))
+        ]
         self.steps = []
         for _ in range(rng.randint(3, 9)):
             self.steps.append((rng.choice(_STEPS), rng.randrange(1 << 30)))
@@ -200,7 +223,9 @@ class ChainProgram:
     def _export(self, driver):
         shapes = {"x": f"{self.dtype}[{','.join(map(str, self.dims))}]", "indices": "s32[k]"}
         constraints = [f"{k} <= {n}" for k, n in self.bounds.items() if k in ("k", *self.dims)]
-        return driver.export(lambda x, indices: self._run(jnp, x, indices), shapes, constraints=constraints)
+        return driver.export(
+            lambda x, indices: self._run(jnp, x, indices), shapes, constraints=constraints
+        )
 
     def _is_sound(self):
         """Whether it is small and exact at the bounds, and JAX can export it."""
@@ -232,5 +257,3 @@ class ChainProgram:
             after = step(rng, xp, x, earlier, indices)
             x, earlier = after, x if is_alike else xp.flip(after, 0) * 2
         return [*results, x]
-
-

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from jax_to_ir.native.graph import dimensions
 from jax_to_ir.errors import UserError
+from jax_to_ir.native.graph import dimensions
 from jax_to_ir.native.plan import ports
 from jax_to_ir.parity import npy_files
 from jax_to_ir.signature import dtypes
@@ -57,7 +57,10 @@ class Kit:
             values = dimensions.of(manifest).values_in(described, axes)
             inputs = inputs | {of_sizes.name: np.array(list(values.values()))}
             input_ports, output_ports = (
-                [dataclasses.replace(p, shape=[int(dimensions.at(n, values)) for n in p.shape]) for p in side]
+                [
+                    dataclasses.replace(p, shape=[int(dimensions.at(n, values)) for n in p.shape])
+                    for p in side
+                ]
                 for side in ([of_sizes, *input_ports], output_ports)
             )
         sizes = [port.size for port in input_ports + output_ports]

@@ -24,7 +24,9 @@ CASES = {}
 
 def case(*constraints, **shapes):
     def register(fn):
-        used = (name for name in BOUNDS if any(name in s.partition("[")[2] for s in shapes.values()))
+        used = (
+            name for name in BOUNDS if any(name in s.partition("[")[2] for s in shapes.values())
+        )
         bounds = [f"{name} <= {BOUNDS[name]}" for name in used]
         CASES[fn.__name__] = Case(fn, shapes, [*bounds, *constraints])
         return fn
@@ -44,7 +46,13 @@ KERNEL, DEPTHWISE, KERNEL_2D = weights(3, 32, 24), weights(5, 1, 32), weights(3,
 def elementwise(x, y):
     z = jnp.tanh(x) * y[:, None] + jnp.sin(x) - jnp.exp(-x * x) / (1 + jnp.abs(y))[:, None]
     rare = jnp.arctan2(y, 2.0) + jnp.abs(y) ** 1.5 + jax.scipy.special.erf(y) + jnp.sinh(y)
-    return z, jnp.where(y > 0, jnp.sqrt(y), jnp.floor(y)), jax.nn.sigmoid(y), jnp.clip(x, -1, 1), rare
+    return (
+        z,
+        jnp.where(y > 0, jnp.sqrt(y), jnp.floor(y)),
+        jax.nn.sigmoid(y),
+        jnp.clip(x, -1, 1),
+        rare,
+    )
 
 
 @case(i="s32[n]", j="s32[n]", small="u8[n,m]")
@@ -77,7 +85,13 @@ def products_and_searches(x):
 
 @case(x="f32[b,n,m]")
 def reductions_over_separate_axes(x):
-    return x.sum((0, 2)), x.max((0, 2)), jax.nn.logsumexp(x, 1), jax.nn.softmax(x), jax.nn.softmax(x, 1)
+    return (
+        x.sum((0, 2)),
+        x.max((0, 2)),
+        jax.nn.logsumexp(x, 1),
+        jax.nn.softmax(x),
+        jax.nn.softmax(x, 1),
+    )
 
 
 @case(x="f32[b,n,32]", points="f32[m,3]", v="f32[n]")
@@ -102,7 +116,9 @@ def _convolve(x, kernel, stride=1, padding="SAME", **options):
     spatial = "HW"[4 - x.ndim :]
     numbers = (f"N{spatial}C", f"{spatial}IO", f"N{spatial}C")
     strides = (stride,) * len(spatial)
-    return lax.conv_general_dilated(x, kernel, strides, padding, dimension_numbers=numbers, **options)
+    return lax.conv_general_dilated(
+        x, kernel, strides, padding, dimension_numbers=numbers, **options
+    )
 
 
 @case("n >= 3", x="f32[b,n,32]")
@@ -140,7 +156,13 @@ def derived_sizes(x, y):
 @case(x="f32[n,4]", y="f32[m,4]")
 def concatenations(x, y):
     both = jnp.concatenate([x, jnp.ones((2, 4)), y * 2])
-    return both, jnp.concatenate([x, -x], 1), jnp.stack([y, y + 1], -1), jnp.tile(y, (3, 2)), both.sum(0)
+    return (
+        both,
+        jnp.concatenate([x, -x], 1),
+        jnp.stack([y, y + 1], -1),
+        jnp.tile(y, (3, 2)),
+        both.sum(0),
+    )
 
 
 @case(x="f32[n,5]", at="s32[]")
@@ -155,7 +177,13 @@ def slices(x, at):
 def pads(x):
     grown = jnp.pad(x, ((2, 1), (0, x.shape[0])), constant_values=7)
     filled = jnp.pad(x, ((0, BOUNDS["n"] - x.shape[0]), (0, 0)))
-    return grown, filled, lax.pad(x, 1.0, [(-1, 2, 1), (1, -1, 2)]), jnp.pad(x, 1, "edge"), jnp.tril(x)
+    return (
+        grown,
+        filled,
+        lax.pad(x, 1.0, [(-1, 2, 1), (1, -1, 2)]),
+        jnp.pad(x, 1, "edge"),
+        jnp.tril(x),
+    )
 
 
 @case(x="f32[n,8]", i="s32[m]")
@@ -168,7 +196,14 @@ def gathers(x, i):
 def scatters(x, i, u):
     segments = jax.ops.segment_sum(u, i, x.shape[0])
     counts = jnp.zeros(10, jnp.int32).at[i].add(1)
-    return segments, counts, x.at[i].max(u), x.at[0].set(1.0), x.at[i, 2].mul(2.0), x.at[:, 1].add(x[:, 0])
+    return (
+        segments,
+        counts,
+        x.at[i].max(u),
+        x.at[0].set(1.0),
+        x.at[i, 2].mul(2.0),
+        x.at[:, 1].add(x[:, 0]),
+    )
 
 
 @case("n >= 3", x="f32[n]", y="f32[b,n]", i="s32[n]")
@@ -179,7 +214,13 @@ def sorts(x, y, i):
 
 @case(x="f32[n,m]", i="s32[n]")
 def cumulative_sums(x, i):
-    return x.cumsum(0), x.cumsum(1), lax.cummax(x, 1, reverse=True), i.cumsum(), lax.cumlogsumexp(x[:, 0])
+    return (
+        x.cumsum(0),
+        x.cumsum(1),
+        lax.cummax(x, 1, reverse=True),
+        i.cumsum(),
+        lax.cumlogsumexp(x[:, 0]),
+    )
 
 
 @case(x="f32[n,32]", h="f32[32]")
@@ -197,20 +238,39 @@ def control_flow(x, flag):
     smoothed = lax.fori_loop(0, 5, lambda i, y: y * 0.5 + y.mean(0) + i, x)
     halved = lax.while_loop(lambda y: jnp.abs(y).max() > 0.3, lambda y: y[::-1] / 2, x)
     swapped = lax.fori_loop(0, x.shape[0], lambda i, pair: pair[::-1], (x, -x))
-    return smoothed, halved, swapped, lax.cond(flag, lambda: x, lambda: smoothed), lax.cond(flag, jnp.sum, jnp.max, x)
+    return (
+        smoothed,
+        halved,
+        swapped,
+        lax.cond(flag, lambda: x, lambda: smoothed),
+        lax.cond(flag, jnp.sum, jnp.max, x),
+    )
 
 
 @case(key="u32[2]", x="f32[n,m]")
 def random_numbers(key, x):
     uniform, normal = jax.random.uniform(key, x.shape), jax.random.normal(key, x.shape[:1])
     keys = jax.random.split(key, x.shape[0])
-    return uniform, normal, keys, jax.random.randint(key, x.shape, 0, 9), jax.random.categorical(key, x)
+    return (
+        uniform,
+        normal,
+        keys,
+        jax.random.randint(key, x.shape, 0, 9),
+        jax.random.categorical(key, x),
+    )
 
 
 @case(x="f32[n,m]")
 def sizes_as_numbers(x):
     n, m = x.shape
-    return x / n, jnp.arange(n) * m, jnp.float32(n * m), jnp.eye(n, m), jnp.ones(m) / jnp.sqrt(n), n // 2
+    return (
+        x / n,
+        jnp.arange(n) * m,
+        jnp.float32(n * m),
+        jnp.eye(n, m),
+        jnp.ones(m) / jnp.sqrt(n),
+        n // 2,
+    )
 
 
 @case(x="f32[n,64]", a="f32[b,4,4]", square="f32[m,m]")

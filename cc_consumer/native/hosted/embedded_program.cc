@@ -33,7 +33,8 @@ const char* EmbeddedProgram::error() const {
   return loaded_->program.ok() ? nullptr : loaded_->program.error().c_str();
 }
 
-const char* EmbeddedProgram::Run(const void* const* inputs, const int64_t* open_sizes, void* const* outputs) const {
+const char* EmbeddedProgram::Run(const void* const* inputs, const int64_t* open_sizes,
+                                 void* const* outputs) const {
   std::vector<DeviceTensor> views;
   for (const TensorSpec& spec : loaded_->program->signature().inputs) {
     views.push_back(Tensor::View(spec.dtype, inputs[spec.index], spec.ShapeWith(open_sizes)));

@@ -18,8 +18,9 @@ void LaunchGroups(const Threads& threads, Kernel* kernel, const KernelArgument* 
 
 void ShareLoops(const Threads& threads, Loops* loops, void* const* buffers, const int64_t* sizes,
                 int64_t nanoseconds) {
-  ParallelFor(threads, threads.count, static_cast<double>(nanoseconds),
-              [&](int64_t begin, int64_t end) { loops(buffers, sizes, begin, end, threads.count); });
+  ParallelFor(
+      threads, threads.count, static_cast<double>(nanoseconds),
+      [&](int64_t begin, int64_t end) { loops(buffers, sizes, begin, end, threads.count); });
 }
 
 }  // namespace rules_jax::native

@@ -7,7 +7,7 @@
 namespace rules_jax::native {
 
 const char* CallMethod(const Class& model, const Method& method, const RulesJaxContext* context,
-                 const Buffers& buffers) {
+                       const Buffers& buffers) {
   if (const char* error = model.initialize()) return error;
   const auto fail = [&](const char* cause) {
     return Message().Add(method.info->name).Add(": ").Add(cause).text();
@@ -20,7 +20,6 @@ const char* CallMethod(const Class& model, const Method& method, const RulesJaxC
                 context->pool);
 }
 
-
 const char* Initialize(const Class& model) { return model.initialize(); }
 
 const char* CallWithArrays(const Class& model, size_t method, const RulesJaxContext* context,
@@ -32,7 +31,7 @@ const char* CallWithParameters(const Class& model, size_t method, const RulesJax
                                std::initializer_list<RulesJaxBuffer> parameters) {
   const RulesJaxBuffer* const results = parameters.begin() + model.methods[method].num_arguments;
   return CallMethod(model, model.methods[method], &context,
-              {parameters.begin(), results, /*are_leaves=*/false});
+                    {parameters.begin(), results, /*are_leaves=*/false});
 }
 
 }  // namespace rules_jax::native

@@ -65,7 +65,9 @@ def native(plan: Plan, methods: Methods, kernels: Sequence[Sequence[str]], prefi
     fallbacks = (walk(step.fallback) for step in plan.steps_of(steps.StraightLine))
     every = [*plan.steps(), *(step for fallback in fallbacks for step, _ in fallback)]
     launched = {step.symbol for step in every if isinstance(step, steps.Kernel)}
-    comparators = {sort.comparator for sort in plan.steps_of(steps.Sort) if isinstance(sort.comparator, str)}
+    comparators = {
+        sort.comparator for sort in plan.steps_of(steps.Sort) if isinstance(sort.comparator, str)
+    }
     by_method = {method.name: ir for method, ir in zip(methods.all, kernels, strict=True)}
     compiled = kernel_object(by_method, launched | comparators, plan.options.target, prefix)
     of_xla = compiled.symbols
@@ -119,9 +121,15 @@ def xla(options: Options, methods: Methods, shared: SharedPrograms, prefix: str)
     for number, manifest in enumerate(manifests):
         inputs, outputs = ports.read(manifest)
         loaded = methods.weights_of(methods.all[number])
-        entries.append(EntryPoint(tuple(inputs), tuple(outputs), weights=loaded, sizes=ports.of_sizes(manifest)))
+        entries.append(
+            EntryPoint(
+                tuple(inputs), tuple(outputs), weights=loaded, sizes=ports.of_sizes(manifest)
+            )
+        )
         if _have_checks(entries[-1:]):  # What a failed call must leave as it was is staged.
-            methods.all[number].dimensions.check_bounds(f"{methods.all[number].name}, which has checks,")
+            methods.all[number].dimensions.check_bounds(
+                f"{methods.all[number].name}, which has checks,"
+            )
         bound = {
             parameter: f"weights + {weight_offsets[weight.storage.index]}"
             for parameter, weight in loaded.items()

@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jax_to_ir.native.plan.ports import Port
 from jax_to_ir.native.emit.names import quote
 from jax_to_ir.native.emit.syntax import address, block, braces, call, indented
+from jax_to_ir.native.plan.ports import Port
 from jax_to_ir.native.plan.steps import Print
 
 
-def statements(manifest: Mapping[str, Any], outputs: Sequence[Port], addresses: Mapping[int, str]) -> list[str]:
+def statements(
+    manifest: Mapping[str, Any], outputs: Sequence[Port], addresses: Mapping[int, str]
+) -> list[str]:
     """They return the message of a failed check. `addresses` has a char* for each output that
     belongs to an error, by its index. An error whose outputs it lacks is left to the caller."""
     lines = []

@@ -59,7 +59,9 @@ def of(method: Method, function: Function, types: Types) -> SizedMethod | None:
         *declared,
         results=[
             Result(identifier, port.type, span)
-            for identifier, port, span in zip(identifiers, function.outputs.values(), spans, strict=True)
+            for identifier, port, span in zip(
+                identifiers, function.outputs.values(), spans, strict=True
+            )
         ],
         num_axes=len(axes),
         shapes_lines=[
@@ -78,7 +80,11 @@ def _checks(dimensions: Dimensions) -> Iterator[tuple[str, str]]:
     for index, name in enumerate(dimensions.names):
         highest = dimensions.ranges[name][1]
         yield f"sizes[{index}] < 1", f"{name} >= 1"
-        own = (text for text, margin in dimensions.conditions if margin == highest - dimensions.variables[name])
+        own = (
+            text
+            for text, margin in dimensions.conditions
+            if margin == highest - dimensions.variables[name]
+        )
         if text := next(own, None):
             yield f"sizes[{index}] > {highest}", text
         else:

@@ -44,7 +44,9 @@ def _caller_inputs(entry: EntryPoint) -> dict[int, Port]:
 
 
 def _preamble(entry: EntryPoint) -> list[str]:
-    line = "[[maybe_unused]] const int64_t* const sizes = static_cast<const int64_t*>(inputs[0]);"
+    line = (
+        "[[maybe_unused]] auto* const sizes = static_cast<int64_t*>(const_cast<void*>(inputs[0]));"
+    )
     return [line] if entry.sizes else []
 
 
@@ -113,7 +115,12 @@ def xla_function(
     count = len(_caller_inputs(entry).keys() - {SIZES}) + len(bound)
     inputs = braces(*(bound.get(number, f"input{number}") for number in range(count)), None)
     variables.append(f"const void* const all_inputs[] = {inputs};")
-    symbolic = (n for port, e in zip(entry.inputs, manifest["inputs"], strict=True) for n, dim in zip(port.shape, e["shape"], strict=True) if isinstance(dim, str))
+    symbolic = (
+        n
+        for port, e in zip(entry.inputs, manifest["inputs"], strict=True)
+        for n, dim in zip(port.shape, e["shape"], strict=True)
+        if isinstance(dim, str)
+    )
     variables.append(f"const int64_t open_sizes[] = {braces(*symbolic, 0)};")
     checking = _checks(entry, manifest)
     places = [f"output{number}" for number in range(len(entry.outputs))]
@@ -136,7 +143,9 @@ def xla_function(
         *checking,
         *updating,
     ]
-    trace = f"TraceEmbedded(kHlo[{index}].data, kHlo[{index}].size, all_inputs, open_sizes, recorder)"
+    trace = (
+        f"TraceEmbedded(kHlo[{index}].data, kHlo[{index}].size, all_inputs, open_sizes, recorder)"
+    )
     traced_lines = [*variables, f"if (const char* error = {trace}) return error;"]
     sides = (_caller_inputs(entry), _caller_outputs(entry))
     return Function([*variables, *lines], traced_lines, scratch_bytes, *sides)

@@ -3,12 +3,12 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 
-from jax_to_ir.native.graph.dimensions import UNBOUNDED
 from jax_to_ir.native.emit import backends, dimensions, functions, members, names, parameters
 from jax_to_ir.native.emit.files import Files, render, stamp_lines
 from jax_to_ir.native.emit.functions import Function
 from jax_to_ir.native.emit.parameters import Parameter
 from jax_to_ir.native.emit.structs import Types
+from jax_to_ir.native.graph.dimensions import UNBOUNDED
 from jax_to_ir.native.plan.buffers import aligned
 from jax_to_ir.native.plan.methods import Method, Methods
 from jax_to_ir.native.plan.plan import Plan
@@ -105,7 +105,9 @@ def _library(
     stack_bytes = backend.stack_bytes + interface.stack_bytes
     scratch_bytes = max(entry.scratch_bytes for entry in entries)
     port_bytes = max(sum(aligned(port.size) for port in entry.ports) for entry in entries)
-    shapes = {port.declared_shape for e in filter(None, [*entries, interface.prepare]) for port in e.ports}
+    shapes = {
+        port.declared_shape for e in filter(None, [*entries, interface.prepare]) for port in e.ports
+    }
     weights_manifest = functions.without_checks(manifest) | {
         "inputs": methods.weight_entries,
         "outputs": [],
@@ -159,7 +161,9 @@ def _of_methods(class_name: str, methods: Methods, backend: backends.Backend) ->
     for each in (*listed.values(), weight_parameters):
         parameters.give_identifiers(each, types)
 
-    entries = [_entry(name, each, listed[name], types, sized[name]) for name, each in by_name.items()]
+    entries = [
+        _entry(name, each, listed[name], types, sized[name]) for name, each in by_name.items()
+    ]
     prepare = backend.prepare and _entry("Weights", backend.prepare, weight_parameters, types)
     most_parameters = max(len(weight_parameters), *(len(entry.buffers) for entry in entries))
     stack_bytes = _CALL_STACK_BYTES + _PARAMETER_STACK_BYTES * most_parameters
@@ -180,7 +184,13 @@ def _parameters(method: Method, function: Function, types: Types) -> list[Parame
     ]
 
 
-def _entry(name: str, function: Function, listed: Sequence[Parameter], types: Types, sized: dimensions.SizedMethod | None = None) -> Entry:
+def _entry(
+    name: str,
+    function: Function,
+    listed: Sequence[Parameter],
+    types: Types,
+    sized: dimensions.SizedMethod | None = None,
+) -> Entry:
     """The scratch memory holds the function's own, then the staged arrays, then the bookkeeping,
     with room to align it."""
     buffers = [buffer for parameter in listed for buffer in parameter.buffers(types)]

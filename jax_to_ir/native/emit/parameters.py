@@ -37,7 +37,9 @@ class Parameter:
         if not array.shape:
             element = members.cpp_element(array.dtype)
             return f"{element}{'&' if self.is_result else ''} {self.identifier}"
-        view = members.cpp_array("Out" if self.is_result else "In", array.dtype, array.declared_shape)
+        view = members.cpp_array(
+            "Out" if self.is_result else "In", array.dtype, array.declared_shape
+        )
         return f"{view} {self.identifier}"
 
     @property
@@ -53,7 +55,13 @@ class Parameter:
             return [self]
         accessors = (types.accessor(self.type, leaf.path[len(self.path) :]) for leaf in self.leaves)
         return [
-            Parameter(leaf.path, self.is_result, [leaf], types.of([leaf], len(leaf.path)), identifier=self.identifier + accessor)
+            Parameter(
+                leaf.path,
+                self.is_result,
+                [leaf],
+                types.of([leaf], len(leaf.path)),
+                identifier=self.identifier + accessor,
+            )
             for leaf, accessor in zip(self.leaves, accessors, strict=True)
         ]
 
@@ -69,7 +77,12 @@ def group(leaves: Sequence[Port], depth: int, is_result: bool, types: Types) -> 
             groups.setdefault(leaf.path[:depth], []).append(leaf)
     view = "Out" if is_result else "In"
     return [
-        Parameter(path, is_result, each, types.of(each, depth, view if any(leaf.is_symbolic for leaf in each) else "Array"))
+        Parameter(
+            path,
+            is_result,
+            each,
+            types.of(each, depth, view if any(leaf.is_symbolic for leaf in each) else "Array"),
+        )
         for path, each in groups.items()
     ]
 

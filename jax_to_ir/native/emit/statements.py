@@ -99,7 +99,11 @@ class Body:
                 return [call("Launch", self.symbols.of_xla[step.symbol], buffers, *groups)]
             case steps.Sort():
                 operands = braces(*((array, array.width) for array in step.operands))
-                arguments = ("operands", len(step.operands), self.symbols.comparator(step.comparator))
+                arguments = (
+                    "operands",
+                    len(step.operands),
+                    self.symbols.comparator(step.comparator),
+                )
                 return block(
                     f"const SortOperand operands[] = {operands};",
                     call("Sort", *step.sizes, *arguments, step.is_stable, step.workspace),

@@ -35,7 +35,9 @@ def _of_size(size: Size) -> str:
         return f"{_FUNCTIONS[factor.name]}({operands})" if operands else f"sizes[{factor.index}]"
 
     products = (
-        " * ".join([*[str(coefficient)] * (coefficient != 1 or not monomial), *map(of_factor, monomial)])
+        " * ".join(
+            [*[str(coefficient)] * (coefficient != 1 or not monomial), *map(of_factor, monomial)]
+        )
         for monomial, coefficient in size.terms.items()
     )
     return f"({' + '.join(products)})"

@@ -6,7 +6,6 @@ how the program orders, groups or repeats its axes."""
 import dataclasses
 from collections.abc import Sequence
 
-from jax_to_ir.native.graph.sizes import is_symbolic, least, most
 from jax_to_ir.hlo.opcodes import ELEMENTWISE
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion import chains, key_masks
@@ -18,6 +17,7 @@ from jax_to_ir.native.graph import build, views
 from jax_to_ir.native.graph.analysis import moved
 from jax_to_ir.native.graph.dots import Side, sides_of
 from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.sizes import is_symbolic, least, most
 from jax_to_ir.native.graph.views import Digit, Digits, IrregularError
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.expressions import Node

@@ -8,13 +8,13 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, placeholder
 from jax_to_ir.native.graph import build, control_flow
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Computation, Location, Operation, Type
 from jax_to_ir.native.graph.rewriting import in_order, replaced, rewritten
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.plan import expressions, steps
 from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.expressions import Code
@@ -37,7 +37,10 @@ _INSTRUCTIONS_PER_NANOSECOND = 8
 
 def across_lanes(graph: Graph, calls: RuntimeCalls, options: Options) -> Graph:
     sizes = collections.Counter(
-        size for each in graph.operations for size in dict.fromkeys(each.shape) if most(size) >= LEAST_BATCH
+        size
+        for each in graph.operations
+        for size in dict.fromkeys(each.shape)
+        if most(size) >= LEAST_BATCH
     )
     if sizes and (unrolled := rewritten(graph, _unroll_pivots)) is not graph:
         graph = structure.flattened(unrolled)
@@ -53,7 +56,8 @@ def _unroll_pivots(graph: Graph, loop: Operation) -> Operation | None:
         return None
     parts = loop.operands[0].operands
     has_pivots = any(
-        batch_axes.routine_of(call) == "getrf" and max(map(most, part.shape[:-1]), default=0) >= LEAST_BATCH
+        batch_axes.routine_of(call) == "getrf"
+        and max(map(most, part.shape[:-1]), default=0) >= LEAST_BATCH
         for part in parts
         for pivots in part.operands
         for call in pivots.operands

@@ -4,7 +4,6 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
-from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion import chains, missed_weights, narrow_weights, routes
 from jax_to_ir.native.fusion.chains import Chain
@@ -16,6 +15,7 @@ from jax_to_ir.native.fusion.tile_functions import TileFunctionBuilder, ToResult
 from jax_to_ir.native.graph import build, views
 from jax_to_ir.native.graph.dots import Side, sides_of
 from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.graph.views import Digits, IrregularError
 from jax_to_ir.native.plan import convolutions, expressions, matmuls, steps
 from jax_to_ir.native.plan.buffers import Buffer
@@ -290,7 +290,9 @@ def _jit_skips_padding(graph: Draft, convolution: Operation) -> bool:
     """In a loop or a branch it has only a plain kernel for an unusual order of axes."""
     axes, window = convolution.convolution, convolution.window
     is_usual = all(list(each) == sorted(each) for each in (axes.image, axes.kernel, axes.output))
-    pads = any(most(a.padding) > 0 or most(a.padding_after) > 0 or a.input_dilation > 1 for a in window)
+    pads = any(
+        most(a.padding) > 0 or most(a.padding_after) > 0 or a.input_dilation > 1 for a in window
+    )
     # Skipping it is slow, and shows only with a weight that is not finite, which is rarely loaded.
     is_loaded = convolution.operands[1] in graph.from_weights - graph.constants
     return pads and not is_usual and convolution not in graph.entry and not is_loaded

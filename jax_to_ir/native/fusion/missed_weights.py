@@ -2,12 +2,12 @@
 
 import math
 
-from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.hlo.opcodes import ELEMENTWISE
 from jax_to_ir.native.fusion.draft import Draft
 from jax_to_ir.native.graph.dots import Side
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.rewriting import in_order
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.stacks.experts import MOST_GATHERED
 from jax_to_ir.signature.dtypes import bits_of
 
@@ -50,7 +50,9 @@ def _remade(graph: Draft, matrix: Operation) -> str | None:
         )
     if source.opcode not in ELEMENTWISE or source in graph.from_stacks:
         return None
-    large = [each for each in source.operands if most(graph.source_of(each)[0].size) >= _COSTLY_ELEMENTS]
+    large = [
+        each for each in source.operands if most(graph.source_of(each)[0].size) >= _COSTLY_ELEMENTS
+    ]
     if not large or not graph.from_stacks.issuperset(large):
         return None
     cause = f"`{source.opcode}` combines them with a value of the call"

@@ -3,13 +3,13 @@
 import dataclasses
 import math
 
-from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.fusion.draft import Draft
 from jax_to_ir.native.fusion.runtime_calls import Arguments
 from jax_to_ir.native.fusion.tile_functions import ToResult
 from jax_to_ir.native.graph import build, views
 from jax_to_ir.native.graph.analysis import MOVES, moved
 from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.graph.views import Digits, IrregularError
 from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.steps import NarrowWeights

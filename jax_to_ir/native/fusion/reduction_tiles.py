@@ -48,7 +48,11 @@ def _before_reshapes(array: Operation) -> Operation:
 
 
 def _tiled(graph: Graph, transients: set[Operation], reduce: Operation) -> Operation | None:
-    if reduce.touches_symbolic or not reductions.reducer_of(reduce) or reductions.length_of(reduce) < reductions.LEAST_LENGTH:
+    if (
+        reduce.touches_symbolic
+        or not reductions.reducer_of(reduce)
+        or reductions.length_of(reduce) < reductions.LEAST_LENGTH
+    ):
         return None
     array, computed = reduce.operands[0], _before_reshapes(reduce.operands[0])
     needs_no_scratch = reductions.is_sum_of_products(graph, reduce) and transients.isdisjoint(

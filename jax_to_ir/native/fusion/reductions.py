@@ -3,12 +3,12 @@
 import itertools
 import math
 
-from jax_to_ir.native.graph.sizes import least, most
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, placeholder
 from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.analysis import PERMUTATIONS, Graph, is_filled_with
 from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.sizes import least, most
 from jax_to_ir.native.plan import steps
 
 # Below these, a call of the runtime gains nothing, and would keep a small loop from becoming one
@@ -110,7 +110,9 @@ def to_runtime(
     factors = [array]
     if is_sum_of_products(graph, reduce) and all(o.opcode != "broadcast" for o in array.operands):
         name, factors = "sum_of_products", list(array.operands)
-    if array.is_symbolic and (inner == 1 or any(_is_computed_for(graph, each, array) for each in factors)):
+    if array.is_symbolic and (
+        inner == 1 or any(_is_computed_for(graph, each, array) for each in factors)
+    ):
         return None  # Our own loops add its terms as they compute them.
     arguments = Arguments()
     step = steps.Reduce(

@@ -2,9 +2,9 @@
 
 import enum
 
-from jax_to_ir.native.graph.sizes import is_symbolic, least, most
 from jax_to_ir.native.fusion import reductions
 from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.sizes import is_symbolic, least, most
 from jax_to_ir.native.plan.steps import MatmulShape
 from jax_to_ir.native.plan.summation import LONGEST_PLAIN_SUM, run_length
 from jax_to_ir.signature.dtypes import bits_of
@@ -69,7 +69,9 @@ def of_int8_matmul(shape: MatmulShape) -> Route | None:
     return Route.ONLY_RUNTIME if is_large and shape.batch == 1 and least(shape.k) else None
 
 
-def of_convolution(pixels: int, filters: int, k: int, dtype: str, has_symbolic_sizes: bool) -> Route | None:
+def of_convolution(
+    pixels: int, filters: int, k: int, dtype: str, has_symbolic_sizes: bool
+) -> Route | None:
     if has_symbolic_sizes:
         return Route.ONLY_RUNTIME if dtype[0] == "f" else None
     is_large = pixels * filters * k >= _LEAST_MULTIPLICATIONS or k > run_length(1)

@@ -4,12 +4,12 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 
-from jax_to_ir.native.graph.sizes import least, most
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion import in_place
 from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation, Type
+from jax_to_ir.native.graph.sizes import least, most
 from jax_to_ir.native.plan.buffers import Buffer, CallArray
 from jax_to_ir.native.plan.steps import Step
 from jax_to_ir.signature.dtypes import bits_of
@@ -73,11 +73,18 @@ class RuntimeCalls:
         return self._add(step, call, arguments, build.row_major(dtype, shape), in_place)
 
     def add_with_results(
-        self, step: Step, call: RuntimeCall, arguments: Arguments, results: Sequence[Buffer], overwritten: Mapping[int, int] = {}
+        self,
+        step: Step,
+        call: RuntimeCall,
+        arguments: Arguments,
+        results: Sequence[Buffer],
+        overwritten: Mapping[int, int] = {},
     ) -> list[Operation]:
         """`overwritten` has, for a result, the argument whose place it takes."""
         first, *others = types = tuple(build.row_major(each.dtype, each.shape) for each in results)
-        made = self._add(step, call, arguments, Type("tuple", elements=types) if others else first, overwritten)
+        made = self._add(
+            step, call, arguments, Type("tuple", elements=types) if others else first, overwritten
+        )
         return build.elements_of(made) if others else [made]
 
     def _add(
@@ -102,7 +109,13 @@ class RuntimeCalls:
         if not overwritten:
             attributes |= fixed_layouts(arguments.values)
         else:  # With constraints too, XLA would copy that argument. Its default is row-major.
-            attributes["output_operand_aliasing"] = [{"operand_index": argument, "output_shape_index": [index] if result.elements else []} for index, argument in overwritten.items()]
+            attributes["output_operand_aliasing"] = [
+                {
+                    "operand_index": argument,
+                    "output_shape_index": [index] if result.elements else [],
+                }
+                for index, argument in overwritten.items()
+            ]
         return build.operation(
             "custom-call",
             result,

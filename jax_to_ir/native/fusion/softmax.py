@@ -6,13 +6,13 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 
-from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion.draft import Draft
 from jax_to_ir.native.fusion.runtime_calls import Arguments, placeholder
 from jax_to_ir.native.graph import build, views
 from jax_to_ir.native.graph.analysis import MOVES, PERMUTATIONS, moved
 from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.graph.views import Digits, IrregularError
 from jax_to_ir.native.plan import steps
 

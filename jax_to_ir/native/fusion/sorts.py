@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.hlo.opcodes import ELEMENTWISE
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, placeholder
@@ -12,6 +11,7 @@ from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.rewriting import in_order
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.plan import steps
 from jax_to_ir.signature.dtypes import bits_of
 

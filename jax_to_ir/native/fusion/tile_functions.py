@@ -102,7 +102,9 @@ class TileFunctionBuilder:
 
     def _load(self, source: Operation, position: Position) -> Node:
         value = source
-        is_scattered = len(position.column) > 1 or any(d.stride not in (0, 1) for d in position.column)
+        is_scattered = len(position.column) > 1 or any(
+            d.stride not in (0, 1) for d in position.column
+        )
         is_large = _varies(position.row) and source not in self.graph.constants
         if is_scattered and not (self.avoids_large_arrays and is_large):
             value, position = self._with_contiguous_columns(value, position)

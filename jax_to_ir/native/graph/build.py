@@ -101,7 +101,9 @@ def sliced(value: Operation, spans: Sequence[tuple[int, int]]) -> Operation:
 
 def padded(value: Operation, filler: Operation, edges: Sequence[tuple[int, int]]) -> Operation:
     """With that many elements before and after, along each axis. A negative number crops."""
-    spans = ((max(-low, 0), n + min(high, 0)) for n, (low, high) in zip(value.shape, edges, strict=True))
+    spans = (
+        (max(-low, 0), n + min(high, 0)) for n, (low, high) in zip(value.shape, edges, strict=True)
+    )
     edges_and_gaps = [(max(low, 0), max(high, 0), 0) for low, high in edges]
     return dilated(sliced(value, list(spans)), filler, edges_and_gaps)
 

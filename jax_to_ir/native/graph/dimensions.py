@@ -4,8 +4,8 @@ import ast
 import collections
 import functools
 import itertools
-import math
 import json
+import math
 import operator
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from jax_to_ir.native.shared_constants import MAX_DIMENSIONS
 from jax_to_ir.errors import UserError
 from jax_to_ir.native.graph import sizes
 from jax_to_ir.native.graph.sizes import Factor, Size
+from jax_to_ir.native.shared_constants import MAX_DIMENSIONS
 from jax_to_ir.signature import constraints
 from jax_to_ir.signature.constraints import Constraint
 from jax_to_ir.signature.shapes import ArraySpec
@@ -152,7 +152,9 @@ class Dimensions:
         is_exact = max(map(abs, _interval(size, self.ranges))) < 1 << 62
         if math.prod(counts) > _MOST_TRIED or not is_exact:
             return None
-        axes = (np.arange(a, b + 1) if name in in_full else [a, b] for name, (a, b) in ranges.items())
+        axes = (
+            np.arange(a, b + 1) if name in in_full else [a, b] for name, (a, b) in ranges.items()
+        )
         grid = dict(zip(ranges, np.meshgrid(*axes, indexing="ij", sparse=True), strict=True))
         holds = functools.reduce(operator.and_, (at(m, grid) >= 0 for m, _ in linked), np.True_)
         values, holds = np.broadcast_arrays(at(size, grid), holds)

@@ -83,7 +83,9 @@ class WindowAxis:
         """How many windows an axis of that length has."""
         dilated = sizes.maximum((length - 1) * self.input_dilation + 1, 0)
         reach = sizes.maximum((self.size - 1) * self.dilation + 1, 0)
-        return sizes.maximum((dilated + self.padding + self.padding_after - reach) // self.stride + 1, 0)
+        return sizes.maximum(
+            (dilated + self.padding + self.padding_after - reach) // self.stride + 1, 0
+        )
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

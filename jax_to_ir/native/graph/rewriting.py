@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 
-from jax_to_ir.native.graph.sizes import UndecidedError
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Computation, Location, Operation
+from jax_to_ir.native.graph.sizes import UndecidedError
 
 # Gives what means the same as an operation, or None. It may read any operation of that computation.
 Rule = Callable[[Graph, Operation], Operation | None]

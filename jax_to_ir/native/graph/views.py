@@ -88,7 +88,9 @@ def broadcast(digits: Digits, shape: Sequence[int], kept_axes: Sequence[int]) ->
 def in_order_of(order: Digits, digits: Digits) -> Digits:
     """`digits` for the same array with its elements moved to where `order` puts them."""
     axes = by_axis(digits, [digit.size for digit in order])
-    pairs = sorted(zip(order, axes, strict=True), key=lambda pair: pair[0].magnitude(), reverse=True)
+    pairs = sorted(
+        zip(order, axes, strict=True), key=lambda pair: pair[0].magnitude(), reverse=True
+    )
     return merged(*(axis for _, axis in pairs))
 
 

@@ -4,7 +4,6 @@ import dataclasses
 import enum
 import math
 
-from jax_to_ir.native.targets import Target
 from jax_to_ir.native.graph import sizes
 from jax_to_ir.native.graph.analysis import is_filled_with
 from jax_to_ir.native.graph.operations import Operation
@@ -15,6 +14,7 @@ from jax_to_ir.native.loops.positions import Position
 from jax_to_ir.native.plan.expressions import Node
 from jax_to_ir.native.plan.loops import Accumulator, Nest
 from jax_to_ir.native.simplify.guards import IDENTITIES
+from jax_to_ir.native.targets import Target
 
 # jax.jit adds no more terms than this one after another.
 _LONGEST_PLAIN_SUM = 32
@@ -37,10 +37,17 @@ def summation_for(reduce: Operation, plain: Nest, target: Target) -> Summation:
     """`plain` is its nest as it would run without care."""
     if reduce.reducer != "add" or not reduce.is_f32_or_f64:
         return Summation.PLAIN
-    trips = ((sizes.most(each.trips), plain.lanes if each.counter is plain.vectorized else 1) for each in plain.inner)
+    trips = (
+        (sizes.most(each.trips), plain.lanes if each.counter is plain.vectorized else 1)
+        for each in plain.inner
+    )
     if math.prod(-(-count // lanes) for count, lanes in trips) <= _LONGEST_PLAIN_SUM:
         return Summation.PLAIN
-    return Summation.IN_F64 if reduce.dtype == "f32" and not target.is_bare_metal else Summation.COMPENSATED
+    return (
+        Summation.IN_F64
+        if reduce.dtype == "f32" and not target.is_bare_metal
+        else Summation.COMPENSATED
+    )
 
 
 def of(reduce: Operation, elements: Elements, position: Position, summation: Summation) -> Sums:
@@ -54,18 +61,24 @@ def of(reduce: Operation, elements: Elements, position: Position, summation: Sum
         initials.append(arithmetic.number(0, reduce.dtype))
     carried = [Node("carried", each.dtype) for each in initials]
     if summation is not Summation.PLAIN:
-        updates = _compensated(*carried, terms[0]) if is_compensated else [node("add", *carried, *terms)]
+        updates = (
+            _compensated(*carried, terms[0]) if is_compensated else [node("add", *carried, *terms)]
+        )
     else:
         updates = arithmetic.called(reduce, reduce.computations[0], [*carried, *terms])
     finals = [Node("final", each.dtype) for each in initials]
     results = updates if reduce.window else finals
     if is_compensated:  # What was rounded off is NaN if the sum is not finite.
         total, lost = results
-        results = [node("select", arithmetic.compared(lost, "EQ", lost), node("add", total, lost), total)]
+        results = [
+            node("select", arithmetic.compared(lost, "EQ", lost), node("add", total, lost), total)
+        ]
     elif summation is Summation.IN_F64:
         results = [converted(results[0], "f32")]
     # Each lane starts from the initial value.
-    starts_anew = reducer not in IDENTITIES or is_filled_with(reduce.operands[1], IDENTITIES[reducer])
+    starts_anew = reducer not in IDENTITIES or is_filled_with(
+        reduce.operands[1], IDENTITIES[reducer]
+    )
     accumulators = tuple(map(Accumulator, carried, finals, initials, updates))
     return Sums(accumulators, results, reducer if starts_anew else None)
 

@@ -103,7 +103,11 @@ def called(holder: Operation, body: Computation, arguments: Sequence[Node]) -> l
 def _bits(value: Node, dtype: str) -> Node:
     bits = Node("bitcast-convert", f"u{bits_of(node_type(dtype))}", (value,))
     is_widened = dtype == "bf16"
-    return converted(node("shift-right-logical", bits, number(16, "u32")), "u16") if is_widened else bits
+    return (
+        converted(node("shift-right-logical", bits, number(16, "u32")), "u16")
+        if is_widened
+        else bits
+    )
 
 
 def _from_bits(bits: Node, dtype: str) -> Node:

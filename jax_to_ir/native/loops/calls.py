@@ -9,7 +9,7 @@ from jax_to_ir.native.graph import build, sizes, slices
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.rewriting import replaced
-from jax_to_ir.native.loops import accumulators, arithmetic, grouping, schedule
+from jax_to_ir.native.loops import accumulators, arithmetic, grouping, rows, schedule
 from jax_to_ir.native.loops.nests import UPDATES, Nests
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.loops import Nest
@@ -28,7 +28,9 @@ def to_calls(
     return Graph(replaced(graph.entry, replacements))
 
 
-def _call(root: Operation, fused: Container[Operation], calls: RuntimeCalls, options: Options) -> Operation:
+def _call(
+    root: Operation, fused: Container[Operation], calls: RuntimeCalls, options: Options
+) -> Operation:
     arguments, overwritten = Arguments(), {}
     builder = Nests(root, fused, arguments)
     nests = builder.all()
@@ -38,14 +40,21 @@ def _call(root: Operation, fused: Container[Operation], calls: RuntimeCalls, opt
         nests = builder.all()
     if root.opcode in UPDATES:
         target = slices.before_reshapes(root.operands[0])
-        if target in fused or target in arguments.values or target.size != root.size or arithmetic.of_constant(target):
+        if (
+            target in fused
+            or target in arguments.values
+            or target.size != root.size
+            or arithmetic.of_constant(target)
+        ):
             nests.insert(0, builder.of_first_operand())
         else:
             overwritten[0] = len(arguments.values)
             arguments.add(target)
     time = sum(map(schedule.nanoseconds, nests))
     are_apart = len(nests) == 1 or root.opcode == "concatenate"
-    is_shared = options.threads > 1 and are_apart and sizes.most(time) >= _LEAST_NANOSECONDS_TO_SHARE
+    is_shared = (
+        options.threads > 1 and are_apart and sizes.most(time) >= _LEAST_NANOSECONDS_TO_SHARE
+    )
     nests = [schedule.scheduled(each, options.target, is_shared) for each in nests]
     types = root.elements or (root.type,)
     # Flat arrays have no layout, which XLA lets a call state only if it overwrites nothing.
@@ -55,6 +64,7 @@ def _call(root: Operation, fused: Container[Operation], calls: RuntimeCalls, opt
         nests=tuple(nests),
         arguments=tuple(map(arguments.add, list(arguments.values))),
         results=tuple(results),
+        fixed_form=rows.at_fixed_size(root, arguments, results[0]) if len(nests) == 1 else None,
         nanoseconds=time if is_shared and all(each.shared for each in nests) else None,
     )
     arguments.values = [build.reshaped(each, [each.size]) for each in arguments.values]
@@ -68,5 +78,7 @@ def _described(root: Operation, nests: list[Nest]) -> RuntimeCall:
     for nest in nests:
         opcodes = [n.opcode for n in nest.nodes if n.dtype[0] == "f" and len(n.operands) > 0]
         slow += schedule.trips(nest) * sum(each in schedule.SLOW for each in opcodes)
-        flops += schedule.trips(nest) * sum(each in ("add", "divide", "multiply", "subtract") for each in opcodes)
+        flops += schedule.trips(nest) * sum(
+            each in ("add", "divide", "multiply", "subtract") for each in opcodes
+        )
     return RuntimeCall(_NAMES.get(root.opcode, "loops"), flops, slow)

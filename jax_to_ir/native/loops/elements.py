@@ -52,7 +52,9 @@ class Elements:
 
     def start(self, index: Operation, axes: Sequence[Affine], last: int) -> tuple[Affine, Node]:
         """An element of `index`, clamped from 0 to `last`, and whether it was in that range."""
-        known = index.attributes.get("size", None if index.literal is None or index.shape else int(index.literal))
+        known = index.attributes.get(
+            "size", None if index.literal is None or index.shape else int(index.literal)
+        )
         with contextlib.suppress(UndecidedError):
             if known is not None and 0 <= known <= last:
                 return Affine((), known), arithmetic.number(True, "pred")
@@ -80,7 +82,9 @@ class Elements:
         left_out = (*numbers.get("collapsed_slice_dims", []), *batching)
         offsets = (axes[axis] for axis in window)
         place = [Affine() if axis in left_out else next(offsets) for axis in range(len(whole))]
-        for axis, paired in zip(batching, numbers.get("start_indices_batching_dims", []), strict=True):
+        for axis, paired in zip(
+            batching, numbers.get("start_indices_batching_dims", []), strict=True
+        ):
             place[axis] = batch[paired - (paired > along)]
         are_inside = []
         for number, axis in enumerate(numbers.get("start_index_map", [])):
@@ -109,7 +113,9 @@ class Elements:
             case "windows":
                 taps = zip(array.window, axes, axes[len(whole) :], strict=False)
                 return [index * each.stride + tap * each.dilation for each, index, tap in taps]
-        numbers, block = (array.attributes[f"gather_{n}"] for n in ("dimension_numbers", "slice_sizes"))
+        numbers, block = (
+            array.attributes[f"gather_{n}"] for n in ("dimension_numbers", "slice_sizes")
+        )
         return self.in_block(array.operands[1], numbers, whole, block, axes)[0]
 
     def _loaded(self, array: Operation, position: Position) -> Node:

@@ -97,7 +97,9 @@ def _may_be_fused(operation: Operation, uses: dict[Hashable, _Use]) -> bool:
     return is_cheap and all(use.recomputed < _MOST_RECOMPUTED for use in uses.values())
 
 
-def _passed_on(operation: Operation, number: int, uses: dict[Hashable, _Use]) -> dict[Hashable, _Use]:
+def _passed_on(
+    operation: Operation, number: int, uses: dict[Hashable, _Use]
+) -> dict[Hashable, _Use]:
     """The uses of that operand."""
     opcode, is_smaller = operation.opcode, operation.operands[number].shape != operation.shape
     is_elementwise = arithmetic.is_computable(operation)

@@ -5,11 +5,11 @@ import functools
 import itertools
 from collections.abc import Callable, Container, Iterator, Sequence
 
-from jax_to_ir.native.loops.accumulators import Summation
 from jax_to_ir.native.fusion.runtime_calls import Arguments
 from jax_to_ir.native.graph import sizes
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.loops import accumulators, arithmetic
+from jax_to_ir.native.loops.accumulators import Summation
 from jax_to_ir.native.loops.arithmetic import node
 from jax_to_ir.native.loops.elements import Elements
 from jax_to_ir.native.loops.positions import Position, Space
@@ -58,12 +58,16 @@ class Nests:
         return self._copy(self.root.shape, lambda each, at: each.at(self.root.operands[0], at))
 
     def _made(self, make: Callable[[Elements], Nest]) -> Nest:
-        return Space.with_best_loops(lambda space: make(Elements(space, self.fused, self.arguments)))
+        return Space.with_best_loops(
+            lambda space: make(Elements(space, self.fused, self.arguments))
+        )
 
     def _store(self, axes: Sequence[Affine], value: Node, number: int = 0) -> Node:
         result = (self.root.elements or [self.root.type])[number]
         access = Access(Position(result.shape, tuple(axes)).flat, -1 - number)
-        return Node("store", arithmetic.stored_type(result.dtype), (value, *access.place.nodes), access)
+        return Node(
+            "store", arithmetic.stored_type(result.dtype), (value, *access.place.nodes), access
+        )
 
     def _copy(
         self,
@@ -76,7 +80,9 @@ class Nests:
 
         def make(elements: Elements) -> Nest:
             loops, position = elements.space.over(shape)
-            moves = zip(position.axes, strides or [1] * len(shape), starts or [0] * len(shape), strict=True)
+            moves = zip(
+                position.axes, strides or [1] * len(shape), starts or [0] * len(shape), strict=True
+            )
             place = [index * stride + start for index, stride, start in moves]
             return Nest(_joined(loops), (self._store(place, value(elements, position)),))
 
@@ -106,14 +112,23 @@ class Nests:
                     yield from [fill(slab, starts=starts)] if size else []
         strides = [gap + 1 for gap in gaps]
         firsts, lasts = (
-            [(sizes.maximum(-edge, 0) + gap) // (gap + 1) for edge, gap in zip(edges, gaps, strict=True)]
+            [
+                (sizes.maximum(-edge, 0) + gap) // (gap + 1)
+                for edge, gap in zip(edges, gaps, strict=True)
+            ]
             for edges in (lows, highs)
         )
-        kept = [sizes.maximum(n - a - b, 0) for n, a, b in zip(source.shape, firsts, lasts, strict=True)]
-        starts = tuple(low + first * stride for low, first, stride in zip(lows, firsts, strides, strict=True))
+        kept = [
+            sizes.maximum(n - a - b, 0) for n, a, b in zip(source.shape, firsts, lasts, strict=True)
+        ]
+        starts = tuple(
+            low + first * stride for low, first, stride in zip(lows, firsts, strides, strict=True)
+        )
 
         def uncropped(elements: Elements, position: Position) -> Node:
-            return elements.along(source, [i + first for i, first in zip(position.axes, firsts, strict=True)])
+            return elements.along(
+                source, [i + first for i, first in zip(position.axes, firsts, strict=True)]
+            )
 
         yield self._copy(kept, uncropped, starts, strides)
 
@@ -130,7 +145,10 @@ class Nests:
         own = self.root.attributes["scatter_dimension_numbers"]
         numbers = {_AS_A_GATHER_HAS_THEM[key]: value for key, value in own.items()}
         window = numbers.get("offset_dims", [])
-        left_out = (*numbers.get("collapsed_slice_dims", []), *numbers.get("operand_batching_dims", []))
+        left_out = (
+            *numbers.get("collapsed_slice_dims", []),
+            *numbers.get("operand_batching_dims", []),
+        )
         extents = (values.shape[axis] for axis in window)
         block = [1 if axis in left_out else next(extents) for axis in range(len(shape))]
         loops, position = elements.space.over(values.shape)
@@ -138,7 +156,9 @@ class Nests:
         access = Access(Position(shape, tuple(place)).flat, -1)
         old = Node("reload", arithmetic.stored_type(self.root.dtype), access.place.nodes, access)
         old = Node("widen", "f32", (old,)) if self.root.dtype == "bf16" else old
-        (new,) = arithmetic.called(self.root, self.root.computations[0], [old, elements.at(values, position)])
+        (new,) = arithmetic.called(
+            self.root, self.root.computations[0], [old, elements.at(values, position)]
+        )
         for is_inside in are_inside:
             new = node("select", is_inside, new, old)
         among_blocks = _joined([each for axis, each in enumerate(loops) if axis not in window])

@@ -64,7 +64,11 @@ class Space:
     def axes(self, position: Position, shape: Sequence[int]) -> Sequence[Affine]:
         """The index along each axis of an array of that shape."""
         own = [(n, index) for n, index in zip(position.shape, position.axes, strict=True) if n != 1]
-        others, before, after = [size for size in shape if size != 1], list[Affine](), list[Affine]()
+        others, before, after = (
+            [size for size in shape if size != 1],
+            list[Affine](),
+            list[Affine](),
+        )
         while own and others and own[0][0] == others[0]:
             before.append(own.pop(0)[1])
             others.pop(0)
@@ -88,7 +92,9 @@ class Space:
         rest = Affine.of((t for t in index.terms if not quotients[t[0]]), index.offset % size)
         with contextlib.suppress(UndecidedError):
             lowest = rest.offset + sum(s * (v.size - 1) for v, s in rest.terms if _is_negative(s))
-            highest = rest.offset + sum(s * (v.size - 1) for v, s in rest.terms if not _is_negative(s))
+            highest = rest.offset + sum(
+                s * (v.size - 1) for v, s in rest.terms if not _is_negative(s)
+            )
             if lowest >= 0 and highest < size:
                 return whole, rest
         for variable, stride in rest.terms:

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 
 from jax_to_ir.native.graph import sizes
 from jax_to_ir.native.plan import expressions
+from jax_to_ir.native.plan.expressions import Node
 from jax_to_ir.native.plan.loops import Access, Affine, Loop, Nest
 from jax_to_ir.native.targets import Target
 
 SLOW = expressions.POLYNOMIAL_OPCODES | expressions.LIBM_OPCODES
 # Roughly in instructions, of which a nanosecond has this many for each lane.
 _SLOW_COST, _COST_PER_NANOSECOND = 16, 24
-# Moving lanes one by one pays along a row of up to this length, if an element costs this much.
-_SHORT_ROW, _COSTLY = 4, 24
+# Of moving one lane by itself, and of joining the lanes of an accumulator.
+_SCATTERED_COST, _FOLDING_COST = 1.5, 8
 # Several vectors at a time hide the latency of a short chain of additions.
 _MOST_UNROLLED_COST, _UNROLLED = 12, 4
 
@@ -54,7 +55,10 @@ def _merged(nest: Nest, loops: Sequence[Loop], places: Sequence[Affine]) -> tupl
         if (
             inside
             and (loop.counter in nest.in_order) == (inside.counter in nest.in_order)
-            and all(p.stride_of(loop.counter) == p.stride_of(inside.counter) * inside.trips for p in places)
+            and all(
+                p.stride_of(loop.counter) == p.stride_of(inside.counter) * inside.trips
+                for p in places
+            )
         ):
             backwards[-1] = Loop(inside.counter, loop.trips * inside.trips)
         else:
@@ -66,17 +70,25 @@ def _vectorized(nest: Nest, lanes: int) -> Loop | None:
     if any(node.dtype == "u128" for node in nest.nodes):
         return None
     free = [loop for loop in nest.outer if loop.counter not in nest.in_order]
-    if nest.joined_by and (not free or _runs_along(nest, nest.inner[-1], free[-1], lanes)):
-        return nest.inner[-1]
-    if len(free) > 1 and sizes.most(free[-1].trips) <= _SHORT_ROW < sizes.most(free[-2].trips):
-        is_costly = any(node.opcode in SLOW for node in nest.nodes) or _cost(nest) >= _COSTLY
-        return free[-2 if is_costly else -1]
-    return free[-1] if free else None
+    candidates = [*free[-1:], *nest.inner[-1:] * bool(nest.joined_by), *free[-2:-1]]
+    return min(candidates, key=lambda loop: _cost_along(nest, loop, lanes), default=None)
 
 
-def _runs_along(nest: Nest, summed: Loop, kept: Loop, lanes: int) -> bool:
-    """Whether more of the loads then take neighbours."""
-    loads = [node.detail.place for node in nest.nodes if node.opcode == "load"]
-    along, across = (sum(p.stride_of(each.counter) not in (0, 1) for p in loads) for each in (summed, kept))
-    lengths = [sizes.most(each.trips) for each in (summed, kept)]
-    return lengths[0] >= lanes and (along, min(lengths[1], lanes)) < (across, lanes)
+def _cost_along(nest: Nest, loop: Loop, lanes: int) -> float:
+    """Of one trip, if that loop is vectorized."""
+    varying: set[Node] = set()
+    scattered = 0
+    for node in nest.nodes:
+        stride = node.detail.place.stride_of(loop.counter) if isinstance(node.detail, Access) else 0
+        if stride or varying.intersection(node.operands):
+            varying.add(node)
+        if node.opcode in ("load", "reload", "store"):
+            is_gathered = varying.intersection(node.detail.place.nodes) or stride not in (-1, 0, 1)
+            is_once = node.opcode == "store" and any(
+                o.opcode == "final" for o in expressions.in_order([node])
+            )
+            scattered += bool(is_gathered) and not is_once
+    length = max(sizes.most(loop.trips), 1)
+    used = length / -(-length // lanes)
+    folding = _FOLDING_COST / length if loop in nest.inner else 0
+    return _cost(nest) / used + _SCATTERED_COST * scattered + folding

@@ -4,7 +4,7 @@ import numpy as np
 
 from jax_to_ir.native.graph.sizes import is_symbolic
 from jax_to_ir.native.graph.views import Digits
-from jax_to_ir.native.objects.instructions import Value, constant, mangled, type_of
+from jax_to_ir.native.objects.instructions import Value, constant, type_of
 from jax_to_ir.native.objects.nodes import NodeWriter
 from jax_to_ir.native.plan import expressions
 from jax_to_ir.native.plan.expressions import Node, Position, TileFunction
@@ -62,7 +62,9 @@ class _Writer(NodeWriter):
             self.lines.append("br label %return")
         # The sizes, which a function of fixed ones does not have, come before the operands.
         slot = "%slot = getelementptr ptr, ptr %operands, i32 -1"
-        start = [slot, "%sizes = load ptr, ptr %slot", *self.sizes.lines] if self.sizes.lines else []
+        start = (
+            [slot, "%sizes = load ptr, ptr %slot", *self.sizes.lines] if self.sizes.lines else []
+        )
         return ["entry:", *start, *self.lines, "return:", "ret void"]
 
     def _down_the_rows(self, label: str, mask: Value | None) -> None:
@@ -132,7 +134,11 @@ class _Writer(NodeWriter):
 
     def _place(self, index: Value, digits: Digits) -> Value:
         def number(size: int) -> Value | int:
-            return self.splat(self.sizes.of(size, index.dtype), index.lanes) if is_symbolic(size) else size
+            return (
+                self.splat(self.sizes.of(size, index.dtype), index.lanes)
+                if is_symbolic(size)
+                else size
+            )
 
         place = constant(0, index.dtype, index.lanes)
         for position, digit in reversed(list(enumerate(digits))):
@@ -172,5 +178,7 @@ class _Writer(NodeWriter):
         columns = [self.binary("add", self._column, lane) for lane in range(lanes)]
         if self._mask:
             columns = [self.intrinsic("umin", column, last) for column in columns]
-        elements = [self.load(moved(row, self._place(column, position.column)), dtype) for column in columns]
+        elements = [
+            self.load(moved(row, self._place(column, position.column)), dtype) for column in columns
+        ]
         return self.gather(elements, [(lane, 0) for lane in range(lanes)])

@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from jax_to_ir.native.graph import sizes
-from jax_to_ir.native.objects.instructions import Value, constant, mangled, type_of
+from jax_to_ir.native.objects.instructions import Value, constant, type_of
 from jax_to_ir.native.objects.nodes import NodeWriter
 from jax_to_ir.native.plan import expressions
 from jax_to_ir.native.plan.expressions import Node
 from jax_to_ir.native.plan.loops import Access, Affine, Loop, Nest, Variable
 from jax_to_ir.native.targets import Target
-from jax_to_ir.signature.dtypes import bits_of, to_numpy
+from jax_to_ir.signature.dtypes import to_numpy
 
 # The level of what comes after the inner loops.
 _AFTER = 1 << 30
@@ -23,7 +23,10 @@ _AFTER = 1 << 30
 def definition(nests: Sequence[Nest], num_buffers: int, target: Target) -> tuple[str, str]:
     """Its parameters and its body. The results are the last buffers, in reverse."""
     writer = _Writer(target)
-    slots = (writer.emit("ptr", 1, f"getelementptr ptr, ptr %buffers, i32 {i}") for i in range(num_buffers))
+    slots = (
+        writer.emit("ptr", 1, f"getelementptr ptr, ptr %buffers, i32 {i}")
+        for i in range(num_buffers)
+    )
     writer.buffers = [writer.emit("ptr", 1, f"load ptr, {slot}") for slot in slots]
     for nest in nests:
         writer.write(nest)
@@ -35,7 +38,9 @@ def comparator(is_before: Node, target: Target) -> tuple[str, str]:
     """As cc_consumer/native/kernels/xla_abi.h declares one."""
     writer, nodes = _Writer(target), expressions.in_order([is_before])
     count = 1 + max((node.detail.buffer for node in nodes if node.opcode == "load"), default=0)
-    slots = (writer.emit("ptr", 1, f"getelementptr i64, ptr %values, i32 {i}") for i in range(count))
+    slots = (
+        writer.emit("ptr", 1, f"getelementptr i64, ptr %values, i32 {i}") for i in range(count)
+    )
     writer.buffers = [writer.emit("ptr", 1, f"load ptr, {slot}") for slot in slots]
     writer.compute(nodes)
     return "ptr %values", "\n".join([*writer.lines, f"ret {writer.values[is_before]}"])
@@ -70,7 +75,12 @@ class _Writer(NodeWriter):
         self._levels: dict[Node, int] = {}
         for node in nest.nodes:
             terms = node.detail.place.terms if isinstance(node.detail, Access) else ()
-            own = {"carried": len(depths), "reload": len(depths), "store": len(nest.outer), "final": _AFTER}
+            own = {
+                "carried": len(depths),
+                "reload": len(depths),
+                "store": len(nest.outer),
+                "final": _AFTER,
+            }
             self._levels[node] = max(
                 own.get(node.opcode, 0),
                 max((depths.get(variable, 0) for variable, _ in terms), default=0),
@@ -96,12 +106,17 @@ class _Writer(NodeWriter):
         if depth == len(self._loops):
             updates = [self._spread(self.values[each.update], self._vector.lanes) for each in sums]
             if sums and self._vector.mask and self._is_along_sums():
-                return [self.select(self._vector.mask, *pair) for pair in zip(updates, carried, strict=True)]
+                return [
+                    self.select(self._vector.mask, *pair)
+                    for pair in zip(updates, carried, strict=True)
+                ]
             return updates
         if depth != len(nest.outer):
             return self._loop(depth, carried)
         lanes = nest.lanes if self._is_along_sums() else self._vector.lanes
-        finals = self._loop(depth, [self._spread(self.values[each.initial], lanes) for each in sums])
+        finals = self._loop(
+            depth, [self._spread(self.values[each.initial], lanes) for each in sums]
+        )
         for each, value in zip(sums, finals, strict=True):
             self.values[each.final] = self._folded(value) if self._is_along_sums() else value
         self.compute([node for node, level in self._levels.items() if level == _AFTER])
@@ -124,14 +139,19 @@ class _Writer(NodeWriter):
         begin, end = self._range(loop)
 
         def trip(counter: Value, vector: _Vector, values: list[Value]) -> list[Value]:
-            self._counters[loop.counter], self._vector = counter, vector if is_vectorized else around
+            self._counters[loop.counter], self._vector = (
+                counter,
+                vector if is_vectorized else around,
+            )
             after = self._level(depth + 1, values)
             self._vector = around
             return after
 
         done, whole = begin, _Vector(loop.counter, lanes)
         if sizes.most(loop.trips) >= lanes or not is_vectorized:
-            done, carried = self._repeat(begin, end, lanes, lambda at, values: trip(at, whole, values), carried)
+            done, carried = self._repeat(
+                begin, end, lanes, lambda at, values: trip(at, whole, values), carried
+            )
         rest, is_shared = loop.trips % lanes, loop.counter is nest.shared
         if not is_vectorized or not (rest or is_shared):
             return carried
@@ -149,9 +169,14 @@ class _Writer(NodeWriter):
     def _range(self, loop: Loop) -> tuple[Value, Value]:
         if loop.counter is not self._nest.shared:
             return constant(0, self._index_type), self.sizes.of(loop.trips, self._index_type)
-        products = (self.binary("mul", self.sizes.of(loop.trips), Value(n, "s64")) for n in ("%begin", "%end"))
+        products = (
+            self.binary("mul", self.sizes.of(loop.trips), Value(n, "s64"))
+            for n in ("%begin", "%end")
+        )
         begin, end = (self.binary("udiv", each, Value("%parts", "s64")) for each in products)
-        return self.cast("trunc", begin, self._index_type), self.cast("trunc", end, self._index_type)
+        return self.cast("trunc", begin, self._index_type), self.cast(
+            "trunc", end, self._index_type
+        )
 
     def _block(self) -> str:
         """Starts one that the current one goes on to."""
@@ -176,17 +201,30 @@ class _Writer(NodeWriter):
         nexts = body(counter, values)
         nexts, after = [self.binary("add nsw", counter, step), *nexts], self._block()
         self.lines += [f"br label %{test}", f"{test}.end:"]
-        for line, (phi, start, later) in enumerate(zip(phis, (begin, *carried), nexts, strict=True), first_line):
-            self.lines[line] += f"phi {phi.type} [{start.name}, %{before}], [{later.name}, %{after}]"
+        for line, (phi, start, later) in enumerate(
+            zip(phis, (begin, *carried), nexts, strict=True), first_line
+        ):
+            self.lines[line] += (
+                f"phi {phi.type} [{start.name}, %{before}], [{later.name}, %{after}]"
+            )
         return counter, values
 
-    def _when(self, condition: Value, body: Callable[[], list[Value]], carried: list[Value]) -> list[Value]:
+    def _when(
+        self, condition: Value, body: Callable[[], list[Value]], carried: list[Value]
+    ) -> list[Value]:
         before = self._block()
-        self.lines += [f"br {condition}, label %{before}.then, label %{before}.end", f"{before}.then:"]
+        self.lines += [
+            f"br {condition}, label %{before}.then, label %{before}.end",
+            f"{before}.then:",
+        ]
         values, after = body(), self._block()
         self.lines += [f"br label %{before}.end", f"{before}.end:"]
         return [
-            self.emit(old.dtype, old.lanes, f"phi {old.type} [{old.name}, %{before}], [{new.name}, %{after}]")
+            self.emit(
+                old.dtype,
+                old.lanes,
+                f"phi {old.type} [{old.name}, %{before}], [{new.name}, %{after}]",
+            )
             for old, new in zip(carried, values, strict=True)
         ]
 
@@ -230,7 +268,9 @@ class _Writer(NodeWriter):
 
     def _plus(self, total: Value, value: Value, stride: int) -> Value:
         factor = self._spread(self.sizes.of(stride, total.dtype), total.lanes)
-        return self.binary("add", total, self.binary("mul", self.apply("convert", total.dtype, [value]), factor))
+        return self.binary(
+            "add", total, self.binary("mul", self.apply("convert", total.dtype, [value]), factor)
+        )
 
     def _index(self, place: Affine, dtype: str) -> Value:
         if not place.terms:
@@ -240,7 +280,9 @@ class _Writer(NodeWriter):
         if stride:
             numbers = constant(np.arange(lanes), dtype, lanes)
             if last := self._vector.last:
-                numbers = self.intrinsic("umin", numbers, self.splat(self.apply("convert", dtype, [last]), lanes))
+                numbers = self.intrinsic(
+                    "umin", numbers, self.splat(self.apply("convert", dtype, [last]), lanes)
+                )
             vectors.append((numbers, stride))
         for vector, its_stride in vectors:
             index = self._plus(self._spread(index, lanes), vector, its_stride)
@@ -280,7 +322,9 @@ class _Writer(NodeWriter):
     def _store(self, access: Access, value: Value) -> None:
         pointers, stride = self._pointers(access, value.dtype)
         if len(pointers) == 1 and stride:
-            return self.store(value if stride == 1 else self._reversed(value), pointers[0], self._vector.mask)
+            return self.store(
+                value if stride == 1 else self._reversed(value), pointers[0], self._vector.mask
+            )
         # The lanes without a trip have the place of the last that has one, which thus comes later.
         for lane, pointer in reversed(list(enumerate(pointers))):
             self.store(self.lane(value, lane), pointer)

@@ -30,7 +30,10 @@ class NodeWriter(VectorMath):
         return self.emit(dtype, lanes, f"call {vector} @{name}({arguments})")
 
     def store(self, value: Value, pointer: Value, mask: Value | None = None) -> None:
-        name, width = f"llvm.masked.store.{mangled(value.dtype, value.lanes)}.p0", _alignment(value.dtype)
+        name, width = (
+            f"llvm.masked.store.{mangled(value.dtype, value.lanes)}.p0",
+            _alignment(value.dtype),
+        )
         masked = f"call void @{name}({value}, ptr align {width} {pointer.name}, {mask})"
         self.lines.append(masked if mask else f"store {value}, {pointer}, align {width}")
 
@@ -40,12 +43,16 @@ class NodeWriter(VectorMath):
 
     def widened(self, stored: Value, dtype: str) -> Value:
         if dtype == "bf16":
-            return self.cast("bitcast", self.binary("shl", self.cast("zext", stored, "u32"), 16), "f32")
+            return self.cast(
+                "bitcast", self.binary("shl", self.cast("zext", stored, "u32"), 16), "f32"
+            )
         return self.apply("convert", dtype, [stored])
 
     def narrowed(self, value: Value, dtype: str) -> Value:
         if dtype == "bf16":
-            return self.cast("trunc", self.binary("lshr", self.cast("bitcast", value, "u32"), 16), "u16")
+            return self.cast(
+                "trunc", self.binary("lshr", self.cast("bitcast", value, "u32"), 16), "u16"
+            )
         return self.apply("convert", self.stored_type(dtype), [value])
 
     def _rounded_to_bf16(self, x: Value) -> Value:

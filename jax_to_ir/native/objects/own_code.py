@@ -1,6 +1,13 @@
 """Names the functions that rules_jax compiles itself, and collects their LLVM IR."""
 
-from jax_to_ir.native.objects import epilogues, instructions, llvm, loops, straight_line, thumb_stack
+from jax_to_ir.native.objects import (
+    epilogues,
+    instructions,
+    llvm,
+    loops,
+    straight_line,
+    thumb_stack,
+)
 from jax_to_ir.native.plan.expressions import Code, Node, TileFunction
 from jax_to_ir.native.plan.steps import Loops
 from jax_to_ir.native.targets import Target

@@ -24,7 +24,11 @@ class SizeWriter(Instructions):
         if dtype != "s64":
             return self.cast("trunc", self.of(size), dtype)
         products = (
-            functools.reduce(functools.partial(self.binary, "mul"), map(self._factor, monomial), constant(c, dtype))
+            functools.reduce(
+                functools.partial(self.binary, "mul"),
+                map(self._factor, monomial),
+                constant(c, dtype),
+            )
             for monomial, c in sizes.terms_of(size).items()
         )
         return functools.reduce(functools.partial(self.binary, "add"), products)
@@ -40,4 +44,6 @@ class SizeWriter(Instructions):
         rest = self.binary("srem", a, b)
         signs_differ = self.compare(self.binary("xor", rest, b), "LT", 0)
         is_rounded_up = self.binary("and", signs_differ, self.compare(rest, "NE", 0))
-        return self.binary("sub", self.binary("sdiv", a, b), self.cast("zext", is_rounded_up, "s64"))
+        return self.binary(
+            "sub", self.binary("sdiv", a, b), self.cast("zext", is_rounded_up, "s64")
+        )

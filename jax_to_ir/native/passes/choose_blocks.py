@@ -3,8 +3,8 @@
 import dataclasses
 import math
 
-from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.graph.dots import sides_of
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import Convolution, Gemm, Int8Matmul, Kernel, Matmul, TuningPoint
 from jax_to_ir.native.settings import MatmulChoice, matmul_key
@@ -45,6 +45,8 @@ def _with_tuning_point(kernel: Kernel) -> Kernel:
 def _default(gemm: Gemm) -> MatmulChoice:
     """A short sum is bound by writing its results, which is fastest in their own order."""
     shape = gemm.shape
-    is_short = most(shape.k) <= _MOST_SHORT_TERMS and most(4 * shape.k * shape.n) <= _MOST_SHORT_BYTES
+    is_short = (
+        most(shape.k) <= _MOST_SHORT_TERMS and most(4 * shape.k * shape.n) <= _MOST_SHORT_BYTES
+    )
     is_packed = gemm.rhs.is_invariant and gemm.may_be_packed and not gemm.narrow
     return MatmulChoice(rows=_FEW_ROWS) if is_short and is_packed else MatmulChoice()

@@ -41,7 +41,12 @@ def choose_convolutions(plan: Plan) -> Plan:
 
 def _choose(step: Convolution, options: Options) -> Convolution:
     shape = step.windows
-    if step.result.dtype != "f32" or not step.result.size or not least(step.lhs.used) or is_symbolic(step.shape.k, step.shape.n):
+    if (
+        step.result.dtype != "f32"
+        or not step.result.size
+        or not least(step.lhs.used)
+        or is_symbolic(step.shape.k, step.shape.n)
+    ):
         return step
     if shape.is_transposed and not options.target.is_bare_metal:
         # Otherwise an infinite weight would have to give NaN where it meets an inserted zero.

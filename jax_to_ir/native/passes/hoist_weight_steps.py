@@ -127,8 +127,10 @@ def _reading_from(reader: Step, old: Buffer, new: Buffer) -> Step:
         return dataclasses.replace(operand, storage=new.storage, offset=offset)
 
     match reader:
-        case Kernel() | Loops():
+        case Kernel():
             return dataclasses.replace(reader, arguments=tuple(map(moved, reader.arguments)))
+        case Loops():
+            return map_buffers(reader, moved)
         case Copy():
             return dataclasses.replace(reader, source=moved(reader.source))
     assert isinstance(reader, Attention | Gemm)

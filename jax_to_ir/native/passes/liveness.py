@@ -58,6 +58,8 @@ def _before_step(step: steps.Step, after: Live) -> Live:
         # The kernel of a whole loop may leave a result as it was.
         case steps.Kernel() if step.origin.operation.opcode != "call":
             read, written = step.arguments, step.results
+        case steps.Loops():
+            read, written = step.arguments, step.results
         case steps.StraightLine():
             read, written = _loaded(step), _wholly_stored(step)
             read = [*read, *before(step.fallback, frozenset())]

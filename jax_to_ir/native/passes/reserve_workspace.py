@@ -5,8 +5,8 @@ import itertools
 import math
 from typing import TypeVar
 
-from jax_to_ir.native.graph.sizes import least, most
 from jax_to_ir.native import shared_constants
+from jax_to_ir.native.graph.sizes import least, most
 from jax_to_ir.native.plan.buffers import Buffer, aligned, workspace
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import (

@@ -2,9 +2,9 @@
 
 import re
 
+from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.passes import route_spectral
 from jax_to_ir.native.plan.buffers import Buffer
-from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.plan.steps import Factorization, FfiCall, Step
 

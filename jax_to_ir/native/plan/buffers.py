@@ -7,8 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from jax_to_ir.native.graph.sizes import most
-from jax_to_ir.native.graph.sizes import is_symbolic
+from jax_to_ir.native.graph.sizes import is_symbolic, most
 from jax_to_ir.native.shared_constants import ALIGNMENT
 from jax_to_ir.signature.dtypes import bits_of
 
@@ -65,7 +64,7 @@ class CallArray:
 class Region:
     """Memory that a library has at run time. Once buffers are assigned, each lies in one."""
 
-    kind: Literal["input", "output", "scratch", "constants", "weights"]
+    kind: Literal["input", "output", "scratch", "constants", "weights", "sizes"]
     # Which input or output.
     index: int | None = None
 

@@ -90,7 +90,9 @@ class TileFunction:
     @property
     def is_symbolic(self) -> bool:
         positions = (n.detail for n in in_order([self.root]) if isinstance(n.detail, Position))
-        return any(is_symbolic(*digit) for p in positions for digit in (*p.batch, *p.row, *p.column))
+        return any(
+            is_symbolic(*digit) for p in positions for digit in (*p.batch, *p.row, *p.column)
+        )
 
     @property
     def masks_without_looking(self) -> bool:

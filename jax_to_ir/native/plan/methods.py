@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jax_to_ir.native.graph.dimensions import Dimensions
-from jax_to_ir.native.graph import dimensions
 from jax_to_ir.errors import UserError
+from jax_to_ir.native.graph import dimensions
+from jax_to_ir.native.graph.dimensions import Dimensions
 from jax_to_ir.native.plan import ports
 from jax_to_ir.native.plan.buffers import Buffer, Weight
 from jax_to_ir.native.plan.ports import Port

@@ -64,7 +64,10 @@ def read(manifest: Mapping[str, Any]) -> tuple[list[Port], list[Port]]:
 
     shape_of = dimensions.of(manifest).shape
     inputs, outputs = (
-        [of_entry(e | {"shape": shape_of(e["shape"])}, output_indices.get(e.get("aliases"))) for e in manifest[side]]
+        [
+            of_entry(e | {"shape": shape_of(e["shape"])}, output_indices.get(e.get("aliases")))
+            for e in manifest[side]
+        ]
         for side in ("inputs", "outputs")
     )
     return inputs, outputs

@@ -105,6 +105,16 @@ class StraightLine(Step):
     fallback: tuple[Step, ...] = ()
 
 
+@dataclasses.dataclass(frozen=True)
+class FixedForm(Part):
+    """A fusion that does the same as some loops, on their arrays at the largest size. It is right
+    only if it touches no more of those than the block that it reads or writes."""
+
+    operation: Operation
+    arguments: tuple[Buffer, ...]
+    result: Buffer
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Loops(Step):
     nests: tuple[Nest, ...]
@@ -112,6 +122,7 @@ class Loops(Step):
     results: tuple[Buffer, ...]
     # Roughly, if threads can share the work.
     nanoseconds: int | None = None
+    fixed_form: FixedForm | None = None
 
 
 @dataclasses.dataclass(frozen=True)

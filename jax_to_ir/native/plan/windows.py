@@ -4,8 +4,8 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
-from jax_to_ir.native.graph.sizes import maximum, most
 from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.sizes import maximum, most
 
 
 @dataclasses.dataclass(frozen=True)

@@ -5,11 +5,11 @@ could become part of one. //tests/guards:guards_test fails when a new pin no lon
 
 import math
 
-from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.analysis import MOVES, Graph, is_filled_with
 from jax_to_ir.native.graph.control_flow import index_in_state
 from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.sizes import most
 
 # For the other reducers, counting the initial value twice changes nothing.
 IDENTITIES = {"add": 0, "multiply": 1, "xor": 0}

@@ -102,7 +102,11 @@ def _as_write(graph: Graph, write: Operation) -> tuple[Pick, Operation] | None:
     if write.opcode not in _UPDATES or not write.shape:
         return None
     stack, value = write.operands[0], write.operands[2 if write.opcode == "scatter" else 1]
-    if write.touches_symbolic or value.size < LEAST_STACKED_ELEMENTS or value.size * stack.shape[0] != stack.size:
+    if (
+        write.touches_symbolic
+        or value.size < LEAST_STACKED_ELEMENTS
+        or value.size * stack.shape[0] != stack.size
+    ):
         return None
     if write.opcode != "scatter":
         return (
@@ -128,7 +132,13 @@ def _as_layer(value: Operation) -> _Layer | None:
         updates.insert(0, value)
         value = value.operands[0]
     read = slices.as_pick(value)
-    if not updates or not read or read.axis or value.touches_symbolic or value.size < LEAST_STACKED_ELEMENTS:
+    if (
+        not updates
+        or not read
+        or read.axis
+        or value.touches_symbolic
+        or value.size < LEAST_STACKED_ELEMENTS
+    ):
         return None
     indices = (each.operands[1 if each.opcode == "scatter" else -1] for each in updates)
     are_whole = all(each.shape == value.shape[1:] for each in updates)

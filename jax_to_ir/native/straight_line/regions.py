@@ -4,9 +4,9 @@ import collections
 import dataclasses
 from collections.abc import Iterator, Mapping
 
-from jax_to_ir.native.graph.sizes import UndecidedError, is_symbolic
 from jax_to_ir.native.graph.analysis import MOVES, Graph
 from jax_to_ir.native.graph.operations import Computation, Operation
+from jax_to_ir.native.graph.sizes import UndecidedError, is_symbolic
 from jax_to_ir.native.straight_line import batch_axes
 from jax_to_ir.native.straight_line.batch_axes import Axes
 

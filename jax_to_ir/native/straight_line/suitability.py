@@ -2,10 +2,10 @@
 
 import math
 
-from jax_to_ir.native.graph.sizes import is_symbolic
-from jax_to_ir.native.plan.plan import buffers_of
 from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.sizes import is_symbolic
 from jax_to_ir.native.plan import expressions, steps
+from jax_to_ir.native.plan.plan import buffers_of
 from jax_to_ir.native.settings import Options
 from jax_to_ir.native.straight_line import interpreter
 from jax_to_ir.native.straight_line.memory import MOST_ELEMENTS
@@ -31,15 +31,14 @@ def is_enabled(options: Options) -> bool:
 
 def suits_step(step: steps.Step) -> bool:
     """The interpreter may still refuse it."""
+    if isinstance(step, steps.Loops) and step.fixed_form:
+        return _suits(step.fixed_form.operation)
     if any(is_symbolic(*buffer.shape) for buffer in buffers_of(step)):
         return False
     if isinstance(step, steps.CountedLoop):
         return all(map(suits_step, step.body))
     if isinstance(step, steps.Kernel | steps.Matmul):
-        operation = step.origin.operation
-        return all(map(_is_supported, operation.walk())) and (
-            _updates_in_place(operation) or is_small(operation)
-        )
+        return _suits(step.origin.operation)
     return isinstance(step, steps.Copy | steps.Factorization) and is_small(step.origin.operation)
 
 
@@ -52,6 +51,11 @@ def suits_loop(loop: Operation) -> bool:
     return sum(math.prod(each.shape) for each in computed) <= _MOST_LOOP_ELEMENTS and all(
         _is_supported(each) and is_small(each) for each in computed
     )
+
+
+def _suits(operation: Operation) -> bool:
+    is_cheap = _updates_in_place(operation) or is_small(operation)
+    return is_cheap and all(map(_is_supported, operation.walk()))
 
 
 def _is_supported(operation: Operation) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jax_to_ir.errors import UserError
+from jax_to_ir.hlo.opcodes import ELEMENTWISE
 from jax_to_ir.native.graph import build, sizes, slices
 from jax_to_ir.native.graph.operations import (
     Array,
@@ -37,8 +38,19 @@ class DynamicCall:
                 return build.size(first.shape[self._fields["dimension"]], call.dtype)
             case "shape_assertion":
                 return self._assertion(first)
-            case "cast":
-                return build.converted(first, call.dtype)
+            case _ if (opcode := name.replace("_", "-")) in ELEMENTWISE:
+                return self._elementwise(opcode)
+            case "reverse":
+                return self._made(
+                    "reverse", first.shape, first, dimensions=tuple(self._fields["dimensions"])
+                )
+            case "reduce":
+                axes = tuple(self._fields["dimensions"])
+                shape = tuple(size for axis, size in enumerate(first.shape) if axis not in axes)
+                operands = (
+                    build.reshaped(o, first.shape) if o.shape else o for o in self._operands
+                )
+                return self._made("reduce", shape, *operands, dimensions=axes)
             case "reshape" | "dynamic_reshape":
                 return build.reshaped(first, self.sizes_in(others[0]) if others else call.shape)
             case "broadcast_in_dim" | "dynamic_broadcast_in_dim":
@@ -46,7 +58,9 @@ class DynamicCall:
             case "transpose":
                 return build.transposed(first, self._fields["permutation"])
             case "dynamic_iota":
-                return self._made("iota", self.sizes_in(first), dimensions=(self._fields["iota_dimension"],))
+                return self._made(
+                    "iota", self.sizes_in(first), dimensions=(self._fields["iota_dimension"],)
+                )
             case "concatenate":
                 return self._concatenation(self._fields["dimension"])
             case "slice":
@@ -66,7 +80,9 @@ class DynamicCall:
                 block = self.sizes_in(others[1]) if others[1:] else self._fields["slice_sizes"]
                 return self._gather(first, others[0], block)
             case "scatter":
-                attributes = {"scatter_dimension_numbers": self._fields["scatter_dimension_numbers"]}
+                attributes = {
+                    "scatter_dimension_numbers": self._fields["scatter_dimension_numbers"]
+                }
                 return self._made("scatter", first.shape, *self._operands, attributes=attributes)
             case "convolution" | "dynamic_conv":
                 return self._convolution(*self._operands)
@@ -81,9 +97,8 @@ class DynamicCall:
                 return self._made("topk", (*first.shape[:-1], k), first, attributes=attributes)
             case "fft":
                 lengths = self._fields["fft_length"]
-                kind = self._fields["fft_type"].split()[-1].rstrip(">")
                 shape = (*first.shape[: -len(lengths)], *call.shape[-len(lengths) :])
-                attributes = {"fft_type": kind, "fft_length": lengths}
+                attributes = {"fft_type": self._word("fft_type"), "fft_length": lengths}
                 return self._made("fft", shape, first, attributes=attributes)
         raise refusal(call, f"`{name.removeprefix('dynamic_')}`")
 
@@ -96,11 +111,37 @@ class DynamicCall:
         found = tuple(self._known[vector].flat) if vector in self._known else (None,) * vector.size
         return None if any(each is None for each in found) else found
 
-    def _made(self, opcode: str, shape: Sequence[int], *operands: Operation, **fields: Any) -> Operation:
+    def _made(
+        self, opcode: str, shape: Sequence[int], *operands: Operation, **fields: Any
+    ) -> Operation:
         """With the types and the regions of the call."""
         elements = tuple(build.row_major(each.dtype, shape) for each in self._call.elements)
-        result = Type("tuple", elements=elements) if elements else build.row_major(self._call.dtype, shape)
+        result = (
+            Type("tuple", elements=elements)
+            if elements
+            else build.row_major(self._call.dtype, shape)
+        )
         return build.operation(opcode, result, *operands, computations=self._regions, **fields)
+
+    def _word(self, key: str) -> str:
+        """Of an enumeration, such as `#stablehlo<fft_type RFFT>`."""
+        return str(self._fields.get(key, "none").split()[-1].rstrip(">"))
+
+    def _elementwise(self, opcode: str) -> Operation:
+        """JAX knows that the shapes are equal, though they may be spelled otherwise here."""
+        shape = max((each.shape for each in self._operands), key=len)
+        operands = (
+            build.reshaped(o, shape) if o.shape else build.broadcast(o, shape)
+            for o in self._operands
+        )
+        attributes = (
+            {"comparison_direction": self._word("comparison_direction")}
+            if opcode == "compare"
+            else {}
+        )
+        if self._word("compare_type") == "TOTALORDER":
+            attributes["comparison_type"] = "TOTALORDER"
+        return self._made(opcode, shape, *operands, attributes=attributes)
 
     def _assertion(self, holds: Operation) -> Operation:
         if self._sizes_or_none(holds) != (True,):
@@ -114,7 +155,11 @@ class DynamicCall:
     def _broadcast(self, value: Operation, shape: Sequence[int]) -> Operation:
         """HLO's keeps the order of the axes, and repeats none of size 1."""
         axes = self._fields["broadcast_dimensions"]
-        kept = [axis for axis, size in zip(axes, value.shape, strict=True) if size != 1 or shape[axis] == 1]
+        kept = [
+            axis
+            for axis, size in zip(axes, value.shape, strict=True)
+            if size != 1 or shape[axis] == 1
+        ]
         value = build.reshaped(value, [shape[axis] for axis in kept])
         value = build.transposed(value, sorted(range(len(kept)), key=kept.__getitem__))
         return build.broadcast(value, shape, sorted(kept))
@@ -127,10 +172,16 @@ class DynamicCall:
         length = sum(each.shape[axis] for each in parts)
         return self._made("concatenate", with_length(length), *parts, dimensions=(axis,))
 
-    def _dynamic_slice(self, source: Operation, start: Operation, limit: Operation, strides: Operation) -> Operation:
+    def _dynamic_slice(
+        self, source: Operation, start: Operation, limit: Operation, strides: Operation
+    ) -> Operation:
         if starts := self._sizes_or_none(start):
             return _slice(source, starts, self.sizes_in(limit), self.sizes_in(strides))
-        if limit.opcode != "add" or limit.operands[0] is not start or set(self.sizes_in(strides)) != {1}:
+        if (
+            limit.opcode != "add"
+            or limit.operands[0] is not start
+            or set(self.sizes_in(strides)) != {1}
+        ):
             raise refusal(self._call, "a slice of this form")
         # JAX has clamped them as a dynamic slice does.
         while start.opcode == "clamp":
@@ -162,7 +213,13 @@ class DynamicCall:
 
     def _reduce_window(self) -> Operation:
         count = 2 * max(len(self._call.elements), 1)
-        keys = ("window_dimensions", "window_strides", "base_dilations", "window_dilations", "padding")
+        keys = (
+            "window_dimensions",
+            "window_strides",
+            "base_dilations",
+            "window_dilations",
+            "padding",
+        )
         given = dict(zip(keys, map(self.sizes_in, self._operands[count:]), strict=False))
         window = self._window((self._fields | given)["window_dimensions"], **given)
         shape = [axis.count_in(n) for axis, n in zip(window, self._operands[0].shape, strict=True)]
@@ -173,7 +230,11 @@ class DynamicCall:
 
         def axes(side: str) -> tuple[int, ...]:
             spatial = numbers[f"{side}_spatial_dimensions"]
-            return numbers[f"{side}_batch_dimension"], *spatial, numbers[f"{side}_feature_dimension"]
+            return (
+                numbers[f"{side}_batch_dimension"],
+                *spatial,
+                numbers[f"{side}_feature_dimension"],
+            )
 
         features = (numbers[f"kernel_{side}_feature_dimension"] for side in ("input", "output"))
         groups = (self._fields[f"{kind}_group_count"] for kind in ("feature", "batch"))
@@ -182,7 +243,11 @@ class DynamicCall:
         given = {"padding": self.sizes_in(padding[0])} if padding else {}
         window = self._window([kernel.shape[axis] for axis in of.kernel[:-2]], **given)
         spatial = (w.count_in(image.shape[a]) for w, a in zip(window, of.image[1:-1], strict=True))
-        in_order = (image.shape[of.image[0]] // of.batch_groups, *spatial, kernel.shape[of.kernel[-1]])
+        in_order = (
+            image.shape[of.image[0]] // of.batch_groups,
+            *spatial,
+            kernel.shape[of.kernel[-1]],
+        )
         shape = [in_order[of.output.index(axis)] for axis in range(len(in_order))]
         return self._made("convolution", shape, image, kernel, convolution=of, window=window)
 
@@ -197,7 +262,9 @@ def _scalars(vector: Operation) -> Iterator[Operation]:
         yield from (build.reshaped(slices.before_reshapes(each), ()) for each in parts)
 
 
-def _slice(source: Operation, starts: Sequence[int], limits: Sequence[int], strides: Sequence[int]) -> Operation:
+def _slice(
+    source: Operation, starts: Sequence[int], limits: Sequence[int], strides: Sequence[int]
+) -> Operation:
     """A plain slice never has a symbolic start."""
     lengths = [limit - start for start, limit in zip(starts, limits, strict=True)]
     if sizes.is_symbolic(*starts):

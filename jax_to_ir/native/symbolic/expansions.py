@@ -77,15 +77,21 @@ def _convolution(convolution: Operation) -> Operation:
 
     def patches(array: Operation) -> Operation:
         windows = _windows(array, build.constant(0, array.dtype), window)
-        windows = reshaped(windows, (axes.batch_groups, batch, *pixels, axes.feature_groups, inputs, *taps))
+        windows = reshaped(
+            windows, (axes.batch_groups, batch, *pixels, axes.feature_groups, inputs, *taps)
+        )
         order = (0, rank + 2, *range(1, rank + 2), *range(rank + 4, 2 * rank + 4), rank + 3)
         return reshaped(transposed(windows, order), (groups, batch, *pixels, *taps, inputs))
 
     kernel = reshaped(kernel, (*taps, inputs, groups, outputs // groups))
-    numbers = DotAxes((0,), tuple(range(rank + 2, 2 * rank + 3)), (rank + 1,), tuple(range(rank + 1)))
+    numbers = DotAxes(
+        (0,), tuple(range(rank + 2, 2 * rank + 3)), (rank + 1,), tuple(range(rank + 1))
+    )
     result = build.row_major(convolution.dtype, (groups, batch, *pixels, outputs // groups))
     # As in XLA's own kernel, a weight that is not finite never meets the padding.
-    is_padded = any(each.padding or each.padding_after or each.input_dilation > 1 for each in window)
+    is_padded = any(
+        each.padding or each.padding_after or each.input_dilation > 1 for each in window
+    )
     inside = build.broadcast(build.constant(True, "pred"), image.shape)
     counted = patches(inside) if is_padded and image.dtype[0] in "bf" else None
     sums = _dot(build.operation("dot", result, patches(image), kernel, dot=numbers), counted)
@@ -94,7 +100,11 @@ def _convolution(convolution: Operation) -> Operation:
 
 
 def _is_cumulative(reduce: Operation) -> bool:
-    windows = [pair for pair in zip(reduce.window, reduce.operands[0].shape, strict=True) if pair[0] != WindowAxis()]
+    windows = [
+        pair
+        for pair in zip(reduce.window, reduce.operands[0].shape, strict=True)
+        if pair[0] != WindowAxis()
+    ]
     if len(windows) != 1 or reduce.elements:
         return False
     ((window, size),) = windows
@@ -115,22 +125,34 @@ def _select_and_scatter(operation: Operation) -> Operation:
     rank, nowhere = len(array.shape), build.constant(-1, "s32")
     places = build.operation("iota", build.row_major("s32", [array.size]), dimensions=(0,))
 
-    def choose(value: Operation, place: Operation, other: Operation, its_place: Operation) -> Operation:
-        is_padding, other_is_padding = (build.compare(each, "EQ", build.constant(-1, "s32")) for each in (place, its_place))
+    def choose(
+        value: Operation, place: Operation, other: Operation, its_place: Operation
+    ) -> Operation:
+        is_padding, other_is_padding = (
+            build.compare(each, "EQ", build.constant(-1, "s32")) for each in (place, its_place)
+        )
         is_preferred = apply("and", apply("not", is_padding), build.called(select, value, other))
         keeps = apply("or", other_is_padding, is_preferred)
-        return build.tuple_of(apply("select", keeps, value, other), apply("select", keeps, place, its_place))
+        return build.tuple_of(
+            apply("select", keeps, value, other), apply("select", keeps, place, its_place)
+        )
 
     pairs = ((array, initial), (reshaped(places, array.shape), nowhere))
     chosen = build.operation(
         "reduce",
-        Type("tuple", elements=tuple(build.row_major(each.dtype, source.shape) for each, _ in pairs)),
+        Type(
+            "tuple", elements=tuple(build.row_major(each.dtype, source.shape) for each, _ in pairs)
+        ),
         *(_windows(*pair, operation.window) for pair in pairs),
         *(initial, nowhere),
         dimensions=tuple(range(rank, 2 * rank)),
         computations=(build.function(choose, *[initial.type, nowhere.type] * 2),),
     )
-    numbers = {"inserted_window_dims": [0], "scatter_dims_to_operand_dims": [0], "index_vector_dim": rank}
+    numbers = {
+        "inserted_window_dims": [0],
+        "scatter_dims_to_operand_dims": [0],
+        "index_vector_dim": rank,
+    }
     flat = build.broadcast(initial, [array.size])
     scattered = build.operation(
         "scatter",
@@ -179,7 +201,9 @@ def _of_complex_numbers(operation: Operation) -> Operation | None:
         wide = [apply("abs", converted(each[0], "f64")) for each in (reals, imaginaries)]
         root = apply("sqrt", apply("add", *(apply("multiply", each, each) for each in wide)))
         for each in wide:
-            root = apply("select", build.compare(each, "EQ", build.filled(each, math.inf)), each, root)
+            root = apply(
+                "select", build.compare(each, "EQ", build.filled(each, math.inf)), each, root
+            )
         return converted(root, "f32")
     parts = apply(opcode, *reals), apply(opcode, *imaginaries)
     if opcode == "multiply":

@@ -43,7 +43,12 @@ _DIVISIONS = {
         *("select", ("and", _SIGNS_DIFFER, ("NE", _REST, 0))),
         *(("subtract", _QUOTIENT, 1), _QUOTIENT),
     ),
-    operator.mod: ("select", ("and", _ONE_IS_NEGATIVE, ("NE", _REST, 0)), ("add", _REST, "b"), _REST),
+    operator.mod: (
+        "select",
+        ("and", _ONE_IS_NEGATIVE, ("NE", _REST, 0)),
+        ("add", _REST, "b"),
+        _REST,
+    ),
 }
 
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from jax_to_ir.native.fusion import sorts
 from jax_to_ir.native.fusion.runtime_calls import RuntimeCalls, fixed_layouts
-from jax_to_ir.native.graph import build, control_flow, sizes
+from jax_to_ir.native.graph import build, sizes
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Computation, Operation, Type
 from jax_to_ir.native.graph.rewriting import Rule, computation_of, rewritten
@@ -26,16 +26,28 @@ from jax_to_ir.signature.dtypes import bits_of
 
 Shape = tuple[int, ...]
 # These hand on arrays of any size.
-_WIRING = ("conditional", "custom-call", "get-tuple-element", "opt-barrier", "parameter", "tuple", "while")
+_WIRING = (
+    "conditional",
+    "custom-call",
+    "get-tuple-element",
+    "opt-barrier",
+    "parameter",
+    "tuple",
+    "while",
+)
 
 
 def only_where(is_symbolic: bool, rule: Rule) -> Rule:
     return lambda graph, each: rule(graph, each) if each.touches_symbolic == is_symbolic else None
 
 
-def to_calls(graph: Graph, calls: RuntimeCalls, handlers: Mapping[str, str], options: Options) -> Graph:
+def to_calls(
+    graph: Graph, calls: RuntimeCalls, handlers: Mapping[str, str], options: Options
+) -> Graph:
     rules = (functools.partial(sorts.to_radix_sort, calls), Routines(calls, handlers).to_call)
-    rules_in_turn = [only_where(True, each) for each in (*rules, expansions.expanded, tiles.in_tiles)]
+    rules_in_turn = [
+        only_where(True, each) for each in (*rules, expansions.expanded, tiles.in_tiles)
+    ]
     while (changed := rewritten(graph, *rules_in_turn)) is not graph:
         graph = structure.flattened(changed)
     for operation in graph.operations:
@@ -75,9 +87,14 @@ class _Eraser:
         return computation_of(new[body[-1]], kept)
 
     def _operation(self, old: Operation, operands: tuple[Operation, ...]) -> Operation:
-        computations, attributes = tuple(map(self.computation, old.computations)), dict(old.attributes)
+        computations, attributes = (
+            tuple(map(self.computation, old.computations)),
+            dict(old.attributes),
+        )
         if old.opcode in ("bitcast-convert", "reshape") and old.touches_symbolic:
-            return operands[0] if operands[0].type == self._type(old.type) else build.filled(old, 0)
+            erased = old.but(**self._type(old.type)._asdict())
+            assert not old.size or operands[0].type == erased.type
+            return operands[0] if old.size else build.filled(erased, 0)
         if attributes.get("constrain_layout") and old.touches_symbolic:
             attributes |= fixed_layouts(operands)
         if old.opcode == "while" and any(each.touches_symbolic for each in old.walk()):
@@ -90,7 +107,9 @@ class _Eraser:
     def _type(self, of_type: Type) -> Type:
         if not sizes.is_symbolic(size := math.prod(of_type.shape) * bits_of(of_type.dtype) // 8):
             shape = [sizes.most(each) for each in of_type.shape]
-            return of_type._replace(shape=tuple(shape), elements=tuple(map(self._type, of_type.elements)))
+            return of_type._replace(
+                shape=tuple(shape), elements=tuple(map(self._type, of_type.elements))
+            )
         if size not in self.shapes:
             self._ones[most := sizes.most(size)] += 1
             self.shapes[size] = (most, *[1] * self._ones[most])

@@ -35,7 +35,9 @@ class Routines:
                 return self._sort(operation)
             case "fft":
                 return self._fft(operation)
-            case "custom-call" if operation.target == PRINT or not operation.target.startswith(PREFIX):
+            case "custom-call" if operation.target == PRINT or not operation.target.startswith(
+                PREFIX
+            ):
                 return self._custom_call(operation)
         return None
 
@@ -53,27 +55,42 @@ class Routines:
             values=values,
             indices=indices,
         )
-        return build.tuple_of(*self.calls.add_with_results(step, RuntimeCall("top_k"), arguments, [values, indices]))
+        return build.tuple_of(
+            *self.calls.add_with_results(step, RuntimeCall("top_k"), arguments, [values, indices])
+        )
 
     def _sort(self, sort: Operation) -> Operation:
         arguments, shape = Arguments(), sort.operands[0].shape
         arguments.values = list(sort.operands)
         dtypes = [each.dtype for each in sort.operands for _ in range(2)]
-        loads = [Node("load", arithmetic.stored_type(t), detail=Access(Affine(), i)) for i, t in enumerate(dtypes)]
-        compared = [Node("widen", "f32", (each,)) if each.dtype == "bf16" else each for each in loads]
+        loads = [
+            Node("load", arithmetic.stored_type(t), detail=Access(Affine(), i))
+            for i, t in enumerate(dtypes)
+        ]
+        compared = [
+            Node("widen", "f32", (each,)) if each.dtype == "bf16" else each for each in loads
+        ]
         step = steps.Sort(
             origin=steps.Origin(sort),
-            operands=tuple(placeholder(each.dtype, shape, i) for i, each in enumerate(sort.operands)),
+            operands=tuple(
+                placeholder(each.dtype, shape, i) for i, each in enumerate(sort.operands)
+            ),
             axis=sort.dimensions[0],
             comparator=arithmetic.called(sort, sort.computations[0], compared)[0],
             is_stable=sort.attributes.get("is_stable", False),
         )
         in_place = {number: number for number in range(len(sort.operands))}
-        results = self.calls.add_with_results(step, RuntimeCall("sort"), arguments, step.operands, in_place)
+        results = self.calls.add_with_results(
+            step, RuntimeCall("sort"), arguments, step.operands, in_place
+        )
         return build.tuple_of(*results) if sort.elements else results[0]
 
     def _fft(self, fft: Operation) -> Operation:
-        arguments, kind, lengths = Arguments(), fft.attributes["fft_type"], fft.attributes["fft_length"]
+        arguments, kind, lengths = (
+            Arguments(),
+            fft.attributes["fft_type"],
+            fft.attributes["fft_length"],
+        )
         if not fft.size or not fft.operands[0].size:
             return build.filled(fft, 0)
         arrays = arguments.add(fft.operands[0]), placeholder(fft.dtype, fft.shape)
@@ -90,11 +107,16 @@ class Routines:
         types, arguments = call.elements or (call.type,), Arguments()
         stored = (build.transposed(*each) for each in zip(call.operands, orders, strict=True))
         arguments.values = [build.reshaped(each, [each.size]) for each in stored]
-        given = (o.type._replace(major_to_minor=tuple(order)) for o, order in zip(call.operands, orders, strict=True))
+        given = (
+            o.type._replace(major_to_minor=tuple(order))
+            for o, order in zip(call.operands, orders, strict=True)
+        )
         sides = _buffers(list(given), are_results=False), _buffers(types, are_results=True)
         config = call.attributes.get("backend_config", b"").decode()
         try:
-            foreign = custom_calls.CustomCall(steps.Origin(call), call.target, config, *sides, False)
+            foreign = custom_calls.CustomCall(
+                steps.Origin(call), call.target, config, *sides, False
+            )
             step = custom_calls.step_for(foreign, self.handlers.get(call.target), ())
         except UnsupportedError as error:
             raise refusal(call, str(error)) from None
@@ -105,14 +127,18 @@ class Routines:
             for alias in call.attributes.get("output_operand_aliasing", [])
         }
         flat = [placeholder(each.dtype, [math.prod(each.shape)], i) for i, each in enumerate(types)]
-        values = self.calls.add_with_results(step, RuntimeCall("custom_call"), arguments, flat, overwritten)
+        values = self.calls.add_with_results(
+            step, RuntimeCall("custom_call"), arguments, flat, overwritten
+        )
         results = list(map(_as_row_major, values, types))
         return build.tuple_of(*results) if call.elements else results[0]
 
 
 def _buffers(types: Sequence[Type], are_results: bool) -> tuple[Buffer, ...]:
     return tuple(
-        dataclasses.replace(placeholder(t.dtype, t.shape, i, are_results), major_to_minor=t.major_to_minor)
+        dataclasses.replace(
+            placeholder(t.dtype, t.shape, i, are_results), major_to_minor=t.major_to_minor
+        )
         for i, t in enumerate(types)
     )
 

@@ -1,6 +1,6 @@
 """Gives each operation its symbolic shape, in a graph that xla/dynamic_operations.py prepared."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from jax_to_ir.hlo.opcodes import ELEMENTWISE
 from jax_to_ir.native.graph import build, control_flow
@@ -26,7 +26,9 @@ def with_symbolic_shapes(graph: Graph, inputs: Sequence[Shape], outputs: Sequenc
     results = zip(root.operands, outputs, strict=True)
     kept = [each for each in body if each.parameter is not None or each.has_side_effect]
     inferred = Graph(computation_of(build.tuple_of(*(_conformed(*each) for each in results)), kept))
-    axes = (pair for n, shape in enumerate(inputs) for pair in zip(types[n].shape, shape, strict=True))
+    axes = (
+        pair for n, shape in enumerate(inputs) for pair in zip(types[n].shape, shape, strict=True)
+    )
     stand_ins = {old for old, new in axes if old != new}
     for operation in inferred.operations:
         if operation.opcode in ("broadcast", "constant", "iota") and stand_ins & {*operation.shape}:
@@ -41,7 +43,9 @@ class _Inference:
         self._known: dict[Operation, Array] = {}
         self._finished: set[Operation] = set()
 
-    def computation(self, body: Computation, parameters: Sequence[Type], known: _Known) -> Computation:
+    def computation(
+        self, body: Computation, parameters: Sequence[Type], known: _Known
+    ) -> Computation:
         """`known` is about the parts of its one parameter, if it is a loop's or a branch's."""
         new: dict[Operation, Operation] = {}
         for old in in_order(body):
@@ -49,7 +53,11 @@ class _Inference:
                 new[old] = old.but(**parameters[old.parameter]._asdict())
             else:
                 new[old] = self._inferred(old, tuple(new[each] for each in old.operands))
-            index = 0 if old.parameter is not None and old.dtype != "tuple" else control_flow.index_in_state(old)
+            index = (
+                0
+                if old.parameter is not None and old.dtype != "tuple"
+                else control_flow.index_in_state(old)
+            )
             if known and index is not None and (value := known[index]) is not None:
                 self._known[new[old]] = value
             elif not known:
@@ -97,18 +105,17 @@ class _Inference:
                 return self._of_conditional(operation)
             case "custom-call":
                 return self._of_custom_call(operation)
-        resized = [a.shape for a, b in zip(operands, old.operands, strict=True) if a.shape != b.shape]
+        resized = [
+            a.shape for a, b in zip(operands, old.operands, strict=True) if a.shape != b.shape
+        ]
         if not resized:
             return operation
-        shape, axes = resized[0], operation.dimensions
+        shape = resized[0]
         match operation.opcode:
-            case opcode if opcode in (*ELEMENTWISE, "reverse", "sort"):
+            case opcode if opcode in (*ELEMENTWISE, "sort"):
                 operands = tuple(_conformed(o, shape) if o.shape else o for o in operands)
             case "bitcast-convert":
                 shape = (*shape, *operation.shape[len(shape) :])[: len(operation.shape)]
-            case "reduce":
-                operands = tuple(_conformed(o, shape) if o.shape else o for o in operands)
-                shape = tuple(size for axis, size in enumerate(shape) if axis not in axes)
             case "dot":
                 return _of_dot(operation)
             case _:
@@ -124,7 +131,9 @@ class _Inference:
         after = root.operands if root.opcode == "tuple" else ()
         kept = {i for i, each in enumerate(after) if control_flow.index_in_state(each) == i}
         known = [value if i in kept else None for i, value in enumerate(self._parts(state))]
-        body, condition = (_Inference().computation(c, [state.type], known) for c in loop.computations)
+        body, condition = (
+            _Inference().computation(c, [state.type], known) for c in loop.computations
+        )
         return loop.but(**state.type._asdict(), computations=(_giving(body, state.type), condition))
 
     def _of_conditional(self, conditional: Operation) -> Operation:
@@ -143,9 +152,13 @@ class _Inference:
         del attributes["frontend_attributes"]
         operands, shapes = call.operands[:-count], call.operands[-count:]
         found = [DynamicCall(call, self._known).sizes_in(each) for each in shapes]
-        results = [t._replace(shape=s) for t, s in zip(call.elements or [call.type], found, strict=True)]
+        results = [
+            t._replace(shape=s) for t, s in zip(call.elements or [call.type], found, strict=True)
+        ]
         result = Type("tuple", elements=tuple(results)) if call.elements else results[0]
-        attributes["operand_shapes_with_layout"] = attributes.get("operand_shapes_with_layout", [])[:-count]
+        attributes["operand_shapes_with_layout"] = attributes.get("operand_shapes_with_layout", [])[
+            :-count
+        ]
         return call.but(**result._asdict(), operands=operands, attributes=attributes)
 
 
@@ -159,17 +172,19 @@ def _resized(of_type: Type, shape: Shape) -> Type:
 def _of_dot(dot: Operation) -> Operation:
     left, right = sides_of(dot)
     shared = dict(zip(right.batch + right.summed, left.batch + left.summed, strict=True))
-    alike = [left.array.shape[shared[i]] if i in shared else n for i, n in enumerate(right.array.shape)]
-    shape = [left.array.shape[axis] for axis in left.batch + left.free] + [alike[a] for a in right.free]
+    alike = [
+        left.array.shape[shared[i]] if i in shared else n for i, n in enumerate(right.array.shape)
+    ]
+    shape = [left.array.shape[axis] for axis in left.batch + left.free] + [
+        alike[a] for a in right.free
+    ]
     operands = (left.array, _conformed(right.array, alike))
     return dot.but(**build.row_major(dot.dtype, shape)._asdict(), operands=operands)
 
 
 def _conformed(value: Operation, shape: Sequence[int]) -> Operation:
     """JAX knows that the sizes are equal, though they may be spelled otherwise here."""
-    if value.opcode == "broadcast" and not value.dimensions:  # XLA makes one for a select.
-        return build.broadcast(value.operands[0], shape)
-    if not value.size:  # It folds what is empty.
+    if not value.size:  # XLA folds what is empty.
         return build.broadcast(build.constant(0, value.dtype), shape)
     return build.reshaped(value, shape)
 
@@ -181,4 +196,6 @@ def _giving(body: Computation, wanted: Type) -> Computation:
         parts = zip(control_flow.parts_of(value), of_type.elements, strict=True)
         return build.tuple_of(*(as_wanted(*each) for each in parts))
 
-    return computation_of(as_wanted(body[-1], wanted), body[:-1]) if body[-1].type != wanted else body
+    return (
+        computation_of(as_wanted(body[-1], wanted), body[:-1]) if body[-1].type != wanted else body
+    )

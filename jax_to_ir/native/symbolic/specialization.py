@@ -36,7 +36,9 @@ def specialized(graph: Graph, values: Mapping[str, int]) -> Graph:
                 attributes=fixed(dict(old.attributes)),
             )
             if old.opcode == "size":
-                new[old] = build.constant(each.attributes["size"], old.dtype).but(location=old.location)
+                new[old] = build.constant(each.attributes["size"], old.dtype).but(
+                    location=old.location
+                )
         return tuple(new.values())
 
     return Graph(computation(graph.entry))

@@ -20,10 +20,14 @@ def in_tiles(graph: Graph, operation: Operation) -> Operation | None:
 
     def body(state: Operation) -> Operation:
         at, end, result, *arrays = build.elements_of(state)
-        tiles = tuple(slices.block_of(each, [at], [_TILE]) if each.shape else each for each in arrays)
+        tiles = tuple(
+            slices.block_of(each, [at], [_TILE]) if each.shape else each for each in arrays
+        )
         tile = operation.but(**build.row_major(result.dtype, [_TILE])._asdict(), operands=tiles)
         result = build.operation("dynamic-update-slice", result.type, result, tile, at)
-        return build.tuple_of(build.apply("add", at, build.constant(_TILE, "s32")), end, result, *arrays)
+        return build.tuple_of(
+            build.apply("add", at, build.constant(_TILE, "s32")), end, result, *arrays
+        )
 
     def condition(state: Operation) -> Operation:
         at, end, *_ = build.elements_of(state)
@@ -36,4 +40,6 @@ def in_tiles(graph: Graph, operation: Operation) -> Operation | None:
     )
     functions = tuple(build.function(each, state.type) for each in (body, condition))
     loop = build.operation("while", state.type, state, computations=functions)
-    return build.reshaped(build.sliced(build.elements_of(loop)[2], [(0, operation.size)]), operation.shape)
+    return build.reshaped(
+        build.sliced(build.elements_of(loop)[2], [(0, operation.size)]), operation.shape
+    )

@@ -1,7 +1,7 @@
 """Gets StableHLO with dynamic shapes through XLA's conversion to HLO, which takes only fixed ones.
 
-Every dynamic size becomes one number that no other size is. That leaves most operations valid. Each of the
-others becomes a custom call that describes it, and symbolic/shapes.py then finds the true sizes."""
+Every dynamic size becomes one number that no other size is. Most operations on such arrays then
+become custom calls that describe them, and symbolic/shapes.py finds the true sizes."""
 
 import io
 import itertools
@@ -13,15 +13,15 @@ from jaxlib.mlir import ir
 from jaxlib.mlir._mlir_libs import _jax_mlir_ext
 from jaxlib.mlir.dialects import stablehlo
 
+from jax_to_ir.hlo.opcodes import ELEMENTWISE
 from jax_to_ir.signature.call_targets import DYNAMIC, SHAPE_OPERANDS
 
 _LEAST_STAND_IN = 61
-# The sizes of these results do not only repeat those of the operands. A transpose would become
-# a reshape if it moved only axes of size 1.
-_DESCRIBED = frozenset(
+# The conversion would find these invalid, or might fold them into something of the stand-in size.
+_DESCRIBED = {each.replace("-", "_") for each in ELEMENTWISE - {"reduce-precision"}}.union(
     """broadcast_in_dim concatenate convolution dynamic_broadcast_in_dim dynamic_conv dynamic_gather
     dynamic_iota dynamic_pad dynamic_reshape dynamic_slice dynamic_update_slice fft gather
-    get_dimension_size pad real_dynamic_slice reduce_window reshape scatter select_and_scatter
+    get_dimension_size pad real_dynamic_slice reduce reduce_window reshape reverse scatter select_and_scatter
     slice transpose""".split()  # noqa: SIM905
 )
 _DIMENSION_NUMBERS = (
@@ -36,13 +36,18 @@ def with_fixed_shapes(serialized: bytes) -> bytes:
         module = stablehlo.deserialize_portable_artifact(context, serialized)
         numbers = itertools.count()
         for function in [each.operation for each in module.body.operations]:
-            is_main = "sym_name" in function.attributes and function.attributes["sym_name"].value == "main"
+            is_main = (
+                "sym_name" in function.attributes
+                and function.attributes["sym_name"].value == "main"
+            )
             for operation in list(_inside(function)):
                 with operation.location, ir.InsertionPoint(operation):
                     _rewrite(operation, is_main, module, numbers)
         operations = list(_inside(module.operation))
         types = {value.type for operation in operations for value in _values(operation)}
-        taken = {size for each in types if isinstance(each, ir.RankedTensorType) for size in each.shape}
+        taken = {
+            size for each in types if isinstance(each, ir.RankedTensorType) for size in each.shape
+        }
         stand_in = next(size for size in itertools.count(_LEAST_STAND_IN) if size not in taken)
         for operation in operations:
             _fix_types(operation, stand_in)
@@ -93,8 +98,6 @@ def _rewrite(operation: Any, is_in_main: bool, module: Any, numbers: Iterator[in
         _describe(operation, name, module, numbers)
     elif target.startswith("stablehlo.dynamic_") or target.lower().endswith(("top_k", "topk")):
         _describe(operation, target.rpartition(".")[2].lower(), module, numbers)
-    elif name == "convert" and values[0].type.shape != values[1].type.shape:
-        _describe(operation, "cast", module, numbers)
     elif "indices_of_shape_operands" in attributes:
         count = ir.StringAttr.get(str(len(attributes["indices_of_shape_operands"])))
         attributes["mhlo.frontend_attributes"] = ir.DictAttr.get({SHAPE_OPERANDS: count})
@@ -103,7 +106,9 @@ def _rewrite(operation: Any, is_in_main: bool, module: Any, numbers: Iterator[in
 def _describe(operation: Any, name: str, module: Any, numbers: Iterator[int]) -> None:
     """Its last operands stand for its regions, since a custom call has only one computation."""
     described = {key: _plain(operation.attributes[key]) for key in operation.attributes}
-    functions = [_as_function(each, f"region.{next(numbers)}", module) for each in operation.regions]
+    functions = [
+        _as_function(each, f"region.{next(numbers)}", module) for each in operation.regions
+    ]
     if "called_computations" in operation.attributes:
         functions += operation.attributes["called_computations"]
     nothing = [ir.RankedTensorType.get([], ir.IntegerType.get_signless(1))]
@@ -132,13 +137,22 @@ def _plain(attribute: Any) -> Any:
     """As JSON can hold it."""
     for kind in _DIMENSION_NUMBERS:
         if kind.isinstance(attribute):
-            fields = (name for name in vars(kind) if name.endswith(("dim", "dims", "map", "sion", "sions")))
-            return {name.replace("scattered", "scatter"): getattr(kind(attribute), name) for name in fields}
+            fields = (
+                name
+                for name in vars(kind)
+                if name.endswith(("dim", "dims", "map", "sion", "sions"))
+            )
+            return {
+                name.replace("scattered", "scatter"): getattr(kind(attribute), name)
+                for name in fields
+            }
     if isinstance(attribute, ir.BoolAttr | ir.IntegerAttr | ir.StringAttr):
         return attribute.value
     if isinstance(attribute, ir.DictAttr):
         return {entry.name: _plain(entry.attr) for entry in attribute}
-    is_list = isinstance(attribute, ir.DenseI64ArrayAttr | ir.DenseBoolArrayAttr | ir.DenseIntElementsAttr)
+    is_list = isinstance(
+        attribute, ir.DenseI64ArrayAttr | ir.DenseBoolArrayAttr | ir.DenseIntElementsAttr
+    )
     return list(attribute) if is_list else str(attribute)
 
 
@@ -160,7 +174,9 @@ def _as_function(region: Any, name: str, module: Any) -> Any:
         "sym_visibility": ir.StringAttr.get("private"),
     }
     place = ir.InsertionPoint(module.body)
-    block.append_to(ir.Operation.create("func.func", attributes=attributes, regions=1, ip=place).regions[0])
+    block.append_to(
+        ir.Operation.create("func.func", attributes=attributes, regions=1, ip=place).regions[0]
+    )
     return ir.FlatSymbolRefAttr.get(name)
 
 
@@ -168,7 +184,8 @@ def _fix_types(operation: Any, stand_in: int) -> None:
     def fixed(of_type: Any) -> Any:
         if not _is_dynamic(of_type):
             return of_type
-        shape = [stand_in if of_type.is_dynamic_dim(i) else n for i, n in enumerate(of_type.shape)]
+        # The conversion would replace an empty array with a constant, and lose its other sizes.
+        shape = [size if size > 0 else stand_in for size in of_type.shape]
         return ir.RankedTensorType.get(shape, of_type.element_type, loc=operation.location)
 
     for value in _values(operation):

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from jax_to_ir.native.graph.sizes import least
 from jax_to_ir.native.graph.operations import Array, Operation, Type
+from jax_to_ir.native.graph.sizes import least
 from jax_to_ir.native.plan.buffers import Allocation, Buffer, Constant
 from jax_to_ir.native.plan.compiled import Compilation
 from jax_to_ir.native.xla.hlo import read_type
@@ -48,8 +48,12 @@ class BufferAssignment:
         self._moved_bytes: dict[Allocation, int] = {}
         for (operation, path), buffer in self._buffers.items():
             of_type = functools.reduce(lambda each, i: each.elements[i], path, operation.type)
-            if isinstance(own := buffer.storage, Allocation) and not self._fits(buffer, of_type.shape):
-                self._moved_bytes[own] = max(self._moved_bytes.get(own, 0), buffer.offset + buffer.size)
+            if isinstance(own := buffer.storage, Allocation) and not self._fits(
+                buffer, of_type.shape
+            ):
+                self._moved_bytes[own] = max(
+                    self._moved_bytes.get(own, 0), buffer.offset + buffer.size
+                )
 
     @property
     def allocations(self) -> tuple[Allocation, ...]:
@@ -90,7 +94,10 @@ class BufferAssignment:
         return least(self._true_bytes.get(buffer.storage, end) - end) >= 0
 
     def _second(self, first: Allocation) -> Allocation:
-        return Allocation(len(self._compiled.result.buffer_assignment.buffer_allocations) + first.index, self._moved_bytes[first])
+        return Allocation(
+            len(self._compiled.result.buffer_assignment.buffer_allocations) + first.index,
+            self._moved_bytes[first],
+        )
 
     def _find(
         self, value: Operation, path: tuple[int, ...], callers: tuple[Operation, ...]

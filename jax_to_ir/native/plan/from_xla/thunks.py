@@ -21,7 +21,14 @@ def read_entry_point(compiled: Compilation, manifest: Json) -> EntryPoint:
     reader = _ThunkReader(compiled, buffers, manifest["needs"]["custom_calls"])
     body = reader.sequence(compiled.result.thunk_sequence)
     memory = (buffers.allocations, buffers.results)
-    return EntryPoint(tuple(inputs), tuple(outputs), body, *memory, sizes=ports.of_sizes(manifest), graph=compiled.optimized)
+    return EntryPoint(
+        tuple(inputs),
+        tuple(outputs),
+        body,
+        *memory,
+        sizes=ports.of_sizes(manifest),
+        graph=compiled.optimized,
+    )
 
 
 class _ThunkReader:
