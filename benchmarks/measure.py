@@ -62,7 +62,12 @@ def export_for_library(fn: str, **options: object) -> Usage:
     return run([ROOT / "jax_to_ir/tool", f"--fn={fn}", *flags])
 
 
-def generate_library() -> Usage:
+def generate_library(*more_flags: str) -> Usage:
     flags = ["--class_name=Model", "--header=f.h", "--source=f.cc", "--main=main.cc"]
     flags += ["--kernels=kernels.o", "--data=data.o", "--openblas_calls=calls"]
-    return run([ROOT / "jax_to_ir/native_tool", *LIBRARY_FLAGS, *flags])
+    return run([ROOT / "jax_to_ir/native_tool", *LIBRARY_FLAGS, *flags, *more_flags])
+
+
+def code_bytes(*objects: str) -> int:
+    listed = subprocess.check_output(["size", "-A", *objects], text=True).splitlines()
+    return sum(int(line.split()[1]) for line in listed if line.startswith(".text"))

@@ -88,14 +88,15 @@ class Model:
 
 def main(path: str, threads: str, work: str, flash_attention: str) -> None:
     model = Model(path, int(threads), flash_attention == "True")
-    position = 0 if work == "prefill" else int(work)
+    number = int(work.removeprefix("prompt"))
+    position, count = (0, number) if work.startswith("prompt") else (number, 1)
     if position:
         model.fill_cache(position, Path(f"{path}.{position}.{flash_attention}"))
     for _ in sys.stdin:
         times: list[float] = []
         while len(times) < 2 or sum(times) < 0.05:
             begin = time.perf_counter()
-            model.extend(position, TOKENS[: 1 if position else None])
+            model.extend(position, TOKENS[:count])
             times.append(time.perf_counter() - begin)
         # The first call only warms it up, as in timed.cc.
         print(json.dumps({"median_us": 1e6 * statistics.median(times[1:]), "calls": 1}), flush=True)

@@ -21,7 +21,8 @@ KINDS = {
 WORK = {
     "128": "decoding at position 128",
     "2000": "decoding at position 2,000",
-    "prefill": "prefill of 128 tokens",
+    "prompt8": "a prompt of 8 tokens",
+    "prompt128": "a prompt of 128 tokens",
 }
 ROUNDS = 9
 

@@ -14,34 +14,46 @@ exports_files(
 
 exports_files(
     ["models.py"],
-    visibility = ["//tests/targets:__pkg__"],
+    visibility = [
+        "//benchmarks/sizes:__pkg__",
+        "//tests/targets:__pkg__",
+    ],
 )
 
 work(name = "work")
 
-py_tool(
-    name = "speed",
-    data = glob(["*.py"]) + [
-        ":casadi_peer",
-        ":handwritten_rollout",
-        ":jit_peer",
+filegroup(
+    name = "onnx_peers",
+    srcs = glob(["*.py"]) + [
         ":onnx_peer",
         ":openvino_peer",
         ":peak_memory",
+        "//models:mlp.py",
+        "@minilm//:files",
+        "@peers_packages",
+    ],
+    tags = ["manual"],
+    visibility = ["//benchmarks:__subpackages__"],
+)
+
+py_tool(
+    name = "speed",
+    data = [
+        ":casadi_peer",
+        ":handwritten_rollout",
+        ":jit_peer",
+        ":onnx_peers",
         ":pinned_jit_peer",
         ":work",
         "//benchmarks:measure.py",
         "//models:cartpole.py",
         "//models:checkpoints.py",
-        "//models:mlp.py",
         "//models/bert:encoder.py",
         "//models/gpt2:model.py",
         "//models/robot:hopper.py",
         "//models/robot:hopper.xml",
         "//models/robot:policy.py",
         "@distilgpt2//:model.safetensors",
-        "@minilm//:files",
-        "@peers_packages",
     ],
     hermetic = False,
     module = "benchmarks.speed.main",

@@ -1,6 +1,11 @@
 load("//bazel/private/python:py_tool.bzl", "py_tool")
 load(":spellings.bzl", "spellings")
 
+exports_files(
+    ["functions.py"],
+    visibility = ["//benchmarks/sizes:__pkg__"],
+)
+
 py_tool(
     name = "checkpoints",
     data = ["checkpoints.py"],

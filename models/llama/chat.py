@@ -16,7 +16,7 @@ from models.llama import model
 # As in generate.cc.
 TEMPERATURE, TOP_P = 0.6, 0.9
 TEMPLATE = "<|im_start|>user\n{}<|im_end|>\n<|im_start|>assistant\n"
-# For --compare, it is long enough to need both methods.
+# For --compare, it is long enough for several blocks of attention.
 LONG_QUESTION = " ".join(f"Box {n} holds {n * 7 % 10} pens." for n in range(16)) + " Describe them."
 
 

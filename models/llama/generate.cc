@@ -6,7 +6,7 @@
 
 #include "models/llama/smollm2.h"
 
-constexpr int kPrefillTokens = 128, kVocabulary = 49152, kEndOfTurn = 2;
+constexpr int kVocabulary = 49152, kEndOfTurn = 2;
 constexpr float kTemperature = 0.6f, kTopP = 0.9f;
 
 int main(int argc, char** argv) {
@@ -21,14 +21,9 @@ int main(int argc, char** argv) {
   std::vector<float> logits(kVocabulary);
   std::vector<std::uint32_t> key = {0, static_cast<std::uint32_t>(std::atoi(argv[3]))};
 
-  // Whole blocks of the prompt go in together, and the rest a token at a time.
-  rules_jax::Status status(nullptr);
-  for (int next = 4; next < argc && status.ok();) {
-    std::vector<std::int32_t> tokens(argc - next < kPrefillTokens ? 1 : kPrefillTokens);
-    for (std::int32_t& token : tokens) token = std::atoi(argv[next++]);
-    status = tokens.size() == 1 ? model.Decode(*cache, tokens, *cache, logits)
-                                : model.Prefill(*cache, tokens, *cache, logits);
-  }
+  std::vector<std::int32_t> prompt;
+  for (int next = 4; next < argc; ++next) prompt.push_back(std::atoi(argv[next]));
+  rules_jax::Status status = model.Prefill({prompt.size()}, *cache, prompt, *cache, logits);
   std::int32_t token = 0;
   for (int left = std::atoi(argv[2]); left > 0 && status.ok(); --left) {
     status = model.Sample(key, logits, kTemperature, kTopP, key, token);

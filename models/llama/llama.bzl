@@ -16,11 +16,12 @@ def llama(name, weights, extend = "models.llama.model.extend", srcs = []):
       srcs: What that needs besides model.py.
     """
     common = {"check_with_xla": False, "srcs": srcs + [Label(":model.py")], "tags": ["manual"]}
-    for method, tokens in {"decode": 1, "prefill": 128}.items():
+    for method, tokens in {"decode": "1", "prefill": "length"}.items():
         jax_to_stablehlo(
             name = name + "_" + method,
             fn = extend,
-            input_shapes = {"cache": _CACHE, "tokens": "s32[%d]" % tokens},
+            input_shapes = {"cache": _CACHE, "tokens": "s32[%s]" % tokens},
+            constraints = ["length <= 2048"] if method == "prefill" else [],
             weights = {"params": weights},
             embed_weights = False,
             **common

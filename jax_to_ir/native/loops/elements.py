@@ -12,7 +12,7 @@ from jax_to_ir.native.loops.arithmetic import compared, converted, node
 from jax_to_ir.native.loops.positions import Position, Space, index_node
 from jax_to_ir.native.plan.expressions import Node
 from jax_to_ir.native.plan.loops import Access, Affine
-from jax_to_ir.native.symbolic.refusals import refusal
+from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.signature.dtypes import bits_of
 
 

@@ -15,7 +15,7 @@ from jax_to_ir.native.graph.operations import (
     Type,
     WindowAxis,
 )
-from jax_to_ir.native.symbolic.refusals import refusal
+from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.signature.call_targets import DYNAMIC
 
 _REGION = f"{DYNAMIC}region"

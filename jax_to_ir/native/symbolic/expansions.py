@@ -10,7 +10,7 @@ from jax_to_ir.native.graph.build import apply, converted, reshaped, transposed
 from jax_to_ir.native.graph.dots import Side, sides_of
 from jax_to_ir.native.graph.operations import DotAxes, Operation, Type, WindowAxis
 from jax_to_ir.native.loops import arithmetic
-from jax_to_ir.native.symbolic.refusals import refusal
+from jax_to_ir.native.loops.refusals import refusal
 
 _COMBINING = ("reduce", "reduce-window", "scatter")
 

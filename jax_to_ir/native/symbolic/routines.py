@@ -17,7 +17,7 @@ from jax_to_ir.native.plan.expressions import Node
 from jax_to_ir.native.plan.from_xla import custom_calls
 from jax_to_ir.native.plan.loops import Access, Affine
 from jax_to_ir.native.plan.steps import UnsupportedError
-from jax_to_ir.native.symbolic.refusals import refusal
+from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.signature.call_targets import PREFIX, PRINT
 
 

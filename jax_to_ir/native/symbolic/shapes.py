@@ -10,7 +10,7 @@ from jax_to_ir.native.graph.operations import Array, Computation, Operation, Typ
 from jax_to_ir.native.graph.rewriting import computation_of, in_order
 from jax_to_ir.native.symbolic import known_sizes
 from jax_to_ir.native.symbolic.dynamic_calls import DynamicCall
-from jax_to_ir.native.symbolic.refusals import refusal
+from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.signature.call_targets import DYNAMIC, SHAPE_OPERANDS
 
 Shape = tuple[int, ...]
