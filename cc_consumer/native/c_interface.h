@@ -38,12 +38,11 @@ typedef struct RulesJaxArrayInfo {
   size_t rank;
   const int64_t* shape;  // A symbolic size is -1.
   size_t bytes;          // With a symbolic size, the most that it can have.
-  size_t element_bytes;
 } RulesJaxArrayInfo;
 
-// The symbolic dimensions of a method. Its first input holds their values, as int64_t.
+// The symbolic dimensions of a method. Its first input, "#sizes", holds their values as int64_t.
 typedef struct RulesJaxDimensions {
-  size_t count;
+  int64_t count;  // The shape of that input points here.
   const char* const* names;
   const int64_t* upper_bounds;
   // In all, of the inputs and then the outputs. `shapes` has their sizes one after another.
@@ -61,8 +60,13 @@ typedef struct RulesJaxMethodInfo {
   size_t num_outputs;
   const RulesJaxArrayInfo* outputs;
   RulesJaxMethod* call;
-  const RulesJaxDimensions* dimensions;  // Null if all sizes are fixed.
 } RulesJaxMethodInfo;
+
+// Null if all its sizes are fixed.
+static inline const RulesJaxDimensions* rules_jax_dimensions_of(const RulesJaxMethodInfo* method) {
+  const int has_sizes = method->num_inputs && method->inputs[0].name[0] == '#';
+  return has_sizes ? (const RulesJaxDimensions*)(const void*)method->inputs[0].shape : NULL;
+}
 
 typedef struct RulesJaxClassInfo {
   const char* name;

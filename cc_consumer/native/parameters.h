@@ -124,6 +124,11 @@ class View {
     if (kIsSymbolic) buffer_.bytes = native::kWholeArray;
   }
 
+  // For a scalar in a struct of views.
+  template <typename S,
+            std::enable_if_t<sizeof...(kDims) == 0 && std::is_convertible_v<S*, T*>, int> = 0>
+  View(S& scalar) : View(&scalar, 1) {}
+
   template <size_t kSize>
   View(T (&array)[kSize]) : View(array, kSize) {}
 

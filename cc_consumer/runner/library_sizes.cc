@@ -8,8 +8,8 @@ namespace rules_jax::runner {
 
 Result<Sized> AtSizesOf(const RulesJaxMethodInfo& method, const Signature& signature,
                         const std::vector<Tensor>& inputs) {
-  const RulesJaxDimensions& dimensions = *method.dimensions;
-  Shape shapes = {static_cast<int64_t>(dimensions.count)};
+  const RulesJaxDimensions& dimensions = *rules_jax_dimensions_of(&method);
+  Shape shapes = {dimensions.count};
   Sized sized;
   RJ_ASSIGN_OR_RETURN(sized.sizes, Tensor::Zeros(DType::kS64, shapes));
   for (const Tensor& input : inputs)

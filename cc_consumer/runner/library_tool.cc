@@ -88,7 +88,8 @@ struct Caller {
 
   // Every call has inputs of the same shapes.
   Result<> Bind(const std::vector<Tensor>& inputs) {
-    if (method->dimensions && !parameters[0]) {
+    const bool has_sizes = rules_jax_dimensions_of(method);
+    if (has_sizes && !parameters[0]) {
       RJ_ASSIGN_OR_RETURN(const Sized sized, AtSizesOf(*method, signature, inputs));
       sizes = sized.sizes;
       parameters[0] = sizes.bytes();
@@ -100,7 +101,7 @@ struct Caller {
       }
     }
     for (size_t i = 0; i < inputs.size(); ++i)
-      parameters[signature.inputs[i].index + (method->dimensions != nullptr)] = inputs[i].bytes();
+      parameters[signature.inputs[i].index + has_sizes] = inputs[i].bytes();
     return {};
   }
 
@@ -179,7 +180,7 @@ std::vector<std::pair<size_t, size_t>> LargeDonations(const native::Class& model
     const RulesJaxArrayInfo& array = method.info->outputs[output];
     const bool is_fixed = !std::count(array.shape, array.shape + array.rank, TensorSpec::kOpen);
     if (input != native::kNone && is_fixed && array.bytes >= kLeastBytes)
-      pairs.emplace_back(input - (method.info->dimensions != nullptr), output);
+      pairs.emplace_back(input - (rules_jax_dimensions_of(method.info) != nullptr), output);
   }
   return pairs;
 }

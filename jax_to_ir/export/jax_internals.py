@@ -59,7 +59,7 @@ def relative_locations(roots: Sequence[str]) -> Iterator[None]:
 
 @contextlib.contextmanager
 def allowing_symbolic_padding() -> Iterator[None]:
-    """JAX can lower it, but refuses it as an argument, and so in a strided convolution's gradient."""
+    """JAX can lower it, but refuses it as an argument: in a strided convolution's gradient too."""
 
     def index(size: Any) -> Any:
         return size if jax.export.is_symbolic_dim(size) else operator.index(size)

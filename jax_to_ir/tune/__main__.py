@@ -63,6 +63,11 @@ def _arguments(
     rng = np.random.default_rng(0)
     for index, entry in enumerate(each for each in manifest["inputs"] if "weight" not in each):
         if not values.keys() & {entry["name"], str(index)}:
+            if any(isinstance(size, str) for size in entry["shape"]):
+                raise UserError(
+                    f"{entry['name']} has a symbolic dimension, so give a value of the size to "
+                    f"tune for, as in {entry['name']}=@FILE.npy"
+                )
             values[entry["name"]] = (
                 f"@{npy_files.save(scratch, entry['name'], _seeded(entry, rng))}"
             )

@@ -76,15 +76,16 @@ extern "C" const char* rules_jax_save_inputs(const RulesJaxMethodInfo* method,
   if (!method || (method->num_inputs && !inputs)) return "the method or its inputs are null";
   std::vector<RulesJaxArrayInfo> infos(method->inputs, method->inputs + method->num_inputs);
   std::vector<int64_t> shapes;
-  if (method->dimensions) {
+  const RulesJaxDimensions* const dimensions = rules_jax_dimensions_of(method);
+  if (dimensions) {
     infos.resize(method->num_inputs + method->num_outputs);
-    shapes.resize(method->dimensions->num_axes);
+    shapes.resize(dimensions->num_axes);
     if (const char* error = native::ArraysAtSizes(*method, inputs[0], shapes.data(), infos.data()))
       return error;
   }
   native::NamedArrays arrays;
   // The shapes of the files tell the sizes.
-  for (size_t i = method->dimensions ? 1 : 0; i < method->num_inputs; ++i) {
+  for (size_t i = dimensions ? 1 : 0; i < method->num_inputs; ++i) {
     if (inputs[i].bytes != infos[i].bytes && inputs[i].bytes != native::kWholeArray)
       return native::WrongSize(infos[i]);
     arrays.push_back(native::Named(infos[i], inputs[i].data));

@@ -33,6 +33,16 @@ struct Method {
   size_t bookkeeping;
 };
 
+// The first number in the name of a type is its bits. Those below a byte take a whole one.
+inline size_t ElementBytes(const RulesJaxArrayInfo& array) {
+  const char* digit = array.dtype;
+  while (*digit > '9') ++digit;
+  size_t bits = 0;
+  for (; *digit >= '0' && *digit <= '9'; ++digit)
+    bits = 10 * bits + static_cast<size_t>(*digit - '0');
+  return bits < 8 ? 1 : bits / 8;
+}
+
 struct Class {
   const RulesJaxClassInfo* info;
   const char* (*initialize)();

@@ -32,8 +32,8 @@ const char* WrongSize(const Method& method, const RulesJaxArrayInfo& array, size
   if (bytes == kNotContiguous)
     return message.Add("is not contiguous; use a dense row-major array").text();
   if (bytes == kOtherShape) return WithType(message.Add("has another shape than "), array).text();
-  const bool in_elements = array.dtype && bytes % array.element_bytes == 0;
-  const size_t unit = in_elements ? array.element_bytes : 1;
+  const bool in_elements = array.dtype && bytes % ElementBytes(array) == 0;
+  const size_t unit = in_elements ? ElementBytes(array) : 1;
   message.Add("has ").AddNumber(bytes / unit).Add(in_elements ? " elements" : " bytes");
   return WithType(message.Add(", but "), array).Add(" has ").AddNumber(array.bytes / unit).text();
 }

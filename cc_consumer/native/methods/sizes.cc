@@ -15,9 +15,10 @@ static_assert(2 * sizeof(RulesJaxArrayInfo) + sizeof(RulesJaxBuffer) <= kSizedLe
 
 const char* Broken(const RulesJaxMethodInfo& method, const int64_t* sizes, const char* constraint) {
   Message message = Message().Add(method.name).Add(": the sizes ");
-  for (size_t i = 0; i < method.dimensions->count; ++i) {
+  const RulesJaxDimensions& dimensions = *rules_jax_dimensions_of(&method);
+  for (int64_t i = 0; i < dimensions.count; ++i) {
     const uint64_t size = static_cast<uint64_t>(sizes[i]);
-    message.Add(i ? ", " : "").Add(method.dimensions->names[i]).Add(sizes[i] < 0 ? " = -" : " = ");
+    message.Add(i ? ", " : "").Add(dimensions.names[i]).Add(sizes[i] < 0 ? " = -" : " = ");
     message.AddNumber(sizes[i] < 0 ? -size : size);
   }
   return message.Add(" break the constraint ").Add(constraint).text();
@@ -31,7 +32,8 @@ class SizedCall {
         num_leaves_(info_.num_inputs + info_.num_outputs),
         shapes_(reinterpret_cast<int64_t*>(AlignUp(scratch) + method.bookkeeping +
                                            num_leaves_ * kBookkeepingBytes)),
-        arrays_(reinterpret_cast<RulesJaxArrayInfo*>(shapes_ + info_.dimensions->num_axes)),
+        arrays_(reinterpret_cast<RulesJaxArrayInfo*>(shapes_ +
+                                                     rules_jax_dimensions_of(&info_)->num_axes)),
         parameters_(arrays_ + num_leaves_),
         buffers_(reinterpret_cast<RulesJaxBuffer*>(parameters_ + num_leaves_)) {}
 
@@ -92,11 +94,11 @@ const char* IsNull(const Method& method, const char* what) {
 
 const char* ArraysAtSizes(const RulesJaxMethodInfo& method, const RulesJaxBuffer& sizes,
                           int64_t* shapes, RulesJaxArrayInfo* arrays) {
-  const RulesJaxDimensions& dimensions = *method.dimensions;
+  const RulesJaxDimensions& dimensions = *rules_jax_dimensions_of(&method);
   int64_t values[kMaxDimensions];
-  if (!sizes.data || sizes.bytes != dimensions.count * sizeof *values) {
+  if (!sizes.data || sizes.bytes != static_cast<size_t>(dimensions.count) * sizeof *values) {
     Message message = Message().Add(method.name).Add(": the first input must be the sizes, as ");
-    return message.AddNumber(dimensions.count).Add(" int64_t").text();
+    return message.AddNumber(static_cast<size_t>(dimensions.count)).Add(" int64_t").text();
   }
   memcpy(values, sizes.data, sizes.bytes);
   if (const char* constraint = dimensions.shapes_at(values, shapes))
@@ -105,16 +107,16 @@ const char* ArraysAtSizes(const RulesJaxMethodInfo& method, const RulesJaxBuffer
     RulesJaxArrayInfo& array = arrays[i] =
         i < method.num_inputs ? method.inputs[i] : method.outputs[i - method.num_inputs];
     array.shape = shapes;
-    array.bytes = array.element_bytes;
+    array.bytes = ElementBytes(array);
     for (size_t axis = 0; axis < array.rank; ++axis) array.bytes *= static_cast<size_t>(*shapes++);
   }
   return nullptr;
 }
 
 void ShapesAt(const Class& model, size_t method, const void* sizes, int64_t* shapes) {
-  const RulesJaxDimensions& dimensions = *model.methods[method].info->dimensions;
+  const RulesJaxDimensions& dimensions = *rules_jax_dimensions_of(model.methods[method].info);
   int64_t values[kMaxDimensions];
-  memcpy(values, sizes, dimensions.count * sizeof *values);
+  memcpy(values, sizes, static_cast<size_t>(dimensions.count) * sizeof *values);
   dimensions.shapes_at(values, shapes);
 }
 

@@ -47,6 +47,7 @@ def of(method: Method, function: Function, types: Types) -> SizedMethod | None:
         types.reserve(pattern.format(method.name))
         for pattern in ("{}Sizes", "kMax{}Sizes", "{}Shapes", "ShapesOf{}")
     ]
+    sizes_type, largest, shapes_type, shapes_function = declared
     identifiers = names.identifiers([port.name for port in function.outputs.values()], declared)
     spans = list(itertools.starmap(range, itertools.pairwise(ends)))[len(function.inputs) :]
     axes = [size for port in ports for size in port.shape]
@@ -56,7 +57,10 @@ def of(method: Method, function: Function, types: Types) -> SizedMethod | None:
         dimensions.names,
         names.identifiers(dimensions.names, declared),
         [highest for _, highest in dimensions.ranges.values()],
-        *declared,
+        sizes_type,
+        largest,
+        shapes_type,
+        shapes_function,
         results=[
             Result(identifier, port.type, span)
             for identifier, port, span in zip(

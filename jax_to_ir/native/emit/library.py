@@ -164,7 +164,9 @@ def _of_methods(class_name: str, methods: Methods, backend: backends.Backend) ->
     entries = [
         _entry(name, each, listed[name], types, sized[name]) for name, each in by_name.items()
     ]
-    prepare = backend.prepare and _entry("Weights", backend.prepare, weight_parameters, types)
+    prepare = (
+        _entry("Weights", backend.prepare, weight_parameters, types) if backend.prepare else None
+    )
     most_parameters = max(len(weight_parameters), *(len(entry.buffers) for entry in entries))
     stack_bytes = _CALL_STACK_BYTES + _PARAMETER_STACK_BYTES * most_parameters
     stack_bytes += _SIZED_CALL_STACK_BYTES * any(sized.values())

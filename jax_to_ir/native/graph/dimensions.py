@@ -157,8 +157,8 @@ class Dimensions:
         )
         grid = dict(zip(ranges, np.meshgrid(*axes, indexing="ij", sparse=True), strict=True))
         holds = functools.reduce(operator.and_, (at(m, grid) >= 0 for m, _ in linked), np.True_)
-        values, holds = np.broadcast_arrays(at(size, grid), holds)
-        return int(values[holds].min()), int(values[holds].max())
+        values, is_allowed = np.broadcast_arrays(at(size, grid), holds)
+        return int(values[is_allowed].min()), int(values[is_allowed].max())
 
 
 def at(size: int, values: Mapping[str, Any]) -> Any:

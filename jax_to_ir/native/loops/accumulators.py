@@ -60,10 +60,10 @@ def of(reduce: Operation, elements: Elements, position: Position, summation: Sum
     if is_compensated := summation is Summation.COMPENSATED:
         initials.append(arithmetic.number(0, reduce.dtype))
     carried = [Node("carried", each.dtype) for each in initials]
-    if summation is not Summation.PLAIN:
-        updates = (
-            _compensated(*carried, terms[0]) if is_compensated else [node("add", *carried, *terms)]
-        )
+    if is_compensated:
+        updates = _compensated(carried[0], carried[1], terms[0])
+    elif summation is Summation.IN_F64:
+        updates = [node("add", *carried, *terms)]
     else:
         updates = arithmetic.called(reduce, reduce.computations[0], [*carried, *terms])
     finals = [Node("final", each.dtype) for each in initials]

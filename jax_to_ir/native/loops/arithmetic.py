@@ -8,9 +8,9 @@ import numpy as np
 
 from jax_to_ir.native.fusion import chains, tile_functions
 from jax_to_ir.native.graph.operations import Computation, Operation
+from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.native.plan import loops
 from jax_to_ir.native.plan.expressions import Node
-from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.signature.dtypes import bits_of, to_numpy
 
 _ON_C64 = ("complex", "imag", "real")

@@ -10,9 +10,9 @@ from jax_to_ir.native.graph.sizes import UndecidedError
 from jax_to_ir.native.loops import arithmetic, positions
 from jax_to_ir.native.loops.arithmetic import compared, converted, node
 from jax_to_ir.native.loops.positions import Position, Space, index_node
+from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.native.plan.expressions import Node
 from jax_to_ir.native.plan.loops import Access, Affine
-from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.signature.dtypes import bits_of
 
 

@@ -191,7 +191,7 @@ class Nests:
         sums = accumulators.of(self.root, elements, position, self.summation)
         return Nest(
             outer=_joined(loops[:axis] + loops[axis + 1 :]),
-            stores=(self._store(axes, *sums.results),),
+            stores=(self._store(axes, sums.results[0]),),
             inner=loops[axis],
             accumulators=sums.accumulators,
         )

@@ -26,7 +26,8 @@ def scheduled(nest: Nest, target: Target, may_be_shared: bool) -> Nest:
     lanes = target.vector_bytes // 4
     if not target.is_bare_metal and (loop := _vectorized(nest, lanes)):
         is_long = sizes.most(loop.trips) >= 4 * _UNROLLED * lanes
-        if nest.accumulators and is_long and _cost(nest) <= _MOST_UNROLLED_COST:
+        is_light = _cost(nest) <= _MOST_UNROLLED_COST and not _count_scattered(nest, loop)
+        if nest.accumulators and is_long and is_light:
             lanes *= _UNROLLED
         nest = dataclasses.replace(nest, vectorized=loop.counter, lanes=lanes)
     if may_be_shared and outer and not nest.in_order:
@@ -76,6 +77,14 @@ def _vectorized(nest: Nest, lanes: int) -> Loop | None:
 
 def _cost_along(nest: Nest, loop: Loop, lanes: int) -> float:
     """Of one trip, if that loop is vectorized."""
+    length = max(sizes.most(loop.trips), 1)
+    used = length / -(-length // lanes)
+    folding = _FOLDING_COST / length if loop in nest.inner else 0
+    return _cost(nest) / used + _SCATTERED_COST * _count_scattered(nest, loop) + folding
+
+
+def _count_scattered(nest: Nest, loop: Loop) -> int:
+    """The loads and stores whose lanes would not be neighbours in memory."""
     varying: set[Node] = set()
     scattered = 0
     for node in nest.nodes:
@@ -88,7 +97,4 @@ def _cost_along(nest: Nest, loop: Loop, lanes: int) -> float:
                 o.opcode == "final" for o in expressions.in_order([node])
             )
             scattered += bool(is_gathered) and not is_once
-    length = max(sizes.most(loop.trips), 1)
-    used = length / -(-length // lanes)
-    folding = _FOLDING_COST / length if loop in nest.inner else 0
-    return _cost(nest) / used + _SCATTERED_COST * scattered + folding
+    return scattered

@@ -18,6 +18,8 @@ from jax_to_ir.signature.dtypes import to_numpy
 
 # The level of what comes after the inner loops.
 _AFTER = 1 << 30
+# Elements this close, such as the coordinates of points, are loaded together and then picked.
+_SHUFFLED_STRIDES = (2, 3, 4)
 
 
 def definition(nests: Sequence[Nest], num_buffers: int, target: Target) -> tuple[str, str]:
@@ -313,6 +315,11 @@ class _Writer(NodeWriter):
 
     def _load(self, access: Access, dtype: str) -> Value:
         pointers, stride = self._pointers(access, dtype)
+        is_regular = not self._vector.mask and not self._parts(access.place)[2]
+        if stride in _SHUFFLED_STRIDES and is_regular:
+            places = range(0, stride * len(pointers), stride)
+            span = self.load(pointers[0], dtype, places[-1] + 1)
+            return self.gather([span], [(0, place) for place in places])
         if len(pointers) == 1 and stride:
             loaded = self.load(pointers[0], dtype, self._vector.lanes, self._vector.mask)
             return loaded if stride == 1 else self._reversed(loaded)

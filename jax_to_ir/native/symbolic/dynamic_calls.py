@@ -108,7 +108,10 @@ class DynamicCall:
         return found
 
     def _sizes_or_none(self, vector: Operation) -> tuple[int, ...] | None:
-        found = tuple(self._known[vector].flat) if vector in self._known else (None,) * vector.size
+        unknown = (None,) * vector.size
+        found: tuple[Any, ...] = tuple(
+            self._known[vector].flat if vector in self._known else unknown
+        )
         return None if any(each is None for each in found) else found
 
     def _made(
@@ -147,8 +150,8 @@ class DynamicCall:
         if self._sizes_or_none(holds) != (True,):
             cause = self._fields["error_message"].partition(" Using the following")[0]
             raise UserError(
-                f"{self._call.source}: the export that this calls may not fit its arguments. Repeat "
-                f"its constraints in `constraints`. It would say: {cause}"
+                f"{self._call.source}: the export that this calls may not fit its arguments. "
+                f"Repeat its constraints in `constraints`. It would say: {cause}"
             )
         return build.tuple_of()
 

@@ -19,7 +19,7 @@ def expanded(graph: Graph, operation: Operation) -> Operation | None:
     match operation.opcode:
         case "while" if operation.location.scope.rpartition("/while")[0].endswith("threefry2x32"):
             counted = control_flow.as_counted(graph, operation)
-            return counted and control_flow.unrolled(operation, counted)
+            return control_flow.unrolled(operation, counted) if counted else None
         case "dot":
             return _dot(operation)
         case "convolution":

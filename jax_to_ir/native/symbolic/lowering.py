@@ -16,10 +16,10 @@ from jax_to_ir.native.graph.operations import Computation, Operation, Type
 from jax_to_ir.native.graph.rewriting import Rule, computation_of, rewritten
 from jax_to_ir.native.loops import calls as loop_calls
 from jax_to_ir.native.loops import grouping
+from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.native.settings import Options
 from jax_to_ir.native.simplify import structure
 from jax_to_ir.native.symbolic import expansions, tiles
-from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.native.symbolic.routines import Routines
 from jax_to_ir.native.xla import kernel_hints
 from jax_to_ir.signature.dtypes import bits_of

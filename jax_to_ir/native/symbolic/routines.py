@@ -11,13 +11,13 @@ from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation, Type
 from jax_to_ir.native.loops import arithmetic
+from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.native.plan import ffts, steps
 from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.expressions import Node
 from jax_to_ir.native.plan.from_xla import custom_calls
 from jax_to_ir.native.plan.loops import Access, Affine
 from jax_to_ir.native.plan.steps import UnsupportedError
-from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.signature.call_targets import PREFIX, PRINT
 
 
@@ -98,7 +98,7 @@ class Routines:
         return self.calls.add(step, RuntimeCall("fft"), arguments, fft.dtype, fft.shape)
 
     def _custom_call(self, call: Operation) -> Operation:
-        """Each array is passed with its axes in the order in which the handler wants them stored."""
+        """Each array is passed with its axes in the order in which the handler stores them."""
         described = call.attributes.get("operand_shapes_with_layout") or [{}] * len(call.operands)
         orders = [
             each.get("layout", {}).get("minor_to_major", [])[::-1] or range(len(value.shape))

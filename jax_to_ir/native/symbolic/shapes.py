@@ -8,9 +8,9 @@ from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.dots import sides_of
 from jax_to_ir.native.graph.operations import Array, Computation, Operation, Type
 from jax_to_ir.native.graph.rewriting import computation_of, in_order
+from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.native.symbolic import known_sizes
 from jax_to_ir.native.symbolic.dynamic_calls import DynamicCall
-from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.signature.call_targets import DYNAMIC, SHAPE_OPERANDS
 
 Shape = tuple[int, ...]

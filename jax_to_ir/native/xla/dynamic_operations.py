@@ -21,8 +21,8 @@ _LEAST_STAND_IN = 61
 _DESCRIBED = {each.replace("-", "_") for each in ELEMENTWISE - {"reduce-precision"}}.union(
     """broadcast_in_dim concatenate convolution dynamic_broadcast_in_dim dynamic_conv dynamic_gather
     dynamic_iota dynamic_pad dynamic_reshape dynamic_slice dynamic_update_slice fft gather
-    get_dimension_size pad real_dynamic_slice reduce reduce_window reshape reverse scatter select_and_scatter
-    slice transpose""".split()  # noqa: SIM905
+    get_dimension_size pad real_dynamic_slice reduce reduce_window reshape reverse scatter
+    select_and_scatter slice transpose""".split()  # noqa: SIM905
 )
 _DIMENSION_NUMBERS = (
     stablehlo.ConvDimensionNumbers,
@@ -36,10 +36,7 @@ def with_fixed_shapes(serialized: bytes) -> bytes:
         module = stablehlo.deserialize_portable_artifact(context, serialized)
         numbers = itertools.count()
         for function in [each.operation for each in module.body.operations]:
-            is_main = (
-                "sym_name" in function.attributes
-                and function.attributes["sym_name"].value == "main"
-            )
+            is_main = _plain(dict(function.attributes).get("sym_name")) == "main"
             for operation in list(_inside(function)):
                 with operation.location, ir.InsertionPoint(operation):
                     _rewrite(operation, is_main, module, numbers)
@@ -149,7 +146,7 @@ def _plain(attribute: Any) -> Any:
     if isinstance(attribute, ir.BoolAttr | ir.IntegerAttr | ir.StringAttr):
         return attribute.value
     if isinstance(attribute, ir.DictAttr):
-        return {entry.name: _plain(entry.attr) for entry in attribute}
+        return {attribute[i].name: _plain(attribute[i].attr) for i in range(len(attribute))}
     is_list = isinstance(
         attribute, ir.DenseI64ArrayAttr | ir.DenseBoolArrayAttr | ir.DenseIntElementsAttr
     )
@@ -192,5 +189,7 @@ def _fix_types(operation: Any, stand_in: int) -> None:
         value.set_type(fixed(value.type))
     if "function_type" in operation.attributes:
         old = operation.attributes["function_type"].value
-        sides = ([fixed(each) for each in side] for side in (old.inputs, old.results))
-        operation.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*sides))
+        inputs, results = ([fixed(each) for each in side] for side in (old.inputs, old.results))
+        operation.attributes["function_type"] = ir.TypeAttr.get(
+            ir.FunctionType.get(inputs, results)
+        )
