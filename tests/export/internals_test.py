@@ -45,6 +45,18 @@ def test_exported_has_the_fields_that_with_module_replaces():
     assert jax_internals.with_module(exported, b"x").mlir_module_serialized == b"x"
 
 
+def test_a_convolution_takes_symbolic_padding_only_when_allowed():
+    shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape("1,1,n"), jnp.float32)
+
+    def padded(x):
+        return jax.lax.conv_general_dilated(x, jnp.ones((1, 1, 1)), (1,), [(0, x.shape[2])])
+
+    with pytest.raises(ValueError, match="padding"):
+        jax.eval_shape(padded, shape)
+    with jax_internals.allowing_symbolic_padding():
+        assert str(jax.eval_shape(padded, shape).shape[2]) == "2*n"
+
+
 def test_linear_algebra_has_lowerings_without_lapack():
     assert len(jax_internals.rules_without_lapack(None)) == 9
 
