@@ -1,4 +1,4 @@
-load("//:build_defs.bzl", "jax_parity_test", "jax_report", "jax_to_ir")
+load("//:build_defs.bzl", "jax_cc_library", "jax_parity_test", "jax_report", "jax_to_ir", "jax_to_stablehlo")
 load("//bazel/private/python:py_tool.bzl", "py_tool")
 
 package(default_visibility = ["//:__subpackages__"])
@@ -56,6 +56,38 @@ SMALL = {
 jax_report(
     name = "small_report",
     program = ":small_hlo",
+)
+
+# The published MiniLM, for any batch of any length. This downloads its checkpoint, of 90 MB.
+jax_to_stablehlo(
+    name = "embed",
+    srcs = ["encoder.py"],
+    constants = {"heads": 12},
+    constraints = [
+        "batch <= 8",
+        "length <= 512",
+    ],
+    fn = "models.bert.encoder.embed",
+    input_shapes = {
+        "ids": "s32[batch,length]",
+        "mask": "s32[batch,length]",
+    },
+    tags = ["manual"],
+    weights = {"params": "@minilm//:model.safetensors"},
+)
+
+jax_cc_library(
+    name = "any_size",
+    class_name = "MiniLm",
+    programs = {"Embed": ":embed"},
+    tags = ["manual"],
+    threads = 2,
+)
+
+jax_parity_test(
+    name = "any_size_test",
+    tags = ["manual"],
+    target = ":any_size",
 )
 
 filegroup(

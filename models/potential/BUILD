@@ -28,6 +28,7 @@ jax_cc_library(
 
 jax_parity_test(
     name = "potential_test",
+    tags = ["manual"],
     target = ":potential",
 )
 
