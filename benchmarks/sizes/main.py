@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -51,15 +52,18 @@ def against_exact(row: str, described: Mapping[str, str], values: Sequence[int])
 
 
 def costs(fn: str, described: Mapping[str, str], **sizes: object) -> np.ndarray[Any, Any]:
-    """The seconds to export and generate it, the bytes of its code, and its scratch memory."""
+    """The seconds to export, generate and compile it, the bytes of its code, and its scratch memory."""
     if "ids" in described:
         (weights,) = measure.ROOT.parent.glob("*minilm/model.safetensors")
         sizes |= {"constants": {"heads": 12}, "weights": {"params": str(weights)}}
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         seconds = measure.export_for_library(fn, input_shapes=described, **sizes).seconds
         seconds += measure.generate_library("--method_name=Run").seconds
+        headers = f"-I{os.environ['BUILD_WORKSPACE_DIRECTORY']}"
+        seconds += measure.run(["c++", "-std=c++17", "-O2", headers, "-c", "f.cc"]).seconds
+        code_bytes = measure.code_bytes("f.o", "kernels.o", "data.o")
         scratch_bytes = re.findall(r"_SCRATCH_BYTES (\d+)", Path("f.h").read_text())[0]
-        return np.array([seconds, measure.code_bytes("kernels.o", "data.o"), int(scratch_bytes)])
+        return np.array([seconds, code_bytes, int(scratch_bytes)])
 
 
 def against_peers(described: Mapping[str, str], cores: int) -> str:
