@@ -178,7 +178,8 @@ def jax_cc_library(name, program = None, class_name = None, backend = "native", 
       profile: A file of settings that `jax_tune` wrote, for the native backend only. An empty file
         has no effect.
       programs: A dict from the name of each method to its `jax_to_stablehlo` or `jax_to_hlo`
-        target. The methods share types, weights and scratch memory.
+        target. The methods share types, weights and scratch memory. A method with symbolic
+        dimensions takes their values first, and each needs an upper bound among the `constraints`.
       **kwargs: Bazel's common attributes, such as `visibility` and `tags`.
     """
     if backend not in _TOOLS:
