@@ -84,7 +84,8 @@ TYPED_TEST(EachBackend, NamesTheConstraintThatSizesBreak) {
 
 TYPED_TEST(EachBackend, NamesTheArrayThatDoesNotFit) {
   Floats out(6), shorter(5);
-  EXPECT_TRUE(FailsWith(this->cloud_.Pairs({2, 3}, Counting(2), Counting(4), out), "\"y\" has 4 elements"));
+  EXPECT_TRUE(
+      FailsWith(this->cloud_.Pairs({2, 3}, Counting(2), Counting(4), out), "\"y\" has 4 elements"));
   EXPECT_TRUE(FailsWith(this->cloud_.Pairs({2, 3}, Counting(2), Counting(3), shorter), "f32[6]"));
   EXPECT_EQ(out, Floats(6));
 }

@@ -263,3 +263,26 @@ def test_the_objects_for_macos_are_mach_o(driver):
 def test_what_needs_openblas_fails_the_build_at_its_line(driver):
     with pytest.raises(UserError, match=r"operations_test.py:\d+ needs OpenBLAS"):
         driver.build(lambda x: jnp.linalg.eigvals(x), {"x": "f32[3,3]"}, "linux_aarch64")
+
+
+def test_symbolic_dimensions(driver, target):
+    weights = whole(5, 19)
+
+    def fn(x, i):
+        hidden = jax.nn.relu(x @ weights)
+        running = lax.scan(lambda total, row: (total / 2 + row,) * 2, x[0], x)[1]
+        sums = jax.ops.segment_sum(hidden[i], i[::-1], x.shape[0])
+        return (
+            sums,
+            jax.nn.softmax(x, 0),
+            jnp.sort(x[:, 0]),
+            x.mean(0),
+            running,
+            jnp.sin(x).cumsum(0),
+        )
+
+    bounds = ["n <= 200", "m <= 40"]
+    built = driver.build(fn, {"x": "f32[n,5]", "i": "s32[m]"}, target, constraints=bounds)
+    for n, m in ((1, 1), (37, 13), (200, 40)):
+        inputs = {"x": whole(n, 5), "i": RNG.integers(0, n, m, "i4")}
+        assert_same(driver.run(built, inputs), jax.jit(fn)(**inputs), 2e-5)
