@@ -1,7 +1,7 @@
 # Links a jax_cc_library without Bazel:
 #
 #   ./bazelw build //models:rollout --output_groups=static_library
-#   cmake -S examples/cmake -B /tmp/rollout -DROLLOUT_DIR=$PWD/bazel-bin/models/rollout.static
+#   cmake -S examples/static_library -B /tmp/rollout -DROLLOUT_DIR=$PWD/bazel-bin/models/rollout.static
 #   cmake --build /tmp/rollout && /tmp/rollout/main
 cmake_minimum_required(VERSION 3.16)
 project(rollout C)
