@@ -52,7 +52,7 @@ def against_exact(row: str, described: Mapping[str, str], values: Sequence[int])
 
 
 def costs(fn: str, described: Mapping[str, str], **sizes: object) -> np.ndarray[Any, Any]:
-    """The seconds to export, generate and compile it, the bytes of its code, and its scratch memory."""
+    """The seconds to build it, the bytes of its own code, and its scratch memory."""
     if "ids" in described:
         (weights,) = measure.ROOT.parent.glob("*minilm/model.safetensors")
         sizes |= {"constants": {"heads": 12}, "weights": {"params": str(weights)}}

@@ -47,7 +47,7 @@ def at_fixed_size(root: Operation, arguments: Arguments, result: Buffer) -> step
 
     body = build.function(function, *(build.row_major(each.dtype, each.shape) for each in buffers))
     operation = build.operation("fusion", body[-1].type, computations=(body,))
-    return steps.FixedForm(operation, tuple(buffers), _shaped(result, root.shape))
+    return steps.FixedForm(operation, tuple(buffers), _shaped(result, root.shape), is_update)
 
 
 def _shaped(buffer: Buffer, shape: tuple[int, ...]) -> Buffer:

@@ -113,6 +113,8 @@ class FixedForm(Part):
     operation: Operation
     arguments: tuple[Buffer, ...]
     result: Buffer
+    # Whether it writes its second argument into its first.
+    is_update: bool
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -24,11 +24,8 @@ def of_step(step: Step, lanes: int) -> float:
             return _CALL_COST + sum(
                 _of_operation(each, lanes) for each in step.origin.operation.walk()
             )
-        case steps.Loops(fixed_form=steps.FixedForm(arguments=arguments, result=result)):
-            return (
-                _CALL_COST
-                + min(arguments[1].size if len(arguments) > 3 else result.size, result.size) / 16
-            )
+        case steps.Loops(fixed_form=steps.FixedForm() as form):
+            return _CALL_COST + (form.arguments[1] if form.is_update else form.result).size / 16
         case steps.Matmul():
             return 8 * _CALL_COST + _of_operation(step.origin.operation, lanes)
         case steps.Copy():
