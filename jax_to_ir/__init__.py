@@ -13,22 +13,29 @@ if TYPE_CHECKING:
         parse_shape_str,
         tf_wrap_with_input_names,
     )
+    from jax_to_ir.loader.library import LibraryError, load_library
 
 __all__ = [
+    "LibraryError",
     "jax_to_hlo",
     "jax_to_ir",
     "jax_to_stablehlo",
     "jax_to_tf",
+    "load_library",
     "main",
     "parse_shape_str",
     "set_up_flags",
     "tf_wrap_with_input_names",
 ]
+_MODULES = {
+    **dict.fromkeys(("main", "set_up_flags"), "command.cli"),
+    **dict.fromkeys(("LibraryError", "load_library"), "loader.library"),
+}
 
 
 def __getattr__(name: str) -> Any:
     # Lazy, so that the command can start XLA and choose its packages before it imports jax.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "command.cli" if name in ("main", "set_up_flags") else "export.api"
+    module = _MODULES.get(name, "export.api")
     return getattr(importlib.import_module(f"{__name__}.{module}"), name)

@@ -40,6 +40,13 @@ def format_of(artifact: Path) -> str | None:
         return None
 
 
+def is_intact(artifact: Path) -> bool:
+    """Whether it has the digest that it was sealed with."""
+    head, marker, rest = artifact.read_bytes().partition(_UNSEALED[:-_DIGEST_DIGITS].encode())
+    digest = hashlib.sha256(b"".join([head, marker, b"0" * _DIGEST_DIGITS, rest[_DIGEST_DIGITS:]]))
+    return digest.hexdigest().encode() == rest[:_DIGEST_DIGITS]
+
+
 def unsealed(encoded: bytes) -> bytes:
     """A stamp, as it was before its file was sealed."""
     return encoded[:-_DIGEST_DIGITS] + b"0" * _DIGEST_DIGITS

@@ -1,0 +1,1 @@
+"""Calls a shared native library from Python. It needs only NumPy."""
