@@ -11,7 +11,7 @@ from absl import app
 from absl import flags as absl_flags
 
 from jax_to_ir import stages
-from jax_to_ir.command import exits, flag_files, flags, spec_loader
+from jax_to_ir.command import depfile, exits, flag_files, flags, spec_loader
 from jax_to_ir.command.output_files import OutputFiles
 from jax_to_ir.errors import UserError
 from jax_to_ir.export.writers import Files, text
@@ -81,6 +81,7 @@ def _convert(values: absl_flags.FlagValues, argv: Sequence[str], xla: XlaTool | 
         if values.xla_tool and (not xla or values.custom_call_library):
             xla = stack.enter_context(contextlib.closing(XlaTool(values.xla_tool)))
 
+        recorder = depfile.Recorder() if values.depfile_dest else None
         loader = stack.enter_context(spec_loader.reporting_errors(values))
         if exported:
             outputs.publish({"ir_human_dest": _text_of(exported, values, loader.scratch, xla)})
@@ -100,7 +101,9 @@ def _convert(values: absl_flags.FlagValues, argv: Sequence[str], xla: XlaTool | 
             raise error.with_saved_module(refused, values.refused_dest, outer_tmpdir) from None
         if refused:
             refused.write_bytes(b"")
-        written = (files.binary, files.text, files.manifest, files.constants)
+        checkpoints = (path for name in spec.weights for path in spec.weight_paths(name))
+        rule = recorder.rule(values.ir_dest or values.ir_human_dest, checkpoints) if recorder else b""
+        written = (files.binary, files.text, files.manifest, files.constants, rule)
         outputs.publish(dict(zip(flags.OUTPUT_FLAGS, written, strict=True)))
 
 

@@ -5,7 +5,7 @@ from absl import flags
 from jax_to_ir.command import flag_parser
 from jax_to_ir.export import spec
 
-OUTPUT_FLAGS = ("ir_dest", "ir_human_dest", "manifest_dest", "constants_dest")
+OUTPUT_FLAGS = ("ir_dest", "ir_human_dest", "manifest_dest", "constants_dest", "depfile_dest")
 
 _DEFINITIONS: flag_parser.Definitions = {
     "fn": (None, "The function: models.prog.fn, prog:fn or prog.model.apply."),
@@ -27,8 +27,9 @@ _DEFINITIONS: flag_parser.Definitions = {
     "xla_tool": (None, "//cc_consumer:xla_tool, to write the HLO and to check every format."),
     "constants_dest": (
         None,
-        "Set by the Bazel rules: export for the native compiler, with the large constants here.",
+        "Set by Bazel and CMake: export for the native compiler, with the large constants here.",
     ),
+    "depfile_dest": (None, "Where to list the files that it read, as a rule for Make."),
     "sources": (None, "Set by the Bazel rules: the file behind each path in the workspace."),
     "constraints": ([], 'A condition on open sizes, such as "n >= 3", or a list of them.'),
     "env": ([], "Variables for your code as it is imported and traced: NAME=VALUE, or a dict."),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from jax_to_ir.errors import UserError
 from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Array, Operation
@@ -23,7 +24,8 @@ def fill_in(graph: Graph, path: Path | None) -> Graph:
     stand_ins = [each for each in graph.operations if each.target == CONSTANT]
     if not stand_ins:
         return graph
-    assert path, "the export keeps its constants in a file"
+    if not path:
+        raise UserError("the export has lost its constants. Export it without --constants_dest")
     with path.open("rb") as file:
         content = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
 

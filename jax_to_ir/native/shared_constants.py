@@ -1,9 +1,10 @@
 """The sizes and thresholds of cc_consumer/native/shared/constants.h, which explains them."""
 
 import re
-from pathlib import Path
 
-_HEADER = Path(__file__).parents[2] / "cc_consumer/native/shared/constants.h"
+from jax_to_ir import source_tree
+
+_HEADER = source_tree.ROOT / "cc_consumer/native/shared/constants.h"
 _VALUES = {
     name: int(value)
     for name, value in re.findall(r"constexpr int64_t (\w+) = (\d+);", _HEADER.read_text())

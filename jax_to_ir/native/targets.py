@@ -3,7 +3,8 @@
 import dataclasses
 import runpy
 from collections.abc import Sequence
-from pathlib import Path
+
+from jax_to_ir import source_tree
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,7 +43,9 @@ class Target:
 
 
 _TABLE = runpy.run_path(
-    str(Path(__file__).parents[2] / "bazel/private/targets.bzl"), {"visibility": lambda _: None}
+    str(source_tree.ROOT / "bazel/private/targets.bzl"), {"visibility": lambda _: None}
 )
 TARGETS = {name: Target(**fields) for name, fields in _TABLE["TARGETS"].items()}
-DEFAULT = Target(**_TABLE["PLATFORMS"][_TABLE["XLA_PLATFORM"]])
+# The default target of each.
+PLATFORMS = {name: Target(**fields) for name, fields in _TABLE["PLATFORMS"].items()}
+DEFAULT = PLATFORMS[_TABLE["XLA_PLATFORM"]]

@@ -16,8 +16,8 @@ def check_target(plan: Plan) -> Plan:
             )
         if not call.handler and not target.has_openblas:
             raise UserError(
-                f"{call.target}{where} needs OpenBLAS, which only linux_x86_64 has, so use another "
-                f"factorization on {target.platform}"
+                f"{call.target}{where} needs OpenBLAS, which only linux_x86_64 has, and only with "
+                f"Bazel, so use another factorization on {target.platform}"
             )
 
     # Signed 32-bit offsets reach this far.

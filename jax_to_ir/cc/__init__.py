@@ -1,0 +1,1 @@
+"""jax_to_cc, which makes a native library without Bazel."""
