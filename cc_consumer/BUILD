@@ -63,7 +63,7 @@ exports_files(
 
 runtime_libraries(
     name = "openblas",
-    libraries = ["@rules_jax_ffi//:openblas"],
+    libraries = ["@rules_jax_openblas//:openblas"],
     name_main_repository = True,
     visibility = ["//tests:__subpackages__"],
 )
@@ -192,7 +192,7 @@ host_executable(
     data = [
         ":openblas",
         "//cc_consumer/xla:runtime",
-    ],
+    ] + NEEDS_XLA,
     visibility = ["//visibility:public"],
 )
 

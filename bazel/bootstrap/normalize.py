@@ -24,8 +24,9 @@ def copy_python(prefix: Path, destination: Path) -> None:
     ignored = shutil.ignore_patterns(*_UNUSED)
     shutil.copytree(prefix / library, destination / library, ignore=ignored)
     by_length = sorted(prefix.glob("lib/*.so.*"), key=lambda path: -len(path.name))
-    for soname in {path.resolve(): path for path in by_length}.values():
-        shutil.copy(soname, destination / "lib")
+    sonames = {path.resolve(): path for path in by_length}.values()
+    for shared_library in (*sonames, *prefix.glob("lib/*.dylib")):
+        shutil.copy(shared_library, destination / "lib")
     (destination / "bin").mkdir()
     shutil.copy(prefix / "bin/python3", destination / "bin")
     shutil.copy(prefix / "bin/uv", destination.parent)  # No action needs it.

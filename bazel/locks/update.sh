@@ -13,12 +13,13 @@ compile() {
     --generate-hashes --no-header --no-annotate "$name.in" --output-file "$name.lock" "$@"
 }
 
-for name in bootstrap buildgrid cuda_plugin jax lint zig; do
+for name in bootstrap buildgrid cuda_plugin jax lint uv zig; do
   compile "$name" "$@"
 done
 for name in jax_newest jax_oldest jaxlib native; do
   compile "$name" --no-deps "$@"
 done
+compile jaxlib_dependencies --no-deps --constraint jax.lock --constraint native.lock "$@"
 
 # The other locks go on the import path beside jax.lock, so they leave its packages out.
 # TensorFlow asks for libclang, which it never imports here.
@@ -26,3 +27,5 @@ mapfile -t left_out < <(sed -n 's/^\([a-z0-9-]*\)==.*/--no-emit-package=\1/p' ja
 for name in browser fuzz gpt2 llama_cpp minilm networks ode peers plugin robot test xla; do
   compile "$name" --constraint jax.lock "${left_out[@]}" --no-emit-package=libclang "$@"
 done
+compile tensorflow_arm --constraint jax.lock "${left_out[@]}" --no-emit-package=libclang \
+  --python-platform aarch64-manylinux_2_28 "$@"

@@ -19,6 +19,14 @@ platform(
 )
 
 platform(
+    name = "macos_arm64",
+    constraint_values = [
+        "@platforms//cpu:aarch64",
+        "@platforms//os:macos",
+    ],
+)
+
+platform(
     name = "wasm32",
     constraint_values = [
         "@platforms//cpu:wasm32",

@@ -1,5 +1,7 @@
 """A directory that a tool writes, as a training rule would."""
 
+load("//bazel/private/platforms:host.bzl", "RUNS_PYTHON")
+
 visibility("//...")
 
 def _written_directory_impl(ctx):
@@ -9,5 +11,6 @@ def _written_directory_impl(ctx):
 
 written_directory = rule(
     implementation = _written_directory_impl,
+    exec_compatible_with = RUNS_PYTHON,
     attrs = {"tool": attr.label(executable = True, cfg = "exec")},
 )

@@ -11,3 +11,9 @@ jax_add_library(controller SHARED CLASS_NAME robot::Controller METHODS Step=step
 
 add_executable(main main.cc)
 target_link_libraries(main PRIVATE controller)
+
+# With -DBUILD_TESTING=ON, `ctest --test-dir build` compares the library with jax.jit.
+if(BUILD_TESTING)
+  enable_testing()
+  jax_add_parity_test(controller_test TARGET controller)
+endif()

@@ -30,6 +30,7 @@ _FLAGS: flag_parser.Definitions = {
     # possible. Those that are not needed are then empty.
     "print_possible_sources": (False, ""),
     "with_possible_sources": (False, ""),
+    "print_runner_sources": (False, ""),
 }
 _HOSTS = {
     ("Darwin", "arm64"): "macos_arm64",
@@ -45,12 +46,14 @@ def main() -> None:
     with exits.clean_exit("jax_to_cc"), stages.reported("jax_to_cc"):
         if not all(map(importlib.util.find_spec, ("jinja2", "llvmlite", "pip"))):
             raise UserError('it needs more packages: pip install "jax-to-ir[cc]"')
-        from jax_to_ir.cc import folder, runtime_sources
+        from jax_to_ir.cc import cmake_variables, folder
 
         if values.cmake_dir:
             print(folder.CMAKE_DIRECTORY)
         elif values.print_possible_sources:
-            print(folder.cmake_variables(runtime_sources.possible(_target(values)), False))
+            print(cmake_variables.of_any_library(_target(values)))
+        elif values.print_runner_sources:
+            print(cmake_variables.of_the_runner(_target(values)))
         elif not values.method or not values.output_dir:
             flag_parser.refuse(_USAGE, "--method and --output_dir are required")
         else:
@@ -58,7 +61,7 @@ def main() -> None:
 
 
 def _write_library(values: flags.FlagValues) -> None:
-    from jax_to_ir.cc import folder, pinned_jaxlib, runtime_sources
+    from jax_to_ir.cc import folder, pinned, runtime_sources
     from jax_to_ir.native import compilation, missed_paths
     from jax_to_ir.native.emit.library import native_library
     from jax_to_ir.native.library import Library
@@ -73,8 +76,7 @@ def _write_library(values: flags.FlagValues) -> None:
     if values.profile and not Path(values.profile).is_file():
         raise UserError(f"--profile={values.profile} is no file")
     folder.check_replaceable(output)
-    pinned_jaxlib.make_importable(Path(tempfile.mkdtemp()))
-    with Jaxlib() as xla:
+    with Jaxlib(pinned.jaxlib(Path(tempfile.mkdtemp()))) as xla:
         functions = [compilation.read(each, _constants_of(each), xla) for each in exports.values()]
         methods = Methods.named(list(exports), [each.manifest for each in functions])
         described = Library(methods, functions, Options(target, values.threads))
@@ -89,11 +91,12 @@ def _write_library(values: flags.FlagValues) -> None:
     sources = runtime_sources.needed(
         target, files.source.decode(), values.threads > 1, loads_weights
     )
-    contents = folder.contents(output.name, files, sources, loads_weights)
+    contents = folder.contents(output.name, files, sources)
+    contents |= pinned.library_headers() if loads_weights else {}
     if values.with_possible_sources:
         possible = runtime_sources.possible(target)
         paths = [*possible.plain, *(each.path for each in possible.microkernels)]
-        contents = dict.fromkeys(paths, b"") | contents
+        contents = dict.fromkeys(paths, b"") | contents | {f"{output.name}_run.cc": files.main}
     folder.replace(output, contents)
 
 
@@ -104,8 +107,8 @@ def _target(values: flags.FlagValues) -> Target:
     most_threads = 1024 if target.has_threads else 1
     if not 1 <= values.threads <= most_threads:
         raise UserError(f"--threads must be 1 to {most_threads} for {name}, not {values.threads}")
-    # The folder has neither OpenBLAS nor XLA's headers.
-    return dataclasses.replace(target, has_openblas=False, has_custom_calls=False)
+    # It is a shared library of 28 MB, which the folder would have to ship.
+    return dataclasses.replace(target, has_openblas=False)
 
 
 def _exports(methods: Sequence[str]) -> dict[str, Path]:
@@ -121,8 +124,6 @@ def _exports(methods: Sequence[str]) -> dict[str, Path]:
         manifest = stamp.read(path) or {}
         if manifest["platforms"] != ["cpu"]:
             raise UserError(f"{file} is not for the CPU alone. Export it without --platforms")
-        if manifest["needs"]["custom_calls"]:
-            raise UserError(f"{file} has custom calls, which need the Bazel rule jax_cc_library")
     return exports
 
 

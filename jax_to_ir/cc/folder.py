@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from jax_to_ir.cc import runtime_sources
+from jax_to_ir.cc import cmake_variables, runtime_sources
 from jax_to_ir.cc.runtime_sources import Sources
 from jax_to_ir.command import termination
 from jax_to_ir.errors import UserError
@@ -17,30 +17,20 @@ CMAKE_DIRECTORY = Path(__file__).with_name("cmake")
 _LIBRARY_CMAKE = "RulesJaxLibrary.cmake"
 
 
-def cmake_variables(sources: Sources, loads_weights: bool) -> str:
-    """RulesJaxLibrary.cmake explains them."""
-    targets = {each.target.microkernels: each.target for each in sources.microkernels}
-    values = {
-        "headers": runtime_sources.public_headers(),
-        "sources": [*sources.plain, *(each.path for each in sources.microkernels)],
-        **{f"flags_{name}": target.copts for name, target in targets.items()},
-        "loads_weights": [str(loads_weights)],
-    }
-    lines = ("\n  ".join([f"set(rules_jax_{key}", *each]) + ")\n" for key, each in values.items())
-    return "".join(lines)
-
-
-def contents(name: str, files: Files, sources: Sources, loads_weights: bool) -> dict[str, bytes]:
+def contents(name: str, files: Files, sources: Sources) -> dict[str, bytes]:
     texts = {each.path: each.text for each in sources.microkernels}
     texts |= {path: runtime_sources.read(path) for path in sources.plain}
     included = runtime_sources.included_by([*texts.values(), files.source.decode()])
     texts |= {path: runtime_sources.read(path) for path in included}
     texts |= {path: runtime_sources.read(path) for path in runtime_sources.public_headers()}
+    if runtime_sources.FFI in sources.plain:
+        headers = (runtime_sources.ffi_directory() / "xla/ffi/api").iterdir()
+        texts |= {f"xla/ffi/api/{path.name}": path.read_text() for path in headers}
     texts[_LIBRARY_CMAKE] = (CMAKE_DIRECTORY / _LIBRARY_CMAKE).read_text()
     texts["CMakeLists.txt"] = (
         "# jax_to_cc generated this folder, and replaces all of it when it runs again.\n"
         f"cmake_minimum_required(VERSION 3.23)\nproject({name} CXX)\n\n"
-        f"{cmake_variables(sources, loads_weights)}\n"
+        f"{cmake_variables.of_library(sources)}\n"
         f"include({_LIBRARY_CMAKE})\n"
         f'rules_jax_library({name} "" "${{CMAKE_CURRENT_SOURCE_DIR}}")\n'
     )
@@ -60,7 +50,7 @@ def check_replaceable(folder: Path) -> None:
 
 
 def replace(folder: Path, files: Mapping[str, bytes]) -> None:
-    """All of it, or nothing. A file that does not change keeps its time, so is not compiled again."""
+    """All of it, or nothing. An unchanged file keeps its time, so is not compiled again."""
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         staging = Path(tempfile.mkdtemp(prefix=".jax_to_cc.", dir=folder.parent))

@@ -1,15 +1,17 @@
 """Chooses the sources of the runtime that a generated library needs."""
 
 import dataclasses
+import importlib.metadata
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from jax_to_ir import source_tree
 from jax_to_ir.native.emit.syntax import constant_name
 from jax_to_ir.native.targets import TARGETS, Target
 
 _NATIVE = "cc_consumer/native"
+FFI = f"{_NATIVE}/hosted/ffi.cc"
 # By a header of the runtime: the sources that only a call of one of its functions needs.
 _KERNELS_BY_HEADER = {
     "attention.h": ["attention*.cc"],
@@ -25,7 +27,10 @@ _TO_SAVE_INPUTS = [
     *(f"cc_consumer/{name}.cc" for name in ("dtype", "internal/element", "signature", "tensor")),
     *(f"cc_consumer/formats/{name}.cc" for name in ("file", "npy_writer")),
 ]
-_ONLY_FOR_PROGRAM = ("cache_entry", "digest", "sha256")
+_ONLY_FOR_PROGRAM = (
+    *("cache_entry", "digest", "sha256"),
+    *("custom_calls", "intermediates", "program_tool", "program_trace"),
+)
 # arch.h names some headers in macros.
 _INCLUDE = re.compile(r'^#(?:include|define \w+) "(cc_consumer/[^"]+)"', re.MULTILINE)
 _DECLARED_FUNCTION = re.compile(r"^\w[\w *:<>]* \*?([A-Z]\w*)\(", re.MULTILINE)
@@ -66,6 +71,8 @@ def possible(target: Target) -> Sources:
     plain = {*_matching(_ALWAYS), *kernels, *_for_threads(target)}
     if not target.is_bare_metal:
         plain |= {*_TO_SAVE_INPUTS, *_for_loading()}
+    if target.has_custom_calls:
+        plain.add(FFI)
     names = [path.stem for path in _microkernel_files()]
     targets = [target, *([TARGETS[target.wider]] if target.wider else [])]
     return Sources(sorted(plain), [Microkernel(each, name) for each in targets for name in names])
@@ -82,6 +89,7 @@ def needed(target: Target, generated: str, has_threads: bool, loads_weights: boo
     unused = optional - called
     unused.update([] if has_threads else _for_threads(target))
     unused.update([] if loads_weights else _for_loading())
+    unused.update([] if "hosted/ffi.h" in generated else [FFI])
 
     def is_named(each: Microkernel) -> bool:
         alias = "microkernels" if each.target is target else "wider_microkernels"
@@ -89,6 +97,18 @@ def needed(target: Target, generated: str, has_threads: bool, loads_weights: boo
 
     plain = [path for path in every.plain if path not in unused]
     return Sources(plain, list(filter(is_named, every.microkernels)))
+
+
+def of_the_runner(target: Target) -> list[str]:
+    """What NAME_run needs beside its library."""
+    others = (*_ONLY_FOR_PROGRAM, "process_posix" if target.os == "wasi" else "process_wasi")
+    own = [path for path in _matching(["cc_consumer/runner/*.cc"]) if Path(path).stem not in others]
+    return [*own, *_for_loading(), *_for_threads(target)]
+
+
+def ffi_directory() -> Path:
+    """That of jax.ffi.include_dir(), with which users compile their handlers."""
+    return Path(str(importlib.metadata.distribution("jaxlib").locate_file("jaxlib/include")))
 
 
 def public_headers() -> list[str]:

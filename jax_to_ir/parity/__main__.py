@@ -29,6 +29,8 @@ _COMPARED_CHARACTERS = 500
 _FLAGS = {
     **flag_parser.set_by_rules("emulator", "program", "runner", "rtol", "atol"),
     **dict.fromkeys(["inputs", "methods"], ("{}", "")),
+    # CMake's emulator, word by word.
+    "emulator_command": ([], ""),
 }
 
 
@@ -87,7 +89,7 @@ def _prepare(job: Job) -> Prepared:
 
 def _runner(flags: FlagValues, prepared: Sequence[Prepared]) -> list[str]:
     paths = (flags.emulator, flags.runner, flags.program)
-    command = [os.path.abspath(path) for path in paths if path]
+    command = [*flags.emulator_command, *(os.path.abspath(path) for path in paths if path)]
     command += [f"--{name}={value}" for name in ("rtol", "atol") if (value := getattr(flags, name))]
     # A library's runner has its program and its custom calls linked in.
     if flags.program:

@@ -49,4 +49,4 @@ def test_no_flag_of_the_users_reaches_it(first):
 )
 def test_another_build_host_gets_one_sentence(command):
     (line,) = run("setarch", "i686", *command, status=1).stderr.splitlines()
-    assert "only on x86-64 Linux, and this machine is Linux-i686" in line
+    assert "Darwin-arm64, and this machine is Linux-i686" in line

@@ -5,6 +5,8 @@ user's nor be reached by the user's flags. Their targets are tagged `manual` and
 in the exec configuration, so a build compiles each one once.
 """
 
+load("//bazel/private/platforms:host.bzl", "RUNS_PINNED_COMPILER")
+
 visibility("//cc_consumer/...")
 
 def _compiler_attributes(files):
@@ -73,6 +75,7 @@ def _pinned_object_impl(ctx):
 
 _pinned_object = rule(
     implementation = _pinned_object_impl,
+    exec_compatible_with = RUNS_PINNED_COMPILER,
     attrs = _compiler_attributes("compiler_files") | {
         "copts": attr.string_list(),
         "hdrs": attr.label_list(allow_files = True, doc = "What `srcs` include."),
@@ -95,6 +98,7 @@ def _pinned_binary_impl(ctx):
 
 _pinned_binary = rule(
     implementation = _pinned_binary_impl,
+    exec_compatible_with = RUNS_PINNED_COMPILER,
     attrs = _compiler_attributes("linker_files") | {
         "linkopts": attr.string_list(),
         "srcs": attr.label_list(allow_files = True, doc = "Objects and shared libraries."),
@@ -119,6 +123,7 @@ def _pinned_extract_impl(ctx):
 _pinned_extract = rule(
     doc = "An object with a few functions of an archive, renamed to rules_jax_NAME. All else in it is local.",
     implementation = _pinned_extract_impl,
+    exec_compatible_with = RUNS_PINNED_COMPILER,
     attrs = _compiler_attributes("linker_files") | {
         "archive": attr.label(allow_single_file = True),
         "functions": attr.string_list(),
@@ -144,6 +149,7 @@ def _host_executable_impl(ctx):
 host_executable = rule(
     doc = "Offers a `pinned_binary` in any configuration, without building it again.",
     implementation = _host_executable_impl,
+    exec_compatible_with = RUNS_PINNED_COMPILER,
     executable = True,
     attrs = {
         "binary": attr.label(allow_single_file = True, cfg = "exec"),

@@ -1,6 +1,7 @@
 """Finds the entry of the table of targets that Bazel's target platform stands for."""
 
 load("//bazel/private:targets.bzl", "PLATFORMS", "TARGETS", "XLA_PLATFORM")
+load(":host.bzl", "HOST_HAS_XLA")
 
 visibility("//...")
 
@@ -44,7 +45,7 @@ def on_platforms(value, otherwise = [], **fields):
 
 # Add it to a list attribute of a target that loads XLA at run time.
 NEEDS_XLA = select(
-    {Label(":" + XLA_PLATFORM): []},
+    {Label(":" + XLA_PLATFORM if HOST_HAS_XLA else "@platforms//:incompatible"): []},
     no_match_error = 'Program, hlo_runner and backend = "xla" load XLA at run time, which works only on ' +
-                     'x86-64 Linux, so use a jax_cc_library with backend = "native" on this platform.',
+                     'x86-64 Linux and builds only there, so use a jax_cc_library with backend = "native".',
 )

@@ -19,19 +19,22 @@ for directory in %{packages}; do
   python_path+=:$installed/$directory
 done
 
-environment=()
+environment=(JAX_PLATFORMS=cpu)
 if %{hermetic}; then
   # Nothing of the caller's environment may change a program. OpenBLAS needs its two variables to
   # be right on the machines that set them.
-  environment=(-i PATH=/usr/bin:/bin LC_ALL=C.UTF-8 TZ=UTC PYTHONHASHSEED=0 OPENBLAS_NUM_THREADS=1)
+  environment=(-i PATH=/usr/bin:/bin LC_ALL=C.UTF-8 TZ=UTC PYTHONHASHSEED=0 OPENBLAS_NUM_THREADS=1
+    "${environment[@]}")
   for name in TMPDIR OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; do
     if [[ -n ${!name+set} ]]; then environment+=("$name=${!name}"); fi
   done
   # Arrays that are computed on import differ in their last bits between instruction sets.
-  if grep -qw avx2 /proc/cpuinfo; then
+  if grep -qsw avx2 /proc/cpuinfo; then
     environment+=(XLA_FLAGS=--xla_cpu_max_isa=AVX2 NPY_ENABLE_CPU_FEATURES=X86_V3)
+  elif grep -qsw asimd /proc/cpuinfo; then
+    environment+=(XLA_FLAGS=--xla_cpu_max_isa=NEON)
   fi
 fi
 
-exec env "${environment[@]}" JAX_PLATFORMS=cpu PYTHONPATH="$python_path" RUNFILES_DIR="$runfiles" \
+exec env "${environment[@]}" PYTHONPATH="$python_path" RUNFILES_DIR="$runfiles" \
   "$installed"/%{python} -B -P -S -m %{module} %{arguments} "$@"

@@ -1,6 +1,8 @@
 """What custom calls need, from the locked jaxlib and SciPy: XLA's FFI headers, and OpenBLAS."""
 
 load("//bazel/private:packages.bzl", "PACKAGES_STAMP")
+load("//bazel/private:targets.bzl", "XLA_PLATFORM")
+load(":host_repository.bzl", "host_of")
 
 visibility("//bazel")
 
@@ -16,8 +18,15 @@ package(
 filegroup(name = "ffi_headers", srcs = glob(["ffi/**"]))
 
 cc_library(name = "ffi", hdrs = [":ffi_headers"], includes = ["ffi"])
+"""
 
-filegroup(name = "openblas", srcs = glob(["lapack/*"]), data = ["notices/openblas.LICENSE.txt"])
+_OPENBLAS_BUILD = """\
+filegroup(
+    name = "openblas",
+    srcs = glob(["lapack/*"]),
+    data = ["notices/openblas.LICENSE.txt"],
+    visibility = ["//visibility:public"],
+)
 """
 
 def _link_openblas(repository_ctx, packages):
@@ -39,13 +48,22 @@ def _link_openblas(repository_ctx, packages):
     (scipy,) = [path for path in packages.readdir() if path.basename.startswith("scipy-")]
     repository_ctx.symlink(scipy.get_child("LICENSE.txt"), "notices/openblas.LICENSE.txt")
 
-def _ffi_repository_impl(repository_ctx):
-    stamp = Label("@rules_jax_jax//:" + PACKAGES_STAMP)
+def _packages_of(repository_ctx, repository):
+    stamp = Label("@%s//:%s" % (repository, PACKAGES_STAMP))
     repository_ctx.read(stamp)  # A new lock then fetches this again.
-    packages = repository_ctx.path(stamp).dirname.get_child("site-packages")
+    return repository_ctx.path(stamp).dirname.get_child("site-packages")
+
+def _openblas_repository_impl(repository_ctx):
+    is_x86_64 = host_of(repository_ctx).platform == XLA_PLATFORM
 
     # jax.jit calls SciPy's OpenBLAS. Another build gives eigenvectors other signs and another order.
-    _link_openblas(repository_ctx, packages)
+    _link_openblas(repository_ctx, _packages_of(repository_ctx, "rules_jax_jax" if is_x86_64 else "rules_jax_jax_x86_64"))
+    repository_ctx.file("BUILD", _OPENBLAS_BUILD, executable = False)
+
+openblas_repository = repository_rule(implementation = _openblas_repository_impl)
+
+def _ffi_repository_impl(repository_ctx):
+    packages = _packages_of(repository_ctx, "rules_jax_jax")
     for header in packages.get_child("jaxlib/include/xla/ffi/api").readdir():
         repository_ctx.symlink(header, "ffi/xla/ffi/api/" + header.basename)
     repository_ctx.file("BUILD", _BUILD, executable = False)

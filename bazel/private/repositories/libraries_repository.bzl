@@ -16,33 +16,17 @@ filegroup(name = "header_files", srcs = glob(["include/**"]))
 cc_library(name = "headers", hdrs = [":header_files"], includes = ["include"])
 """
 
-# What Beast's inflater includes, of Boost's 15,000 headers.
-_OF_BOOST = [
-    "assert",
-    "assert.hpp",
-    "beast/core",
-    "beast/zlib",
-    "config",
-    "config.hpp",
-    "core",
-    "cstdint.hpp",
-    "exception/exception.hpp",
-    "make_unique.hpp",
-    "smart_ptr/detail/sp_type_traits.hpp",
-    "smart_ptr/make_unique.hpp",
-    "system",
-    "throw_exception.hpp",
-    "version.hpp",
-]
-
 _OF_OPENSSL = ["configuration", "e_os2", "macros", "opensslconf", "opensslv", "sha"]
 
 def _libraries_repository_impl(repository_ctx):
     repository_ctx.read(Label("//bazel:locks/libraries.linux-64.lock"))  # An edit then fetches this again.
     prefix = install_from_conda(repository_ctx, "libraries")
-    paths = ["include/boost/" + path for path in _OF_BOOST] + ["include/openssl/%s.h" % name for name in _OF_OPENSSL]
+
+    # Of Boost's 15,000 headers, the list has those that Beast's inflater includes.
+    paths = repository_ctx.read(Label("//bazel:bootstrap/library_headers.txt")).splitlines()
+    paths += ["include/openssl/%s.h" % name for name in _OF_OPENSSL]
     copy = 'set -e; prefix=$1; shift; for path; do mkdir -p "${path%/*}"; cp -RL "$prefix/$path" "$path"; done'
-    run(repository_ctx, ["sh", "-c", copy, "sh", prefix, "include/nlohmann", "lib/libcrypto.a"] + paths, "Could not copy the pinned libraries")
+    run(repository_ctx, ["sh", "-c", copy, "sh", prefix, "lib/libcrypto.a"] + paths, "Could not copy the pinned libraries")
     repository_ctx.file("BUILD", _BUILD, executable = False)
 
 libraries_repository = repository_rule(implementation = _libraries_repository_impl)

@@ -1,6 +1,7 @@
 """A repository that holds the pinned Python and uv."""
 
 load(":commands.bzl", "install_from_conda", "normalize")
+load(":host_repository.bzl", "host_of")
 
 visibility("//bazel")
 
@@ -16,7 +17,8 @@ filegroup(
 """
 
 def _python_repository_impl(repository_ctx):
-    lock = repository_ctx.read(Label("//bazel:locks/python.linux-64.lock"))
+    lock = repository_ctx.read(Label("//bazel:locks/python.%s.lock" % host_of(repository_ctx).conda_platform))
+    repository_ctx.read(Label("//bazel:locks/uv.lock"))  # An edit then fetches this again.
     prefix = install_from_conda(repository_ctx, "python")
 
     # A copy, so that clearing the user's cache leaves this repository whole.

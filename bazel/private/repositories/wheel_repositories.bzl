@@ -1,7 +1,9 @@
 """Repositories that install wheels from a lock with hashes."""
 
 load("//bazel/private:packages.bzl", "PACKAGES_STAMP")
+load("//bazel/private:targets.bzl", "XLA_PLATFORM")
 load(":commands.bzl", "normalize", "run")
+load(":host_repository.bzl", "host_of")
 
 visibility("//bazel")
 
@@ -26,7 +28,7 @@ _IDENTITY = """\
 #define RULES_JAX_STABLEHLO_VERSION "%s"
 """
 
-def _install(repository_ctx, lock, directory = "site-packages", environment = {}):
+def _install(repository_ctx, lock, directory = "site-packages", environment = {}, flags = []):
     """Adds to `directory`, and returns the interpreter and the text of the lock."""
     repository_ctx.read(Label(repository_ctx.attr.python))
     programs = repository_ctx.path(Label(repository_ctx.attr.python)).dirname
@@ -35,7 +37,7 @@ def _install(repository_ctx, lock, directory = "site-packages", environment = {}
     run(
         repository_ctx,
         [programs.get_child("uv"), "pip", "install", "--python", python, "--target=" + directory] +
-        ["--require-hashes", "--no-deps", "-r", repository_ctx.path(lock)],
+        ["--require-hashes", "--no-deps", "-r", repository_ctx.path(lock)] + flags,
         "Could not install %s. It must pin every package with hashes, " % lock +
         "as `uv pip compile --generate-hashes --python-version 3.12` does",
         environment,
@@ -43,7 +45,11 @@ def _install(repository_ctx, lock, directory = "site-packages", environment = {}
     return python, repository_ctx.read(lock)
 
 def _packages_repository_impl(repository_ctx):
-    python, lock = _install(repository_ctx, repository_ctx.attr.lock, environment = repository_ctx.attr.environment)
+    attributes = repository_ctx.attr
+    is_arm = host_of(repository_ctx).platform != XLA_PLATFORM
+    flags = ["--python-platform=" + attributes.wheel_platform] if attributes.wheel_platform else []
+    chosen = (is_arm and attributes.lock_on_arm) or attributes.lock
+    python, lock = _install(repository_ctx, chosen, environment = attributes.environment, flags = flags)
     for nested_lock, folder in repository_ctx.attr.nested.items():
         lock += _install(repository_ctx, nested_lock, "site-packages/" + folder)[1]
     normalize(repository_ctx, python, ["packages", "site-packages"])
@@ -57,8 +63,10 @@ packages_repository = repository_rule(
     implementation = _packages_repository_impl,
     attrs = _ATTRS | {
         "environment": attr.string_dict(doc = "For packages that are built from source."),
+        "lock_on_arm": attr.label(doc = "Replaces `lock` on the other build hosts."),
         "nested": attr.label_keyed_string_dict(doc = "For each further lock, a folder of site-packages, which is off the import path."),
         "target": attr.string(mandatory = True),
+        "wheel_platform": attr.string(doc = "uv's name for the platform, if it is not the host."),
     },
 )
 
@@ -72,6 +80,8 @@ def _link_notices(repository_ctx):
         repository_ctx.symlink(path, "notices/" + name)
 
 def _xla_repository_impl(repository_ctx):
+    if host_of(repository_ctx).platform != XLA_PLATFORM:
+        fail("XLA's library runs only on x86-64 Linux, so build this there, or use a native jax_cc_library.")
     _, lock = _install(repository_ctx, repository_ctx.attr.lock)
     _link_notices(repository_ctx)
     (pin,) = [line.split(" ")[0] for line in lock.splitlines() if line.startswith("tensorflow-cpu==")]

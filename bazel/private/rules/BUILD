@@ -1,3 +1,4 @@
+load("//bazel/private/platforms:host.bzl", "HOST_HAS_XLA")
 load("//bazel/private:targets.bzl", "XLA_PLATFORM")
 load("//bazel/private/platforms:platforms.bzl", "on_platforms")
 load(":jax_program.bzl", "for_native_setting")
@@ -24,7 +25,7 @@ config_setting(
 filegroup(
     name = "program_runner",
     srcs = on_platforms(
-        ["//cc_consumer:hlo_runner"],
+        ["//cc_consumer:hlo_runner"] if HOST_HAS_XLA else [],
         platform = XLA_PLATFORM,
     ),
     tags = ["manual"],

@@ -15,7 +15,10 @@ for ((; lists > 0; --lists)); do
   shift
 done
 while (($#)); do
-  if [[ $loads_libraries == true || $2 != rules_jax_runtime/* ]]; then install -D "$1" "$folder/$2"; fi
+  if [[ $loads_libraries == true || $2 != rules_jax_runtime/* ]]; then
+    mkdir -p "$(dirname "$folder/$2")"
+    install "$1" "$folder/$2"
+  fi
   shift 2
 done
 """

@@ -1,7 +1,8 @@
 """A JAX function as a C++ library. docs/library.md is its reference."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_common", "cc_library")
-load("//bazel/private:targets.bzl", "TARGETS", "XLA_PLATFORM")
+load("//bazel/private/platforms:host.bzl", "HOST_HAS_XLA", "HOST_PLATFORM", "RUNS_PYTHON")
+load("//bazel/private:targets.bzl", "TARGETS")
 load("//bazel/private/cc:copts.bzl", "GENERATED_COPTS")
 load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "on_platforms", "target_of")
 load(":common_attributes.bzl", "NO_NETWORK", "for_helpers", "for_private_helpers")
@@ -9,7 +10,7 @@ load(":jax_binary_folder.bzl", "OPENBLAS_CALLS_SUFFIX")
 load(":jax_debugger.bzl", "jax_debugger")
 load(":methods.bzl", "as_attributes", "library_flags", "method_attributes", "methods_of")
 load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo", "JaxSpecInfo")
-load(":static_library.bzl", "STATIC_LIBRARY_ATTRS", "STATIC_LIBRARY_FRAGMENTS", "STATIC_LIBRARY_TOOLCHAINS", "static_library")
+load(":static_library.bzl", "STATIC_LIBRARY_ATTRS", "STATIC_LIBRARY_EXEC_GROUPS", "STATIC_LIBRARY_FRAGMENTS", "STATIC_LIBRARY_TOOLCHAINS", "static_library")
 
 visibility("//...")
 
@@ -91,6 +92,7 @@ def _generate_impl(ctx):
 def _generate_rule(backend, attributes):
     return rule(
         implementation = _generate_impl,
+    exec_compatible_with = RUNS_PYTHON,
         fragments = ["platform"],
         attrs = PLATFORM_ATTRS | attributes | {name: attr.output(mandatory = True) for name in _OUTPUTS} | {
             "backend": attr.string(),
@@ -114,7 +116,7 @@ _generate_native = _generate_rule("native", method_attributes())
 
 # It embeds the files that `Program` would load.
 _generate_xla = _generate_rule("xla", method_attributes(cfg = "target") | {
-    "_xla_tool": attr.label(default = "//cc_consumer:xla_tool", executable = True, cfg = "exec"),
+    "_xla_tool": attr.label(default = "//cc_consumer:xla_tool" if HOST_HAS_XLA else None, executable = True, cfg = "exec"),
 })
 
 def _jax_cc_library_impl(ctx):
@@ -142,6 +144,7 @@ _jax_cc_library = rule(
     provides = [CcInfo],
     fragments = STATIC_LIBRARY_FRAGMENTS + ["platform"],
     toolchains = STATIC_LIBRARY_TOOLCHAINS,
+    exec_groups = STATIC_LIBRARY_EXEC_GROUPS,
     attrs = STATIC_LIBRARY_ATTRS | PLATFORM_ATTRS | method_attributes() | {
         "backend": attr.string(),
         "cpu": attr.string(),
@@ -214,7 +217,7 @@ def jax_cc_library(name, program = None, class_name = None, backend = "native", 
         name = name + "_run",
         srcs = [files["main"]],
         copts = GENERATED_COPTS,
-        data = on_platforms([name + "_run.debugger"], platform = XLA_PLATFORM),
+        data = on_platforms([name + "_run.debugger"], platform = HOST_PLATFORM),
         deps = [name + ".library", name + ".generate", _TOOLS[backend]],
         **(for_helpers(kwargs) | {"target_compatible_with": (kwargs.get("target_compatible_with") or []) + _NEEDS_A_COMMAND_LINE})
     )

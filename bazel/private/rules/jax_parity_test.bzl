@@ -1,7 +1,7 @@
 """A test that runs a program from C++ and compares it with jax.jit."""
 
+load("//bazel/private/platforms:host.bzl", "HOST_HAS_XLA", "HOST_PLATFORM", "RUNS_PYTHON")
 load("//bazel/private:shell.bzl", "script_with_runfiles")
-load("//bazel/private:targets.bzl", "XLA_PLATFORM")
 load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "platform_name")
 load(":common_attributes.bzl", "for_private_helpers")
 load(":jax_spec.bzl", "jax_spec", "location_flags", "single_file")
@@ -10,7 +10,7 @@ load(":providers.bzl", "JaxCustomCallsInfo", "JaxLibraryInfo", "JaxProgramInfo",
 visibility("//...")
 
 # The platforms whose binaries the build host can run, by itself or in an emulator.
-_TESTABLE = [XLA_PLATFORM, "linux_aarch64", "wasm32"]
+_TESTABLE = [HOST_PLATFORM] + (["linux_aarch64", "wasm32"] if HOST_HAS_XLA else [])
 
 def _write_flags(ctx, name, flags):
     file = ctx.actions.declare_file(name + ".flags")
@@ -58,7 +58,7 @@ def _jax_parity_test_impl(ctx):
         fail("%s: a parity test runs only on %s, so test this function for one of those." % (ctx.label.name, ", ".join(_TESTABLE)))
     if not executable:
         fail("%s: only x86-64 Linux can run a program through XLA, so test a jax_cc_library on this platform." % ctx.label.name)
-    emulators = [] if platform_name(ctx) == XLA_PLATFORM else [ctx.attr._emulator]
+    emulators = [] if platform_name(ctx) == HOST_PLATFORM else [ctx.attr._emulator]
     inputs = ctx.attr.literals | {
         name: single_file(ctx.attr.input_files[int(index)], "inputs").short_path
         for name, index in ctx.attr.file_indices.items()
@@ -86,7 +86,7 @@ _jax_parity_test = rule(
     implementation = _jax_parity_test_impl,
     test = True,
     # The test runs on the build host, whatever the target platform is.
-    exec_groups = {"test": exec_group()},
+    exec_groups = {"test": exec_group(exec_compatible_with = RUNS_PYTHON)},
     attrs = PLATFORM_ATTRS | {
         "atol": attr.string(),
         "file_indices": attr.string_dict(doc = "For an input, its index in `input_files`."),

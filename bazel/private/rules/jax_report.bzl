@@ -1,5 +1,6 @@
 """A page about a program. docs/inspecting.md explains it."""
 
+load("//bazel/private/platforms:host.bzl", "RUNS_PYTHON")
 load("//bazel/private:packages.bzl", "PACKAGES_STAMP", "package_directories")
 load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "target_of")
 load(":common_attributes.bzl", "NO_NETWORK")
@@ -70,6 +71,7 @@ def _jax_report_impl(ctx):
 
 _jax_report = rule(
     implementation = _jax_report_impl,
+    exec_compatible_with = RUNS_PYTHON,
     fragments = ["platform"],
     attrs = PLATFORM_ATTRS | {
         "baseline": attr.label(providers = [JaxReportInfo]),

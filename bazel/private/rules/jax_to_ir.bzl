@@ -1,6 +1,8 @@
 """The macros that export a JAX function. docs/rules.md is their reference."""
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//bazel/private/platforms:host.bzl", "HOST_HAS_XLA", "RUNS_PYTHON")
+load("//bazel/private/platforms:platforms.bzl", "on_platforms")
 load(":common_attributes.bzl", "NO_NETWORK", "for_helpers", "for_private_helpers")
 load(":jax_program.bzl", "jax_program")
 load(":jax_spec.bzl", "jax_spec")
@@ -72,7 +74,7 @@ def jax_to_ir(
       worker: Whether to export in a persistent worker instead of a genrule. A worker is faster, and
         writes the same bytes.
       check_with_xla: StableHLO only. With `False`, the build does not check that XLA can compile the
-        program, so it fetches no TensorFlow and compiles no C++.
+        program, so it fetches no TensorFlow and compiles no C++. Only an x86-64 Linux host checks.
       stablehlo_version: StableHLO only. The version to write, such as `"1.13.0"`, if the runtime that
         will load the program is older.
       **kwargs: Bazel's common attributes, such as `visibility` and `tags`.
@@ -139,7 +141,7 @@ def jax_to_ir(
         "needs_tensorflow": format == "TF",
         "program": name,
         "worker": worker,
-        "xla_tool": Label("//cc_consumer:xla_tool") if check_with_xla else None,
+        "xla_tool": Label("//cc_consumer:xla_tool") if check_with_xla and HOST_HAS_XLA else None,
     }
     _run_tool(
         name = name,
@@ -150,7 +152,8 @@ def jax_to_ir(
     )
     _run_tool(
         name = name + ".text",
-        text_of = binary,
+        # jaxlib writes HLO's text only as it exports.
+        text_of = binary if HOST_HAS_XLA or format != "HLO" else None,
         outputs = {"ir_human_dest": text},
         message = "Writing the text of " + fn,
         **(tool | for_helpers(kwargs))
@@ -192,13 +195,14 @@ def _run_tool(name, program, outputs, needs_tensorflow, xla_tool, worker, librar
     paths += [("text_of", label) for label in exported]
     paths += [(flag, ":" + file) for flag, file in outputs.items()]
     paths += [("custom_call_library", ":" + library) for library in libraries]
+    constraints = {native.package_relative_label(each): None for each in (attributes.get("exec_compatible_with") or []) + RUNS_PYTHON}
     native.genrule(
         name = name + ".genrule",
         srcs = [program + ".spec", program + ".flags"] + exported,
         outs = outputs.values(),
         tools = [tool] + checker + libraries,
         cmd = " ".join(["$(execpath %s)" % tool] + ["--%s=$(execpath %s)" % path for path in paths]),
-        **(attributes | {"tags": (attributes.get("tags") or []) + NO_NETWORK.keys()})
+        **(attributes | {"exec_compatible_with": constraints.keys(), "tags": (attributes.get("tags") or []) + NO_NETWORK.keys()})
     )
 
 def _handler_library(name, symbols, deps, attributes):
@@ -208,7 +212,11 @@ def _handler_library(name, symbols, deps, attributes):
     cc_binary(
         name = name,
         deps = deps,
-        linkopts = ["-Wl,--undefined=" + symbol for symbol in symbols],
+        linkopts = on_platforms(
+            ["-Wl,-u,_" + symbol for symbol in symbols],
+            os = "macos",
+            otherwise = ["-Wl,--undefined=" + symbol for symbol in symbols],
+        ),
         linkshared = True,
         **attributes
     )

@@ -1,5 +1,6 @@
 """Converts an Orbax checkpoint with the user's own Orbax, in the build or under `bazel run`."""
 
+load("//bazel/private/platforms:host.bzl", "RUNS_PYTHON")
 load("//bazel/private:shell.bzl", "script_with_runfiles")
 load(":common_attributes.bzl", "NO_NETWORK", "for_helpers")
 load(":jax_spec.bzl", "files_of", "import_flags", "imports_aspect", "location_flags")
@@ -41,6 +42,7 @@ _ATTRS = {"deps": attr.label_list(aspects = [imports_aspect]), "subtree": attr.s
 
 _converted = rule(
     implementation = _converted_impl,
+    exec_compatible_with = RUNS_PYTHON,
     attrs = _ATTRS | {
         "checkpoint": attr.label(allow_files = True, mandatory = True),
         "out": attr.output(mandatory = True),

@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "CcInfo")
 load("//bazel/private:shell.bzl", "script_with_runfiles")
-load("//bazel/private:targets.bzl", "XLA_PLATFORM")
+load("//bazel/private/platforms:host.bzl", "HOST_PLATFORM")
 load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "platform_name")
 load(":methods.bzl", "library_flags")
 load(":providers.bzl", "JaxLibraryInfo")
@@ -18,13 +18,16 @@ def _link_inputs(infos):
             files.append(library.static_library or library.pic_static_library or library.dynamic_library or library.interface_library)
             if files[-1] == library.dynamic_library:
                 flags.append("-Wl,-rpath," + files[-1].short_path.rpartition("/")[0])
-    return files, ["-Wl,--gc-sections", "-Wl,--start-group"] + [file.short_path for file in files] + ["-Wl,--end-group"] + flags
+    paths = [file.short_path for file in files]
+    if HOST_PLATFORM == "macos_arm64":  # Its linker searches all archives again by itself.
+        return files, ["-Wl,-dead_strip"] + paths + flags
+    return files, ["-Wl,--gc-sections", "-Wl,--start-group"] + paths + ["-Wl,--end-group"] + flags
 
 def _jax_tune_impl(ctx):
     library, label = ctx.attr.target[JaxLibraryInfo], ctx.attr.target.label
     if library.backend != "native":
         fail('only backend = "native" can be tuned, but %s has "%s"' % (label, library.backend))
-    if platform_name(ctx) != XLA_PLATFORM:
+    if platform_name(ctx) != HOST_PLATFORM:
         fail("jax_tune times %s on the build host, so run it without --platforms." % label)
     if library.profile and not library.profile.is_source:
         fail("the `profile` of %s is generated, so jax_tune cannot write it" % label)

@@ -1,5 +1,6 @@
 """What stands in for the genrule under `worker = True`: the same tool, on the same flag file."""
 
+load("//bazel/private/platforms:host.bzl", "RUNS_PYTHON")
 load("//bazel/private:packages.bzl", "PACKAGES_STAMP", "package_directories")
 load("//bazel/private/python:py_tool.bzl", "PyWorkerInfo")
 load(":common_attributes.bzl", "NO_NETWORK")
@@ -46,6 +47,7 @@ def _worker_for(needs_tensorflow):
 
 jax_worker_export = rule(
     implementation = _jax_worker_export_impl,
+    exec_compatible_with = RUNS_PYTHON,
     attrs = {
         "custom_call_libraries": attr.label_list(cfg = "exec"),
         "output_flags": attr.string_list(doc = "The flag that names each of `outs`."),

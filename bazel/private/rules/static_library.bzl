@@ -2,6 +2,7 @@
 
 load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:defs.bzl", "cc_common")
+load("//bazel/private/platforms:host.bzl", "RUNS_PYTHON")
 
 visibility("//...")
 
@@ -9,8 +10,9 @@ _CC_TOOLCHAIN = Label("@bazel_tools//tools/cpp:toolchain_type")
 
 # What a rule needs to call static_library.
 STATIC_LIBRARY_ATTRS = {
-    "_unpack_archives": attr.label(default = Label("//bazel/private/cc:unpack_archives"), executable = True, cfg = "exec"),
+    "_unpack_archives": attr.label(default = Label("//bazel/private/cc:unpack_archives"), executable = True, cfg = config.exec("python")),
 }
+STATIC_LIBRARY_EXEC_GROUPS = {"python": exec_group(exec_compatible_with = RUNS_PYTHON)}
 STATIC_LIBRARY_FRAGMENTS = ["cpp"]
 STATIC_LIBRARY_TOOLCHAINS = [_CC_TOOLCHAIN]
 
@@ -23,7 +25,7 @@ def _unpack(ctx, archives):
         inputs = archives,
         outputs = [members],
         mnemonic = "JaxCcUnpack",
-        toolchain = None,
+        exec_group = "python",
         use_default_shell_env = True,
     )
     return members

@@ -1,4 +1,7 @@
+load("//bazel/private/platforms:host.bzl", "HOST_PLATFORM")
 load(":emulator.bzl", "emulator")
+
+HOST = "//bazel/private/platforms:" + HOST_PLATFORM
 
 # `emulator BINARY ARGS...` runs a binary of the target platform on the build host.
 emulator(
@@ -11,13 +14,12 @@ emulator(
         "//bazel/private/platforms:linux_aarch64": "@rules_jax_qemu_aarch64//:prefix",
         "//bazel/private/platforms:wasm32": "@rules_jax_node//:prefix",
         "//conditions:default": None,
-    }),
+    } | {HOST: None}),
     script = select({
         "//bazel/private/platforms:cortex_m4": "emulators/cortex_m4.sh",
         "//bazel/private/platforms:linux_aarch64": "emulators/linux_aarch64.sh",
-        "//bazel/private/platforms:linux_x86_64": "emulators/host.sh",
         "//bazel/private/platforms:wasm32": "emulators/wasm32.sh",
         "//conditions:default": "emulators/none.sh",
-    }),
+    } | {HOST: "emulators/host.sh"}),
     visibility = ["//:__subpackages__"],
 )

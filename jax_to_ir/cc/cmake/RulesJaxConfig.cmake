@@ -1,7 +1,8 @@
-# jax_export and jax_add_library. docs/cmake.md is their reference.
+# jax_export, jax_add_library and jax_add_parity_test. docs/cmake.md is their reference.
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.23)
 include("${CMAKE_CURRENT_LIST_DIR}/RulesJaxLibrary.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/RulesJaxParityTest.cmake")
 
 # This file is in PREFIX/lib/python3.X/site-packages/jax_to_ir/cc/cmake.
 foreach(tool jax_to_cc jax_to_ir)
@@ -9,12 +10,19 @@ foreach(tool jax_to_cc jax_to_ir)
     HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../../../../bin")
 endforeach()
 
+# cmake_variables.py writes them.
+macro(_rules_jax_set_variables)
+  execute_process(COMMAND "${RULES_JAX_jax_to_cc}" ${ARGN}
+    OUTPUT_VARIABLE variables COMMAND_ERROR_IS_FATAL ANY)
+  cmake_language(EVAL CODE "${variables}")
+endmacro()
+
 # Makes a Python dict of items such as "x=f32[3]". `quote` goes around each value but a container.
 function(_rules_jax_dict result quote)
   set(text "")
   foreach(item IN LISTS ARGN)
     if(NOT item MATCHES "^([^=]+)=(.*)$")
-      message(FATAL_ERROR "jax_export: write NAME=VALUE, not ${item}")
+      message(FATAL_ERROR "RulesJax: write NAME=VALUE, not ${item}")
     endif()
     set(key "${CMAKE_MATCH_1}")
     set(value "${CMAKE_MATCH_2}")
@@ -29,7 +37,7 @@ endfunction()
 
 function(jax_export name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "EMBED_WEIGHTS;FN;LAPACK;X64"
-    "CONSTANTS;CONSTRAINTS;DIMS;ENV;IMPORTS;INPUT_SHAPES;WEIGHTS")
+    "CC_DEPS;CONSTANTS;CONSTRAINTS;CUSTOM_CALLS;DIMS;ENV;IMPORTS;INPUT_SHAPES;WEIGHTS")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_FN)
     message(FATAL_ERROR "jax_export(${name}) needs FN, and has no keyword ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -37,37 +45,41 @@ function(jax_export name)
   _rules_jax_dict(constants "\"" ${arg_CONSTANTS})
   _rules_jax_dict(weights "\"" ${arg_WEIGHTS})
   _rules_jax_dict(dims "" ${arg_DIMS})
+  _rules_jax_dict(custom_calls "\"" ${arg_CUSTOM_CALLS})
   list(TRANSFORM arg_CONSTRAINTS PREPEND --constraints=)
   list(TRANSFORM arg_ENV PREPEND --env=)
   list(TRANSFORM arg_IMPORTS PREPEND --imports=)
-  set(flags ${arg_CONSTRAINTS} ${arg_ENV} ${arg_IMPORTS})
+  set(flags "--fn=${arg_FN}" ${arg_CONSTRAINTS} ${arg_ENV} ${arg_IMPORTS} --ir_format=STABLEHLO)
   if(arg_X64)
     list(APPEND flags --x64)
   endif()
   if(arg_LAPACK)
     list(APPEND flags --lapack=${arg_LAPACK})
   endif()
-  set(loads_weights FALSE)
   if(DEFINED arg_EMBED_WEIGHTS AND NOT arg_EMBED_WEIGHTS)
     list(APPEND flags --noembed_weights)
-    set(loads_weights TRUE)
   endif()
 
   set(file "${CMAKE_CURRENT_BINARY_DIR}/${name}.mlirbc")
+  # A parity test reads these too. The file changes only when they do.
+  list(JOIN flags "\n" lines)
+  string(APPEND lines "\n--input_shapes=${shapes}\n--evaled_constants=${constants}\n"
+    "--weights=${weights}\n--dims=${dims}\n--custom_calls=${custom_calls}")
+  file(CONFIGURE OUTPUT "${file}.flags" CONTENT "@lines@\n" @ONLY)
   add_custom_command(
-    OUTPUT "${file}" "${file}.constants"
+    OUTPUT "${file}" "${file}.constants" "${file}.json"
     COMMAND "${CMAKE_COMMAND}" -E env PYTHONDONTWRITEBYTECODE=1 "${RULES_JAX_jax_to_ir}"
-      "--fn=${arg_FN}" "--input_shapes=${shapes}" "--evaled_constants=${constants}"
-      "--weights=${weights}" "--dims=${dims}" ${flags} --ir_format=STABLEHLO
-      "--ir_dest=${file}" "--constants_dest=${file}.constants" "--depfile_dest=${file}.d"
-    DEPENDS "${RULES_JAX_jax_to_ir}"
+      "--flagfile=${file}.flags" "--ir_dest=${file}" "--constants_dest=${file}.constants"
+      "--manifest_dest=${file}.json" "--depfile_dest=${file}.d"
+    DEPENDS "${RULES_JAX_jax_to_ir}" "${file}.flags"
     DEPFILE "${file}.d"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMENT "Exporting ${arg_FN}"
     VERBATIM)
   add_custom_target(${name} DEPENDS "${file}")
-  set_target_properties(${name} PROPERTIES
-    RULES_JAX_FILE "${file}" RULES_JAX_LOADS_WEIGHTS ${loads_weights})
+  list(TRANSFORM arg_CUSTOM_CALLS REPLACE "^.*=" "")
+  set_target_properties(${name} PROPERTIES RULES_JAX_FILE "${file}"
+    RULES_JAX_CC_DEPS "${arg_CC_DEPS}" RULES_JAX_HANDLERS "${arg_CUSTOM_CALLS}")
 endfunction()
 
 function(_rules_jax_platform result)
@@ -97,24 +109,21 @@ function(jax_add_library name)
     _rules_jax_platform(arg_TARGET)
   endif()
   set(flags --target=${arg_TARGET})
-  execute_process(COMMAND "${RULES_JAX_jax_to_cc}" ${flags} --print_possible_sources
-    OUTPUT_VARIABLE variables COMMAND_ERROR_IS_FATAL ANY)
-  cmake_language(EVAL CODE "${variables}")
+  _rules_jax_set_variables(${flags} --print_possible_sources)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${RULES_JAX_jax_to_cc}")
 
   set(inputs "${RULES_JAX_jax_to_cc}")
+  set(all_cc_deps "")
   foreach(method IN LISTS arg_METHODS)
     string(REGEX MATCH "^([^=]+)=(.+)$" matched "${method}")
     if(NOT matched OR NOT TARGET "${CMAKE_MATCH_2}")
       message(FATAL_ERROR "jax_add_library(${name}): ${method} must be NAME= an earlier jax_export")
     endif()
     get_target_property(file ${CMAKE_MATCH_2} RULES_JAX_FILE)
-    get_target_property(loads_weights ${CMAKE_MATCH_2} RULES_JAX_LOADS_WEIGHTS)
+    get_target_property(cc_deps ${CMAKE_MATCH_2} RULES_JAX_CC_DEPS)
     list(APPEND flags "--method=${CMAKE_MATCH_1}=${file}")
     list(APPEND inputs ${CMAKE_MATCH_2} "${file}" "${file}.constants")
-    if(loads_weights)
-      set(rules_jax_loads_weights TRUE)
-    endif()
+    list(APPEND all_cc_deps ${cc_deps})
   endforeach()
   if(arg_CLASS_NAME)
     list(APPEND flags --class_name=${arg_CLASS_NAME})
@@ -130,7 +139,7 @@ function(jax_add_library name)
 
   # The files keep their times unless they change, so a stamp records that the command has run.
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/rules_jax/${name}")
-  set(files ${name}.h ${name}.cc ${name}.data.o ${name}.kernels.o
+  set(files ${name}.h ${name}.cc ${name}_run.cc ${name}.data.o ${name}.kernels.o
     ${rules_jax_headers} ${rules_jax_sources})
   list(TRANSFORM files PREPEND "${folder}/")
   add_custom_command(
@@ -150,6 +159,14 @@ function(jax_add_library name)
   endif()
   rules_jax_library(${name} "${type}" "${folder}")
   add_dependencies(${name} ${name}.generate)
+  target_link_libraries(${name} PRIVATE ${all_cc_deps})
+  set_target_properties(${name} PROPERTIES RULES_JAX_FOLDER "${folder}"
+    RULES_JAX_METHODS "${arg_METHODS}" RULES_JAX_TARGET ${arg_TARGET})
+  if(NOT TARGET RulesJax::ffi)
+    add_library(RulesJax::ffi INTERFACE IMPORTED GLOBAL)
+    target_include_directories(RulesJax::ffi INTERFACE "${rules_jax_ffi_directory}")
+    target_compile_features(RulesJax::ffi INTERFACE cxx_std_17)
+  endif()
 endfunction()
 
 cmake_policy(POP)

@@ -3,7 +3,6 @@
 # It reads these variables, whose paths are relative to the folder:
 #   rules_jax_headers, rules_jax_sources  The runtime's public headers, and its sources.
 #   rules_jax_flags_SET                   The compiler's flags for microkernels/SET.
-#   rules_jax_loads_weights               Whether the sources include nlohmann/json and Boost.
 function(rules_jax_library name type folder)
   set(headers ${name}.h ${rules_jax_headers})
   set(objects ${name}.data.o ${name}.kernels.o)
@@ -13,6 +12,8 @@ function(rules_jax_library name type folder)
   endforeach()
   add_library(${name} ${type} "${folder}/${name}.cc" ${objects} ${sources})
   target_sources(${name} PUBLIC FILE_SET HEADERS BASE_DIRS "${folder}" FILES ${headers})
+  # nlohmann/json and Boost are there, if it loads weights.
+  target_include_directories(${name} SYSTEM PRIVATE "${folder}/include")
   target_compile_features(${name} PUBLIC cxx_std_17)
   set_target_properties(${name} PROPERTIES CXX_EXTENSIONS OFF UNITY_BUILD OFF)
   if(NOT CMAKE_SYSTEM_NAME MATCHES "Generic|WASI")
@@ -36,15 +37,4 @@ function(rules_jax_library name type folder)
         ${rules_jax_flags_${CMAKE_MATCH_1}})
     endif()
   endforeach()
-
-  if(rules_jax_loads_weights)
-    find_path(RULES_JAX_JSON_DIR nlohmann/json.hpp)
-    find_path(RULES_JAX_BOOST_DIR boost/beast/zlib/inflate_stream.hpp)
-    if(NOT RULES_JAX_JSON_DIR OR NOT RULES_JAX_BOOST_DIR)
-      message(FATAL_ERROR "${name} loads weights, for which it needs the headers of nlohmann/json "
-        "and Boost. Install them, or add their place to CMAKE_PREFIX_PATH.")
-    endif()
-    target_include_directories(${name} SYSTEM PRIVATE
-      "${RULES_JAX_JSON_DIR}" "${RULES_JAX_BOOST_DIR}")
-  endif()
 endfunction()

@@ -1,6 +1,7 @@
 """Runs the pinned jaxlib in a process of its own, so that a crash of XLA still gets a message."""
 
 import contextlib
+import dataclasses
 import multiprocessing
 import os
 import platform
@@ -18,6 +19,18 @@ class XlaError(UserError):
     """XLA refused a function, or crashed on it."""
 
 
+@dataclasses.dataclass(frozen=True)
+class Python:
+    """An interpreter, and its import path after the pinned jaxlib."""
+
+    executable: str
+    path: Sequence[str]
+
+    @staticmethod
+    def this_one() -> "Python":
+        return Python(sys.executable, list(sys.path))
+
+
 def identity() -> str:
     """As a header and a profile name the XLA."""
     (installed,) = messages.jaxlib_directory().glob("jaxlib-*.dist-info")
@@ -27,7 +40,8 @@ def identity() -> str:
 class Jaxlib(contextlib.AbstractContextManager["Jaxlib"]):
     """It starts at once, so that XLA loads while the caller does. server.py has the methods."""
 
-    def __init__(self) -> None:
+    def __init__(self, python: Python | None = None) -> None:
+        self._python = python or Python.this_one()
         self._start()
 
     def to_hlo(self, stablehlo: bytes, is_dynamic: bool = False) -> bytes:
@@ -50,14 +64,16 @@ class Jaxlib(contextlib.AbstractContextManager["Jaxlib"]):
         self._server, its_end = multiprocessing.Pipe()
         # Nothing of the build host may reach XLA's choices.
         widest = "AVX2" if platform.machine() == "x86_64" else "NEON"
+        python, server = self._python, "jax_to_ir.native.xla.server"
+        options = "-BPSm" if sys.dont_write_bytecode else "-PSm"
         variables = {
-            "PYTHONPATH": os.pathsep.join([str(messages.jaxlib_directory()), *sys.path]),
+            "PYTHONPATH": os.pathsep.join([str(messages.jaxlib_directory()), *python.path]),
             "TF_CPP_MIN_LOG_LEVEL": "1",
             "XLA_FLAGS": f"--xla_cpu_max_isa={widest}",
         }
         with its_end:
             self._process = subprocess.Popen(
-                [sys.executable, "-BPSm", "jax_to_ir.native.xla.server", str(its_end.fileno())],
+                [python.executable, options, server, str(its_end.fileno())],
                 env=os.environ | variables,
                 pass_fds=[its_end.fileno()],
                 stdin=subprocess.DEVNULL,
