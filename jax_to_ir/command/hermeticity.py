@@ -24,6 +24,8 @@ _CANNOT_OPEN = re.compile(
 
 def advice(error: BaseException) -> str | None:
     """For an error that comes of an undeclared input."""
+    if isinstance(error, ImportError) and error.name == "tensorflow":
+        return 'Add "@rules_jax//:tensorflow" to `deps`.'
     if isinstance(error, ImportError):
         return "Add the module's file to `srcs`, or its library or packages to `deps`."
     # A library may wrap it in an error of its own.

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from jax_to_ir.errors import UserError, suggest
-from jax_to_ir.export import checks, jax_internals, open_sizes, user_function
+from jax_to_ir.export import checks, jax_internals, open_sizes, tensorflow_functions, user_function
 from jax_to_ir.export.spec import Spec, repeated
 from jax_to_ir.export.weights import checkpoints, matching
 from jax_to_ir.export.weights.matching import Weight
@@ -48,6 +48,8 @@ class FlatFunction:
         descriptions = dict(spec.input_shapes)
         names = [*descriptions, *(name for name in spec.weights if name not in descriptions)]
         self._call = user_function.bind(spec.fn, [*names, *spec.constants])
+        if tensorflow_functions.is_one(spec.fn):
+            self._call = tensorflow_functions.from_jax(spec, self._call)
         self._symbols: set[str] = set()
         self._arguments = {name: self._flatten(name, descriptions, nest_weights) for name in names}
 

@@ -1,4 +1,4 @@
-"""Classes called through ctypes as docs/library.md shows, with weights in every form."""
+"""Classes called through their C interface, with weights in every form."""
 
 import ctypes
 import subprocess

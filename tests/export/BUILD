@@ -52,6 +52,7 @@ pytest_test(
     for name in [
         "full_disk",
         "signals",
+        "tf_function",
     ]
 ]
 

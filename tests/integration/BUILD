@@ -9,7 +9,6 @@ load("//tests/support:pytest.bzl", "PYTEST_FLAGS")
             ":bgd",
             ":bot",
             "//cc_consumer:hlo_runner",
-            "@rules_jax_libraries//:header_files",
             "//models:cartpole.py",
             "//tests/support:marks.py",
             "//tests/support:progress.py",

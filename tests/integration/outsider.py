@@ -32,6 +32,14 @@ def run(*command, status=0, environment=None, **options):
     return result
 
 
+def conda_prefix(name, machine="x86_64"):
+    """Installs an entry of pins.json, as a machine of that kind would."""
+    script = f"import platform; platform.machine = lambda: {machine!r}; import conda_programs as c"
+    command = ["python3", "-Bc", f"{script}; print(c.prefix({name!r}))"]
+    path = {"PYTHONPATH": str(SOURCE / "bazel/bootstrap")}
+    return Path(run(*command, environment=path).stdout.strip())
+
+
 class Snapshot:
     """The working tree as a git repository, and its release archive."""
 
