@@ -66,11 +66,12 @@ def _own_environment(version: str) -> tuple[Path, str]:
         )
         command = [sys.executable, "-m", "pip", "install", f"--target={directory}"]
         command += ["--require-hashes", "--no-deps", "--only-binary=:all:", "--no-compile"]
+        command += ["--disable-pip-version-check"]
         command += [f"--python-version={python_version}", "--ignore-requires-python"]
         command += [f"-r{lock}" for lock in _LOCKS]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode:
-            cause = result.stderr.rpartition("ERROR: ")[2].strip().partition("\n")[0]
+            cause = result.stderr.strip().rpartition("\n")[2].removeprefix("ERROR: ")
             raise UserError(f"pip cannot install it: {cause}. It needs the network once")
 
     key = [python_version, sysconfig.get_config_var("SOABI"), *map(Path.read_text, _LOCKS)]

@@ -216,7 +216,7 @@ def folder_of_routines(command, directory, target):
 
 def assert_same_bytes(ours, theirs):
     assert [name for name in theirs if ours[name] != theirs[name]] == []
-    assert len(theirs["same.kernels.o"]) > 5000
+    assert b"kernel" in theirs["same.kernels.o"]
 
 
 def test_bazel_writes_the_same_bytes(run, new_workspace, tmp_path):
@@ -241,6 +241,7 @@ def test_an_aarch64_host_writes_the_same_bytes(run, snapshot, tmp_path):
     run(conda_prefix("python") / "bin/uv", "pip", "install", "--target", packages, *flags, *wanted)
     variables = [f"PYTHONPATH={packages}", f"QEMU_EXECVE={qemu}", "QEMU_CPU=cortex-a72"]
     variables += [f"QEMU_LD_PREFIX={emulator}/aarch64-conda-linux-gnu/sysroot"]
+    variables += ["PATH=/nonexistent"]  # pip would try this machine's uname in the emulator.
 
     def emulated(tool, *arguments, cwd):
         # The variable names an x86-64 processor.

@@ -13,7 +13,9 @@ function(_rules_jax_runner library)
     target_compile_options(rules_jax_runner.${target} PRIVATE -O0 -fno-fast-math -fno-exceptions)
   endif()
   if(NOT TARGET ${library}_run)
-    add_executable(${library}_run "${folder}/${library}_run.cc")
+    # Its traces call the kernels directly, and a shared library hides them.
+    add_executable(${library}_run "${folder}/${library}_run.cc"
+      "${folder}/${library}.data.o" "${folder}/${library}.kernels.o")
     target_link_libraries(${library}_run PRIVATE ${library} rules_jax_runner.${target})
     if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
       target_link_libraries(${library}_run PRIVATE pthread)
