@@ -191,12 +191,12 @@ def test_a_parity_test_fails_when_the_library_differs(run, example):
 
 def test_a_toolchain_file_for_aarch64(run, example):
     compiler, emulator = conda_prefix("gcc_aarch64"), conda_prefix("qemu_aarch64")
+    libstdcxx = next(compiler.glob("**/aarch64-*/**/libstdc++.so.6"))
     (example / "arm.cmake").write_text(
         "set(CMAKE_SYSTEM_NAME Linux)\nset(CMAKE_SYSTEM_PROCESSOR aarch64)\n"
         f"set(CMAKE_CXX_COMPILER {compiler}/bin/aarch64-conda-linux-gnu-g++)\n"
         f"set(CMAKE_CROSSCOMPILING_EMULATOR {emulator}/bin/qemu-execve-aarch64\n"
-        f"  -L {emulator}/aarch64-conda-linux-gnu/sysroot\n"
-        f"  -E LD_LIBRARY_PATH={compiler}/aarch64-conda-linux-gnu/lib)\n"
+        f"  -L {emulator}/aarch64-conda-linux-gnu/sysroot -E LD_LIBRARY_PATH={libstdcxx.parent})\n"
     )
     configure(run, example, "-G", "Ninja", "--toolchain=arm.cmake", "-DBUILD_TESTING=ON")()
     assert (example / "build/main").read_bytes()[18] == 0xB7

@@ -76,6 +76,21 @@ def test_a_lock_has_wheels_for_it(host, lock, tmp_path):
     assert "Would install" in run(*command, "-r", SOURCE / f"bazel/locks/{lock}.lock").stderr
 
 
+def test_xlas_messages_are_found_in_its_jaxlib(host, tmp_path):
+    command = [conda_prefix("python") / "bin/uv", "pip", "install", "--python=python3", "--no-deps"]
+    command += ["--python-version=3.12", f"--python-platform={WHEEL_PLATFORMS[host]}"]
+    run(*command, f"--target={tmp_path}/pinned_jaxlib", "-r", SOURCE / "bazel/locks/jaxlib.lock")
+    run(*command[:-1], f"--target={tmp_path}", "-r", SOURCE / "bazel/locks/native.lock")
+    script = (
+        "from jax_to_ir.native.xla.messages import message\n"
+        "print(*message('cpu.CompilationResultProto').DESCRIPTOR.fields_by_name)\n"
+        "print(*message('CompileOptionsProto').DESCRIPTOR.fields_by_name)"
+    )
+    path = {"PYTHONPATH": f"{SOURCE}:{tmp_path}"}
+    printed = run(conda_prefix("python") / "bin/python3", "-Bc", script, environment=path).stdout
+    assert {"thunk_sequence", "executable_build_options"} <= set(printed.split())
+
+
 def test_all_but_program_is_analysed_without_xla(workspace, host):
     names = ["tf", "library", "library_test", "report", "tune", "folder"]
     workspace.bazel("build", "--nobuild", *flags(host), *(f"//hosts:{name}" for name in names))

@@ -15,6 +15,7 @@ _FILES = {
     "cpu.CompilationResultProto": "xla/service/cpu/executable.proto",
 }
 _LENGTH_DELIMITED = 2
+_SYNTAX = 12
 _POOL = descriptor_pool.DescriptorPool()
 
 
@@ -59,14 +60,18 @@ def _library() -> mmap.mmap:
 
 @functools.cache
 def _add(name: str) -> None:
-    """A descriptor starts with its file's name and then its package, and ends before a zero."""
+    """A descriptor starts with its file's name and then its package. Nothing marks its end."""
     library = _library()
     start = end = library.find(packed_field(1, name.encode()) + b"\x12")
     assert start >= 0, f"jaxlib has no descriptor of {name}"
-    while library[end]:
-        tag, end = read_varint(library, end)
-        length, end = read_varint(library, end)
-        end += length if tag & 7 == _LENGTH_DELIMITED else 0
+    previous = 1
+    # Its fields are in order, and the syntax is the last unless an edition follows.
+    while previous <= (number := library[end] >> 3) <= _SYNTAX and previous != _SYNTAX:
+        is_delimited = library[end] & 7 == _LENGTH_DELIMITED
+        length, end = read_varint(library, end + 1)
+        end, previous = end + length * is_delimited, number
+    if library[start:end].endswith(packed_field(_SYNTAX, b"editions")):
+        end = read_varint(library, end + 1)[1]
     described = descriptor_pb2.FileDescriptorProto.FromString(library[start:end])
     for dependency in described.dependency:
         _add(dependency)
