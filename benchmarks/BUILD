@@ -63,6 +63,7 @@ SHARED = [
             "//models/bert:encoder.py",
             "@minilm//:files",
         ],
+        "without_bazel": [],
         "workers": [],
     }.items()
 ]

@@ -15,7 +15,7 @@ runs:
         path: |
           ~/.cache/rules_jax
           ~/.cache/uv
-        key: tools-${{ hashFiles('.bazelversion', 'bazel/bootstrap/pins.json', 'bazel/locks/*.lock') }}
+        key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('.bazelversion', 'bazel/bootstrap/pins.json', 'bazel/locks/*.lock') }}
 
     - name: Restore Bazel's results
       uses: actions/cache@v5
@@ -28,7 +28,7 @@ runs:
       shell: bash
       run: |
         # Ubuntu otherwise denies the namespaces of Bazel's sandbox.
-        sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+        if [[ $RUNNER_OS == Linux ]]; then sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0; fi
         {
           echo "build --disk_cache=$HOME/.cache/bazel-disk"
           echo "build --experimental_disk_cache_gc_max_size=2G"
