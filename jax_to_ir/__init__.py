@@ -13,7 +13,8 @@ if TYPE_CHECKING:
         parse_shape_str,
         tf_wrap_with_input_names,
     )
-    from jax_to_ir.loader.library import LibraryError, load_library
+    from jax_to_ir.loader.library import load_library
+    from jax_to_ir.loader.methods import LibraryError
 
 __all__ = [
     "LibraryError",

@@ -58,6 +58,7 @@ def main() -> None:
         pin(LOCKS / "jaxlib.in", "jaxlib", flags.jaxlib)
     if flags.tensorflow:
         pin(LOCKS / "xla.in", "tensorflow-cpu", flags.tensorflow)
+        pin(LOCKS / "tensorflow_arm.in", "tensorflow", flags.tensorflow)
         if json.dumps(xla) not in EARLIER_XLAS.read_text():
             EARLIER_XLAS.write_text(f"{EARLIER_XLAS.read_text()}{json.dumps(xla)},\n")
     if not (flags.jax or flags.jaxlib or flags.tensorflow):

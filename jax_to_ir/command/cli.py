@@ -102,7 +102,9 @@ def _convert(values: absl_flags.FlagValues, argv: Sequence[str], xla: XlaTool | 
         if refused:
             refused.write_bytes(b"")
         checkpoints = (path for name in spec.weights for path in spec.weight_paths(name))
-        rule = recorder.rule(values.ir_dest or values.ir_human_dest, checkpoints) if recorder else b""
+        rule = (
+            recorder.rule(values.ir_dest or values.ir_human_dest, checkpoints) if recorder else b""
+        )
         written = (files.binary, files.text, files.manifest, files.constants, rule)
         outputs.publish(dict(zip(flags.OUTPUT_FLAGS, written, strict=True)))
 

@@ -75,7 +75,10 @@ def allowing_symbolic_padding() -> Iterator[None]:
 def call_tf_lowering() -> tuple[Any, Callable[..., Any]] | None:
     """The primitive of jax2tf.call_tf and its rule for the CPU, if anything has imported them."""
     module: Any = sys.modules.get("jax.experimental.jax2tf.call_tf")
-    return module and (module.call_tf_p, functools.partial(module._call_tf_lowering, platform="cpu"))
+    return module and (
+        module.call_tf_p,
+        functools.partial(module._call_tf_lowering, platform="cpu"),
+    )
 
 
 def donated_inputs(closed_jaxpr: Any) -> tuple[int, ...]:

@@ -17,7 +17,7 @@ from jax_to_ir.export import (
     newer_operations,
     open_sizes,
     sparse_lowering,
-    tensorflow_functions,
+    tensorflow_lowering,
     tracing,
     user_function,
 )
@@ -138,7 +138,7 @@ def _lower(spec: Spec, traced: tracing.Traced, for_other_runtimes: bool) -> jax.
     elif spec.lapack == "auto" and for_other_runtimes and list(spec.platforms) == ["cpu"]:
         rules = jax_internals.rules_without_lapack(_are_small)
     rules += callback_lowering.lowering_rules() + newer_operations.lowering_rules()
-    rules += tensorflow_functions.lowering_rules()
+    rules += tensorflow_lowering.lowering_rules()
     if "cpu" in spec.platforms:
         rules += sparse_lowering.lowering_rules()
     try:

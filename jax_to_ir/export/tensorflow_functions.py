@@ -10,9 +10,7 @@ import jax
 import numpy as np
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.export import jax_internals, user_function
-from jax_to_ir.export.jax_internals import ir
-from jax_to_ir.export.mlir import operations
+from jax_to_ir.export import user_function
 from jax_to_ir.export.spec import Spec
 
 Call = Callable[[Mapping[str, Any]], Any]
@@ -60,43 +58,13 @@ def from_jax(spec: Spec, call: Call) -> Call:
             raise UserError(f"{place}: a tf.function needs fixed sizes, so set them in `dims`")
 
         def flat(*tensors: Any) -> Any:
-            return call({**structure.unflatten(tensors), **constants})
+            return call({**jax.tree.unflatten(structure, tensors), **constants})
 
         specs = [tf.TensorSpec(each.shape, each.dtype) for each in arrays]
         _check(place, tf.function(flat, autograph=False).get_concrete_function(*specs))
         return jax2tf.call_tf(flat, has_side_effects=False)(*arrays)
 
     return call_from_jax
-
-
-def lowering_rules() -> list[tuple[Any, Callable[..., Any]]]:
-    """They also serve a function that calls jax2tf.call_tf itself."""
-    if not (found := jax_internals.call_tf_lowering()):
-        return []
-    primitive, rule = found
-
-    def tidily(context: Any, *arguments: Any, **parameters: Any) -> Any:
-        functions = context.module_context.module.body.operations
-        earlier = {str(each.attributes["sym_name"]) for each in functions}
-        results = rule(context, *arguments, **parameters)
-        for each in functions:
-            if str(each.attributes["sym_name"]) not in earlier:
-                _tidy(each.operation)
-        return results
-
-    return [(primitive, tidily)]
-
-
-def _tidy(function: ir.Operation) -> None:
-    """StableHLO has no copy, and each location is the absolute path of a file of TensorFlow's."""
-    unknown = ir.Location.unknown()
-    for operation in operations.walk(function):
-        operation.location = unknown
-        for block in (block for region in operation.regions for block in region):
-            for argument in block.arguments:
-                argument.set_location(unknown)
-        if operation.name == "mhlo.copy":
-            operations.replace(operation, list(operation.operands))
 
 
 def _check(place: str, traced: Any) -> None:

@@ -89,7 +89,9 @@ class _Contexts:
         local = self._local
         if not hasattr(local, "context"):
             local.scratch = np.empty(self.info.scratch_bytes, np.uint8)
-            local.context = c_interface.Context(local.scratch.ctypes.data, self._weights, self._pool)
+            local.context = c_interface.Context(
+                local.scratch.ctypes.data, self._weights, self._pool
+            )
         return ctypes.addressof(local.context)
 
     def _when_unused(self, release: Any, handle: ctypes.c_void_p) -> None:

@@ -68,9 +68,8 @@ class Method:
         sizes, shapes = self._solved(inputs) if self._dimensions else ([], self._shapes)
         for port, array, shape in zip(self._inputs, inputs, shapes, strict=False):
             if array.shape != shape:
-                raise ValueError(
-                    f"{self.__name__}: {port.name} has the shape {array.shape}, but must have {shape}"
-                )
+                problem = f"has the shape {array.shape}, but must have {shape}"
+                raise ValueError(f"{self.__name__}: {port.name} {problem}")
         described = zip(shapes[len(inputs) :], self._outputs, strict=True)
         outputs = [np.empty(shape, port.dtype) for shape, port in described]
         buffers = self._words(
@@ -95,7 +94,9 @@ class Method:
             converted = array.astype(port.dtype)
             if "float" in port.dtype.name or port.dtype.kind == "c" or (converted == array).all():
                 return converted
-        raise TypeError(f"{self.__name__}: {port.name} is {port.dtype}, which cannot hold its value")
+        raise TypeError(
+            f"{self.__name__}: {port.name} is {port.dtype}, which cannot hold its value"
+        )
 
     def _solved(self, inputs: Sequence[Array]) -> tuple[list[Array], list[tuple[int, ...]]]:
         """The values of the symbolic dimensions, and the shapes of all arrays at those."""

@@ -19,7 +19,7 @@ def leaf_of(tree: Any, keys: Sequence[str]) -> Any:
 
 
 def builder(paths: Mapping[int, Sequence[str]]) -> Callable[[Sequence[Any]], Any]:
-    """What makes tuples and dicts of a list of leaves. `paths` has the keys of each by its index."""
+    """What makes tuples and dicts of a list of leaves. `paths` has their keys, by index."""
     children: dict[str, dict[int, Sequence[str]]] = {}
     for index, keys in paths.items():
         if not keys:

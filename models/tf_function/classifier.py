@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 
-class Classifier(tf.Module):  # type: ignore[misc]
+class Classifier(tf.Module):
     def __init__(self, words: int, width: int, classes: int) -> None:
         rng = np.random.default_rng(0)
 

@@ -24,7 +24,12 @@ def routines(a, image):
     spectrum = jnp.linalg.eigvalsh(square), jnp.abs(jnp.fft.rfft(a))
     convolved = jax.lax.conv(image, a[:16, :36].reshape(16, 4, 3, 3), (1, 1), "SAME")
     heads = a.reshape(1, 40, 2, 32)
-    return jnp.linalg.solve(square, a), *spectrum, convolved, jax.nn.dot_product_attention(*[heads] * 3)
+    return (
+        jnp.linalg.solve(square, a),
+        *spectrum,
+        convolved,
+        jax.nn.dot_product_attention(*[heads] * 3),
+    )
 
 
 def portable(a, image):

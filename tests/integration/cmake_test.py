@@ -24,7 +24,8 @@ jax_export(dense FN functions.dense INPUT_SHAPES "x=f32[n,64]" CONSTRAINTS "n <=
   CONSTANTS scale=2.5 WEIGHTS "params=my weights.npz" EMBED_WEIGHTS OFF)
 jax_export(advance FN functions.advance
   INPUT_SHAPES "state={'body': {'p': 'f32[2]'}, 'v': 'f32[2]'}" "dt=f32[]")
-jax_export(routines FN functions.routines INPUT_SHAPES "a=f32[40,64]" "image=f32[1,4,k,k]" DIMS k=20)
+jax_export(routines FN functions.routines
+  INPUT_SHAPES "a=f32[40,64]" "image=f32[1,4,k,k]" DIMS k=20)
 jax_export(doubled FN functions.doubled INPUT_SHAPES "x=f32[2]"
   CUSTOM_CALLS twice=Twice CC_DEPS twice)
 jax_add_library(model SHARED THREADS 2
@@ -207,7 +208,11 @@ def folder_of_routines(command, directory, target):
     """`command` runs jax_to_ir or jax_to_cc."""
     directory.mkdir(exist_ok=True)
     shutil.copy(cmake_project.__file__, directory / "functions.py")
-    flags = ["--fn=functions.portable", f"--input_shapes={PORTABLE_SHAPES}", "--ir_format=STABLEHLO"]
+    flags = [
+        "--fn=functions.portable",
+        f"--input_shapes={PORTABLE_SHAPES}",
+        "--ir_format=STABLEHLO",
+    ]
     command("jax_to_ir", *flags, "--ir_dest=f", cwd=directory)
     command("jax_to_cc", "--method=F=f", "--output_dir=same", f"--target={target}", cwd=directory)
     files = (path for path in (directory / "same").rglob("*") if path.is_file())

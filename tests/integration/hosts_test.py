@@ -120,7 +120,9 @@ def test_what_needs_program_says_so(workspace, host, target, message):
 def test_no_action_goes_to_a_platform_that_cannot_run_it(workspace):
     offered = "--extra_execution_platforms=@rules_jax//bazel/platforms:linux_aarch64"
     query = "mnemonic('Jax.*|Genrule|Pinned.*', deps(//hosts:all))"
-    printed = workspace.bazel("aquery", offered, "--output=jsonproto", "--noinclude_artifacts", query)
+    printed = workspace.bazel(
+        "aquery", offered, "--output=jsonproto", "--noinclude_artifacts", query
+    )
     actions = json.loads(printed.stdout)["actions"]
     assert {"Genrule", "JaxExport", "JaxReport", "PinnedLink"} <= {a["mnemonic"] for a in actions}
     misplaced = {a["mnemonic"] for a in actions if "aarch64" in a["executionPlatform"]}

@@ -51,7 +51,14 @@ def test_a_library_links_from_cmake(workspace, tmp_path):
     (folder,) = workspace.path.glob("bazel-bin/external/*/models/rollout.static")
     cmake = [sys.executable, "-B", "-m", "cmake"]
     subprocess.run(
-        [*cmake, "-S", SOURCE / "examples/static_library", "-B", tmp_path, f"-DROLLOUT_DIR={folder}"],
+        [
+            *cmake,
+            "-S",
+            SOURCE / "examples/static_library",
+            "-B",
+            tmp_path,
+            f"-DROLLOUT_DIR={folder}",
+        ],
         check=True,
     )
     subprocess.run([*cmake, "--build", tmp_path], check=True)

@@ -1,5 +1,5 @@
-load("//bazel/private/platforms:host.bzl", "HOST_HAS_XLA")
 load("//bazel/private:targets.bzl", "XLA_PLATFORM")
+load("//bazel/private/platforms:host.bzl", "HOST_HAS_XLA")
 load("//bazel/private/platforms:platforms.bzl", "on_platforms")
 load(":jax_program.bzl", "for_native_setting")
 

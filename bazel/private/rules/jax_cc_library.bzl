@@ -1,9 +1,9 @@
 """A JAX function as a C++ library. docs/library.md is its reference."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_common", "cc_library")
-load("//bazel/private/platforms:host.bzl", "HOST_HAS_XLA", "HOST_PLATFORM", "RUNS_PYTHON")
 load("//bazel/private:targets.bzl", "TARGETS")
 load("//bazel/private/cc:copts.bzl", "GENERATED_COPTS")
+load("//bazel/private/platforms:host.bzl", "HOST_HAS_XLA", "HOST_PLATFORM", "RUNS_PYTHON")
 load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "on_platforms", "target_of")
 load(":common_attributes.bzl", "NO_NETWORK", "for_helpers", "for_private_helpers")
 load(":jax_binary_folder.bzl", "OPENBLAS_CALLS_SUFFIX")
@@ -92,7 +92,7 @@ def _generate_impl(ctx):
 def _generate_rule(backend, attributes):
     return rule(
         implementation = _generate_impl,
-    exec_compatible_with = RUNS_PYTHON,
+        exec_compatible_with = RUNS_PYTHON,
         fragments = ["platform"],
         attrs = PLATFORM_ATTRS | attributes | {name: attr.output(mandatory = True) for name in _OUTPUTS} | {
             "backend": attr.string(),

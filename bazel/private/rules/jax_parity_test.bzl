@@ -1,7 +1,7 @@
 """A test that runs a program from C++ and compares it with jax.jit."""
 
-load("//bazel/private/platforms:host.bzl", "HOST_HAS_XLA", "HOST_PLATFORM", "RUNS_PYTHON")
 load("//bazel/private:shell.bzl", "script_with_runfiles")
+load("//bazel/private/platforms:host.bzl", "HOST_HAS_XLA", "HOST_PLATFORM", "RUNS_PYTHON")
 load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "platform_name")
 load(":common_attributes.bzl", "for_private_helpers")
 load(":jax_spec.bzl", "jax_spec", "location_flags", "single_file")

@@ -1,7 +1,7 @@
 """A page about a program. docs/inspecting.md explains it."""
 
-load("//bazel/private/platforms:host.bzl", "RUNS_PYTHON")
 load("//bazel/private:packages.bzl", "PACKAGES_STAMP", "package_directories")
+load("//bazel/private/platforms:host.bzl", "RUNS_PYTHON")
 load("//bazel/private/platforms:platforms.bzl", "PLATFORM_ATTRS", "target_of")
 load(":common_attributes.bzl", "NO_NETWORK")
 load(":jax_program.bzl", "for_native")

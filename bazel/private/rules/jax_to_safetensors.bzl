@@ -1,7 +1,7 @@
 """Converts an Orbax checkpoint with the user's own Orbax, in the build or under `bazel run`."""
 
-load("//bazel/private/platforms:host.bzl", "RUNS_PYTHON")
 load("//bazel/private:shell.bzl", "script_with_runfiles")
+load("//bazel/private/platforms:host.bzl", "RUNS_PYTHON")
 load(":common_attributes.bzl", "NO_NETWORK", "for_helpers")
 load(":jax_spec.bzl", "files_of", "import_flags", "imports_aspect", "location_flags")
 

@@ -1,7 +1,7 @@
 """What stands in for the genrule under `worker = True`: the same tool, on the same flag file."""
 
-load("//bazel/private/platforms:host.bzl", "RUNS_PYTHON")
 load("//bazel/private:packages.bzl", "PACKAGES_STAMP", "package_directories")
+load("//bazel/private/platforms:host.bzl", "RUNS_PYTHON")
 load("//bazel/private/python:py_tool.bzl", "PyWorkerInfo")
 load(":common_attributes.bzl", "NO_NETWORK")
 load(":jax_spec.bzl", "files_of")

@@ -65,7 +65,9 @@ class Interpreter:
                 memory.write(result, self._apply(step.origin.operation, arguments, result))
             case steps.Loops(fixed_form=steps.FixedForm() as form):
                 array, *others = map(memory.read, form.arguments)
-                if not isinstance(array, Stored) or (form.is_update and array.buffer != form.result):
+                if not isinstance(array, Stored) or (
+                    form.is_update and array.buffer != form.result
+                ):
                     raise UnsuitableError
                 memory.write(
                     form.result, self._apply(form.operation, [array, *others], form.result)
