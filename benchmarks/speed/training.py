@@ -1,0 +1,55 @@
+"""Gradients and a step of training, with seeded weights."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+_RNG = np.random.default_rng(0)
+
+
+def _weights(*shape: int) -> Any:
+    return (_RNG.normal(size=shape) / np.prod(shape[:-1]) ** 0.5).astype(np.float32)
+
+
+_SHAPES = {"qkv": (128, 384), "out": (128, 128), "up": (128, 512), "down": (512, 128)}
+LAYERS = [{name: _weights(*shape) for name, shape in _SHAPES.items()} for _ in range(2)]
+FILTERS = [_weights(3, 3, 3, 32), _weights(3, 3, 32, 64), _weights(8 * 8 * 64, 10)]
+
+
+def _perturbed(params: Any, shift: Array) -> Any:
+    """Weights that are trained are not known at build time."""
+    return jax.tree.map(lambda each: each + 1e-3 * shift, params)
+
+
+def _flat(gradients: Any) -> Array:
+    return jnp.concatenate([each.ravel() for each in jax.tree.leaves(gradients)])
+
+
+def _transformer_loss(layers: Any, x: Array) -> Array:
+    for layer in layers:
+        heads = (jax.nn.standardize(x) @ layer["qkv"]).reshape(*x.shape[:2], 3, 4, 32)
+        attended = jax.nn.dot_product_attention(*jnp.unstack(heads, axis=2), is_causal=True)
+        x += attended.reshape(x.shape) @ layer["out"]
+        x += jax.nn.gelu(jax.nn.standardize(x) @ layer["up"]) @ layer["down"]
+    return jnp.mean(x**2)
+
+
+def transformer_gradient(x: Array, shift: Array) -> Array:
+    return _flat(jax.grad(_transformer_loss)(_perturbed(LAYERS, shift), x))
+
+
+def _convnet_loss(params: Any, x: Array) -> Array:
+    for kernel in params[:-1]:
+        x = jax.lax.conv_general_dilated(
+            x, kernel, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
+        )
+        window = (1, 2, 2, 1)
+        x = jax.lax.reduce_window(jax.nn.relu(x), -jnp.inf, jax.lax.max, window, window, "VALID")
+    return -jax.nn.log_softmax(x.reshape(len(x), -1) @ params[-1])[:, 0].mean()
+
+
+def convnet_gradient(x: Array, shift: Array) -> Array:
+    return _flat(jax.grad(_convnet_loss)(_perturbed(FILTERS, shift), x))
