@@ -20,6 +20,7 @@ test_suite(
         "//tests/native:batches_test",
         "//tests/native:fusion_test",
         "//tests/native:header_test",
+        "//tests/native:large_arrays_test",
         "//tests/native:least_squares_test",
         "//tests/native:linear_algebra_test",
         "//tests/native:matmul_test",

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from jax_to_ir import stages
 from jax_to_ir.errors import UserError, cannot_write
-from jax_to_ir.native import large_constants
+from jax_to_ir.native import large_arrays, large_constants
 from jax_to_ir.native.fusion import (
     attention,
     barriers,
@@ -116,6 +116,8 @@ def fuse(
         draft = Draft(graph, calls)
         attention.fuse_attention(draft, list(softmax.find_all(draft)))
         graph = draft.with_replacements()
+    if large_arrays.is_enabled(options):
+        graph = large_arrays.random_numbers_to_calls(graph, calls, options)
     if suitability.is_enabled(options):
         graph = batches.across_lanes(graph, calls, options)
     draft = Draft(graph, calls)
@@ -141,6 +143,8 @@ def fuse(
     if suitability.is_enabled(options):
         graph = rewritten(graph, _keep_as_loop)
     graph = donated_state.keep_on_failure(graph, manifest, calls)
+    if large_arrays.is_enabled(options):
+        graph = large_arrays.to_calls(graph, calls, options)
     if dimensions.of(manifest).names:
         graph = lowering.to_calls(graph, calls, manifest["needs"]["custom_calls"], options)
     return graph

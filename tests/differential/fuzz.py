@@ -16,6 +16,7 @@ import jax
 from tests.differential import (
     as_written,
     classes,
+    large_arrays,
     programs,
     reach,
     respellings,
@@ -35,6 +36,8 @@ FAMILIES = {
     "respellings": (respellings.LayersProgram, len(respellings.LOOPS)),
     "symbolic": (symbolic.OperationProgram, len(symbolic.KINDS)),
     "symbolic_chains": (symbolic.ChainProgram, 40),
+    "large": (lambda seed: programs.Program(seed, large_arrays.KINDS), len(large_arrays.KINDS)),
+    "large_chains": (large_arrays.ChainProgram, 40),
 }
 
 

@@ -61,6 +61,11 @@ _PATHS = [
     (steps.LookUpRows, "in panels", lambda s: s.panel_columns),
     (steps.Loops, "shared among threads", lambda s: s.nanoseconds),
     (steps.Loops, "with accumulators", lambda s: s.nests[-1].accumulators),
+    (steps.Loops, "of fixed size", lambda s: not s.reads_sizes),
+    (steps.Loops, "cut at seams", lambda s: len(s.nests) > 3 and not s.reads_sizes),
+    (steps.Loops, "with a prefix", lambda s: _has(s, "prefix")),
+    (steps.Loops, "with random bits", lambda s: _has(s, "xor") and not s.reads_sizes),
+    (steps.Loops, "with a sine", lambda s: _has(s, "sine")),
     (steps.InLanes, "with guards", lambda s: s.guards_held),
     (steps.Attention, "of several blocks", lambda s: s.blocks and most(s.shape.keys) > s.blocks[1]),
     (
@@ -81,6 +86,10 @@ _PATHS = [
     (steps.Reduce, "in f64", lambda s: s.result.dtype == "f64"),
     (steps.Reduce, "of narrow rows", lambda s: 2 <= most(s.operands[0].shape[-1]) <= 7),
 ]
+
+
+def _has(loops, opcode):
+    return any(node.opcode == opcode for nest in loops.nests for node in nest.nodes)
 
 
 def _subclasses(kind):

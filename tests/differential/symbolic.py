@@ -187,18 +187,18 @@ _STEPS += [_broadcast, _pad, _matmul, _gather, _scatter, _update, _control_flow,
 class ChainProgram:
     """Steps that work at any size, on whole numbers, which keep the results exact."""
 
+    STEPS = _STEPS
+
     def __init__(self, seed):
         rng = random.Random(seed)
         self.seed, self.target, self.dtype = seed, random_target(rng), rng.choice(["f32", "s32"])
-        self.bounds = {name: rng.choice([2, 5, 20, 40, 140]) for name in "nm"} | {
-            "k": rng.choice([3, 12])
-        }
+        self.bounds = self._random_bounds(rng)
         self.dims = [
             rng.choice(["n", "n", "m", "m", 1, 3, 8, 20]) for _ in range(rng.choice([1, 2, 2, 3]))
         ]
         self.steps = []
         for _ in range(rng.randint(3, 9)):
-            self.steps.append((rng.choice(_STEPS), rng.randrange(1 << 30)))
+            self.steps.append((rng.choice(self.STEPS), rng.randrange(1 << 30)))
             if not self._is_sound():
                 self.steps.pop()
 
@@ -211,14 +211,20 @@ class ChainProgram:
 
     def judge(self, driver):
         built = driver.build_library(self._export(driver), **self.target)
-        rng = np.random.default_rng(self.seed)
-        between = [{k: rng.integers(1, n + 1) for k, n in self.bounds.items()} for _ in range(3)]
-        for sizes in (dict.fromkeys(self.bounds, 1), *between, self.bounds):
+        for sizes in self._sizes_to_try():
             inputs = self._inputs(sizes)
             results = zip(driver.run(built, inputs).items(), self._run(np, **inputs), strict=True)
             for (name, ours), expected in results:
                 Modelled(f"{name} at {sizes}", None, np.asarray, None, 0).check(ours, expected)
         return reach.of_library(built)
+
+    def _random_bounds(self, rng):
+        return {name: rng.choice([2, 5, 20, 40, 140]) for name in "nm"} | {"k": rng.choice([3, 12])}
+
+    def _sizes_to_try(self):
+        rng = np.random.default_rng(self.seed)
+        between = [{k: rng.integers(1, n + 1) for k, n in self.bounds.items()} for _ in range(3)]
+        return [dict.fromkeys(self.bounds, 1), *between, self.bounds]
 
     def _export(self, driver):
         shapes = {"x": f"{self.dtype}[{','.join(map(str, self.dims))}]", "indices": "s32[k]"}
@@ -233,14 +239,17 @@ class ChainProgram:
         if bounded[-1].size > _MOST_ELEMENTS or bounded[-1].ndim > 4:
             return False
         last = self._run(np, **self._inputs(self.bounds))[-1]
+        return np.abs(last).sum() < 2**22 and self._can_export(last.dtype)
+
+    def _can_export(self, dtype):
         names = jax.export.symbolic_shape("n, m, k")
         shape = [{"n": names[0], "m": names[1]}.get(dim, dim) for dim in self.dims]
-        types = jax.ShapeDtypeStruct(shape, last.dtype), jax.ShapeDtypeStruct(names[2:], np.int32)
+        types = jax.ShapeDtypeStruct(shape, dtype), jax.ShapeDtypeStruct(names[2:], np.int32)
         try:
             jax.export.export(jax.jit(functools.partial(self._run, jnp)))(*types)
         except Exception:  # JAX has many ways to refuse.
             return False
-        return np.abs(last).sum() < 2**22
+        return True
 
     def _inputs(self, sizes):
         rng, shape = np.random.default_rng(self.seed), [sizes.get(dim, dim) for dim in self.dims]

@@ -374,4 +374,9 @@ pytest_test(
     tags = ["manual"],
 )
 
+pytest_test(
+    name = "large_arrays_test",
+    tags = ["manual"],
+)
+
 pytest_test(name = "simplify_test")

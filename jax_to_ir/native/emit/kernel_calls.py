@@ -101,11 +101,12 @@ def _radix_sort(step: steps.RadixSort, symbols: Symbols) -> list[str]:
 
 @statements.register
 def _loops(step: steps.Loops, symbols: Symbols) -> list[str]:
-    function = symbols.own_code.of_loops(step, symbols.options.target)
-    shared = call("ShareLoops", "threads", function, "buffers", "sizes", step.nanoseconds)
+    function = symbols.loops(step)
+    sizes = "sizes" if step.reads_sizes else "nullptr"
+    shared = call("ShareLoops", "threads", function, "buffers", sizes, step.nanoseconds)
     return block(
         f"void* const buffers[] = {expression(step.arguments + step.results[::-1])};",
-        shared if step.nanoseconds else call(function, "buffers", "sizes", 0, 1, 1),
+        shared if step.nanoseconds else call(function, "buffers", sizes, 0, 1, 1),
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from jax_to_ir.native.emit.syntax import constant_name
 from jax_to_ir.native.objects.own_code import OwnCode
 from jax_to_ir.native.plan.expressions import Code, Node, TileFunction
+from jax_to_ir.native.plan.steps import Loops
 from jax_to_ir.native.settings import Options
 
 # These give the same bits with vectors of any width, and gain from wider ones.
@@ -46,6 +47,13 @@ class Symbols:
     def straight_line(self, code: Code, is_wider: bool = False) -> str:
         wider = self.options.wider_target if is_wider else None
         return self.own_code.straight_line(code, wider or self.options.target)
+
+    def loops(self, step: Loops) -> str:
+        count, wider = len(step.arguments + step.results), self.options.wider_target
+        plain = self.own_code.of_loops(step.nests, count, self.options.target)
+        if not wider or not step.wider_nests:
+            return plain
+        return self.either(self.own_code.of_loops(step.wider_nests, count, wider), plain)
 
     def comparator(self, comparator: str | Node) -> str:
         if isinstance(comparator, str):

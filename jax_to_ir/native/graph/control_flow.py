@@ -65,6 +65,27 @@ def unrolled(loop: Operation, counted: CountedLoop) -> Operation:
     return state
 
 
+def in_pairs(loop: Operation, counted: CountedLoop) -> Operation:
+    """The same with two trips in each, which it counts before the rest of its state."""
+    (state,), body = loop.operands, loop.computations[0]
+
+    def twice(longer: Operation) -> Operation:
+        count, *rest = build.elements_of(longer)
+        after = build.called(body, build.called(body, build.tuple_of(*rest)))
+        following = build.apply("add", count, build.constant(1, "s32"))
+        return build.tuple_of(following, *build.elements_of(after))
+
+    def goes_on(longer: Operation) -> Operation:
+        pairs = build.constant(counted.trips // 2, "s32")
+        return build.compare(build.elements_of(longer)[0], "LT", pairs)
+
+    state = build.called(body, state) if counted.trips % 2 else state
+    start = build.tuple_of(build.constant(0, "s32"), *build.elements_of(state))
+    functions = tuple(build.function(each, start.type) for each in (twice, goes_on))
+    paired = build.operation("while", start.type, start, computations=functions)
+    return build.tuple_of(*build.elements_of(paired)[1:])
+
+
 def parts_of(value: Operation) -> Sequence[Operation]:
     """Of the state of a loop or the argument of a branch, which may be one array."""
     if value.opcode == "tuple":

@@ -37,8 +37,9 @@ def summation_for(reduce: Operation, plain: Nest, target: Target) -> Summation:
     """`plain` is its nest as it would run without care."""
     if reduce.reducer != "add" or not reduce.is_f32_or_f64:
         return Summation.PLAIN
+    shared = None if reduce.window else plain.vectorized
     trips = (
-        (sizes.most(each.trips), plain.lanes if each.counter is plain.vectorized else 1)
+        (sizes.most(each.trips), plain.lanes if each.counter is shared else 1)
         for each in plain.inner
     )
     if math.prod(-(-count // lanes) for count, lanes in trips) <= _LONGEST_PLAIN_SUM:
@@ -50,8 +51,14 @@ def summation_for(reduce: Operation, plain: Nest, target: Target) -> Summation:
     )
 
 
-def of(reduce: Operation, elements: Elements, position: Position, summation: Summation) -> Sums:
-    """A cumulative sum has a result for each trip."""
+def of(
+    reduce: Operation,
+    elements: Elements,
+    position: Position,
+    summation: Summation,
+    may_scan: bool = False,
+) -> Sums:
+    """A cumulative sum has a result for each trip. With `may_scan`, lanes can share one sum."""
     count, reducer = len(reduce.operands) // 2, reduce.reducer
     terms = [elements.at(each, position) for each in reduce.operands[:count]]
     initials = [elements.at(each, Position()) for each in reduce.operands[count:]]
@@ -60,7 +67,10 @@ def of(reduce: Operation, elements: Elements, position: Position, summation: Sum
     if is_compensated := summation is Summation.COMPENSATED:
         initials.append(arithmetic.number(0, reduce.dtype))
     carried = [Node("carried", each.dtype) for each in initials]
-    if is_compensated:
+    if is_scan := may_scan and reducer in IDENTITIES and not is_compensated:
+        prefix = Node("prefix", terms[0].dtype, (terms[0],), reducer)
+        updates = [node(str(reducer), node("latest", carried[0]), prefix)]
+    elif is_compensated:
         updates = _compensated(carried[0], carried[1], terms[0])
     elif summation is Summation.IN_F64:
         updates = [node("add", *carried, *terms)]
@@ -80,7 +90,8 @@ def of(reduce: Operation, elements: Elements, position: Position, summation: Sum
         reduce.operands[1], IDENTITIES[reducer]
     )
     accumulators = tuple(map(Accumulator, carried, finals, initials, updates))
-    return Sums(accumulators, results, reducer if starts_anew else None)
+    may_share_lanes = is_scan if reduce.window else starts_anew
+    return Sums(accumulators, results, reducer if may_share_lanes else None)
 
 
 def _compensated(total: Node, lost: Node, term: Node) -> list[Node]:

@@ -10,6 +10,7 @@ from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.rewriting import replaced
 from jax_to_ir.native.loops import accumulators, arithmetic, grouping, rows, schedule
+from jax_to_ir.native.loops.elements import StraddleError
 from jax_to_ir.native.loops.nests import UPDATES, Nests
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.plan.loops import Nest
@@ -21,16 +22,29 @@ _LEAST_NANOSECONDS_TO_SHARE = 8000
 
 
 def to_calls(
-    graph: Graph, is_ours: Callable[[Operation], bool], calls: RuntimeCalls, options: Options
+    graph: Graph,
+    is_ours: Callable[[Operation], bool],
+    calls: RuntimeCalls,
+    options: Options,
+    reads_sizes: bool = True,
 ) -> Graph:
-    groups = grouping.find(graph, is_ours)
-    replacements = {root: _call(root, groups.fused, calls, options) for root in groups.roots[::-1]}
-    return Graph(replaced(graph.entry, replacements))
+    stored: set[Operation] = set()
+    while True:
+        groups, drafts, count = grouping.find(graph, is_ours, stored), {}, len(stored)
+        for root in groups.roots[::-1]:
+            try:
+                drafts[root] = _draft(root, groups.fused, options)
+            except StraddleError as error:
+                stored.add(error.array)
+        if len(stored) == count:
+            replacements = {root: _call(root, *each, calls, options, reads_sizes) for root, each in drafts.items()}
+            return Graph(replaced(graph.entry, replacements))
 
 
-def _call(
-    root: Operation, fused: Container[Operation], calls: RuntimeCalls, options: Options
-) -> Operation:
+def _draft(
+    root: Operation, fused: Container[Operation], options: Options
+) -> tuple[list[Nest], Arguments, dict[int, int]]:
+    """Its nests, what they read, and the argument that its result overwrites, if there is one."""
     arguments, overwritten = Arguments(), {}
     builder = Nests(root, fused, arguments)
     nests = builder.all()
@@ -46,22 +60,38 @@ def _call(
             or target.size != root.size
             or arithmetic.of_constant(target)
         ):
-            nests.insert(0, builder.of_first_operand())
+            nests = builder.of_first_operand() + nests
         else:
             overwritten[0] = len(arguments.values)
             arguments.add(target)
+    return nests, arguments, overwritten
+
+
+def _call(
+    root: Operation,
+    nests: list[Nest],
+    arguments: Arguments,
+    overwritten: dict[int, int],
+    calls: RuntimeCalls,
+    options: Options,
+    reads_sizes: bool,
+) -> Operation:
     time = sum(map(schedule.nanoseconds, nests))
-    are_apart = len(nests) == 1 or root.opcode == "concatenate"
+    are_apart = len(nests) == 1 or root.opcode not in ("pad", *UPDATES)
     is_shared = (
         options.threads > 1 and are_apart and sizes.most(time) >= _LEAST_NANOSECONDS_TO_SHARE
     )
     nests = [schedule.scheduled(each, options.target, is_shared) for each in nests]
+    wider = options.wider_target
+    widened = tuple(schedule.widened(each, wider.vector_bytes // 4) for each in nests if wider)
     types = root.elements or (root.type,)
     # Flat arrays have no layout, which XLA lets a call state only if it overwrites nothing.
     results = [placeholder(t.dtype, [math.prod(t.shape)], i) for i, t in enumerate(types)]
     step = steps.Loops(
         origin=steps.Origin(root),
         nests=tuple(nests),
+        wider_nests=widened,
+        reads_sizes=reads_sizes,
         arguments=tuple(map(arguments.add, list(arguments.values))),
         results=tuple(results),
         fixed_form=rows.at_fixed_size(root, arguments, results[0]) if len(nests) == 1 else None,

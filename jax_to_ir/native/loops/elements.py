@@ -1,19 +1,28 @@
 """The node for one element of an array, through all the operations that are fused with it."""
 
 import contextlib
+import itertools
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from jax_to_ir.native.fusion.runtime_calls import Arguments
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.sizes import UndecidedError
-from jax_to_ir.native.loops import arithmetic, positions
+from jax_to_ir.native.loops import arithmetic, counting, positions
 from jax_to_ir.native.loops.arithmetic import compared, converted, node
 from jax_to_ir.native.loops.positions import Position, Space, index_node
 from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.native.plan.expressions import Node
 from jax_to_ir.native.plan.loops import Access, Affine
 from jax_to_ir.signature.dtypes import bits_of
+
+
+class StraddleError(Exception):
+    """A nest would read from several parts of a concatenation, or from a pad and its edge."""
+
+    def __init__(self, array: Operation, cut: tuple[int, int] | None) -> None:
+        """`cut` is where to divide the nest, if that helps."""
+        self.array, self.cut = array, cut
 
 
 class Elements:
@@ -41,13 +50,28 @@ class Elements:
             return self.at(operands[0], position)
         if operands and arithmetic.is_computable(array):
             nodes = [self.at(each, position if each.shape else Position()) for each in operands]
-            return arithmetic.applied(array, nodes)
+            return counting.folded(array, nodes) or arithmetic.applied(array, nodes)
         axes = self.space.axes(position, array.shape)
         if array.opcode == "iota":
             (axis,) = array.dimensions
+            if array.dtype in counting.DTYPES:
+                return index_node(axes[axis], array.dtype)
             index = index_node(axes[axis], positions.index_type(array.shape[axis]))
             value = converted(index, arithmetic.node_type(array.dtype))
             return Node("round-to-bf16", "f32", (value,)) if array.dtype == "bf16" else value
+        if array.opcode == "concatenate":
+            (axis,), moved = array.dimensions, list(axes)
+            starts = list(itertools.accumulate((o.shape[axis] for o in operands), initial=0))
+            number = self._part_with(array, axes[axis], starts[1:-1])
+            moved[axis] += -starts[number]
+            return self.along(operands[number], moved)
+        if array.opcode == "pad":
+            lows = [axis.get("edge_padding_low", 0) for axis in padding_of(array)]
+            moved = [index + -low for index, low in zip(axes, lows, strict=True)]
+            spans = zip(moved, operands[0].shape, strict=True)
+            if all(self._part_with(array, index, (0, size)) == 1 for index, size in spans):
+                return self.along(operands[0], moved)
+            return self.at(operands[1], Position())
         return self.along(operands[0], self._in_operand(array, axes))
 
     def start(self, index: Operation, axes: Sequence[Affine], last: int) -> tuple[Affine, Node]:
@@ -95,6 +119,14 @@ class Elements:
             are_inside.append(is_inside)
         return place, are_inside
 
+    def _part_with(self, array: Operation, index: Affine, boundaries: Sequence[int]) -> int:
+        """How many of the boundaries the index is past, in every trip."""
+        lowest, highest = positions.bounds(index)
+        for boundary in boundaries:
+            if lowest < boundary <= highest:
+                raise StraddleError(array, self.space.cut_at(index, boundary))
+        return sum(boundary <= lowest for boundary in boundaries)
+
     def _in_operand(self, array: Operation, axes: Sequence[Affine]) -> Sequence[Affine]:
         whole, named = array.operands[0].shape, array.dimensions
         match array.opcode:
@@ -127,3 +159,8 @@ class Elements:
         access = Access(position.flat, self._arguments.values.index(array))
         stored = Node("load", arithmetic.stored_type(array.dtype), access.place.nodes, access)
         return Node("widen", "f32", (stored,)) if array.dtype == "bf16" else stored
+
+
+def padding_of(pad: Operation) -> Sequence[Mapping[str, int]]:
+    described: Sequence[Mapping[str, int]] = pad.attributes["padding_config"]["dimensions"]
+    return described

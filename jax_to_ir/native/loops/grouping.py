@@ -2,17 +2,21 @@
 
 import collections
 import dataclasses
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable
 
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
-from jax_to_ir.native.loops import arithmetic
+from jax_to_ir.native.loops import arithmetic, counting
+from jax_to_ir.native.loops.elements import padding_of
 from jax_to_ir.native.loops.nests import UPDATES
 
 # They only say where the elements of their operand are, or have none.
 _VIEWS = ("broadcast", "dynamic-slice", "reverse", "slice", "transpose", "windows")
 _SOURCES = ("iota", "size")
-_ALWAYS_STORED = ("concatenate", "pad", "reduce", "reduce-window", *UPDATES)
+# A nest can read these in place, if it can be cut at their seams.
+_JOINED = ("concatenate", "pad")
+_ALWAYS_STORED = ("reduce", "reduce-window", *UPDATES)
+_INDEXING = ("gather", "reshape")
 _REPEATING = ("broadcast", "gather", "windows")
 _CHEAP = frozenset(
     """abs add and bitcast-convert clamp compare convert imag maximum minimum multiply negate not or
@@ -45,13 +49,14 @@ class Groups:
 def can_compute(operation: Operation) -> bool:
     if operation.opcode == "iota":
         return arithmetic.has_arithmetic(operation.dtype)
-    is_known = operation.opcode in (*_VIEWS, *_SOURCES, *_ALWAYS_STORED, "gather", "reshape")
+    is_known = operation.opcode in (*_VIEWS, *_SOURCES, *_JOINED, *_ALWAYS_STORED, *_INDEXING)
     return is_known or (bool(operation.operands) and arithmetic.is_computable(operation))
 
 
-def find(graph: Graph, is_ours: Callable[[Operation], bool]) -> Groups:
+def find(graph: Graph, is_ours: Callable[[Operation], bool], stored: Container[Operation]) -> Groups:
     """Of XLA's operations, a nest sees through those that cost nothing."""
     groups, needed = Groups([], set()), set(graph.roots)
+    counters = counting.counters_in(graph)
     uses: dict[Operation, dict[Hashable, _Use]] = collections.defaultdict(dict)
     for operation in reversed(graph.operations):
         own = uses.pop(operation, {})
@@ -68,7 +73,11 @@ def find(graph: Graph, is_ours: Callable[[Operation], bool]) -> Groups:
             if operation in needed:
                 groups.roots.append(operation)
                 own[operation] = _Use()
-        elif operation in needed or not _may_be_fused(operation, own):
+        elif operation in counters:
+            groups.fused.add(operation)
+            groups.roots.extend([operation] * (operation in needed))
+            own = {operation: _Use()}
+        elif operation in needed or operation in stored or not _may_be_fused(operation, own):
             groups.roots.append(operation)
             own = {operation: _Use()}
         else:
@@ -90,6 +99,11 @@ def _is_once(uses: dict[Hashable, _Use]) -> bool:
 def _may_be_fused(operation: Operation, uses: dict[Hashable, _Use]) -> bool:
     if operation.opcode in _ALWAYS_STORED or any(u.depth > _MOST_DEPTH for u in uses.values()):
         return False
+    if operation.opcode in _JOINED:
+        has_gaps = operation.opcode == "pad" and any(
+            "interior_padding" in axis for axis in padding_of(operation)
+        )
+        return not (has_gaps or operation.touches_symbolic)
     if operation.opcode in _VIEWS or _is_once(uses):
         return True
     large = {o for o in operation.operands if o.shape and o.opcode not in ("broadcast", "iota")}

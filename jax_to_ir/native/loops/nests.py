@@ -11,13 +11,15 @@ from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.loops import accumulators, arithmetic
 from jax_to_ir.native.loops.accumulators import Summation
 from jax_to_ir.native.loops.arithmetic import node
-from jax_to_ir.native.loops.elements import Elements
+from jax_to_ir.native.loops.elements import Elements, StraddleError, padding_of
 from jax_to_ir.native.loops.positions import Position, Space
 from jax_to_ir.native.plan.expressions import Node
 from jax_to_ir.native.plan.loops import Access, Affine, Loop, Nest, Variable
 
 # They write into their first operand.
 UPDATES = ("dynamic-update-slice", "scatter")
+# A stencil in three dimensions has 27 boxes. Past these limits, what it reads is stored first.
+_MOST_BOXES, _MOST_NODES = 32, 2000
 _AS_A_GATHER_HAS_THEM = {
     "update_window_dims": "offset_dims",
     "inserted_window_dims": "collapsed_slice_dims",
@@ -52,9 +54,9 @@ class Nests:
                 return [self._made(self._reduction)]
             case "reduce-window":
                 return [self._made(self._cumulation)]
-        return [self._copy(self.root.shape, lambda each, at: each.computed(self.root, at))]
+        return self._copy(self.root.shape, lambda each, at: each.computed(self.root, at))
 
-    def of_first_operand(self) -> Nest:
+    def of_first_operand(self) -> list[Nest]:
         return self._copy(self.root.shape, lambda each, at: each.at(self.root.operands[0], at))
 
     def _made(self, make: Callable[[Elements], Nest]) -> Nest:
@@ -75,41 +77,53 @@ class Nests:
         value: Callable[[Elements, Position], Node],
         starts: Sequence[int] = (),
         strides: Sequence[int] = (),
-    ) -> Nest:
-        """Into a part of the result."""
+    ) -> list[Nest]:
+        """Into a part of the result. It is cut into boxes that each read one side of a seam."""
+        moves = list(zip(strides or [1] * len(shape), starts or [0] * len(shape), strict=True))
 
-        def make(elements: Elements) -> Nest:
-            loops, position = elements.space.over(shape)
-            moves = zip(
-                position.axes, strides or [1] * len(shape), starts or [0] * len(shape), strict=True
-            )
-            place = [index * stride + start for index, stride, start in moves]
-            return Nest(_joined(loops), (self._store(place, value(elements, position)),))
+        def make(box: Sequence[tuple[int, int]], elements: Elements) -> Nest:
+            loops, inside = elements.space.over([size for _, size in box])
+            axes = tuple(index + first for index, (first, _) in zip(inside.axes, box, strict=True))
+            place = [i * stride + start for i, (stride, start) in zip(axes, moves, strict=True)]
+            store = self._store(place, value(elements, Position(tuple(shape), axes)))
+            return Nest(_joined(loops) or _once(), (store,))
 
-        return self._made(make)
+        nests, boxes = list[Nest](), [[(0, size) for size in shape]]
+        while boxes:
+            box = boxes.pop()
+            try:
+                nests.append(self._made(functools.partial(make, box)))
+            except StraddleError as error:
+                nodes = sum(len(each.nodes) for each in nests)
+                if not error.cut or len(nests + boxes) >= _MOST_BOXES or nodes > _MOST_NODES:
+                    raise
+                axis, at = error.cut
+                first, size = box[axis]
+                for half in ((first + at, size - at), (first, at)):
+                    boxes.append([*box[:axis], half, *box[axis + 1 :]])
+        return nests
 
     def _parts(self) -> Iterator[Nest]:
         (axis,), starts = self.root.dimensions, [0] * len(self.root.shape)
         for part in self.root.operands:
-            yield self._copy(part.shape, functools.partial(_element_of, part), starts)
+            yield from self._copy(part.shape, functools.partial(_element_of, part), starts)
             starts[axis] += part.shape[axis]
 
     def _padding(self) -> Iterator[Nest]:
         (source, filler), shape = self.root.operands, self.root.shape
-        described = self.root.attributes["padding_config"]["dimensions"]
         lows, highs, gaps = (
-            [axis.get(key, 0) for axis in described]
+            [axis.get(key, 0) for axis in padding_of(self.root)]
             for key in ("edge_padding_low", "edge_padding_high", "interior_padding")
         )
         fill = functools.partial(self._copy, value=lambda each, _: each.at(filler, Position()))
         if any(gaps) or any(sizes.least(edge) < 0 for edge in lows + highs):
-            yield fill(shape)
+            yield from fill(shape)
         else:
             for axis, (low, high) in enumerate(zip(lows, highs, strict=True)):
                 for start, size in ((0, low), (shape[axis] - high, high)):
                     slab = (*source.shape[:axis], size, *shape[axis + 1 :])
                     starts = (*lows[:axis], start, *[0] * len(lows[axis + 1 :]))
-                    yield from [fill(slab, starts=starts)] if size else []
+                    yield from fill(slab, starts=starts) if size else []
         strides = [gap + 1 for gap in gaps]
         firsts, lasts = (
             [
@@ -130,7 +144,7 @@ class Nests:
                 source, [i + first for i, first in zip(position.axes, firsts, strict=True)]
             )
 
-        yield self._copy(kept, uncropped, starts, strides)
+        yield from self._copy(kept, uncropped, starts, strides)
 
     def _update(self, elements: Elements) -> Nest:
         _, values, *starts = self.root.operands
@@ -188,12 +202,13 @@ class Nests:
         if self.root.window[axis].padding_after:
             axes[axis] = axes[axis] * -1 + (shape[axis] - 1)
         position = Position(shape, tuple(axes))
-        sums = accumulators.of(self.root, elements, position, self.summation)
+        sums = accumulators.of(self.root, elements, position, self.summation, len(loops[axis]) == 1)
         return Nest(
             outer=_joined(loops[:axis] + loops[axis + 1 :]),
             stores=(self._store(axes, sums.results[0]),),
             inner=loops[axis],
             accumulators=sums.accumulators,
+            joined_by=sums.joined_by,
         )
 
 

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from jax_to_ir.native.graph import sizes
@@ -37,18 +37,18 @@ class _SplitError(Exception):
 class Space:
     """The loops of one nest."""
 
-    def __init__(self, splits: dict[Hashable, list[int]]) -> None:
+    def __init__(self, splits: dict[int, list[int]]) -> None:
         self._splits = splits
         self._digits: dict[Variable, tuple[list[int], int]] = {}
 
     @staticmethod
     def with_best_loops(make: Callable[["Space"], T]) -> T:
-        splits: dict[Hashable, list[int]] = {}
+        splits: dict[int, list[int]] = {}
         while True:
             with contextlib.suppress(_SplitError):
                 return make(Space(splits))
 
-    def loops(self, name: Hashable, size: int) -> tuple[tuple[Loop, ...], Affine]:
+    def loops(self, name: int, size: int) -> tuple[tuple[Loop, ...], Affine]:
         """For one axis, with its index."""
         digits, loops, index = self._splits.setdefault(name, [size]), [], Affine()
         for number, trips in enumerate(digits):
@@ -60,6 +60,22 @@ class Space:
     def over(self, shape: Sequence[int]) -> tuple[list[tuple[Loop, ...]], Position]:
         found = [self.loops(*each) for each in enumerate(shape)]
         return [loops for loops, _ in found], Position(tuple(shape), tuple(i for _, i in found))
+
+    def cut_at(self, index: Affine, boundary: int) -> tuple[int, int] | None:
+        """An axis and a place along it, on whose two sides `index` is on those of `boundary`."""
+        variable, stride = max(index.terms, key=lambda term: abs(term[1]))
+        lowest, highest = bounds(index + Affine.of([(variable, -stride)]))
+        if stride > 0:
+            first = -((lowest - boundary) // stride)
+            is_clean = (first - 1) * stride + highest < boundary
+        else:
+            first = (highest - boundary) // -stride + 1
+            is_clean = (first - 1) * stride + lowest >= boundary
+        digits, number = self._digits.get(variable, ([], 1))
+        if not is_clean or number:
+            return None
+        name = next(name for name, each in self._splits.items() if each is digits)
+        return name, first * math.prod(digits[1:])
 
     def axes(self, position: Position, shape: Sequence[int]) -> Sequence[Affine]:
         """The index along each axis of an array of that shape."""
@@ -110,6 +126,15 @@ class Space:
             computed(Node("divide", dtype, operands), count),
             computed(Node("remainder", dtype, operands), size),
         )
+
+
+def bounds(index: Affine) -> tuple[int, int]:
+    """Its least and its greatest value, where all sizes are fixed."""
+    reaches = [stride * (variable.size - 1) for variable, stride in index.terms]
+    return (
+        index.offset + sum(min(each, 0) for each in reaches),
+        index.offset + sum(max(each, 0) for each in reaches),
+    )
 
 
 def index_type(size: int) -> str:

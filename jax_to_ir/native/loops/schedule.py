@@ -17,6 +17,7 @@ _SLOW_COST, _COST_PER_NANOSECOND = 16, 24
 _SCATTERED_COST, _FOLDING_COST = 1.5, 8
 # Several vectors at a time hide the latency of a short chain of additions.
 _MOST_UNROLLED_COST, _UNROLLED = 12, 4
+_LEAST_ROUNDS = 8
 
 
 def scheduled(nest: Nest, target: Target, may_be_shared: bool) -> Nest:
@@ -27,14 +28,26 @@ def scheduled(nest: Nest, target: Target, may_be_shared: bool) -> Nest:
     if not target.is_bare_metal and (loop := _vectorized(nest, lanes)):
         is_long = sizes.most(loop.trips) >= 4 * _UNROLLED * lanes
         is_light = _cost(nest) <= _MOST_UNROLLED_COST and not _count_scattered(nest, loop)
-        if nest.accumulators and is_long and is_light:
+        is_scan = loop in nest.inner and any(node.opcode == "prefix" for node in nest.nodes)
+        if nest.accumulators and is_long and is_light and not is_scan:
             lanes *= _UNROLLED
+        elif not nest.accumulators and is_long and _is_a_long_chain(nest):
+            lanes *= 2
         nest = dataclasses.replace(nest, vectorized=loop.counter, lanes=lanes)
     if may_be_shared and outer and not nest.in_order:
         rows = [each for each in outer if each.counter is not nest.vectorized] or outer
         longest = max(rows, key=lambda each: sizes.most(each.trips))
         nest = dataclasses.replace(nest, shared=longest.counter)
     return nest
+
+
+def widened(nest: Nest, lanes: int) -> Nest:
+    """For a target with that many. Where lanes share a sum, their number decides its last bits."""
+    loop = next((each for each in nest.outer if each.counter is nest.vectorized), None)
+    if not loop or sizes.most(loop.trips) < lanes:
+        return nest
+    is_doubled = sizes.most(loop.trips) >= 8 * lanes and _is_a_long_chain(nest)
+    return dataclasses.replace(nest, lanes=max(lanes * (1 + is_doubled), nest.lanes))
 
 
 def trips(nest: Nest) -> int:
@@ -47,6 +60,11 @@ def nanoseconds(nest: Nest) -> int:
 
 def _cost(nest: Nest) -> int:
     return sum(_SLOW_COST if n.opcode in SLOW else n.opcode != "constant" for n in nest.nodes)
+
+
+def _is_a_long_chain(nest: Nest) -> bool:
+    """As the rounds of random bits are. With one vector, each step waits for the one before."""
+    return sum(node.opcode == "xor" for node in nest.nodes) >= _LEAST_ROUNDS
 
 
 def _merged(nest: Nest, loops: Sequence[Loop], places: Sequence[Affine]) -> tuple[Loop, ...]:

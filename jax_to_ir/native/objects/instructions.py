@@ -2,7 +2,7 @@
 
 import dataclasses
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -116,6 +116,39 @@ class Instructions:
         name = f"%{self.prefix}{len(self.lines)}"
         self.lines.append(f"{name} = {text}")
         return Value(name, dtype, lanes)
+
+    def block(self) -> str:
+        """Starts one that the current one goes on to."""
+        label = f"block{len(self.lines)}"
+        self.lines += [f"br label %{label}", f"{label}:"]
+        return label
+
+    def when(
+        self,
+        condition: Value,
+        body: Callable[[], list[Value]],
+        otherwise: list[Value],
+        is_rare: bool = False,
+    ) -> list[Value]:
+        """The values that `body` gives if the condition holds."""
+        before = self.block()
+        weights = ', !prof !{!"branch_weights", i32 1, i32 2000}' * is_rare
+        branch = f"br {condition}, label %{before}.then, label %{before}.end{weights}"
+        self.lines += [branch, f"{before}.then:"]
+        values, after = body(), self.block()
+        self.lines += [f"br label %{before}.end", f"{before}.end:"]
+        return [
+            self.emit(
+                old.dtype,
+                old.lanes,
+                f"phi {old.type} [{old.name}, %{before}], [{new.name}, %{after}]",
+            )
+            for old, new in zip(otherwise, values, strict=True)
+        ]
+
+    def any_of(self, predicates: Value) -> Value:
+        call = f"call i1 @llvm.vector.reduce.or.v{predicates.lanes}i1({predicates})"
+        return predicates if predicates.lanes == 1 else self.emit("pred", 1, call)
 
     def intrinsic(self, name: str, *arguments: Value, flags: str = "") -> Value:
         """One that gives the type of its first argument."""

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -67,7 +66,7 @@ class _Writer(NodeWriter):
         self.buffers: list[Value] = []
         self.values: dict[Node, Value] = {}
         self._index_type = f"s{8 * target.pointer_bytes}"
-        self._labels = itertools.count()
+        self.has_own_scalars = not target.is_bare_metal
         self._counters: dict[Variable, Value] = {}
         self._vector = _Vector()
 
@@ -93,7 +92,7 @@ class _Writer(NodeWriter):
         if sizes.least(count) > 0:
             self._level(0, [])
         else:
-            self._when(self.compare(self.sizes.of(count), "GT", 0), lambda: self._level(0, []), [])
+            self.when(self.compare(self.sizes.of(count), "GT", 0), lambda: self._level(0, []), [])
 
     def compute(self, nodes: Sequence[Node]) -> None:
         for node in nodes:
@@ -150,6 +149,13 @@ class _Writer(NodeWriter):
             return after
 
         done, whole = begin, _Vector(loop.counter, lanes)
+        if is_vectorized and self._may_overlap(loop):
+            last, end = self.binary("sub", end, lanes), self.binary("add", end, lanes - 1)
+
+            def overlapping(at: Value, values: list[Value]) -> list[Value]:
+                return trip(self.intrinsic("smin", at, last), whole, values)
+
+            return self._repeat(begin, end, lanes, overlapping, carried)[1]
         if sizes.most(loop.trips) >= lanes or not is_vectorized:
             done, carried = self._repeat(
                 begin, end, lanes, lambda at, values: trip(at, whole, values), carried
@@ -166,7 +172,19 @@ class _Writer(NodeWriter):
             mask = self.compare(constant(np.arange(lanes), "s32", lanes), "LE", most)
             return trip(done, _Vector(loop.counter, lanes, mask, last), carried)
 
-        return self._when(self.compare(done, "LT", end), partial_trip, carried)
+        return self.when(self.compare(done, "LT", end), partial_trip, carried)
+
+    def _may_overlap(self, loop: Loop) -> bool:
+        """Whether its last vector can do some trips again, in place of code for a partial one."""
+        nest = self._nest
+        return (
+            not sizes.is_symbolic(loop.trips)
+            and loop.trips > nest.lanes
+            and loop.trips % nest.lanes > 0
+            and loop.counter is not nest.shared
+            and loop in nest.outer
+            and all(node.opcode != "reload" for node in self._levels)
+        )
 
     def _range(self, loop: Loop) -> tuple[Value, Value]:
         if loop.counter is not self._nest.shared:
@@ -180,12 +198,6 @@ class _Writer(NodeWriter):
             "trunc", end, self._index_type
         )
 
-    def _block(self) -> str:
-        """Starts one that the current one goes on to."""
-        label = f"block{next(self._labels)}"
-        self.lines += [f"br label %{label}", f"{label}:"]
-        return label
-
     def _repeat(
         self,
         begin: Value,
@@ -195,13 +207,13 @@ class _Writer(NodeWriter):
         carried: list[Value],
     ) -> tuple[Value, list[Value]]:
         """While a whole step is left. It gives where it stops."""
-        last, before, test = self.binary("sub", end, step), self._block(), self._block()
+        last, before, test = self.binary("sub", end, step), self.block(), self.block()
         first_line = len(self.lines)
         counter, *values = phis = [self.emit(v.dtype, v.lanes, "") for v in (begin, *carried)]
         goes_on = self.compare(counter, "LE", last)
         self.lines += [f"br {goes_on}, label %{test}.body, label %{test}.end", f"{test}.body:"]
         nexts = body(counter, values)
-        nexts, after = [self.binary("add nsw", counter, step), *nexts], self._block()
+        nexts, after = [self.binary("add nsw", counter, step), *nexts], self.block()
         self.lines += [f"br label %{test}", f"{test}.end:"]
         for line, (phi, start, later) in enumerate(
             zip(phis, (begin, *carried), nexts, strict=True), first_line
@@ -210,25 +222,6 @@ class _Writer(NodeWriter):
                 f"phi {phi.type} [{start.name}, %{before}], [{later.name}, %{after}]"
             )
         return counter, values
-
-    def _when(
-        self, condition: Value, body: Callable[[], list[Value]], carried: list[Value]
-    ) -> list[Value]:
-        before = self._block()
-        self.lines += [
-            f"br {condition}, label %{before}.then, label %{before}.end",
-            f"{before}.then:",
-        ]
-        values, after = body(), self._block()
-        self.lines += [f"br label %{before}.end", f"{before}.end:"]
-        return [
-            self.emit(
-                old.dtype,
-                old.lanes,
-                f"phi {old.type} [{old.name}, %{before}], [{new.name}, %{after}]",
-            )
-            for old, new in zip(carried, values, strict=True)
-        ]
 
     def _spread(self, value: Value, lanes: int) -> Value:
         if value.lanes == lanes:
@@ -248,6 +241,12 @@ class _Writer(NodeWriter):
                 return stored if node.dtype == "bf16" else self.widened(stored, node.dtype)
             case "widen":
                 return self.widened(self.values[node.operands[0]], "bf16")
+            case "prefix":
+                return self._prefix(self.values[node.operands[0]], node.detail)
+            case "latest":
+                value = self.values[node.operands[0]]
+                last = [(0, value.lanes - 1)] * value.lanes
+                return self.gather([value], last) if self._is_along_sums() else value
             case "store":
                 value = self.narrowed(self.values[node.operands[0]], node.dtype)
                 self._store(node.detail, self._spread(value, self._vector.lanes))
@@ -255,6 +254,15 @@ class _Writer(NodeWriter):
         operands = [self.values[each] for each in node.operands]
         lanes = max(each.lanes for each in operands)
         return self.of_node(node, [self._spread(each, lanes) for each in operands])
+
+    def _prefix(self, terms: Value, opcode: str) -> Value:
+        lanes = self._vector.lanes if self._is_along_sums() else 1
+        for shift in (1 << power for power in range((lanes - 1).bit_length())):
+            terms = self._spread(terms, lanes)
+            earlier = self.gather([terms], [(0, max(lane - shift, 0)) for lane in range(lanes)])
+            joined = self.apply(opcode, terms.dtype, [earlier, terms])
+            terms = self.gather([terms, joined], [(int(i >= shift), i) for i in range(lanes)])
+        return terms
 
     def _parts(self, place: Affine) -> tuple[Value, int, list[tuple[Value, int]]]:
         """That of the first lane, the stride from lane to lane, and the terms that are vectors."""

@@ -9,7 +9,7 @@ from jax_to_ir.native.objects import (
     thumb_stack,
 )
 from jax_to_ir.native.plan.expressions import Code, Node, TileFunction
-from jax_to_ir.native.plan.steps import Loops
+from jax_to_ir.native.plan.loops import Nest
 from jax_to_ir.native.targets import Target
 
 
@@ -39,12 +39,12 @@ class OwnCode:
             )
         return self._known[code, target.cpu]
 
-    def of_loops(self, step: Loops, target: Target) -> str:
-        if (step.nests, target.cpu) not in self._known:
-            written = loops.definition(step.nests, len(step.arguments + step.results), target)
+    def of_loops(self, nests: tuple[Nest, ...], num_buffers: int, target: Target) -> str:
+        if (nests, target.cpu) not in self._known:
+            written = loops.definition(nests, num_buffers, target)
             parts = ("void", *written, _attributes(target))
-            self._known[step.nests, target.cpu] = self._define("loops", self.loops, parts)
-        return self._known[step.nests, target.cpu]
+            self._known[nests, target.cpu] = self._define("loops", self.loops, parts)
+        return self._known[nests, target.cpu]
 
     def comparator(self, is_before: Node, target: Target) -> str:
         parts = ("zeroext i1", *loops.comparator(is_before, target), _attributes(target))

@@ -17,12 +17,10 @@ _ROUNDINGS = frozenset({"ceil", "floor", "round-nearest-afz", "round-nearest-eve
 POLYNOMIAL_OPCODES = frozenset(
     {"erf", "exponential", "exponential-minus-one", "log", "log-plus-one", "tanh"}
 )
-# In a vector of f32, these are polynomials too. A scalar is faster in libm.
-SINE_OPCODES = frozenset({"cosine", "sine"})
+# In a vector of f32, these are polynomials too. A scalar is shorter in libm.
+WIDE_OPCODES = frozenset({"acos", "asin", "atan2", "cbrt", "cosine", "power", "sine", "tan"})
 # These call libm for each lane, but for those.
-LIBM_OPCODES = frozenset(
-    {"acos", "asin", "atan2", "cbrt", "cosine", "power", "remainder", "sine", "tan"}
-)
+LIBM_OPCODES = WIDE_OPCODES | {"remainder"}
 _FLOAT_OPCODES = (
     _NUMBER_OPCODES
     | _ROUNDINGS

@@ -1,4 +1,4 @@
-"""Nests of loops that we compile ourselves, for what XLA's kernels cannot do: any size."""
+"""Nests of loops that we compile ourselves, for any size, and for what XLA's kernels do slowly."""
 
 import dataclasses
 import itertools
@@ -68,6 +68,9 @@ class Access:
 
 @dataclasses.dataclass(frozen=True)
 class Accumulator:
+    """If the lanes are successive trips of a cumulative sum, a `prefix` joins each lane with those
+    before it, by the opcode in its detail, and `latest` gives all lanes the value of the last."""
+
     # These two have those opcodes: its value in a trip of the inner loops, and after the last.
     carried: Node
     final: Node

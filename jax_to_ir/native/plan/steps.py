@@ -124,6 +124,9 @@ class Loops(Step):
     results: tuple[Buffer, ...]
     # Roughly, if threads can share the work.
     nanoseconds: int | None = None
+    # The same for the wider target, if there is one.
+    wider_nests: tuple[Nest, ...] = ()
+    reads_sizes: bool = True
     fixed_form: FixedForm | None = None
 
 

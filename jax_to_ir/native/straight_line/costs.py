@@ -5,7 +5,7 @@ import math
 from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.analysis import MOVES
 from jax_to_ir.native.graph.operations import Operation
-from jax_to_ir.native.plan import steps
+from jax_to_ir.native.plan import expressions, steps
 from jax_to_ir.native.plan.steps import Step
 from jax_to_ir.native.straight_line import batch_axes, interpreter, vectorize
 from jax_to_ir.native.straight_line.memory import MOST_ELEMENTS
@@ -64,6 +64,10 @@ def of_batched(operation: Operation, lanes: int) -> float:
         return operation.size * (0.5 if operation.opcode in ("concatenate", "pad") else 2)
     if operation.opcode == "dot" and not operation.dot.lhs_batch and operation.shape[-1] >= 8:
         return 2 * in_lanes(operation, lanes)  # The microkernels take it.
+    is_wide = operation.dtype == "f32" and operation.opcode in expressions.WIDE_OPCODES
+    if is_wide and len(operation.shape) > 1 and operation.shape[-1] >= lanes:
+        # Our own loops take it, along its rows.
+        return vectorize.VECTOR_FUNCTION_COST * operation.size / lanes
     squeezed = build.row_major(operation.dtype, [size for size in operation.shape if size > 1])
     as_fused = operation.but(**squeezed._asdict())
     return 0 if operation.opcode in MOVES else _of_operation(as_fused, lanes)

@@ -27,7 +27,7 @@ _COSTS = {
     "sqrt": 5,
     **dict.fromkeys(expressions.POLYNOMIAL_OPCODES, 24),
 }
-_LIBM_COST, _VECTOR_SINE_COST = 50, 70
+_LIBM_COST, VECTOR_FUNCTION_COST = 50, 40
 # Without this limit, exchanging rows by selects makes a pack of every choice of rows.
 _MOST_PACKS_OF_A_SCALAR = 4
 
@@ -108,8 +108,8 @@ def _cost_of_node(node: Node) -> float:
         )
     if node.opcode in ("load", "store"):  # One for each power of two in it.
         return node.lanes.bit_count() * 1.5 - 0.5
-    if node.opcode in expressions.SINE_OPCODES and node.dtype == "f32" and node.lanes > 1:
-        return _VECTOR_SINE_COST
+    if node.opcode in expressions.WIDE_OPCODES and node.dtype == "f32" and node.lanes > 1:
+        return VECTOR_FUNCTION_COST
     return cost_of_opcode(node.opcode, node.dtype) * (
         node.lanes if calls_libm(node.opcode, node.dtype) else 1
     )

@@ -26,7 +26,7 @@ def expanded(graph: Graph, operation: Operation) -> Operation | None:
             return _convolution(operation)
         case "select-and-scatter":
             return _select_and_scatter(operation)
-        case "reduce-window" if not _is_cumulative(operation):
+        case "reduce-window" if not is_cumulative(operation):
             return _reduce_window(operation)
         case "scatter" if operation.elements:
             raise refusal(operation, "a scatter into several arrays")
@@ -99,7 +99,7 @@ def _convolution(convolution: Operation) -> Operation:
     return transposed(sums, [axes.output.index(axis) for axis in range(rank + 2)])
 
 
-def _is_cumulative(reduce: Operation) -> bool:
+def is_cumulative(reduce: Operation) -> bool:
     windows = [
         pair
         for pair in zip(reduce.window, reduce.operands[0].shape, strict=True)

@@ -1,0 +1,163 @@
+"""Operations on large arrays of fixed size that run in our own loops."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+
+from jax_to_ir.native.plan import steps
+from jax_to_ir.native.settings import Settings
+
+RNG = np.random.default_rng(0)
+SPECIAL = np.float32([0, -0.0, 1, -1, 0.5, -0.5, 2, -2, 3, -3, 1e-30, -3e38, np.inf, -np.inf, np.nan])
+FUNCTIONS = {
+    lax.sin: np.sin,
+    lax.cos: np.cos,
+    lax.tan: np.tan,
+    lax.asin: np.arcsin,
+    lax.acos: np.arccos,
+    lax.cbrt: np.cbrt,
+    lax.atan2: np.arctan2,
+    lax.pow: np.power,
+}
+
+
+def run(driver, fn, *arrays, **target):
+    """The plan and the results."""
+    inputs = {"arrays": list(arrays)}
+    export = driver.export(lambda arrays: fn(*arrays), jax.tree.map(jax.typeof, inputs))
+    built = driver.build_library(export, **target)
+    return built.plan, list(driver.run(built, inputs).values())
+
+
+def whole(*shape):
+    return RNG.integers(-9, 10, shape).astype("f4")
+
+
+def large_steps(plan):
+    """Those of XLA's, and copies."""
+    kernels = [step for step in plan.steps_of(steps.Kernel) if step.results[0].size > 2048]
+    return kernels + [step for step in plan.steps_of(steps.Copy) if step.result.size > 2048]
+
+
+@pytest.mark.parametrize("cpu", ["x86-64-v2", "x86-64-v3"])
+def test_each_function_is_within_two_roundings_for_any_argument(driver, cpu):
+    any_float = RNG.integers(0, 1 << 32, 50_000, np.uint32).view("f4")
+    near_zeros = np.arange(1, 50_001) ** 1.3 // 1 * np.pi / 2
+    parts = [any_float, near_zeros, RNG.uniform(-1, 1, 50_000), RNG.normal(0, 9, 50_000)]
+    with np.errstate(all="ignore"):
+        x = np.concatenate(parts, dtype="f4", casting="same_kind")
+        x = np.where(np.abs(x) < 1e-37, 0, x)
+        y = np.where(RNG.random(len(x)) < 0.2, np.round(x[::-1]), x[::-1])
+        x, y = (np.append(*pair) for pair in zip((x, y), np.meshgrid(SPECIAL, SPECIAL), strict=True))
+
+        def fn(x, y):
+            return [f(*(x, y)[: exact.nin]) for f, exact in FUNCTIONS.items()]
+
+        plan, results = run(driver, fn, x, y, cpu=cpu)
+        assert not large_steps(plan)
+        for exact, ours in zip(FUNCTIONS.values(), results, strict=True):
+            wanted = exact(*(each.astype("f8") for each in (x, y)[: exact.nin]))
+            rounded = wanted.astype("f4")
+            is_normal = np.isfinite(rounded) & (np.abs(wanted) > 2e-38)
+            errors = np.abs(ours - wanted)[is_normal] / np.spacing(np.abs(rounded[is_normal]))
+            assert errors.max() <= 2, exact
+            is_special = ~np.isfinite(rounded) | (rounded == 0)
+            np.testing.assert_array_equal(ours[is_special], rounded[is_special], str(exact))
+            assert (np.signbit(ours) == np.signbit(rounded))[rounded == 0].all(), exact
+
+
+def test_threads_and_wider_vectors_change_no_bit(driver):
+    x = RNG.normal(0, 1e5, (203, 301)).astype("f4") ** RNG.integers(1, 3, 301, np.int8)
+
+    def fn(x):
+        y = jnp.sin(x) * jnp.roll(jnp.tan(x), 1, 1) + jnp.arctan2(x, x[0])
+        return y, jnp.cumsum(y, 1), (jnp.cos(x) * y).max(1)
+
+    narrow = Settings({"wider_microkernels": False})
+    np.testing.assert_equal(run(driver, fn, x, threads=3)[1], run(driver, fn, x, settings=narrow)[1])
+
+
+@pytest.mark.parametrize("shape", [(5000,), (300, 7, 2)])
+def test_random_numbers_have_jaxs_bits_and_are_one_nest(driver, shape):
+    def fn(seed):
+        key = jax.random.key(seed)
+        return jax.random.uniform(key, shape), jax.random.bits(jax.random.fold_in(key, 1), shape)
+
+    plan, results = run(driver, fn, np.int32(7))
+    np.testing.assert_equal(results, list(map(np.asarray, jax.jit(fn)(7))))
+    assert len(plan.steps_of(steps.Loops)) == 2 and not large_steps(plan)
+
+
+def laplacian(xp, u):
+    return sum(xp.roll(u, by, axis) for axis in range(u.ndim) for by in (1, -2)) - 3 * u
+
+
+def padded_differences(xp, u):
+    around = xp.pad(u, 1, constant_values=2)
+    return around[2:, 1:-1] - around[:-2, 1:-1] + around[1:-1, :-2] * around[1:-1, 2:][::-1]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(
+    ("stencil", "shape"),
+    [(laplacian, (301, 150)), (laplacian, (20, 21, 70)), (padded_differences, (190, 200))],
+)
+def test_rolls_and_pads_are_read_in_place(driver, stencil, shape, threads):
+    u = whole(*shape)
+    plan, (result,) = run(driver, functools.partial(stencil, jnp), u, threads=threads)
+    np.testing.assert_array_equal(result, stencil(np, u))
+    assert len(plan.steps_of(steps.Loops)) == 1 and not large_steps(plan)
+
+
+@pytest.mark.parametrize("trips", [4, 7])
+def test_a_loop_swaps_its_buffers(driver, trips):
+    u = expected = whole(40, 100).astype("i4")
+    plan, (result,) = run(
+        driver, lambda u: lax.fori_loop(0, trips, lambda i, u: laplacian(jnp, u) + i, u), u
+    )
+    for i in range(trips):
+        expected = laplacian(np, expected) + i
+    np.testing.assert_array_equal(result, expected)
+    (loop,) = plan.steps_of(steps.CountedLoop)
+    assert not any(isinstance(step, steps.Copy) and step.result.size > 8 for step in loop.body)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize(("shape", "axis"), [((5, 1003), 1), ((1003, 20), 0), ((300, 11), 1)])
+def test_a_cumulative_sum_is_one_pass(driver, shape, axis, reverse):
+    x = whole(*shape)
+    functions = {lax.cumsum: np.add, lax.cummax: np.maximum}
+    plan, results = run(driver, lambda x: [f(x, axis, reverse) for f in functions], x)
+    turned = functools.partial(np.flip, axis=axis) if reverse else np.asarray
+    np.testing.assert_equal(results, [turned(f.accumulate(turned(x), axis)) for f in functions.values()])
+    assert not large_steps(plan)
+
+
+def test_messages_go_from_a_gather_to_a_scatter_without_being_stored(driver):
+    nodes, weights = whole(50, 20), whole(3000, 20)
+    senders, receivers = RNG.integers(0, 52, (2, 3000), np.int32)
+
+    def fn(nodes, weights, senders, receivers):
+        return jax.ops.segment_sum(nodes[senders] * weights, receivers, 50)
+
+    plan, (result,) = run(driver, fn, nodes, weights, senders, receivers)
+    expected = np.zeros((52, 20), "f4")
+    np.add.at(expected, receivers, nodes[np.minimum(senders, 49)] * weights)
+    np.testing.assert_array_equal(result, expected[:50])
+    assert max(step.results[0].size for step in plan.steps_of(steps.Loops)) < weights.nbytes
+
+
+@pytest.mark.parametrize(("size", "padding"), [(2, "VALID"), (3, "SAME")])
+def test_the_gradient_of_max_pooling_breaks_ties_as_jax_does(driver, size, padding):
+    def loss(x):
+        pooled = lax.reduce_window(x, -np.inf, lax.max, (1, size, size, 1), (1, 2, 2, 1), padding)
+        return (pooled**2).sum()
+
+    x = whole(2, 21, 20, 24)
+    plan, (result,) = run(driver, jax.grad(loss), x)
+    np.testing.assert_array_equal(result, jax.jit(jax.grad(loss))(x))
+    assert plan.steps_of(steps.Loops)
