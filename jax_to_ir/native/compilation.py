@@ -110,8 +110,8 @@ def fuse(
     graph: Graph, manifest: Json, weights: Set[int], options: Options, calls: RuntimeCalls
 ) -> Graph:
     """Runs the matchers in order. What one takes, the later ones leave alone."""
-    donated = {n for n, port in enumerate(ports.read(manifest)[0]) if port.shares_with is not None}
-    graph, settings = unstacked(graph, set(weights) - donated), options.settings
+    donated = _aliases(manifest)
+    graph, settings = unstacked(graph, set(weights) - donated.keys()), options.settings
     if settings.choice("attention") == "one pass":
         draft = Draft(graph, calls)
         attention.fuse_attention(draft, list(softmax.find_all(draft)))
@@ -133,21 +133,25 @@ def fuse(
         reductions.to_runtime, calls, settings.choice("reductions") == "xla"
     )
     to_radix_sort = functools.partial(sorts.to_radix_sort, calls)
-    for rule in (
-        _if_fixed(reductions.split_by_axes),
-        to_runtime,
-        _if_fixed(reductions.keep_sums_apart),
-    ):
-        graph = rewritten(graph, rule)
+    graph = rewritten(graph, _if_fixed(reductions.split_by_axes))
+    fused = large_arrays.fusable_reductions(graph) if large_arrays.is_enabled(options) else set()
+    graph = rewritten(graph, lambda old, each: None if each in fused else to_runtime(old, each))
+    graph = rewritten(graph, _if_fixed(reductions.keep_sums_apart))
     graph = rewritten(graph, to_radix_sort, *map(_if_fixed, barriers.RULES))
     if suitability.is_enabled(options):
         graph = rewritten(graph, _keep_as_loop)
     graph = donated_state.keep_on_failure(graph, manifest, calls)
     if large_arrays.is_enabled(options):
-        graph = large_arrays.to_calls(graph, calls, options)
+        graph = large_arrays.to_calls(graph, donated, calls, options)
     if dimensions.of(manifest).names:
         graph = lowering.to_calls(graph, calls, manifest["needs"]["custom_calls"], options)
     return graph
+
+
+def _aliases(manifest: Json) -> dict[int, int]:
+    """For each donated input, the output that takes its place."""
+    inputs, _ = ports.read(manifest)
+    return {n: port.shares_with for n, port in enumerate(inputs) if port.shares_with is not None}
 
 
 def _keep_as_loop(graph: Graph, loop: Operation) -> Operation | None:
@@ -171,9 +175,7 @@ def compile_function(
         fuse(function.graph, manifest, weights, options, calls)
     )
     graph, symbolic_bytes = lowering.opaque(graph) if dimensions.of(manifest).names else (graph, {})
-    inputs, _ = ports.read(manifest)
-    aliases = {n: port.shares_with for n, port in enumerate(inputs) if port.shares_with is not None}
-    module = hlo.write(graph, aliases).SerializeToString()
+    module = hlo.write(graph, _aliases(manifest)).SerializeToString()
     targets = [each.target for each in graph.operations if each.target.startswith(PREFIX)]
     targets += [*manifest["needs"]["custom_calls"], *manifest["needs"]["lapack"]]
 

@@ -3,14 +3,16 @@
 Those call libm for each element, copy what is joined, and have only the vectors of `cpu`."""
 
 import functools
-from collections.abc import Callable, Iterable
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from jax_to_ir.native.fusion.runtime_calls import RuntimeCalls
-from jax_to_ir.native.graph import build, control_flow
+from jax_to_ir.native.graph import build, control_flow, slices
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.rewriting import rewritten
-from jax_to_ir.native.loops import arithmetic, grouping
+from jax_to_ir.native.loops import arithmetic, grouping, schedule
 from jax_to_ir.native.loops import calls as loop_calls
 from jax_to_ir.native.plan import expressions
 from jax_to_ir.native.settings import Options
@@ -26,7 +28,9 @@ _BIT_MIXING = frozenset(
 )
 # Of a row that a gather or a scatter moves. XLA moves single elements as well as we do.
 _LEAST_ROW = 8
-_MOST_REPEATED_OPERATIONS = 300
+_MOST_REPEATED_OPERATIONS, _MOST_TAPS = 300, 25
+_SLOW = schedule.SLOW | {"divide", "rsqrt", "sqrt"}
+_SLOW |= {"concatenate", "pad", "reduce", "reduce-window", "scatter", "windows"}
 
 
 def is_enabled(options: Options) -> bool:
@@ -52,19 +56,55 @@ def random_numbers_to_calls(graph: Graph, calls: RuntimeCalls, options: Options)
     return _to_calls(graph, ours, calls, options)
 
 
-def to_calls(graph: Graph, calls: RuntimeCalls, options: Options) -> Graph:
-    if (expanded := rewritten(graph, _expand_pooling_gradient)) is not graph:
+def fusable_reductions(graph: Graph) -> set[Operation]:
+    """Those whose terms our loops would compute as they add them, and so never store."""
+    eligible = _Eligible(graph)
+    return {
+        each
+        for each in graph.operations
+        if each.opcode == "reduce"
+        and each.dtype == "f32"
+        and graph.only_user(terms := each.operands[0])
+        and terms.opcode in schedule.SLOW | {"select"}
+        and eligible(each)
+        and eligible(terms)
+    }
+
+
+def to_calls(
+    graph: Graph, donated: Mapping[int, int], calls: RuntimeCalls, options: Options
+) -> Graph:
+    """`donated` has, for an input, the output that takes its place."""
+    if (expanded := rewritten(graph, _expand_pooling, _expand_pooling_gradient)) is not graph:
         graph = structure.flattened(expanded)
     ours = _chosen(graph)
     if (doubled := rewritten(graph, functools.partial(_two_trips_at_once, ours))) is not graph:
         ours = _chosen(graph := structure.flattened(doubled))
-    return _to_calls(graph, ours, calls, options)
+    return _to_calls(graph, ours, calls, options, dict(_successors(graph, donated)))
 
 
-def _to_calls(graph: Graph, ours: set[Operation], calls: RuntimeCalls, options: Options) -> Graph:
+def _successors(graph: Graph, donated: Mapping[int, int]) -> Iterator[tuple[Operation, Operation]]:
+    """Each new value of a donated input or of a loop's state, with the old one."""
+    results = control_flow.parts_of(graph.entry[-1])
+    for each in graph.entry:
+        if each.parameter in donated:
+            yield slices.before_reshapes(results[donated[each.parameter]]), each
+    for body in (each.computations[0] for each in graph.operations if each.opcode == "while"):
+        for each in body if body[-1].opcode == "tuple" else ():
+            if (index := control_flow.index_in_state(each)) is not None:
+                yield slices.before_reshapes(body[-1].operands[index]), each
+
+
+def _to_calls(
+    graph: Graph,
+    ours: set[Operation],
+    calls: RuntimeCalls,
+    options: Options,
+    replaces: Mapping[Operation, Operation] = {},
+) -> Graph:
     if not ours:
         return graph
-    lowered = loop_calls.to_calls(graph, ours.__contains__, calls, options, reads_sizes=False)
+    lowered = loop_calls.to_calls(graph, ours.__contains__, calls, options, False, replaces)
     return structure.flattened(lowered)
 
 
@@ -87,17 +127,11 @@ def _reached(
 
 
 def _is_slow(graph: Graph, operation: Operation) -> bool:
-    match operation.opcode:
-        case "concatenate" | "pad" | "reduce-window" | "windows":
-            return True
-        case "gather":
-            is_row = operation.attributes["gather_slice_sizes"][-1:] >= [_LEAST_ROW]
-            return is_row and operation.operands[0] not in graph.from_weights
-        case "scatter":
-            numbers, values = operation.attributes["scatter_dimension_numbers"], operation.operands[-1]
-            has_rows = len(values.shape) - 1 in numbers.get("update_window_dims", ())
-            return has_rows and values.shape[-1] >= _LEAST_ROW
-    return operation.opcode in expressions.WIDE_OPCODES
+    """Sums and products alone are as fast as memory in either."""
+    if operation.opcode == "gather":
+        return operation.operands[0] not in graph.from_weights
+    is_strided = operation.opcode == "slice" and operation.attributes["slice_dimensions"][-1]["stride"] > 1
+    return is_strided or operation.opcode in _SLOW
 
 
 class _Eligible:
@@ -145,7 +179,12 @@ def _suits_loops(operation: Operation) -> bool:
         case "reduce":
             return bool(operation.reducer) and not suitability.is_small(operation.operands[0])
         case "scatter":
-            return bool(operation.reducer) and not suitability.is_small(operation.operands[-1])
+            values, numbers = operation.operands[-1], operation.attributes["scatter_dimension_numbers"]
+            has_rows = len(values.shape) - 1 in numbers.get("update_window_dims", ())
+            is_wide = has_rows and values.shape[-1] >= _LEAST_ROW
+            return is_wide and bool(operation.reducer) and not suitability.is_small(values)
+        case "gather" if operation.attributes["gather_slice_sizes"][-1:] < [_LEAST_ROW]:
+            return False
         case "reduce-window" if not (operation.reducer and expansions.is_cumulative(operation)):
             return False
         # The runtime has a routine for those that move the last axis.
@@ -180,6 +219,32 @@ def _with_known_scalar(graph: Graph, broadcast: Operation) -> Operation | None:
     return None if value is None or value.size != 1 else build.filled(broadcast, value.item())
 
 
+def _expand_pooling(graph: Graph, pooling: Operation) -> Operation | None:
+    """The runtime's vectors hold channels, which must come last. Here they hold pixels."""
+    if pooling.opcode != "reduce-window" or pooling.dtype != "f32" or pooling.touches_symbolic:
+        return None
+    (array, initial), window = pooling.operands, pooling.window
+    if (
+        not pooling.reducer
+        or suitability.is_small(pooling)
+        or not 1 < window[-1].size < array.shape[-1]
+        or math.prod(axis.size for axis in window) > _MOST_TAPS
+        or any(axis.input_dilation > 1 or min(axis.padding, axis.padding_after) < 0 for axis in window)
+    ):
+        return None
+    padded = build.padded(array, initial, [(axis.padding, axis.padding_after) for axis in window])
+    result = build.broadcast(initial, pooling.shape)
+    for taps in itertools.product(*(range(axis.size) for axis in window)):
+        spans = [
+            {"start": at, "limit": at + (count - 1) * axis.stride + 1, "stride": axis.stride}
+            for tap, axis, count in zip(taps, window, pooling.shape, strict=True)
+            for at in [tap * axis.dilation]
+        ]
+        part = build.operation("slice", pooling.type, padded, attributes={"slice_dimensions": spans})
+        result = build.apply(pooling.reducer, result, part)
+    return result
+
+
 def _expand_pooling_gradient(graph: Graph, operation: Operation) -> Operation | None:
     """XLA would store an index along each axis for every element."""
     if operation.opcode != "select-and-scatter" or operation.touches_symbolic:
@@ -199,5 +264,8 @@ def _two_trips_at_once(ours: set[Operation], graph: Graph, loop: Operation) -> O
     is_plain = len(body) <= _MOST_REPEATED_OPERATIONS and not any(
         each.opcode in ("conditional", "custom-call", "while") for each in body
     )
-    is_copied = any(each in ours and each.opcode != "scatter" for each in body[-1].operands)
+    moves = ("concatenate", "gather", "pad", "reverse", "slice", "transpose")
+    is_copied = not ours.isdisjoint(body[-1].operands) and any(
+        each in ours and each.opcode in moves for each in body
+    )
     return control_flow.in_pairs(loop, counted) if is_plain and is_copied else None

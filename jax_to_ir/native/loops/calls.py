@@ -1,7 +1,8 @@
 """Replaces operations with calls of the nests that compute them."""
 
+import dataclasses
 import math
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, placeholder
@@ -27,13 +28,15 @@ def to_calls(
     calls: RuntimeCalls,
     options: Options,
     reads_sizes: bool = True,
+    replaces: Mapping[Operation, Operation] = {},
 ) -> Graph:
+    """`replaces` has, for a result, the value whose memory it should end up in."""
     stored: set[Operation] = set()
     while True:
         groups, drafts, count = grouping.find(graph, is_ours, stored), {}, len(stored)
         for root in groups.roots[::-1]:
             try:
-                drafts[root] = _draft(root, groups.fused, options)
+                drafts[root] = _draft(root, groups.fused, replaces.get(root), options)
             except StraddleError as error:
                 stored.add(error.array)
         if len(stored) == count:
@@ -42,7 +45,7 @@ def to_calls(
 
 
 def _draft(
-    root: Operation, fused: Container[Operation], options: Options
+    root: Operation, fused: Container[Operation], old: Operation | None, options: Options
 ) -> tuple[list[Nest], Arguments, dict[int, int]]:
     """Its nests, what they read, and the argument that its result overwrites, if there is one."""
     arguments, overwritten = Arguments(), {}
@@ -64,7 +67,18 @@ def _draft(
         else:
             overwritten[0] = len(arguments.values)
             arguments.add(target)
+    elif old and old in arguments.values and (old.dtype, old.size) == (root.dtype, root.size):
+        number = arguments.values.index(old)
+        if all(_reads_where_it_stores(nest, number) for nest in nests) and root.opcode != "pad":
+            overwritten[0] = number
+            nests = [dataclasses.replace(nest, is_in_place=True) for nest in nests]
     return nests, arguments, overwritten
+
+
+def _reads_where_it_stores(nest: Nest, buffer: int) -> bool:
+    loads = (node.detail for node in nest.nodes if node.opcode == "load")
+    place = nest.stores[0].detail.place
+    return not nest.accumulators and all(a.place == place for a in loads if a.buffer == buffer)
 
 
 def _call(

@@ -183,6 +183,7 @@ class _Writer(NodeWriter):
             and loop.trips % nest.lanes > 0
             and loop.counter is not nest.shared
             and loop in nest.outer
+            and not nest.is_in_place
             and all(node.opcode != "reload" for node in self._levels)
         )
 

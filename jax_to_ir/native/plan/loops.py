@@ -97,6 +97,8 @@ class Nest:
     joined_by: str | None = None
     # The counters along which one trip may read what another stores.
     in_order: frozenset[Variable] = frozenset()
+    # Whether its result overwrites an argument, so that no trip may run twice.
+    is_in_place: bool = False
     # That of the loop that takes `lanes` trips at a time, and that of the one that threads share.
     vectorized: Variable | None = None
     lanes: int = 1
