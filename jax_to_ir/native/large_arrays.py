@@ -131,7 +131,8 @@ def _is_slow(graph: Graph, operation: Operation) -> bool:
     if operation.opcode == "gather":
         return operation.operands[0] not in graph.from_weights
     is_strided = operation.opcode == "slice" and operation.attributes["slice_dimensions"][-1]["stride"] > 1
-    return is_strided or operation.opcode in _SLOW
+    is_shift = operation.opcode == "divide" and operation.dtype[0] in "su"  # Most often by two.
+    return is_strided or (operation.opcode in _SLOW and not is_shift)
 
 
 class _Eligible:
@@ -201,7 +202,7 @@ def _unroll_rounds(graph: Graph, loop: Operation) -> Operation | None:
         return None
     large = [each for each in loop.computations[0] if each.size >= _LEAST_RANDOM_ELEMENTS]
     is_threefry = any(map(_is_rotation, large)) and all(
-        each.dtype == "u32" and each.opcode in _BIT_MIXING for each in large
+        each.dtype == "u32" and each.opcode in (*_BIT_MIXING, "reshape") for each in large
     )
     return control_flow.unrolled(loop, counted) if is_threefry else None
 

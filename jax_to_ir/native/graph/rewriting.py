@@ -30,15 +30,19 @@ def computation_of(root: Operation, kept: Iterable[Operation]) -> Computation:
     return (*others, root)
 
 
-def replaced(body: Computation, replacements: Mapping[Operation, Operation]) -> Computation:
-    """A replacement may read what it replaces, and what comes before that in `body`. Nothing that
-    is left unused stays."""
+def replaced(
+    body: Computation,
+    replacements: Mapping[Operation, Operation],
+    reordered: Callable[[Computation], Computation] = lambda body: body,
+) -> Computation:
+    """A replacement may read what it replaces, and what comes before that in `body` once it is
+    `reordered`. Nothing that is left unused stays."""
     new: dict[Operation, Operation] = {}
 
     def copy(root: Operation, location: Location) -> Operation:
         for each in in_order([root], known=new):
             operands = tuple(new[operand] for operand in each.operands)
-            inside = tuple(replaced(inner, replacements) for inner in each.computations)
+            inside = tuple(replaced(inner, replacements, reordered) for inner in each.computations)
             located = each.location if any(each.location) or each in original else location
             if (operands, inside, located) == (each.operands, each.computations, each.location):
                 new[each] = each
@@ -48,7 +52,7 @@ def replaced(body: Computation, replacements: Mapping[Operation, Operation]) -> 
 
     original = set(body)
     kept = [each for each in body if each.parameter is not None]
-    for operation in body:
+    for operation in reordered(body):
         new[operation] = copy(replacements.get(operation, operation), operation.location)
         if operation.has_side_effect:
             kept.append(new[operation])

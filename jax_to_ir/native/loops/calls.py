@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, placeholder
@@ -11,6 +11,7 @@ from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.rewriting import replaced
 from jax_to_ir.native.loops import accumulators, arithmetic, grouping, rows, schedule
+from jax_to_ir.native.loops.clusters import Clusters
 from jax_to_ir.native.loops.elements import StraddleError
 from jax_to_ir.native.loops.nests import UPDATES, Nests
 from jax_to_ir.native.plan import steps
@@ -31,90 +32,99 @@ def to_calls(
     replaces: Mapping[Operation, Operation] = {},
 ) -> Graph:
     """`replaces` has, for a result, the value whose memory it should end up in."""
-    stored: set[Operation] = set()
+    clusters, stored = Clusters(graph, is_ours), set[Operation]()
     while True:
-        groups, drafts, count = grouping.find(graph, is_ours, stored), {}, len(stored)
-        for root in groups.roots[::-1]:
+        groups, drafts, count = grouping.find(graph, is_ours, clusters, stored), [], len(stored)
+        for roots in clusters.grouped(groups.roots[::-1]):
             try:
-                drafts[root] = _draft(root, groups.fused, replaces.get(root), options)
+                drafts.append(_Draft(Nests(roots, groups.fused, Arguments()), replaces, options))
             except StraddleError as error:
                 stored.add(error.array)
         if len(stored) == count:
-            replacements = {root: _call(root, *each, calls, options, reads_sizes) for root, each in drafts.items()}
-            return Graph(replaced(graph.entry, replacements))
+            break
+    replacements = {
+        root: value
+        for draft in drafts
+        for root, value in zip(draft.roots, draft.call(calls, options, reads_sizes), strict=True)
+    }
+    return Graph(replaced(graph.entry, replacements, clusters.by_stage))
 
 
-def _draft(
-    root: Operation, fused: Container[Operation], old: Operation | None, options: Options
-) -> tuple[list[Nest], Arguments, dict[int, int]]:
-    """Its nests, what they read, and the argument that its result overwrites, if there is one."""
-    arguments, overwritten = Arguments(), {}
-    builder = Nests(root, fused, arguments)
-    nests = builder.all()
-    if nests[0].accumulators:
-        plain = schedule.scheduled(nests[0], options.target, may_be_shared=False)
-        builder.summation = accumulators.summation_for(root, plain, options.target)
-        nests = builder.all()
-    if root.opcode in UPDATES:
+class _Draft:
+    """The nests of one call, before they are scheduled."""
+
+    def __init__(
+        self, builder: Nests, replaces: Mapping[Operation, Operation], options: Options
+    ) -> None:
+        self.roots, self._builder, self._nests = builder.roots, builder, builder.all()
+        # For a result, the argument whose place it takes.
+        self._overwritten: dict[int, int] = {}
+        if self._nests[0].accumulators:
+            plain = schedule.scheduled(self._nests[0], options.target, may_be_shared=False)
+            builder.summation = accumulators.summation_for(builder.root, plain, options.target)
+            self._nests = builder.all()
+        elif builder.root.opcode in UPDATES:
+            self._update_first_operand()
+        elif builder.root.opcode != "pad":
+            self._overwrite(replaces)
+
+    def call(self, calls: RuntimeCalls, options: Options, reads_sizes: bool) -> list[Operation]:
+        """It gives the value of each root."""
+        root, types, arguments = self._builder.root, self._builder.results, self._builder.arguments
+        time = sum(map(schedule.nanoseconds, self._nests))
+        are_apart = len(self._nests) == 1 or root.opcode not in ("pad", *UPDATES)
+        is_shared = (
+            options.threads > 1 and are_apart and sizes.most(time) >= _LEAST_NANOSECONDS_TO_SHARE
+        )
+        nests = [schedule.scheduled(each, options.target, is_shared) for each in self._nests]
+        wider = options.wider_target
+        # Flat arrays have no layout, which XLA lets a call state only if it overwrites nothing.
+        results = [placeholder(t.dtype, [math.prod(t.shape)], i) for i, t in enumerate(types)]
+        step = steps.Loops(
+            origin=steps.Origin(root),
+            nests=tuple(nests),
+            wider_nests=tuple(schedule.widened(n, wider.vector_bytes // 4) for n in nests if wider),
+            reads_sizes=reads_sizes,
+            arguments=tuple(map(arguments.add, list(arguments.values))),
+            results=tuple(results),
+            fixed_form=rows.at_fixed_size(root, arguments, results[0]) if len(nests) == 1 else None,
+            nanoseconds=time if is_shared and all(each.shared for each in nests) else None,
+        )
+        arguments.values = [build.reshaped(each, [each.size]) for each in arguments.values]
+        described = _described(root, nests)
+        values = calls.add_with_results(step, described, arguments, results, self._overwritten)
+        arrays = [build.reshaped(v, each.shape) for v, each in zip(values, types, strict=True)]
+        return [build.tuple_of(*arrays)] if root.elements else arrays
+
+    def _update_first_operand(self) -> None:
+        root, arguments = self._builder.root, self._builder.arguments
         target = slices.before_reshapes(root.operands[0])
         if (
-            target in fused
+            target in self._builder.fused
             or target in arguments.values
             or target.size != root.size
             or arithmetic.of_constant(target)
         ):
-            nests = builder.of_first_operand() + nests
+            self._nests = self._builder.of_first_operand() + self._nests
         else:
-            overwritten[0] = len(arguments.values)
+            self._overwritten[0] = len(arguments.values)
             arguments.add(target)
-    elif old and old in arguments.values and (old.dtype, old.size) == (root.dtype, root.size):
-        number = arguments.values.index(old)
-        if all(_reads_where_it_stores(nest, number) for nest in nests) and root.opcode != "pad":
-            overwritten[0] = number
-            nests = [dataclasses.replace(nest, is_in_place=True) for nest in nests]
-    return nests, arguments, overwritten
+
+    def _overwrite(self, replaces: Mapping[Operation, Operation]) -> None:
+        read = self._builder.arguments.values
+        for result, root in enumerate(self.roots):
+            old = replaces.get(root)
+            if not old or old not in read or (old.dtype, old.size) != (root.dtype, root.size):
+                continue
+            if all(_reads_where_it_stores(nest, read.index(old)) for nest in self._nests):
+                self._overwritten[result] = read.index(old)
+        if self._overwritten:
+            self._nests = [dataclasses.replace(nest, is_in_place=True) for nest in self._nests]
 
 
 def _reads_where_it_stores(nest: Nest, buffer: int) -> bool:
     loads = (node.detail for node in nest.nodes if node.opcode == "load")
-    place = nest.stores[0].detail.place
-    return not nest.accumulators and all(a.place == place for a in loads if a.buffer == buffer)
-
-
-def _call(
-    root: Operation,
-    nests: list[Nest],
-    arguments: Arguments,
-    overwritten: dict[int, int],
-    calls: RuntimeCalls,
-    options: Options,
-    reads_sizes: bool,
-) -> Operation:
-    time = sum(map(schedule.nanoseconds, nests))
-    are_apart = len(nests) == 1 or root.opcode not in ("pad", *UPDATES)
-    is_shared = (
-        options.threads > 1 and are_apart and sizes.most(time) >= _LEAST_NANOSECONDS_TO_SHARE
-    )
-    nests = [schedule.scheduled(each, options.target, is_shared) for each in nests]
-    wider = options.wider_target
-    widened = tuple(schedule.widened(each, wider.vector_bytes // 4) for each in nests if wider)
-    types = root.elements or (root.type,)
-    # Flat arrays have no layout, which XLA lets a call state only if it overwrites nothing.
-    results = [placeholder(t.dtype, [math.prod(t.shape)], i) for i, t in enumerate(types)]
-    step = steps.Loops(
-        origin=steps.Origin(root),
-        nests=tuple(nests),
-        wider_nests=widened,
-        reads_sizes=reads_sizes,
-        arguments=tuple(map(arguments.add, list(arguments.values))),
-        results=tuple(results),
-        fixed_form=rows.at_fixed_size(root, arguments, results[0]) if len(nests) == 1 else None,
-        nanoseconds=time if is_shared and all(each.shared for each in nests) else None,
-    )
-    arguments.values = [build.reshaped(each, [each.size]) for each in arguments.values]
-    values = calls.add_with_results(step, _described(root, nests), arguments, results, overwritten)
-    arrays = [build.reshaped(value, each.shape) for value, each in zip(values, types, strict=True)]
-    return build.tuple_of(*arrays) if root.elements else arrays[0]
+    return all(each.place == nest.stores[0].detail.place for each in loads if each.buffer == buffer)
 
 
 def _described(root: Operation, nests: list[Nest]) -> RuntimeCall:

@@ -39,6 +39,12 @@ class Elements:
             self._known[key] = (self.computed if is_fused else self._loaded)(array, position)
         return self._known[key]
 
+    def results(self, roots: Sequence[Operation], position: Position) -> list[Node]:
+        """A later one takes the value of an earlier one, and does not load it."""
+        for root in roots:
+            self._known[root, position.flat] = self.computed(root, position)
+        return [self._known[root, position.flat] for root in roots]
+
     def along(self, array: Operation, axes: Sequence[Affine]) -> Node:
         return self.at(array, Position(array.shape, tuple(axes)))
 

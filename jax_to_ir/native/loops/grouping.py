@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Hashable
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.loops import arithmetic, counting
+from jax_to_ir.native.loops.clusters import Clusters
 from jax_to_ir.native.loops.elements import padding_of
 from jax_to_ir.native.loops.nests import UPDATES
 
@@ -53,7 +54,12 @@ def can_compute(operation: Operation) -> bool:
     return is_known or (bool(operation.operands) and arithmetic.is_computable(operation))
 
 
-def find(graph: Graph, is_ours: Callable[[Operation], bool], stored: Container[Operation]) -> Groups:
+def find(
+    graph: Graph,
+    is_ours: Callable[[Operation], bool],
+    clusters: Clusters,
+    stored: Container[Operation],
+) -> Groups:
     """Of XLA's operations, a nest sees through those that cost nothing."""
     groups, needed = Groups([], set()), set(graph.roots)
     counters = counting.counters_in(graph)
@@ -76,10 +82,10 @@ def find(graph: Graph, is_ours: Callable[[Operation], bool], stored: Container[O
         elif operation in counters:
             groups.fused.add(operation)
             groups.roots.extend([operation] * (operation in needed))
-            own = {operation: _Use()}
+            own = {clusters.leader_of(operation): _Use()}
         elif operation in needed or operation in stored or not _may_be_fused(operation, own):
             groups.roots.append(operation)
-            own = {operation: _Use()}
+            own = {clusters.leader_of(operation): _Use()}
         else:
             groups.fused.add(operation)
         for number, operand in enumerate(operation.operands):

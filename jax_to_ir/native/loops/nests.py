@@ -1,4 +1,4 @@
-"""The nests that compute one stored array, or the several of a reduction."""
+"""The nests that compute one stored array, or the several of a reduction or a cluster."""
 
 import dataclasses
 import functools
@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 
 from jax_to_ir.native.fusion.runtime_calls import Arguments
 from jax_to_ir.native.graph import sizes
-from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.operations import Operation, Type
 from jax_to_ir.native.loops import accumulators, arithmetic
 from jax_to_ir.native.loops.accumulators import Summation
 from jax_to_ir.native.loops.arithmetic import node
@@ -34,10 +34,19 @@ _AS_A_GATHER_HAS_THEM = {
 class Nests:
     """A store's buffer is -1 for the first result, -2 for the second, and so on."""
 
-    root: Operation
+    # Several only if they are a cluster's, each after those that it reads.
+    roots: Sequence[Operation]
     fused: Container[Operation]
     arguments: Arguments
     summation: Summation = Summation.PLAIN
+
+    @property
+    def root(self) -> Operation:
+        return self.roots[-1]
+
+    @property
+    def results(self) -> Sequence[Type]:
+        return self.root.elements or [each.type for each in self.roots]
 
     def all(self) -> list[Nest]:
         """For one of UPDATES, they leave out `of_first_operand`."""
@@ -54,10 +63,10 @@ class Nests:
                 return [self._made(self._reduction)]
             case "reduce-window":
                 return [self._made(self._cumulation)]
-        return self._copy(self.root.shape, lambda each, at: each.computed(self.root, at))
+        return self._copy(self.root.shape, lambda each, at: each.results(self.roots, at))
 
     def of_first_operand(self) -> list[Nest]:
-        return self._copy(self.root.shape, lambda each, at: each.at(self.root.operands[0], at))
+        return self._copy(self.root.shape, functools.partial(_element_of, self.root.operands[0]))
 
     def _made(self, make: Callable[[Elements], Nest]) -> Nest:
         return Space.with_best_loops(
@@ -65,7 +74,7 @@ class Nests:
         )
 
     def _store(self, axes: Sequence[Affine], value: Node, number: int = 0) -> Node:
-        result = (self.root.elements or [self.root.type])[number]
+        result = self.results[number]
         access = Access(Position(result.shape, tuple(axes)).flat, -1 - number)
         return Node(
             "store", arithmetic.stored_type(result.dtype), (value, *access.place.nodes), access
@@ -74,7 +83,7 @@ class Nests:
     def _copy(
         self,
         shape: Sequence[int],
-        value: Callable[[Elements, Position], Node],
+        value: Callable[[Elements, Position], list[Node]],
         starts: Sequence[int] = (),
         strides: Sequence[int] = (),
     ) -> list[Nest]:
@@ -85,8 +94,9 @@ class Nests:
             loops, inside = elements.space.over([size for _, size in box])
             axes = tuple(index + first for index, (first, _) in zip(inside.axes, box, strict=True))
             place = [i * stride + start for i, (stride, start) in zip(axes, moves, strict=True)]
-            store = self._store(place, value(elements, Position(tuple(shape), axes)))
-            return Nest(_joined(loops) or _once(), (store,))
+            values = enumerate(value(elements, Position(tuple(shape), axes)))
+            stores = tuple(self._store(place, each, number) for number, each in values)
+            return Nest(_joined(loops) or _once(), stores)
 
         nests, boxes = list[Nest](), [[(0, size) for size in shape]]
         while boxes:
@@ -115,7 +125,7 @@ class Nests:
             [axis.get(key, 0) for axis in padding_of(self.root)]
             for key in ("edge_padding_low", "edge_padding_high", "interior_padding")
         )
-        fill = functools.partial(self._copy, value=lambda each, _: each.at(filler, Position()))
+        fill = functools.partial(self._copy, value=lambda each, _: [each.at(filler, Position())])
         if any(gaps) or any(sizes.least(edge) < 0 for edge in lows + highs):
             yield from fill(shape)
         else:
@@ -139,10 +149,9 @@ class Nests:
             low + first * stride for low, first, stride in zip(lows, firsts, strides, strict=True)
         )
 
-        def uncropped(elements: Elements, position: Position) -> Node:
-            return elements.along(
-                source, [i + first for i, first in zip(position.axes, firsts, strict=True)]
-            )
+        def uncropped(elements: Elements, position: Position) -> list[Node]:
+            moved = [i + first for i, first in zip(position.axes, firsts, strict=True)]
+            return [elements.along(source, moved)]
 
         yield from self._copy(kept, uncropped, starts, strides)
 
@@ -212,8 +221,8 @@ class Nests:
         )
 
 
-def _element_of(array: Operation, elements: Elements, position: Position) -> Node:
-    return elements.at(array, position)
+def _element_of(array: Operation, elements: Elements, position: Position) -> list[Node]:
+    return [elements.at(array, position)]
 
 
 def _joined(loops: Sequence[Sequence[Loop]]) -> tuple[Loop, ...]:

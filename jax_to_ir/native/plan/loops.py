@@ -107,4 +107,6 @@ class Nest:
     @property
     def nodes(self) -> list[Node]:
         sums = (node for each in self.accumulators for node in (each.initial, each.update))
-        return expressions.in_order([*sums, *self.stores])
+        # A result may overwrite what a later one reads.
+        values = (operand for store in self.stores for operand in store.operands)
+        return expressions.in_order([*sums, *values, *self.stores])

@@ -7,6 +7,8 @@ from jax_to_ir.native.graph.rewriting import in_order
 
 # A longer loop stays one. Its matmuls still read their weights in place.
 _MOST_LAYERS, _MOST_OPERATIONS = 128, 40_000
+# A smaller one, such as a random key, is no layer however far it is broadcast.
+_LEAST_PICKED = 64
 _READERS = ("conditional", "convolution", "dot", "while")
 
 
@@ -17,7 +19,8 @@ def unroll(graph: Graph, loop: Operation) -> Operation | None:
     body = loop.computations[0]
     counters = {each for each in body if control_flow.index_in_state(each) in counted.counters}
     picks = {each for each in body if _picks_weights(graph, each, counters)}
-    if not picks or counted.trips * sum(1 for _ in loop.walk()) > _MOST_OPERATIONS:
+    is_wide = any(each.size >= _LEAST_PICKED for each in picks)
+    if not is_wide or counted.trips * sum(1 for _ in loop.walk()) > _MOST_OPERATIONS:
         return None
     layer = graph.computed_from(picks | graph.from_weights) - graph.from_weights
     read = (
