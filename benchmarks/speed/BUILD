@@ -41,6 +41,8 @@ py_tool(
     data = [
         ":casadi_peer",
         ":handwritten_rollout",
+        ":handwritten_sampling_control",
+        ":handwritten_stencil",
         ":jit_peer",
         ":onnx_peers",
         ":pinned_jit_peer",
@@ -50,6 +52,7 @@ py_tool(
         "//models:checkpoints.py",
         "//models/bert:encoder.py",
         "//models/gpt2:model.py",
+        "//models/potential:model.py",
         "//models/robot:hopper.py",
         "//models/robot:hopper.xml",
         "//models/robot:policy.py",
@@ -91,24 +94,39 @@ py_tool(
     }.items()
 ]
 
-cc_binary(
-    name = "handwritten_rollout",
-    srcs = ["handwritten_rollout.cc"],
-    copts = [
-        "-O3",
-        "-march=x86-64-v3",
-    ],
-    deps = [
-        ":rollout_main",
-        "//cc_consumer/runner:library_tool",
-        "//models:rollout",
-    ],
-)
+BY_HAND = {
+    "rollout": "//models:rollout",
+    "sampling_control": ":sampling_control",
+    "stencil": ":stencil",
+}
 
-cc_library(
-    name = "rollout_main",
-    textual_hdrs = ["//models:rollout_run.cc"],
-)
+[
+    cc_library(
+        name = name + "_main",
+        hdrs = ["by_hand.h"],
+        tags = ["manual"],
+        textual_hdrs = [library + "_run.cc"],
+        deps = [
+            library,
+            "//cc_consumer/runner:library_tool",
+        ],
+    )
+    for name, library in BY_HAND.items()
+]
+
+[
+    cc_binary(
+        name = "handwritten_" + name,
+        srcs = ["handwritten_%s.cc" % name],
+        copts = [
+            "-O3",
+            "-march=x86-64-v3",
+        ],
+        tags = ["manual"],
+        deps = [name + "_main"],
+    )
+    for name in BY_HAND
+]
 
 cc_binary(
     name = "peak_memory",

@@ -217,7 +217,8 @@ def _casadi(work: Work) -> Contender | None:
 def jit(work: Work) -> Contender:
     (packages,) = RUNFILES.glob("*jax_newest_packages/site-packages")
     command = [HERE / "jit_peer", work.fn, *(f"--weights={path}" for path in work.weights)]
-    if work.name == "mjx_step":  # The robot's Flax cannot be imported with the newest jax.
+    # The robot's packages have Optax, and a Flax that cannot be imported with the newest jax.
+    if work.name.startswith(("mjx", "optax")):
         (packages,) = RUNFILES.glob("*rules_jax_jax/site-packages")
         command[0] = HERE / "pinned_jit_peer"
     return Contender(work, command, [*packages.glob("jaxlib/**/*.so"), *work.weights])

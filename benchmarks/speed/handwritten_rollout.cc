@@ -2,7 +2,7 @@
 #include <array>
 #include <cmath>
 
-#include "cc_consumer/runner/library_tool.h"
+#include "benchmarks/speed/by_hand.h"
 
 namespace {
 
@@ -23,7 +23,9 @@ State Add(State s, float scale, const State& d) {
   return s;
 }
 
-const char* Rollout(const void* const* inputs, void* const* outputs, void*, const RulesJaxPool*) {
+}  // namespace
+
+const char* ByHand(const void* const* inputs, void* const* outputs, void*, const RulesJaxPool*) {
   State state = *static_cast<const State*>(inputs[0]);
   for (int i = 0; i < 100; ++i) {
     const float force = static_cast<const float*>(inputs[1])[i];
@@ -36,14 +38,4 @@ const char* Rollout(const void* const* inputs, void* const* outputs, void*, cons
   return nullptr;
 }
 
-int MainByHand(rules_jax::native::Class model, const rules_jax::runner::ToolMethod* methods,
-               int argc, char** argv) {
-  model.run = Rollout;
-  return rules_jax::runner::LibraryMain(model, methods, argc, argv);
-}
-
-}  // namespace
-
-// The library's own `main`, which describes the inputs and outputs.
-#define LibraryMain MainByHand
 #include "models/rollout_run.cc"

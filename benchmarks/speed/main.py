@@ -25,6 +25,8 @@ def _input(name: str, dtype: str, shape: list[int], rng: np.random.Generator) ->
         return np.array([0, 0.1, 0, 0])
     if name == "ids":
         return rng.integers(1000, 20000, shape)
+    if name in ("receivers", "seed", "senders"):
+        return np.array(rng.integers(0, 500, shape))
     if name == "mask":
         return np.ones(shape)
     if dtype == "s8":
@@ -33,7 +35,7 @@ def _input(name: str, dtype: str, shape: list[int], rng: np.random.Generator) ->
     if name == "positive":
         return values @ values.T / len(values) + np.eye(len(values))
     if name in ("qpos", "qvel"):  # The robot's foot is then on the floor.
-        return values / 20 - 0.19 * (np.arange(len(values)) == 1)
+        return values / 20 - 0.19 * (np.arange(shape[-1]) == 1)
     return values + 1j * rng.standard_normal(shape) if dtype == "c64" else values
 
 
@@ -44,7 +46,7 @@ def prepare(name: str, fn: str, directory: Path) -> Work:
     for port in manifest["inputs"]:
         if not port["name"].startswith("params."):
             values = _input(port["name"], port["dtype"], port["shape"], rng)
-            inputs[port["name"]] = values.astype(dtypes.to_numpy(port["dtype"]))
+            inputs[port["name"]] = np.array(values, dtypes.to_numpy(port["dtype"]))
             npy_files.save(directory, port["name"], inputs[port["name"]])
     work = Work(name, fn, 1, directory, inputs, {})
     command = [*contenders.jit(work).command, *work.assignments, f"--output_dir={directory}"]

@@ -63,10 +63,11 @@ def ilqr(state: Array, plan: Array) -> Array:
 
     def iteration(_: int, plan: Array) -> Array:
         states = jax.lax.scan(lambda x, u: (_bicycle(x, u), x), state, plan)[1]
-        _, policy = jax.lax.scan(backward, (jnp.zeros(4), jnp.eye(4)), (states, plan), reverse=True)
+        policy = jax.lax.scan(backward, (jnp.zeros(4), jnp.eye(4)), (states, plan), reverse=True)[1]
         return jax.lax.scan(forward, state, (states, plan, *policy))[1]
 
-    return jax.lax.fori_loop(0, 5, iteration, plan)
+    improved: Array = jax.lax.fori_loop(0, 5, iteration, plan)
+    return improved
 
 
 def stencil(field: Array) -> Array:
@@ -76,7 +77,8 @@ def stencil(field: Array) -> Array:
         around = sum(jnp.roll(u, shift, axis) for axis in (0, 1) for shift in (1, -1))
         return u + 0.1 * (around - 4 * u) + 0.01 * (u - u**3)
 
-    return jax.lax.fori_loop(0, 50, step, field)
+    last: Array = jax.lax.fori_loop(0, 50, step, field)
+    return last
 
 
 def hamiltonian_step(weights: Array, seed: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Gradients and a step of training, with seeded weights."""
+"""Gradients of two small networks, with seeded weights."""
 
 from typing import Any
 
@@ -19,16 +19,16 @@ LAYERS = [{name: _weights(*shape) for name, shape in _SHAPES.items()} for _ in r
 FILTERS = [_weights(3, 3, 3, 32), _weights(3, 3, 32, 64), _weights(8 * 8 * 64, 10)]
 
 
-def _perturbed(params: Any, shift: Array) -> Any:
+def perturbed(params: Any, shift: Array) -> Any:
     """Weights that are trained are not known at build time."""
     return jax.tree.map(lambda each: each + 1e-3 * shift, params)
 
 
-def _flat(gradients: Any) -> Array:
+def flat(gradients: Any) -> Array:
     return jnp.concatenate([each.ravel() for each in jax.tree.leaves(gradients)])
 
 
-def _transformer_loss(layers: Any, x: Array) -> Array:
+def transformer_loss(layers: Any, x: Array) -> Array:
     for layer in layers:
         heads = (jax.nn.standardize(x) @ layer["qkv"]).reshape(*x.shape[:2], 3, 4, 32)
         attended = jax.nn.dot_product_attention(*jnp.unstack(heads, axis=2), is_causal=True)
@@ -38,7 +38,7 @@ def _transformer_loss(layers: Any, x: Array) -> Array:
 
 
 def transformer_gradient(x: Array, shift: Array) -> Array:
-    return _flat(jax.grad(_transformer_loss)(_perturbed(LAYERS, shift), x))
+    return flat(jax.grad(transformer_loss)(perturbed(LAYERS, shift), x))
 
 
 def _convnet_loss(params: Any, x: Array) -> Array:
@@ -52,4 +52,4 @@ def _convnet_loss(params: Any, x: Array) -> Array:
 
 
 def convnet_gradient(x: Array, shift: Array) -> Array:
-    return _flat(jax.grad(_convnet_loss)(_perturbed(FILTERS, shift), x))
+    return flat(jax.grad(_convnet_loss)(perturbed(FILTERS, shift), x))

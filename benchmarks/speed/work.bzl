@@ -9,6 +9,8 @@ _QUADROTOR = {"x": "f32[13]", "u": "f32[4]"}  # buildifier: disable=unsorted-dic
 _CACHE = "f32[6,12,127,64]"
 _OWN = "benchmarks.speed.models."
 _NETWORKS = "benchmarks.speed.networks."
+_SIMULATION = "benchmarks.speed.simulation."
+_TRAINING = "benchmarks.speed.training."
 _BERT = "models.bert.encoder.embed"
 
 # Name: (function, inputs, whether it is also run on two cores).
@@ -47,6 +49,18 @@ _WORK = _ALSO_FOR_IREE | {
     "quadrotor_hessian": ("benchmarks.speed.quadrotor.hessian", _QUADROTOR | {"multipliers": "f32[13]"}, False),
     "kalman": (_OWN + "kalman", {"measurements": "f32[100,3]"}, False),
     "mjx_step": ("benchmarks.speed.robot.step", {"qpos": "f32[6]", "qvel": "f32[6]", "action": "f32[3]"}, False),
+    "mjx_batch": ("benchmarks.speed.robot.steps", {"qpos": "f32[256,6]", "qvel": "f32[256,6]", "action": "f32[256,3]"}, False),
+    "forces": (_SIMULATION + "forces", {"positions": "f32[500,3]", "senders": "s32[10000]", "receivers": "s32[10000]"}, True),
+    "sampling_control": (_SIMULATION + "sampling_control", {"state": "f32[4]", "plan": "f32[30,2]", "seed": "s32[]"}, False),
+    "ilqr": (_SIMULATION + "ilqr", {"state": "f32[4]", "plan": "f32[30,2]"}, False),
+    "stencil": (_SIMULATION + "stencil", {"field": "f32[256,256]"}, False),
+    "hamiltonian_step": (_SIMULATION + "hamiltonian_step", {"weights": "f32[32,16]", "seed": "s32[]"}, False),
+    "normal": (_SIMULATION + "normal", {"seed": "s32[]"}, True),
+    "cumsum": (_SIMULATION + "cumsum", {"x": "f32[360,4096]"}, True),
+    "polar": (_SIMULATION + "polar", {"x": "f32[2,256,256]"}, False),
+    "transformer_gradient": (_TRAINING + "transformer_gradient", {"x": "f32[8,64,128]", "shift": "f32[]"}, True),
+    "convnet_gradient": (_TRAINING + "convnet_gradient", {"x": "f32[16,32,32,3]", "shift": "f32[]"}, True),
+    "optax_step": ("benchmarks.speed.optimizer.step", {"x": "f32[8,64,128]", "shift": "f32[]"}, True),
     "fft_1024": (_OWN + "fft", {"x": "c64[64,1024]"}, False),
     "fft_10007": (_OWN + "fft", {"x": "c64[10007]"}, False),
     "rfft2_256": (_OWN + "rfft2", {"x": "f32[256,256]"}, False),
@@ -74,6 +88,10 @@ def _sources(fn):
             "deps": ["@robot_packages"],
             "srcs": ["robot.py", "//models/robot:hopper.py", "//models/robot:policy.py"],
         }
+    if module == "benchmarks.speed.simulation":
+        return {"srcs": ["simulation.py", "//models/potential:model.py"]}
+    if module == "benchmarks.speed.optimizer":
+        return {"deps": ["@robot_packages"], "srcs": ["optimizer.py", "training.py"]}
     return {"srcs": [("//models:" if module.startswith("models") else "") + module.rpartition(".")[2] + ".py"]}
 
 def work(name):
