@@ -24,7 +24,16 @@ from jax_to_ir.native.symbolic import expansions
 _LEAST_RANDOM_ELEMENTS = 1024
 _MOST_ROUNDS = 8
 _BIT_MIXING = frozenset(
-    {"add", "broadcast", "get-tuple-element", "or", "shift-left", "shift-right-logical", "subtract", "xor"}
+    {
+        "add",
+        "broadcast",
+        "get-tuple-element",
+        "or",
+        "shift-left",
+        "shift-right-logical",
+        "subtract",
+        "xor",
+    }
 )
 # Of a row that a gather or a scatter moves. XLA moves single elements as well as we do.
 _LEAST_ROW = 8
@@ -87,7 +96,7 @@ def _successors(graph: Graph, donated: Mapping[int, int]) -> Iterator[tuple[Oper
     """Each new value of a donated input or of a loop's state, with the old one."""
     results = control_flow.parts_of(graph.entry[-1])
     for each in graph.entry:
-        if each.parameter in donated:
+        if each.parameter is not None and each.parameter in donated:
             yield slices.before_reshapes(results[donated[each.parameter]]), each
     for body in (each.computations[0] for each in graph.operations if each.opcode == "while"):
         for each in body if body[-1].opcode == "tuple" else ():
@@ -130,7 +139,9 @@ def _is_slow(graph: Graph, operation: Operation) -> bool:
     """Sums and products alone are as fast as memory in either."""
     if operation.opcode == "gather":
         return operation.operands[0] not in graph.from_weights
-    is_strided = operation.opcode == "slice" and operation.attributes["slice_dimensions"][-1]["stride"] > 1
+    is_strided = (
+        operation.opcode == "slice" and operation.attributes["slice_dimensions"][-1]["stride"] > 1
+    )
     is_shift = operation.opcode == "divide" and operation.dtype[0] in "su"  # Most often by two.
     return is_strided or (operation.opcode in _SLOW and not is_shift)
 
@@ -180,7 +191,10 @@ def _suits_loops(operation: Operation) -> bool:
         case "reduce":
             return bool(operation.reducer) and not suitability.is_small(operation.operands[0])
         case "scatter":
-            values, numbers = operation.operands[-1], operation.attributes["scatter_dimension_numbers"]
+            values, numbers = (
+                operation.operands[-1],
+                operation.attributes["scatter_dimension_numbers"],
+            )
             has_rows = len(values.shape) - 1 in numbers.get("update_window_dims", ())
             is_wide = has_rows and values.shape[-1] >= _LEAST_ROW
             return is_wide and bool(operation.reducer) and not suitability.is_small(values)
@@ -230,7 +244,9 @@ def _expand_pooling(graph: Graph, pooling: Operation) -> Operation | None:
         or suitability.is_small(pooling)
         or not 1 < window[-1].size < array.shape[-1]
         or math.prod(axis.size for axis in window) > _MOST_TAPS
-        or any(axis.input_dilation > 1 or min(axis.padding, axis.padding_after) < 0 for axis in window)
+        or any(
+            axis.input_dilation > 1 or min(axis.padding, axis.padding_after) < 0 for axis in window
+        )
     ):
         return None
     padded = build.padded(array, initial, [(axis.padding, axis.padding_after) for axis in window])
@@ -241,7 +257,9 @@ def _expand_pooling(graph: Graph, pooling: Operation) -> Operation | None:
             for tap, axis, count in zip(taps, window, pooling.shape, strict=True)
             for at in [tap * axis.dilation]
         ]
-        part = build.operation("slice", pooling.type, padded, attributes={"slice_dimensions": spans})
+        part = build.operation(
+            "slice", pooling.type, padded, attributes={"slice_dimensions": spans}
+        )
         result = build.apply(pooling.reducer, result, part)
     return result
 

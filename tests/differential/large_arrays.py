@@ -52,7 +52,7 @@ def function(rng):
     name, fn = rng.choice(
         [
             ("sin", lambda x, y: jnp.sin(3 * x) + y),
-            ("cos", lambda x, y: jnp.cos(1e7 * x[:1].astype("f4").round()) * y),
+            ("cos", lambda x, y: jnp.cos(1e7 * x.astype("f4").round()) * y),
             ("tan", lambda x, y: jnp.tan(jnp.clip(x, -1, 1)) * y),
             ("atan2", jnp.arctan2),
             ("acos", lambda x, y: jnp.arccos(jnp.clip(x, -1, 1)) - jnp.arcsin(jnp.clip(y, -1, 1))),

@@ -12,7 +12,9 @@ from jax_to_ir.native.plan import steps
 from jax_to_ir.native.settings import Settings
 
 RNG = np.random.default_rng(0)
-SPECIAL = np.float32([0, -0.0, 1, -1, 0.5, -0.5, 2, -2, 3, -3, 1e-30, -3e38, np.inf, -np.inf, np.nan])
+SPECIAL = np.float32(
+    [0, -0.0, 1, -1, 0.5, -0.5, 2, -2, 3, -3, 1e-30, -3e38, np.inf, -np.inf, np.nan]
+)
 FUNCTIONS = {
     lax.sin: np.sin,
     lax.cos: np.cos,
@@ -52,7 +54,9 @@ def test_each_function_is_within_two_roundings_for_any_argument(driver, cpu):
         x = np.concatenate(parts, dtype="f4", casting="same_kind")
         x = np.where(np.abs(x) < 1e-37, 0, x)
         y = np.where(RNG.random(len(x)) < 0.2, np.round(x[::-1]), x[::-1])
-        x, y = (np.append(*pair) for pair in zip((x, y), np.meshgrid(SPECIAL, SPECIAL), strict=True))
+        x, y = (
+            np.append(*pair) for pair in zip((x, y), np.meshgrid(SPECIAL, SPECIAL), strict=True)
+        )
 
         def fn(x, y):
             return [f(*(x, y)[: exact.nin]) for f, exact in FUNCTIONS.items()]
@@ -78,7 +82,9 @@ def test_threads_and_wider_vectors_change_no_bit(driver):
         return y, jnp.cumsum(y, 1), (jnp.cos(x) * y).max(1)
 
     narrow = Settings({"wider_microkernels": False})
-    np.testing.assert_equal(run(driver, fn, x, threads=3)[1], run(driver, fn, x, settings=narrow)[1])
+    np.testing.assert_equal(
+        run(driver, fn, x, threads=3)[1], run(driver, fn, x, settings=narrow)[1]
+    )
 
 
 @pytest.mark.parametrize("shape", [(5000,), (300, 7, 2)])
@@ -133,7 +139,9 @@ def test_a_cumulative_sum_is_one_pass(driver, shape, axis, reverse):
     functions = {lax.cumsum: np.add, lax.cummax: np.maximum}
     plan, results = run(driver, lambda x: [f(x, axis, reverse) for f in functions], x)
     turned = functools.partial(np.flip, axis=axis) if reverse else np.asarray
-    np.testing.assert_equal(results, [turned(f.accumulate(turned(x), axis)) for f in functions.values()])
+    np.testing.assert_equal(
+        results, [turned(f.accumulate(turned(x), axis)) for f in functions.values()]
+    )
     assert not large_steps(plan)
 
 

@@ -185,7 +185,9 @@ class WideFunctions(Instructions):
         x = self.at_most(self.at_least(x, -110), 90)
         shifted = self.fma(x, 1 / np.log(2), _ROUNDER)
         r = self.fma(self.binary("fsub", shifted, _ROUNDER), -np.log(2), x)
-        bits = self.binary("shl", self.binary("add", self.cast("bitcast", shifted, "s64"), 1023), 52)
+        bits = self.binary(
+            "shl", self.binary("add", self.cast("bitcast", shifted, "s64"), 1023), 52
+        )
         return self.binary("fmul", self.polynomial(r, _EXP), self.cast("bitcast", bits, "f64"))
 
     def _power(self, x: Value, y: Value) -> Value:
