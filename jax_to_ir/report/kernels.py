@@ -34,6 +34,9 @@ def of_entry_point(entry: EntryPoint, module: Module) -> list[Json]:
     for step, times in walk(entry.steps):
         if isinstance(step, steps.Kernel):
             add(step.origin, times, routine=None, symbol=step.symbol.partition("/")[2])
+        elif isinstance(step, steps.Loops):
+            add(step.origin, times, routine=_routine(step), symbol=None)
+            kernels[-1] |= {"operations": list(step.opcodes), "sources": list(step.sources)}
         elif not is_control_flow(step):
             add(step.origin, times, routine=_routine(step), symbol=None)
         for origin in step.fused:

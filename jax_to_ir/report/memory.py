@@ -3,10 +3,13 @@
 from typing import Any
 
 from jax_to_ir.hlo.module import Module
+from jax_to_ir.native.emit.symbols import Symbols
+from jax_to_ir.native.objects import llvm
 from jax_to_ir.native.objects.kernels import kernel_object
+from jax_to_ir.native.objects.own_code import OwnCode
 from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.plan.plan import EntryPoint, Plan, walk
-from jax_to_ir.native.plan.steps import Kernel
+from jax_to_ir.native.plan.steps import Kernel, Loops
 
 _LARGEST = 20
 
@@ -23,8 +26,15 @@ def of_plan(plan: Plan, entry: EntryPoint, compiled: Compilation, optimized: Mod
     called = {step.symbol for step, _ in walk(entry.steps) if isinstance(step, Kernel)}
     kernels = dict.fromkeys({symbol.partition("/")[0] for symbol in called}, compiled.kernels)
     code = kernel_object(kernels, called, plan.options.target, prefix="").content if called else b""
-    totals = {"total_bytes": sum(sizes.values()), "code_bytes": len(code)}
+    totals = {"total_bytes": sum(sizes.values()), "code_bytes": len(code) + _loops_bytes(plan, entry)}
     return sizes | totals | {"largest_at_peak": _largest_at_peak(compiled, optimized)}
+
+
+def _loops_bytes(plan: Plan, entry: EntryPoint) -> int:
+    symbols = Symbols(plan.options, {}, OwnCode(prefix=""))
+    names = [symbols.loops(step) for step, _ in walk(entry.steps) if isinstance(step, Loops)]
+    target = plan.options.target
+    return len(llvm.machine_code(llvm.parse(symbols.own_code.to_ir(), target), target)) if names else 0
 
 
 def of_dump(module: Module) -> Json:

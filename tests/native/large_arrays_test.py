@@ -169,3 +169,40 @@ def test_the_gradient_of_max_pooling_breaks_ties_as_jax_does(driver, size, paddi
     plan, (result,) = run(driver, jax.grad(loss), x)
     np.testing.assert_array_equal(result, jax.jit(jax.grad(loss))(x))
     assert plan.steps_of(steps.Loops)
+
+
+def test_an_optimizer_updates_its_donated_state_in_one_pass(driver):
+    def adam(p, m, v, g):
+        m, v = 0.9 * m + 0.1 * g, 0.99 * v + 0.01 * g * g
+        return p - 0.1 * m / (jnp.sqrt(v) + 1e-8), m, v
+
+    inputs = dict(zip("pmvg", RNG.uniform(0.5, 1, (4, 70, 99)).astype("f4"), strict=True))
+    built = driver.build(jax.jit(adam, donate_argnums=(0, 1, 2)), inputs, "NATIVE")
+    np.testing.assert_allclose(list(driver.run(built, inputs).values()), adam(**inputs), 1e-6)
+    (loops,) = built.plan.steps_of(steps.Loops)
+    assert loops.nests[0].is_in_place and not large_steps(built.plan)
+
+
+def test_a_scan_over_random_keys_stays_a_loop(driver):
+    def fn(x):
+        def step(x, key):
+            return x / 2 + jax.random.uniform(key, x.shape), None
+
+        return lax.scan(step, x, jax.random.split(jax.random.key(0), 50))[0]
+
+    x = whole(5000)
+    plan, (result,) = run(driver, fn, x)
+    np.testing.assert_array_equal(result, jax.jit(fn)(x))
+    assert len(plan.steps_of(steps.Loops)) == 1
+
+
+def test_pooling_along_the_last_axis(driver):
+    def fn(x):
+        window, strides = (1, 3, 3), (1, 2, 2)
+        pairs = ((-np.inf, lax.max), (0.0, lax.add))
+        return [lax.reduce_window(x, *pair, window, strides, "SAME") for pair in pairs]
+
+    x = whole(5, 37, 70)
+    plan, results = run(driver, fn, x)
+    np.testing.assert_equal(results, list(map(np.asarray, jax.jit(fn)(x))))
+    assert not large_steps(plan)

@@ -293,7 +293,7 @@ def test_a_long_sum_stays_accurate(driver):
 
 def test_threads_split_large_kernels_and_change_no_bit(driver):
     def fn(a):
-        return jnp.tanh(jnp.exp(jax.nn.softmax(a @ a))), a[0] + 1
+        return jnp.tanh(jnp.exp(jax.nn.softmax(a @ a))), (a + 1) * a, a[0] + 1
 
     inputs = {"a": RNG.normal(size=(600, 600)).astype("f4")}
     one, many = (driver.build_library(driver.export(fn, inputs), threads=n) for n in (1, 5))

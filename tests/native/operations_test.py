@@ -159,7 +159,7 @@ def test_f16_is_converted_without_the_compilers_routines(driver, x64):
 
 
 def test_kernels_that_were_not_all_written_fail_the_build(driver, monkeypatch):
-    built = driver.export(lambda x: jnp.tanh(x) * 0.37, {"x": "f32[5000]"})
+    built = driver.export(lambda x: x * 0.37, {"x": "f32[5000]"})
     compile_whole = driver.jaxlib.compile
 
     def lose_a_write(module, targets, options, threads):

@@ -52,7 +52,7 @@ def test_xla_knows_every_option_that_tuning_can_set(driver, small_loop):
 
 @pytest.mark.parametrize(("threads", "parts"), [(1, 1), (3, 3)])
 def test_only_our_hook_splits_kernels(driver, threads, parts):
-    built = driver.export(lambda x: jnp.tanh(x) * x, {"x": "f32[300,4096]"})
+    built = driver.export(lambda x: (x + 1) * x, {"x": "f32[300,4096]"})
     (kernel,) = driver.compile(built, threads=threads).plan.steps_of(steps.Kernel)
     assert kernel.workgroups == (parts, 1, 1)
 

@@ -142,7 +142,7 @@ def test_parameters_kernels_and_memory(driver):
     routines = [kernel["routine"] for kernel in report["kernels"] if kernel["routine"]]
     assert [name for name in routines if name in ("Dot", "Sort")] == ["Dot", "Sort", "Dot"]
     (fused,) = (kernel for kernel in report["kernels"] if "tanh" in kernel["operations"])
-    assert "multiply" in fused["operations"] and fused["symbol"] and " tanh(" in fused["hlo"]
+    assert "multiply" in fused["operations"] and fused["routine"] == "Loops"
     assert (
         fused["sources"][0]
         == f"tests/report/costs_test.py:{step.__wrapped__.__code__.co_firstlineno + 2}"
@@ -222,3 +222,8 @@ def test_endless_calls_are_refused():
         costs.of_module(
             parser.parse("HloModule m\nENTRY e {\n  ROOT c = f32[] call(), to_apply=e\n}\n")
         )
+
+
+def test_a_kernel_of_xlas_has_its_symbol_and_its_hlo(driver):
+    (kernel,) = report_of(driver, lambda x: (x + 1) * x, {"x": "f32[300,200]"})["kernels"]
+    assert "multiply" in kernel["operations"] and kernel["symbol"] and " add(" in kernel["hlo"]

@@ -228,11 +228,23 @@ def test_denormals_are_flushed_as_in_jax(driver, platform):
 
 def test_threads_on_aarch64(driver):
     def fn(x):
-        return jnp.sin(jnp.tanh(x @ x.T / 512))
+        return jnp.sin(jnp.tanh(x @ x.T / 512)), (x + 1) * (x - 2) * x
 
     inputs = {"x": whole(300, 200)}
     built = driver.build_library(driver.export(fn, inputs), cpu="linux_aarch64", threads=3)
     assert any(kernel.workgroups != (1, 1, 1) for kernel in built.plan.steps_of(steps.Kernel))
+    assert any(loops.nanoseconds for loops in built.plan.steps_of(steps.Loops))
+    assert_same(driver.run(built, inputs), jax.jit(fn)(**inputs))
+
+
+def test_large_arrays(driver, target):
+    def fn(x):
+        bits = jax.random.bits(jax.random.key(x[0, 0].astype("i4")), x.shape)
+        angles = jnp.arctan2(x, jnp.roll(x, 1, 1)) + jnp.sin(x * 1e7) + jnp.abs(x) ** 0.3
+        return bits, angles, jnp.cumsum(x, 1)
+
+    inputs = {"x": whole(30, 50)}
+    built = driver.build(fn, inputs, target)
     assert_same(driver.run(built, inputs), jax.jit(fn)(**inputs))
 
 

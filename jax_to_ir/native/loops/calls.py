@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Mapping
 
+from jax_to_ir.hlo.module import own_frame
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, placeholder
 from jax_to_ir.native.graph import build, sizes, slices
@@ -80,7 +81,11 @@ class _Draft:
         wider = options.wider_target
         # Flat arrays have no layout, which XLA lets a call state only if it overwrites nothing.
         results = [placeholder(t.dtype, [math.prod(t.shape)], i) for i, t in enumerate(types)]
+        computed = self._computed()
+        lines = (str(own_frame(each.location.stack)) for each in computed[::-1] if each.location.stack)
         step = steps.Loops(
+            opcodes=tuple(each.opcode for each in computed),
+            sources=tuple(dict.fromkeys(lines)),
             origin=steps.Origin(root),
             nests=tuple(nests),
             wider_nests=tuple(schedule.widened(n, wider.vector_bytes // 4) for n in nests if wider),
@@ -95,6 +100,14 @@ class _Draft:
         values = calls.add_with_results(step, described, arguments, results, self._overwritten)
         arrays = [build.reshaped(v, each.shape) for v, each in zip(values, types, strict=True)]
         return [build.tuple_of(*arrays)] if root.elements else arrays
+
+    def _computed(self) -> list[Operation]:
+        found, pending = dict[Operation, None](), list(self.roots)
+        while pending:
+            if (operation := pending.pop()) not in found:
+                found[operation] = None
+                pending += (each for each in operation.operands if each in self._builder.fused)
+        return [each for each in reversed(found) if each.opcode != "reshape"]
 
     def _update_first_operand(self) -> None:
         root, arguments = self._builder.root, self._builder.arguments
