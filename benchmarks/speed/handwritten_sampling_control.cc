@@ -7,7 +7,7 @@
 
 namespace {
 
-constexpr int kPlans = 1024, kSteps = 30, kLength = 2 * kSteps;
+constexpr int kPlans = 1024, kTimeSteps = 30, kLength = 2 * kTimeSteps;
 
 // Threefry-2x32, of a key and a counter whose first words are zero.
 float Uniform(uint32_t seed, uint32_t counter) {

@@ -3,11 +3,11 @@
 
 namespace {
 
-constexpr int kSize = 256, kSteps = 50;
+constexpr int kSize = 256, kTimeSteps = 50;
 
 float Next(float u, float around) { return u + 0.1f * (around - 4 * u) + 0.01f * (u - u * u * u); }
 
-void Step(const float* __restrict from, float* __restrict to) {
+void Advance(const float* __restrict from, float* __restrict to) {
   constexpr int kLast = kSize - 1;
   for (int i = 0; i < kSize; ++i) {
     const float* row = from + i * kSize;
@@ -27,9 +27,9 @@ void Step(const float* __restrict from, float* __restrict to) {
 const char* ByHand(const void* const* inputs, void* const* outputs, void*, const RulesJaxPool*) {
   alignas(64) static float other[kSize * kSize];
   float* field = static_cast<float*>(outputs[0]);
-  for (int step = 0; step < kSteps; step += 2) {
-    Step(step ? field : static_cast<const float*>(inputs[0]), other);
-    Step(other, field);
+  for (int step = 0; step < kTimeSteps; step += 2) {
+    Advance(step ? field : static_cast<const float*>(inputs[0]), other);
+    Advance(other, field);
   }
   return nullptr;
 }
