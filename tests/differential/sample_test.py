@@ -14,7 +14,8 @@ SEEDS += [f"structural:{seed}" for seed in range(12)]
 SEEDS += [f"{family}:{seed}" for family in ("spellings", "classes") for seed in range(2)]
 SEEDS += [f"as_written:{seed}" for seed in (3, 4, 5, 6, 7, 8, 10, 90)]
 SEEDS += [f"respellings:{seed}" for seed in range(6)]
-SEEDS += ["symbolic:79", *(f"symbolic_chains:{seed}" for seed in (179, 236, 268))]
+SEEDS += ["symbolic:79", "symbolic:331"]
+SEEDS += [*(f"symbolic_chains:{seed}" for seed in (179, 236, 268))]
 SEEDS += [*(f"large:{seed}" for seed in (0, 1, 4, 5, 6)), "large_chains:1"]
 
 

@@ -44,8 +44,10 @@ void Matmul(const Threads& threads, const GemmMicrokernel& gemm, const MatmulSha
   };
   const Strides b_strides =
       tiling.is_packed ? Strides{panels * shape.k * gemm.panel_bytes / width, 0, 0} : shape.b;
-  const bool is_contiguous_vector = shape.m == 1 && shape.k > 0 && shape.a.column == 1 &&
-                                    shape.c.column == 1 && (!totals || tiling.narrow);
+  // A symbolic size can make an inner product of it, which jax.jit does not add in sequence.
+  const bool is_contiguous_vector = shape.m == 1 && (shape.n > 1 || tiling.narrow) && shape.k > 0 &&
+                                    shape.a.column == 1 && shape.c.column == 1 &&
+                                    (!totals || tiling.narrow);
   const auto multiply = [&](Range batches, Range rows, Range columns) {
     for (int64_t i = batches.begin; i < batches.end; ++i) {
       const Matrix left = matrix(a, shape.a, i);
