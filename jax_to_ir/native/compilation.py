@@ -10,7 +10,7 @@ from pathlib import Path
 
 from jax_to_ir import stages
 from jax_to_ir.errors import UserError, cannot_write
-from jax_to_ir.native import large_arrays, large_constants
+from jax_to_ir.native import large_constants
 from jax_to_ir.native.fusion import (
     attention,
     barriers,
@@ -30,6 +30,9 @@ from jax_to_ir.native.graph import dimensions
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.rewriting import rewritten
+from jax_to_ir.native.large_arrays import calls as large_calls
+from jax_to_ir.native.large_arrays import choice as large_arrays
+from jax_to_ir.native.large_arrays import random_numbers
 from jax_to_ir.native.plan import ports
 from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.settings import Options
@@ -117,7 +120,7 @@ def fuse(
         attention.fuse_attention(draft, list(softmax.find_all(draft)))
         graph = draft.with_replacements()
     if large_arrays.is_enabled(options):
-        graph = large_arrays.random_numbers_to_calls(graph, calls, options)
+        graph = random_numbers.to_calls(graph, calls, options)
     if suitability.is_enabled(options):
         graph = batches.across_lanes(graph, calls, options)
     draft = Draft(graph, calls)
@@ -142,7 +145,7 @@ def fuse(
         graph = rewritten(graph, _keep_as_loop)
     graph = donated_state.keep_on_failure(graph, manifest, calls)
     if large_arrays.is_enabled(options):
-        graph = large_arrays.to_calls(graph, donated, calls, options)
+        graph = large_calls.to_calls(graph, donated, calls, options)
     if dimensions.of(manifest).names:
         graph = lowering.to_calls(graph, calls, manifest["needs"]["custom_calls"], options)
     return graph

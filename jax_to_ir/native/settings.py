@@ -14,7 +14,7 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "search_for_needless_copies": (False, True),
     "reductions": ("runtime", "xla"),
     "straight_line": ("sparse", "dense", "off"),
-    # What runs the operations on large arrays that large_arrays.py finds slow in XLA's kernels.
+    # What runs the operations on large arrays that large_arrays/ finds slow in XLA's kernels.
     "large_arrays": ("loops", "xla"),
     "epilogues": ("runtime", "xla"),
     "attention": ("one pass", "separate"),

@@ -26,7 +26,10 @@ def of_plan(plan: Plan, entry: EntryPoint, compiled: Compilation, optimized: Mod
     called = {step.symbol for step, _ in walk(entry.steps) if isinstance(step, Kernel)}
     kernels = dict.fromkeys({symbol.partition("/")[0] for symbol in called}, compiled.kernels)
     code = kernel_object(kernels, called, plan.options.target, prefix="").content if called else b""
-    totals = {"total_bytes": sum(sizes.values()), "code_bytes": len(code) + _loops_bytes(plan, entry)}
+    totals = {
+        "total_bytes": sum(sizes.values()),
+        "code_bytes": len(code) + _loops_bytes(plan, entry),
+    }
     return sizes | totals | {"largest_at_peak": _largest_at_peak(compiled, optimized)}
 
 
@@ -34,7 +37,9 @@ def _loops_bytes(plan: Plan, entry: EntryPoint) -> int:
     symbols = Symbols(plan.options, {}, OwnCode(prefix=""))
     names = [symbols.loops(step) for step, _ in walk(entry.steps) if isinstance(step, Loops)]
     target = plan.options.target
-    return len(llvm.machine_code(llvm.parse(symbols.own_code.to_ir(), target), target)) if names else 0
+    return (
+        len(llvm.machine_code(llvm.parse(symbols.own_code.to_ir(), target), target)) if names else 0
+    )
 
 
 def of_dump(module: Module) -> Json:

@@ -82,7 +82,9 @@ class _Draft:
         # Flat arrays have no layout, which XLA lets a call state only if it overwrites nothing.
         results = [placeholder(t.dtype, [math.prod(t.shape)], i) for i, t in enumerate(types)]
         computed = self._computed()
-        lines = (str(own_frame(each.location.stack)) for each in computed[::-1] if each.location.stack)
+        lines = (
+            str(own_frame(each.location.stack)) for each in computed[::-1] if each.location.stack
+        )
         step = steps.Loops(
             opcodes=tuple(each.opcode for each in computed),
             sources=tuple(dict.fromkeys(lines)),
