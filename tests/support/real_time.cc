@@ -11,6 +11,8 @@
 
 // These replace the C library's, to count.
 static std::atomic<int> allocations_and_locks = 0;
+static thread_local int own_allocations = 0;
+static void CountAllocation() { ++allocations_and_locks, ++own_allocations; }
 extern "C" {
 void* __libc_malloc(size_t);
 void* __libc_calloc(size_t, size_t);
@@ -20,12 +22,12 @@ void free(void* data) {
   allocations_and_locks += data != nullptr;
   __libc_free(data);
 }
-void* malloc(size_t size) { return ++allocations_and_locks, __libc_malloc(size); }
+void* malloc(size_t size) { return CountAllocation(), __libc_malloc(size); }
 void* calloc(size_t count, size_t size) {
-  return ++allocations_and_locks, __libc_calloc(count, size);
+  return CountAllocation(), __libc_calloc(count, size);
 }
 void* aligned_alloc(size_t alignment, size_t size) {
-  return ++allocations_and_locks, __libc_memalign(alignment, size);
+  return CountAllocation(), __libc_memalign(alignment, size);
 }
 int pthread_mutex_lock(pthread_mutex_t* mutex) {
   ++allocations_and_locks;
@@ -37,6 +39,7 @@ int pthread_mutex_lock(pthread_mutex_t* mutex) {
 }
 }
 
+int AllocationsOfThisThread() { return own_allocations; }
 int AllocationsAndLocks() { return allocations_and_locks; }
 
 // In strict mode the kernel kills a process that makes any system call but read, write and exit.

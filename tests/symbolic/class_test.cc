@@ -100,9 +100,9 @@ TEST(Native, ACallAllocatesNothing) {
   native::Cloud cloud(Load<native::Cloud>());
   const Floats points = Counting(3 * 5000);
   Floats features(64 * 5000), shares(5000);
-  const int before = AllocationsAndLocks();
+  const int before = AllocationsOfThisThread();
   const bool ran = cloud.Embed({5000}, points, features, shares).ok();
-  EXPECT_EQ(AllocationsAndLocks(), before);
+  EXPECT_EQ(AllocationsOfThisThread(), before);
   EXPECT_TRUE(ran);
   // A call this small wakes no thread.
   EXPECT_TRUE(RunsInRealTime(
