@@ -23,9 +23,7 @@ void free(void* data) {
   __libc_free(data);
 }
 void* malloc(size_t size) { return CountAllocation(), __libc_malloc(size); }
-void* calloc(size_t count, size_t size) {
-  return CountAllocation(), __libc_calloc(count, size);
-}
+void* calloc(size_t count, size_t size) { return CountAllocation(), __libc_calloc(count, size); }
 void* aligned_alloc(size_t alignment, size_t size) {
   return CountAllocation(), __libc_memalign(alignment, size);
 }

@@ -1,6 +1,5 @@
 """Finds threefry, and gives it to our loops before any other matcher can take a part of it."""
 
-
 from jax_to_ir.native.fusion.runtime_calls import RuntimeCalls
 from jax_to_ir.native.graph import build, control_flow
 from jax_to_ir.native.graph.analysis import Graph
