@@ -37,6 +37,7 @@ def of_entry_point(entry: EntryPoint, module: Module) -> list[Json]:
         elif isinstance(step, steps.Loops):
             add(step.origin, times, routine=_routine(step), symbol=None)
             kernels[-1] |= {"operations": list(step.opcodes), "sources": list(step.sources)}
+            kernels[-1]["hlo"] += "\n\n" + "\n".join(step.listing)
         elif not is_control_flow(step):
             add(step.origin, times, routine=_routine(step), symbol=None)
         for origin in step.fused:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from jax_to_ir.hlo.module import own_frame
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
@@ -10,7 +10,7 @@ from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, place
 from jax_to_ir.native.graph import build, sizes, slices
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
-from jax_to_ir.native.graph.rewriting import replaced
+from jax_to_ir.native.graph.rewriting import in_order, replaced
 from jax_to_ir.native.loops import accumulators, arithmetic, grouping, rows, schedule
 from jax_to_ir.native.loops.clusters import Clusters
 from jax_to_ir.native.loops.elements import StraddleError
@@ -86,7 +86,8 @@ class _Draft:
             str(own_frame(each.location.stack)) for each in computed[::-1] if each.location.stack
         )
         step = steps.Loops(
-            opcodes=tuple(each.opcode for each in computed),
+            opcodes=tuple(each.opcode for each in computed if each.opcode != "reshape"),
+            listing=tuple(_as_hlo(computed)),
             sources=tuple(dict.fromkeys(lines)),
             origin=steps.Origin(root),
             nests=tuple(nests),
@@ -104,12 +105,13 @@ class _Draft:
         return [build.tuple_of(*arrays)] if root.elements else arrays
 
     def _computed(self) -> list[Operation]:
-        found, pending = dict[Operation, None](), list(self.roots)
+        """Each after its operands."""
+        inside, stored, pending = set(self.roots), set[Operation](), list(self.roots)
         while pending:
-            if (operation := pending.pop()) not in found:
-                found[operation] = None
-                pending += (each for each in operation.operands if each in self._builder.fused)
-        return [each for each in reversed(found) if each.opcode != "reshape"]
+            for operand in set(pending.pop().operands) - inside:
+                (inside if operand in self._builder.fused else stored).add(operand)
+                pending += [operand] * (operand in inside)
+        return list(in_order(self.roots, known=stored))
 
     def _update_first_operand(self) -> None:
         root, arguments = self._builder.root, self._builder.arguments
@@ -135,6 +137,15 @@ class _Draft:
                 self._overwritten[result] = read.index(old)
         if self._overwritten:
             self._nests = [dataclasses.replace(nest, is_in_place=True) for nest in self._nests]
+
+
+def _as_hlo(computed: list[Operation]) -> Iterator[str]:
+    """Without their attributes, and with the shape of each array that they read."""
+    names: dict[Operation, str] = {}
+    for each in computed:
+        read = (names.get(o) or f"{o.dtype}{list(o.shape)}" for o in each.operands)
+        names[each] = f"%{len(names)}"
+        yield f"{names[each]} = {each.dtype}{list(each.shape)} {each.opcode}({', '.join(read)})"
 
 
 def _reads_where_it_stores(nest: Nest, buffer: int) -> bool:

@@ -127,8 +127,9 @@ class Loops(Step):
     # The same for the wider target, if there is one.
     wider_nests: tuple[Nest, ...] = ()
     reads_sizes: bool = True
-    # For reports: the opcodes that it computes, and the user's lines that they are from.
+    # For reports: the opcodes that it computes, those as lines of HLO, and the user's lines.
     opcodes: tuple[str, ...] = ()
+    listing: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     fixed_form: FixedForm | None = None
 
