@@ -24,6 +24,17 @@ def in_order(roots: Iterable[Operation], known: Container[Operation] = ()) -> It
             pending += [(operand, False) for operand in reversed(operation.operands)]
 
 
+def reached(
+    starts: Iterable[Operation], neighbours: Callable[[Operation], Iterable[Operation]]
+) -> set[Operation]:
+    found, pending = set[Operation](), list(starts)
+    while pending:
+        if (operation := pending.pop()) not in found:
+            found.add(operation)
+            pending += neighbours(operation)
+    return found
+
+
 def computation_of(root: Operation, kept: Iterable[Operation]) -> Computation:
     """`kept` are its parameters, and whatever else must stay though `root` does not read it."""
     others = [each for each in in_order([*kept, root]) if each is not root]

@@ -1,9 +1,8 @@
 """Chooses the operations of fixed size that our loops take from XLA."""
 
-from collections.abc import Callable, Iterable
-
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
+from jax_to_ir.native.graph.rewriting import reached
 from jax_to_ir.native.loops import arithmetic, grouping, schedule
 from jax_to_ir.native.plan import expressions
 from jax_to_ir.native.settings import Options
@@ -40,17 +39,6 @@ def fusable_reductions(graph: Graph) -> set[Operation]:
         and eligible(each)
         and eligible(terms)
     }
-
-
-def reached(
-    starts: Iterable[Operation], neighbours: Callable[[Operation], Iterable[Operation]]
-) -> set[Operation]:
-    found, pending = set[Operation](), list(starts)
-    while pending:
-        if (operation := pending.pop()) not in found:
-            found.add(operation)
-            pending += neighbours(operation)
-    return found
 
 
 def _is_slow(graph: Graph, operation: Operation) -> bool:

@@ -4,9 +4,9 @@ from jax_to_ir.native.fusion.runtime_calls import RuntimeCalls
 from jax_to_ir.native.graph import build, control_flow
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
-from jax_to_ir.native.graph.rewriting import rewritten
+from jax_to_ir.native.graph.rewriting import reached, rewritten
 from jax_to_ir.native.large_arrays.calls import lowered
-from jax_to_ir.native.large_arrays.choice import Eligible, reached
+from jax_to_ir.native.large_arrays.choice import Eligible
 from jax_to_ir.native.settings import Options
 from jax_to_ir.native.simplify import structure
 

@@ -10,7 +10,7 @@ from jax_to_ir.native.fusion.runtime_calls import Arguments, RuntimeCalls, place
 from jax_to_ir.native.graph import build, sizes, slices
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
-from jax_to_ir.native.graph.rewriting import in_order, replaced
+from jax_to_ir.native.graph.rewriting import in_order, reached, replaced
 from jax_to_ir.native.loops import accumulators, arithmetic, grouping, rows, schedule
 from jax_to_ir.native.loops.clusters import Clusters
 from jax_to_ir.native.loops.elements import StraddleError
@@ -106,11 +106,9 @@ class _Draft:
 
     def _computed(self) -> list[Operation]:
         """Each after its operands."""
-        inside, stored, pending = set(self.roots), set[Operation](), list(self.roots)
-        while pending:
-            for operand in set(pending.pop().operands) - inside:
-                (inside if operand in self._builder.fused else stored).add(operand)
-                pending += [operand] * (operand in inside)
+        fused = self._builder.fused
+        inside = reached(self.roots, lambda each: (o for o in each.operands if o in fused))
+        stored = {operand for each in inside for operand in each.operands} - inside
         return list(in_order(self.roots, known=stored))
 
     def _update_first_operand(self) -> None:
