@@ -14,7 +14,7 @@ from jax_to_ir.native.graph import build, control_flow
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Computation, Location, Operation, Type
 from jax_to_ir.native.graph.rewriting import in_order, replaced, rewritten
-from jax_to_ir.native.graph.sizes import most
+from jax_to_ir.native.graph.sizes import is_symbolic, most
 from jax_to_ir.native.plan import expressions, steps
 from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.expressions import Code
@@ -33,6 +33,8 @@ _MOST_SHARE = 0.7
 # Roughly in instructions: to move one element into its lane or out of it, and to start.
 _MOVE_COST, _START_COST = 1, 200
 _INSTRUCTIONS_PER_NANOSECOND = 8
+# For several vectors at a time: the operations of one of the batch, and the batch for each vector.
+_LONGEST_IN_TURN, _LEAST_BATCH_IN_TURN = 200, 64
 
 
 def across_lanes(graph: Graph, calls: RuntimeCalls, options: Options) -> Graph:
@@ -97,7 +99,8 @@ class _Rewriter:
         # Skipping zeros rarely saves more than three quarters.
         if not region.results or sum(costs.in_lanes(o, floats) for o in largest) / 4 > budget:
             return {}
-        made = RegionCode(self.graph, region, stored, widest.vector_bytes)
+        in_turn = self._vectors_in_turn(largest)
+        made = RegionCode(self.graph, region, stored, in_turn * widest.vector_bytes)
         batched = (slot.array for slot in made.operands if slot.axis is not None)
         has_tangents = not self.graph.constants.isdisjoint(batched)
         if has_tangents and all(map(suitability.is_small, largest)):
@@ -105,9 +108,18 @@ class _Rewriter:
         width = made.lanes * target.vector_bytes // widest.vector_bytes
         is_sparse = self.options.settings.choice("straight_line") == "sparse"
         codes, cost = made.cheapest(sorted({width, made.lanes}), is_sparse)
-        cost *= -(-most(self.batch) // width)
+        cost *= in_turn * -(-most(self.batch) // width)
         cost += _MOVE_COST * sum(most(slot.array.size) for slot in made.operands)
         return self._call(region, made, codes, width, cost) if cost <= budget else {}
+
+    def _vectors_in_turn(self, operations: Sequence[Operation]) -> int:
+        """With one, each step of a mathematical function would wait for the last."""
+        if is_symbolic(self.batch) or all(
+            o.opcode not in expressions.FUNCTIONS for o in operations
+        ):
+            return 1
+        is_short = sum(costs.in_lanes(each, self.batch) for each in operations) <= _LONGEST_IN_TURN
+        return next((n for n in (4, 2) if is_short and self.batch >= n * _LEAST_BATCH_IN_TURN), 1)
 
     def _call(
         self, region: Region, made: RegionCode, codes: list[Code], width: int, cost: float

@@ -38,9 +38,8 @@ def is_tile_operation(operation: Operation, sums: str = "f32") -> bool:
     return (
         bool(operation.operands)
         and all(dtype in expressions.OPCODES for dtype in types)
-        and ("f64" not in types or (sums == "f64" and opcode not in expressions.POLYNOMIAL_OPCODES))
-        and opcode
-        in expressions.OPCODES[types[-2]] - expressions.LIBM_OPCODES - {"bitcast-convert"}
+        and ("f64" not in types or (sums == "f64" and opcode not in expressions.FUNCTIONS))
+        and opcode in expressions.OPCODES[types[-2]] - {"bitcast-convert", "remainder"}
         and all(operand.shape == operation.shape for operand in operation.operands)
         and not operation.compares_totally
     )

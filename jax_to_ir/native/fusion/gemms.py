@@ -111,7 +111,7 @@ class _Fusion:
                 (root,) = root.operands  # The convert after the call does it.
             opcodes = [node.opcode for node in expressions.in_order([root]) if node.operands]
             gemm, dtype = dataclasses.replace(gemm, epilogue=builder.epilogue(root)), root.dtype
-        slow = sum(opcode in expressions.POLYNOMIAL_OPCODES for opcode in opcodes)
+        slow = sum(opcode in expressions.FUNCTIONS for opcode in opcodes)
         call = RuntimeCall(
             self.operation.opcode.replace("dot", "matmul"),
             flops=math.prod(sizes) * (2 * terms + len(opcodes) - slow),

@@ -18,6 +18,8 @@ _SCATTERED_COST, _FOLDING_COST = 1.5, 8
 # Several vectors at a time hide the latency of a short chain of additions.
 _MOST_UNROLLED_COST, _UNROLLED = 12, 4
 _LEAST_ROUNDS = 8
+# A larger body would not fit the cache of instructions several times.
+_MOST_COST_IN_TURN = 1000
 
 
 def scheduled(nest: Nest, target: Target, may_be_shared: bool) -> Nest:
@@ -31,8 +33,8 @@ def scheduled(nest: Nest, target: Target, may_be_shared: bool) -> Nest:
         is_scan = loop in nest.inner and any(node.opcode == "prefix" for node in nest.nodes)
         if nest.accumulators and is_long and is_light and not is_scan:
             lanes *= _UNROLLED
-        elif not nest.accumulators and is_long and _is_a_long_chain(nest):
-            lanes *= 2
+        elif not nest.accumulators:
+            lanes *= _vectors_in_turn(nest, loop, lanes)
         nest = dataclasses.replace(nest, vectorized=loop.counter, lanes=lanes)
     if may_be_shared and outer and not nest.in_order:
         rows = [each for each in outer if each.counter is not nest.vectorized] or outer
@@ -46,8 +48,8 @@ def widened(nest: Nest, lanes: int) -> Nest:
     loop = next((each for each in nest.outer if each.counter is nest.vectorized), None)
     if not loop or sizes.most(loop.trips) < lanes:
         return nest
-    is_doubled = sizes.most(loop.trips) >= 8 * lanes and _is_a_long_chain(nest)
-    return dataclasses.replace(nest, lanes=max(lanes * (1 + is_doubled), nest.lanes))
+    lanes *= _vectors_in_turn(nest, loop, lanes)
+    return dataclasses.replace(nest, lanes=max(lanes, nest.lanes))
 
 
 def trips(nest: Nest) -> int:
@@ -62,9 +64,16 @@ def _cost(nest: Nest) -> int:
     return sum(_SLOW_COST if n.opcode in SLOW else n.opcode != "constant" for n in nest.nodes)
 
 
-def _is_a_long_chain(nest: Nest) -> bool:
-    """As the rounds of random bits are. With one vector, each step waits for the one before."""
-    return sum(node.opcode == "xor" for node in nest.nodes) >= _LEAST_ROUNDS
+def _vectors_in_turn(nest: Nest, loop: Loop, lanes: int) -> int:
+    """With one, each step of a mathematical function or of random bits waits for the last."""
+    opcodes = [node.opcode for node in nest.nodes]
+    is_chain = opcodes.count("xor") >= _LEAST_ROUNDS or not expressions.FUNCTIONS.isdisjoint(
+        opcodes
+    )
+    if not is_chain or _cost(nest) > _MOST_COST_IN_TURN or _count_scattered(nest, loop):
+        return 1
+    counts = (4, 2) if lanes >= 16 else (2,)  # AVX-512 has twice the registers.
+    return next((n for n in counts if sizes.most(loop.trips) >= 4 * n * lanes), 1)
 
 
 def _merged(nest: Nest, loops: Sequence[Loop], places: Sequence[Affine]) -> tuple[Loop, ...]:

@@ -12,6 +12,8 @@ from jax_to_ir.native.targets import Target
 from jax_to_ir.signature.dtypes import bits_of, to_numpy
 
 _PARAMETERS = ("row_bytes", "batch", "row", "column", "rows", "columns")
+# As many as a GEMM's tile has in a row, by the bytes of one.
+_VECTORS_IN_A_TILE = {16: 2, 32: 2, 64: 4}
 
 
 def definition(function: TileFunction, target: Target) -> tuple[str, str]:
@@ -22,13 +24,16 @@ def definition(function: TileFunction, target: Target) -> tuple[str, str]:
 
 
 class _Writer(NodeWriter):
-    """It takes a vector of columns at a time, and for each goes down the rows."""
+    """It takes a few vectors of columns at a time, and for each goes down the rows."""
 
     def __init__(self, function: TileFunction, target: Target) -> None:
         super().__init__()
         self._nodes = expressions.in_order([function.root])
         self._width = bits_of(function.root.dtype) // 8
         self._lanes = 1 if target.is_bare_metal else target.vector_bytes // self._width
+        # With one vector, each step of a mathematical function would wait for the last.
+        self._at_once = [_VECTORS_IN_A_TILE[target.vector_bytes], 1] if self._lanes > 1 else [1]
+        self.has_own_scalars = not target.is_bare_metal
         self._size_type = f"u{8 * target.pointer_bytes}"
         # The others are computed once for all the rows.
         self._by_row: set[Node] = set()
@@ -41,36 +46,22 @@ class _Writer(NodeWriter):
         return Value(f"%{name}", self._size_type)
 
     def body(self) -> list[str]:
-        size, lanes = type_of(self._size_type), self._lanes
-        self.lines += [
-            "br label %columns.test",
-            "columns.test:",
-            f"%done = phi {size} [0, %entry], [%after, %whole.end]",
-            f"%after = add {size} %done, {lanes}",
-            f"%is_whole = icmp ule {size} %after, %columns",
-            "br i1 %is_whole, label %whole, label %rest.test",
-        ]
-        self._down_the_rows("whole", mask=None)
-        self.lines += [
-            "br label %columns.test",
-            "rest.test:",
-            f"%has_rest = icmp ult {size} %done, %columns",
-            f"br i1 %has_rest, label %{'rest' if lanes > 1 else 'return'}, label %return",
-        ]
+        done, columns, lanes = constant(0, self._size_type), self.size("columns"), self._lanes
+        for count in self._at_once:
+            self._lanes = count * lanes
+            done, _ = self.repeat(done, columns, self._lanes, lambda at, _: self._down_the_rows(at))
         if lanes > 1:
-            self._down_the_rows("rest", mask=self.size("columns"))
-            self.lines.append("br label %return")
+            has_rest = self.compare(done, "LT", columns)
+            self.when(has_rest, lambda: self._down_the_rows(done, mask=columns), [])
         # The sizes, which a function of fixed ones does not have, come before the operands.
         slot = "%slot = getelementptr ptr, ptr %operands, i32 -1"
         start = (
             [slot, "%sizes = load ptr, ptr %slot", *self.sizes.lines] if self.sizes.lines else []
         )
-        return ["entry:", *start, *self.lines, "return:", "ret void"]
+        return ["entry:", *start, *self.lines, "ret void"]
 
-    def _down_the_rows(self, label: str, mask: Value | None) -> None:
-        """With a `mask`, only the columns below it are touched. There is at least one row."""
-        size, done = type_of(self._size_type), self.size("done")
-        self.lines.append(f"{label}:")
+    def _down_the_rows(self, done: Value, mask: Value | None = None) -> list[Value]:
+        """From the column `done` on. With a `mask`, only the columns below it are touched."""
         self._mask = None
         if mask:
             left = self.splat(
@@ -83,29 +74,22 @@ class _Writer(NodeWriter):
         for node in self._nodes:
             if node not in self._by_row:
                 values[node] = self._value(node, values)
-        self.lines += [
-            f"br label %{label}.row",
-            f"{label}.row:",
-            f"%{label}.i = phi {size} [0, %{label}], [%{label}.next, %{label}.row]",
-        ]
-        index = self.size(f"{label}.i")
-        self._row = self.binary("add", self.size("row"), index)
-        offset = self.binary(
-            "add",
-            self.binary("mul", index, self.size("row_bytes")),
-            self.binary("mul", done, self._width),
-        )
-        self._sums = self.emit("ptr", 1, f"getelementptr i8, ptr %tile, {offset}")
-        for node in self._nodes:
-            if node in self._by_row:
-                values[node] = self._value(node, values)
-        self.store(values[self._nodes[-1]], self._sums, self._mask)
-        self.lines += [
-            f"%{label}.next = add {index}, 1",
-            f"%{label}.has_more = icmp ult {size} %{label}.next, %rows",
-            f"br i1 %{label}.has_more, label %{label}.row, label %{label}.end",
-            f"{label}.end:",
-        ]
+
+        def of_row(index: Value, _: list[Value]) -> list[Value]:
+            self._row = self.binary("add", self.size("row"), index)
+            offset = self.binary(
+                "add",
+                self.binary("mul", index, self.size("row_bytes")),
+                self.binary("mul", done, self._width),
+            )
+            self._sums = self.emit("ptr", 1, f"getelementptr i8, ptr %tile, {offset}")
+            for node in self._nodes:
+                if node in self._by_row:
+                    values[node] = self._value(node, values)
+            self.store(values[self._nodes[-1]], self._sums, self._mask)
+            return []
+
+        return self.repeat(constant(0, self._size_type), self.size("rows"), 1, of_row)[1]
 
     def _lane_numbers(self) -> Value:
         return constant(np.arange(self._lanes), "u32", self._lanes)

@@ -146,6 +146,31 @@ class Instructions:
             for old, new in zip(otherwise, values, strict=True)
         ]
 
+    def repeat(
+        self,
+        begin: Value,
+        end: Value,
+        step: int,
+        body: Callable[[Value, list[Value]], list[Value]],
+        carried: Sequence[Value] = (),
+    ) -> tuple[Value, list[Value]]:
+        """While a whole step is left. It gives where it stops."""
+        last, before, test = self.binary("sub", end, step), self.block(), self.block()
+        first_line = len(self.lines)
+        counter, *values = phis = [self.emit(v.dtype, v.lanes, "") for v in (begin, *carried)]
+        goes_on = self.emit("pred", 1, f"icmp sle {counter}, {last.name}")
+        self.lines += [f"br {goes_on}, label %{test}.body, label %{test}.end", f"{test}.body:"]
+        nexts = body(counter, values)
+        nexts, after = [self.binary("add nsw", counter, step), *nexts], self.block()
+        self.lines += [f"br label %{test}", f"{test}.end:"]
+        for line, (phi, start, later) in enumerate(
+            zip(phis, (begin, *carried), nexts, strict=True), first_line
+        ):
+            self.lines[line] += (
+                f"phi {phi.type} [{start.name}, %{before}], [{later.name}, %{after}]"
+            )
+        return counter, values
+
     def any_of(self, predicates: Value) -> Value:
         call = f"call i1 @llvm.vector.reduce.or.v{predicates.lanes}i1({predicates})"
         return predicates if predicates.lanes == 1 else self.emit("pred", 1, call)
@@ -294,8 +319,16 @@ class Instructions:
             is_least = self.compare(x, "EQ", np.iinfo(to_numpy(x.dtype)).min)
             overflows = self.binary("and", is_least, self.compare(divisor, "EQ", -1))
             is_undefined = self.binary("or", is_zero, overflows)
-        instruction = x.dtype[0] + ("rem" if gives_rest else "div")
-        result = self.binary(instruction, x, self.select(is_undefined, 1, divisor))
+        safe = self.select(is_undefined, 1, divisor)
+        # No processor divides vectors of integers, but LLVM multiplies in place of a constant.
+        if x.lanes > 1 and bits_of(x.dtype) <= 32 and divisor.name[0] == "%":
+            exact = self.binary("fdiv", self._convert(x, "f64"), self._convert(safe, "f64"))
+            result = self.cast(f"fpto{x.dtype[0]}i", exact, x.dtype)
+            result = (
+                self.binary("sub", x, self.binary("mul", result, safe)) if gives_rest else result
+            )
+        else:
+            result = self.binary(x.dtype[0] + ("rem" if gives_rest else "div"), x, safe)
         return self.select(is_zero, x if gives_rest else ~to_numpy(x.dtype).type(0), result)
 
     def _convert(self, value: Value, dtype: str) -> Value:
@@ -312,12 +345,11 @@ class Instructions:
             )
         if dtype[0] == "f":
             return self.cast("fpext" if is_wider else "fptrunc", value, dtype)
-        name = (
-            f"fpto{dtype[0]}i.sat.{mangled(dtype, value.lanes)}.{mangled(value.dtype, value.lanes)}"
-        )
-        return self.emit(
-            dtype, value.lanes, f"call {type_of(dtype, value.lanes)} @llvm.{name}({value})"
-        )
+        # LLVM's own saturating conversion takes a vector apart.
+        limits, result = np.iinfo(to_numpy(dtype)), self.cast(f"fpto{dtype[0]}i", value, dtype)
+        result = self.select(self.compare(value, "LT", limits.min), limits.min, result)
+        result = self.select(self.compare(value, "GE", limits.max + 1.0), limits.max, result)
+        return self.select(self.compare(value, "NE", value), 0, result)
 
 
 def _like(model: Value, value: Value | float) -> Value:

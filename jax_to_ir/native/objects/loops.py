@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -155,9 +155,9 @@ class _Writer(NodeWriter):
             def overlapping(at: Value, values: list[Value]) -> list[Value]:
                 return trip(self.intrinsic("smin", at, last), whole, values)
 
-            return self._repeat(begin, end, lanes, overlapping, carried)[1]
+            return self.repeat(begin, end, lanes, overlapping, carried)[1]
         if sizes.most(loop.trips) >= lanes or not is_vectorized:
-            done, carried = self._repeat(
+            done, carried = self.repeat(
                 begin, end, lanes, lambda at, values: trip(at, whole, values), carried
             )
         rest, is_shared = loop.trips % lanes, loop.counter is nest.shared
@@ -198,31 +198,6 @@ class _Writer(NodeWriter):
         return self.cast("trunc", begin, self._index_type), self.cast(
             "trunc", end, self._index_type
         )
-
-    def _repeat(
-        self,
-        begin: Value,
-        end: Value,
-        step: int,
-        body: Callable[[Value, list[Value]], list[Value]],
-        carried: list[Value],
-    ) -> tuple[Value, list[Value]]:
-        """While a whole step is left. It gives where it stops."""
-        last, before, test = self.binary("sub", end, step), self.block(), self.block()
-        first_line = len(self.lines)
-        counter, *values = phis = [self.emit(v.dtype, v.lanes, "") for v in (begin, *carried)]
-        goes_on = self.compare(counter, "LE", last)
-        self.lines += [f"br {goes_on}, label %{test}.body, label %{test}.end", f"{test}.body:"]
-        nexts = body(counter, values)
-        nexts, after = [self.binary("add nsw", counter, step), *nexts], self.block()
-        self.lines += [f"br label %{test}", f"{test}.end:"]
-        for line, (phi, start, later) in enumerate(
-            zip(phis, (begin, *carried), nexts, strict=True), first_line
-        ):
-            self.lines[line] += (
-                f"phi {phi.type} [{start.name}, %{before}], [{later.name}, %{after}]"
-            )
-        return counter, values
 
     def _spread(self, value: Value, lanes: int) -> Value:
         if value.lanes == lanes:

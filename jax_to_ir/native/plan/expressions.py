@@ -17,8 +17,9 @@ _ROUNDINGS = frozenset({"ceil", "floor", "round-nearest-afz", "round-nearest-eve
 POLYNOMIAL_OPCODES = frozenset(
     {"erf", "exponential", "exponential-minus-one", "log", "log-plus-one", "tanh"}
 )
-# In a vector of f32, these are polynomials too. A scalar is shorter in libm.
+# In f32 these are polynomials too, except on bare metal, where libm's are smaller.
 WIDE_OPCODES = frozenset({"acos", "asin", "atan2", "cbrt", "cosine", "power", "sine", "tan"})
+FUNCTIONS = POLYNOMIAL_OPCODES | WIDE_OPCODES
 # These call libm for each lane, but for those.
 LIBM_OPCODES = WIDE_OPCODES | {"remainder"}
 _FLOAT_OPCODES = (
