@@ -8,7 +8,7 @@ import itertools
 import re
 
 from jax_to_ir.errors import UserError
-from jax_to_ir.native.objects import aliasing, float_literals, narrow_floats
+from jax_to_ir.native.objects import aliasing, float_literals, libm_calls, narrow_floats
 from jax_to_ir.native.targets import Target
 
 # The other attributes describe the build host, or are newer than llvmlite.
@@ -36,6 +36,8 @@ def retarget(ir: str, target: Target) -> str:
     ir = _FUNCTION.sub(lambda function: aliasing.with_unaliased_inputs(function[0]), ir)
     ir = _with_jax_rounding(float_literals.as_bit_casts(ir))
     ir = _with_separate_sines_and_cosines(ir)
+    if not target.is_bare_metal:
+        ir = libm_calls.replaced(ir)
     # Some back ends cannot compile it, and others call routines that older toolchains lack.
     ir = narrow_floats.as_integers(ir, narrow_floats.BFLOAT)
     # The two agree when rounding is to nearest, and newlib has only this one.
