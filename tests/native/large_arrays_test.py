@@ -1,6 +1,7 @@
 """Operations on large arrays of fixed size that run in our own loops."""
 
 import functools
+import subprocess
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +11,7 @@ from jax import lax
 
 from jax_to_ir.native.plan import steps
 from jax_to_ir.native.settings import Settings
+from tests.support.driver import assert_same
 
 RNG = np.random.default_rng(0)
 SPECIAL = np.float32(
@@ -45,8 +47,32 @@ def large_steps(plan):
     return kernels + [step for step in plan.steps_of(steps.Copy) if step.result.size > 2048]
 
 
-@pytest.mark.parametrize("cpu", ["x86-64-v2", "x86-64-v3"])
-def test_each_function_is_within_two_roundings_for_any_argument(driver, cpu):
+def of_each_pair(x, y):
+    return [f(*(x, y)[: exact.nin]) for f, exact in FUNCTIONS.items()]
+
+
+def of_scalars(x, y):
+    return lax.map(lambda pair: of_each_pair(*pair), (x, y))
+
+
+def after_matmuls(x, y):
+    """Their sums are exact. Different widths keep the matmuls apart."""
+    pairs = jnp.stack([x, jnp.full_like(x, -0.0)], 1)
+    sums = (pairs @ np.ones((2, 32 + i), "f4") for i in range(len(FUNCTIONS)))
+    return [
+        f(*(each, jnp.broadcast_to(y[:, None], each.shape))[: exact.nin])[:, 0]
+        for each, (f, exact) in zip(sums, FUNCTIONS.items(), strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fn", "cpu"),
+    [
+        (of_each_pair, "x86-64-v2"),
+        *((fn, "x86-64-v3") for fn in (of_each_pair, of_scalars, after_matmuls)),
+    ],
+)
+def test_each_function_is_within_two_roundings_for_any_argument(driver, fn, cpu):
     any_float = RNG.integers(0, 1 << 32, 50_000, np.uint32).view("f4")
     near_zeros = np.arange(1, 50_001) ** 1.3 // 1 * np.pi / 2
     parts = [any_float, near_zeros, RNG.uniform(-1, 1, 50_000), RNG.normal(0, 9, 50_000)]
@@ -57,12 +83,12 @@ def test_each_function_is_within_two_roundings_for_any_argument(driver, cpu):
         x, y = (
             np.append(*pair) for pair in zip((x, y), np.meshgrid(SPECIAL, SPECIAL), strict=True)
         )
-
-        def fn(x, y):
-            return [f(*(x, y)[: exact.nin]) for f, exact in FUNCTIONS.items()]
-
         plan, results = run(driver, fn, x, y, cpu=cpu)
-        assert not large_steps(plan)
+        if fn is after_matmuls:
+            x += 0  # A sum has no negative zero.
+            assert sum(bool(each.epilogue) for each in plan.steps_of(steps.Gemm)) == len(FUNCTIONS)
+        else:
+            assert plan.steps_of(steps.StraightLine) if fn is of_scalars else not large_steps(plan)
         for exact, ours in zip(FUNCTIONS.values(), results, strict=True):
             wanted = exact(*(each.astype("f8") for each in (x, y)[: exact.nin]))
             rounded = wanted.astype("f4")
@@ -72,6 +98,46 @@ def test_each_function_is_within_two_roundings_for_any_argument(driver, cpu):
             is_special = ~np.isfinite(rounded) | (rounded == 0)
             np.testing.assert_array_equal(ours[is_special], rounded[is_special], str(exact))
             assert (np.signbit(ours) == np.signbit(rounded))[rounded == 0].all(), exact
+
+
+@pytest.mark.parametrize("choices", [{}, {"straight_line": "off", "large_arrays": "xla"}])
+def test_no_function_of_f32_calls_the_c_library(driver, choices):
+    def fn(x, y):
+        others = [jnp.sinh, jnp.arcsinh, jnp.arctan, jnp.expm1, jnp.log1p, lax.erf, lax.lgamma]
+        return of_each_pair(x, y), of_scalars(x, y), [f(x) for f in others], jnp.log(x + 1j * y)
+
+    inputs = dict(zip("xy", RNG.uniform(0.1, 0.9, (2, 21)).astype("f4"), strict=True))
+    built = driver.build_library(driver.export(fn, inputs), settings=Settings(choices))
+    assert_same(driver.run(built, inputs), jax.jit(fn)(**inputs), 3e-6)
+    for path in built.binary.parent.glob("*.o"):
+        undefined = subprocess.check_output(["nm", "-u", path], text=True).split()
+        assert [name for name in undefined if name.endswith("f")] == []
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "u4"])
+def test_integer_division_and_conversion_at_the_limits(driver, dtype):
+    limits = np.iinfo(dtype)
+    edges = np.array([limits.min, limits.min + 1, limits.max, 0, 1, -1, 3]).astype(dtype)
+    x, y = RNG.integers(limits.min, limits.max, (2, 3000), dtype, endpoint=True)
+    y >>= RNG.integers(0, limits.bits, y.shape, dtype)
+    x, y = (np.append(*pair) for pair in zip((x, y), np.meshgrid(edges, edges), strict=True))
+    floats = np.concatenate([SPECIAL, x * 1.01, x[-49:] - 0.9], dtype="f4", casting="same_kind")
+
+    def fn(x, y, floats):
+        return lax.div(x, y), lax.rem(x, y), x % 7, jnp.roll(floats.astype(dtype), 1)
+
+    plan, results = run(driver, fn, x, y, floats)
+    np.testing.assert_equal(results, list(map(np.asarray, jax.jit(fn)(x, y, floats))))
+    assert any("convert" in each.opcodes for each in plan.steps_of(steps.Loops))
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_step_of_searchsorted_is_one_nest(driver, side):
+    table, x = np.sort(np.append(whole(500), SPECIAL)), np.append(whole(3000) / 2, SPECIAL)
+    plan, (result,) = run(driver, functools.partial(jnp.searchsorted, side=side), table, x)
+    np.testing.assert_array_equal(result, np.searchsorted(table, x, side))
+    (loop,) = plan.steps_of(steps.CountedLoop)
+    assert sum(isinstance(step, steps.Loops) for step in loop.body) == 1
 
 
 def test_threads_and_wider_vectors_change_no_bit(driver):

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator, Mapping
 
 from jax_to_ir.native.fusion.runtime_calls import RuntimeCalls
-from jax_to_ir.native.graph import control_flow, slices
+from jax_to_ir.native.graph import build, control_flow, slices
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.rewriting import rewritten
@@ -21,7 +21,8 @@ def to_calls(
     graph: Graph, donated: Mapping[int, int], calls: RuntimeCalls, options: Options
 ) -> Graph:
     """`donated` has, for an input, the output that takes its place."""
-    if (expanded := rewritten(graph, pooling.expand, pooling.expand_gradient)) is not graph:
+    expanded = rewritten(graph, pooling.expand, pooling.expand_gradient, with_known_scalar)
+    if expanded is not graph:
         graph = structure.flattened(expanded)
     ours = chosen(graph)
     if (doubled := rewritten(graph, functools.partial(_two_trips_at_once, ours))) is not graph:
@@ -40,6 +41,14 @@ def lowered(
         return graph
     with_calls = loop_calls.to_calls(graph, ours.__contains__, calls, options, False, replaces)
     return structure.flattened(with_calls)
+
+
+def with_known_scalar(graph: Graph, broadcast: Operation) -> Operation | None:
+    """A rotation or a division by a constant is far quicker than by a variable."""
+    if broadcast.opcode != "broadcast" or (source := broadcast.operands[0]).value is not None:
+        return None
+    value = graph.integers.get(source)
+    return None if value is None or value.size != 1 else build.filled(broadcast, value.item())
 
 
 def _successors(graph: Graph, donated: Mapping[int, int]) -> Iterator[tuple[Operation, Operation]]:

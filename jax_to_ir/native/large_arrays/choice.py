@@ -9,7 +9,7 @@ from jax_to_ir.native.settings import Options
 from jax_to_ir.native.straight_line import suitability
 from jax_to_ir.native.symbolic import expansions
 
-# Of a row that a gather or a scatter moves. XLA moves single elements as well as we do.
+# Of a row that a gather or a scatter moves. A shorter one would leave the lanes empty.
 _LEAST_ROW = 8
 _SLOW = schedule.SLOW | {"divide", "rsqrt", "sqrt"}
 _SLOW |= {"concatenate", "pad", "reduce", "reduce-window", "scatter", "windows"}
@@ -105,7 +105,7 @@ def _suits_loops(operation: Operation) -> bool:
             is_wide = has_rows and values.shape[-1] >= _LEAST_ROW
             return is_wide and bool(operation.reducer) and not suitability.is_small(values)
         case "gather" if operation.attributes["gather_slice_sizes"][-1:] < [_LEAST_ROW]:
-            return False
+            return grouping.gathers_elements(operation) and not suitability.is_small(operation)
         case "reduce-window" if not (operation.reducer and expansions.is_cumulative(operation)):
             return False
         # The runtime has a routine for those that move the last axis.

@@ -1,11 +1,11 @@
 """Finds threefry, and gives it to our loops before any other matcher can take a part of it."""
 
 from jax_to_ir.native.fusion.runtime_calls import RuntimeCalls
-from jax_to_ir.native.graph import build, control_flow
+from jax_to_ir.native.graph import control_flow
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.rewriting import reached, rewritten
-from jax_to_ir.native.large_arrays.calls import lowered
+from jax_to_ir.native.large_arrays.calls import lowered, with_known_scalar
 from jax_to_ir.native.large_arrays.choice import Eligible
 from jax_to_ir.native.settings import Options
 from jax_to_ir.native.simplify import structure
@@ -21,7 +21,7 @@ def to_calls(graph: Graph, calls: RuntimeCalls, options: Options) -> Graph:
     """All of threefry's rounds become one nest, with the distribution that is made of its bits."""
     if (unrolled := rewritten(graph, _unroll_rounds)) is graph:
         return graph
-    graph = rewritten(structure.flattened(unrolled), _with_known_scalar)
+    graph = rewritten(structure.flattened(unrolled), with_known_scalar)
     eligible, ours = Eligible(graph), set[Operation]()
 
     def made_of_ours(each: Operation) -> bool:
@@ -51,11 +51,3 @@ def _unroll_rounds(graph: Graph, loop: Operation) -> Operation | None:
 def _is_rotation(operation: Operation) -> bool:
     shifts = {each.opcode for each in operation.operands}
     return operation.opcode == "or" and shifts == {"shift-left", "shift-right-logical"}
-
-
-def _with_known_scalar(graph: Graph, broadcast: Operation) -> Operation | None:
-    """A rotation by a constant is one instruction."""
-    if broadcast.opcode != "broadcast" or (source := broadcast.operands[0]).value is not None:
-        return None
-    value = graph.integers.get(source)
-    return None if value is None or value.size != 1 else build.filled(broadcast, value.item())

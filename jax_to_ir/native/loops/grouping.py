@@ -54,6 +54,12 @@ def can_compute(operation: Operation) -> bool:
     return is_known or (bool(operation.operands) and arithmetic.is_computable(operation))
 
 
+def gathers_elements(operation: Operation) -> bool:
+    """Whether each of its elements has one index, at the same position."""
+    is_single = set(operation.attributes.get("gather_slice_sizes", ())) == {1}
+    return is_single and operation.operands[1].size == operation.size
+
+
 def find(
     graph: Graph,
     is_ours: Callable[[Operation], bool],
@@ -123,6 +129,8 @@ def _passed_on(
     """The uses of that operand."""
     opcode, is_smaller = operation.opcode, operation.operands[number].shape != operation.shape
     is_elementwise = arithmetic.is_computable(operation)
+    if number == 1 and gathers_elements(operation):
+        return {key: dataclasses.replace(use, depth=use.depth + 1) for key, use in uses.items()}
     keeps_position = is_elementwise or opcode in ("reduce", "reshape")
     is_index = (opcode, number) in (("gather", 1), ("scatter", 1))
     repeats = opcode in _REPEATING or is_index or (is_elementwise and is_smaller)
