@@ -13,6 +13,7 @@ from jax_to_ir.errors import UserError, cannot_write
 from jax_to_ir.native import large_constants
 from jax_to_ir.native.fusion import (
     attention,
+    attention_gradients,
     barriers,
     batches,
     donated_state,
@@ -116,6 +117,8 @@ def fuse(
     donated = _aliases(manifest)
     graph, settings = unstacked(graph, set(weights) - donated.keys()), options.settings
     if settings.choice("attention") == "one pass":
+        if (tiled := attention_gradients.tile_gradients(graph)) is not graph:
+            graph = structure.flattened(tiled)
         draft = Draft(graph, calls)
         attention.fuse_attention(draft, list(softmax.find_all(draft)))
         graph = draft.with_replacements()
