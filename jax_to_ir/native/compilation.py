@@ -37,7 +37,7 @@ from jax_to_ir.native.large_arrays import random_numbers
 from jax_to_ir.native.plan import ports
 from jax_to_ir.native.plan.compiled import Compilation, Json
 from jax_to_ir.native.settings import Options
-from jax_to_ir.native.simplify import arithmetic, guards, structure
+from jax_to_ir.native.simplify import arithmetic, guards, softplus, structure
 from jax_to_ir.native.stacks.rewrite import unstacked
 from jax_to_ir.native.straight_line import suitability
 from jax_to_ir.native.symbolic import lowering
@@ -116,6 +116,7 @@ def fuse(
     """Runs the matchers in order. What one takes, the later ones leave alone."""
     donated = _aliases(manifest)
     graph, settings = unstacked(graph, set(weights) - donated.keys()), options.settings
+    graph = rewritten(graph, softplus.derivative_to_logistic)
     if settings.choice("attention") == "one pass":
         if (tiled := attention_gradients.tile_gradients(graph)) is not graph:
             graph = structure.flattened(tiled)
