@@ -287,7 +287,8 @@ def _fuse_convolution(fusion: _Fusion) -> None:
 
 
 def _jit_skips_padding(graph: Draft, convolution: Operation) -> bool:
-    """In a loop or a branch it has only a plain kernel for an unusual order of axes."""
+    """In a loop or a branch it has only a plain kernel for an unusual order of axes. Anywhere, it
+    exchanges the image with a kernel that is larger."""
     axes, window = convolution.convolution, convolution.window
     is_usual = all(list(each) == sorted(each) for each in (axes.image, axes.kernel, axes.output))
     pads = any(
@@ -295,4 +296,8 @@ def _jit_skips_padding(graph: Draft, convolution: Operation) -> bool:
     )
     # Skipping it is slow, and shows only with a weight that is not finite, which is rarely loaded.
     is_loaded = convolution.operands[1] in graph.from_weights - graph.constants
-    return pads and not is_usual and convolution not in graph.entry and not is_loaded
+    pixels = math.prod(convolution.operands[0].shape[axis] for axis in axes.image[1:-1])
+    taps = math.prod(axis.size for axis in window)
+    is_exchanged = axes.feature_groups == 1 and most(taps) > most(pixels)
+    is_plain = not is_usual and convolution not in graph.entry
+    return pads and (is_plain or is_exchanged) and not is_loaded
