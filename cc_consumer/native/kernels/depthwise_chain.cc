@@ -6,6 +6,8 @@
 namespace rules_jax::native {
 namespace {
 
+constexpr int64_t kWidth = sizeof(float);
+
 // The left side of MultiplyBlocks for the pixels from `start` on.
 struct LaterPatches : Patches {
   void Rows(int64_t first, int64_t count, int64_t* offsets) const {
@@ -17,7 +19,6 @@ struct LaterPatches : Patches {
 template <typename Left>
 void MultiplyLine(const GemmMicrokernel& gemm, const ChainLink& link, const Left& left,
                   int64_t line, float* output) {
-  constexpr int64_t kWidth = sizeof(float);
   const int64_t pixels = link.shape.windows[2].output, filters = link.shape.outputs;
   const RightSide right{link.tiling, {static_cast<const char*>(link.kernel), 0, 0}};
   const Destination to{{reinterpret_cast<char*>(output), filters * kWidth, kWidth},
@@ -54,8 +55,8 @@ void ConvolveChain(const Threads& threads, const GemmMicrokernelOf<float>& gemm,
       last_made = number;
       return place;
     };
-    const DenseLeft left{reinterpret_cast<const char*>(results), channels * patches.step,
-                         patches.step, /*is_matvec=*/false};
+    const DenseLeft left{reinterpret_cast<const char*>(results), channels * kWidth, kWidth,
+                         /*is_matvec=*/false};
     const int64_t line_floats = across.output * (consumer ? consumer->shape.outputs : channels);
     for (int64_t line = begin; line < end; ++line) {
       float* const to = static_cast<float*>(output) + line * line_floats;

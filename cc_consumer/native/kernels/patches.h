@@ -66,6 +66,8 @@ struct Patches {
       strides[axis] = strides[axis + 1] * (is_padded ? Reach(w[axis]) : w[axis].input);
     // Neighbouring taps may be neighbours in memory too.
     run_length = shape.groups == 1 && w[2].dilation == 1 ? channels * w[2].size : channels;
+    // With one channel, they are evenly spaced whatever lies between them.
+    if (channels == 1) run_length = w[2].size, step = w[2].dilation * strides[3];
   }
 
   void Rows(int64_t first, int64_t count, int64_t* offsets) const {

@@ -5,7 +5,14 @@ import math
 from collections.abc import Sequence
 
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
-from jax_to_ir.native.fusion import chains, missed_weights, narrow_weights, routes
+from jax_to_ir.native.fusion import (
+    chains,
+    kernel_gradients,
+    missed_weights,
+    narrow_weights,
+    residuals,
+    routes,
+)
 from jax_to_ir.native.fusion.chains import Chain
 from jax_to_ir.native.fusion.draft import Draft
 from jax_to_ir.native.fusion.narrow_weights import Dequantized
@@ -105,8 +112,10 @@ class _Fusion:
         digits to those of [batch, rows, columns], which have these `sizes`."""
         chain, opcodes, dtype = self._longest_chain(order), [], self.dtype
         if chain.root is not self.operation:
-            builder = TileFunctionBuilder(self.graph, self.arguments, sizes)
+            again = residuals.to_recompute(self.graph, chain)
+            builder = TileFunctionBuilder(self.graph, self.arguments, sizes, recomputed=again)
             root = builder.of_chain(chain, to_result, self.dtype)
+            self.graph.taken |= again  # So that no later chain hides what they are made from.
             if root.opcode == "round-to-bf16" and chain.root.dtype == "bf16":
                 (root,) = root.operands  # The convert after the call does it.
             opcodes = [node.opcode for node in expressions.in_order([root]) if node.operands]
@@ -253,8 +262,8 @@ def _as_sum(dot: Operation, matrix: Side, vector: Side, dtype: str) -> Operation
 
 
 def _fuse_convolution(fusion: _Fusion) -> None:
-    operation, axes, dtype = fusion.operation, fusion.operation.convolution, fusion.dtype
-    image, kernel = operation.operands
+    operation = kernel_gradients.without_transposes(fusion.operation)
+    (image, kernel), axes, dtype = operation.operands, operation.convolution, fusion.dtype
     filters = kernel.shape[axes.kernel[-1]]
     k = math.prod(kernel.shape[axis] for axis in axes.kernel[:-1])
     pixels = math.prod(operation.shape[axis] for axis in axes.output[:-1])
@@ -279,7 +288,7 @@ def _fuse_convolution(fusion: _Fusion) -> None:
         strides = Strides(0, *map(views.stride_of, views.by_axis(digits, (k, filters))))
         shape = dataclasses.replace(step.shape, rhs=strides)
         step = dataclasses.replace(step, shape=shape, rhs=rhs, narrow=weights)
-    elif _jit_skips_padding(fusion.graph, operation):
+    elif _jit_skips_padding(fusion.graph, fusion.operation):
         step = dataclasses.replace(step, skips_padding=True)
     inverse = sorted(range(len(in_memory)), key=axes.output.__getitem__)
     order = views.transposed(views.dense(operation.size), in_memory, inverse)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Set
 
 from jax_to_ir.native.fusion import chains
 from jax_to_ir.native.fusion.draft import Draft
@@ -33,10 +33,14 @@ class TileFunctionBuilder:
     # Whether to compute in each tile the operands that vary along both the rows and the columns,
     # and masks, so that nothing of that size is ever stored.
     avoids_large_arrays: bool = False
+    # These it computes in any case.
+    recomputed: Set[Operation] = frozenset()
 
     def __post_init__(self) -> None:
         self._operands: list[Buffer] = []
         self._recomputed = 0
+        self._known: dict[tuple[Operation, ToResult], Node] = {}
+        self._to_results: dict[tuple[Digits, ToResult], ToResult] = {}
 
     def of_chain(self, chain: chains.Chain, to_result: ToResult, dtype: str = "f32") -> Node:
         """`to_result` starts from the order that the chain's own digits are in. The sums that the
@@ -59,7 +63,10 @@ class TileFunctionBuilder:
 
     def side_input(self, value: Operation, order: Digits, to_result: ToResult) -> Node:
         """For an array that is combined with one whose elements `order` places."""
-        return self._node(value, lambda digits: to_result(views.in_order_of(order, digits)))
+        of_value = self._to_results.setdefault(
+            (order, to_result), lambda digits: to_result(views.in_order_of(order, digits))
+        )
+        return self._node(value, of_value)
 
     def epilogue(self, root: Node) -> Epilogue | None:
         if root.opcode == "sum":
@@ -67,6 +74,11 @@ class TileFunctionBuilder:
         return Epilogue(expressions.TileFunction(root), tuple(self._operands))
 
     def _node(self, value: Operation, to_result: ToResult) -> Node:
+        if (value, to_result) not in self._known:
+            self._known[value, to_result] = self._new_node(value, to_result)
+        return self._known[value, to_result]
+
+    def _new_node(self, value: Operation, to_result: ToResult) -> Node:
         if value.opcode == "constant" and value.size == 1 and value.literal is not None:
             return Node(
                 "constant", chains.computed_type(value.dtype), detail=value.literal.tobytes()
@@ -81,7 +93,7 @@ class TileFunctionBuilder:
         try:
             if value.opcode in MOVES and value not in self.graph.taken:
                 return self._node(value.operands[0], lambda digits: to_result(moved(value, digits)))
-            if self._is_recomputed(value, to_result):
+            if value in self.recomputed or self._is_recomputed(value, to_result):
                 self._recomputed += 1
                 return applied(value, [self._node(each, to_result) for each in value.operands])
         except IrregularError:
