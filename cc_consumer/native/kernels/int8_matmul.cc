@@ -3,6 +3,8 @@
 namespace rules_jax::native {
 namespace {
 
+constexpr int64_t kLeastRowsToWiden = 24;
+
 void OneAfterTheOther(const void* const* epilogues, void* tile, size_t row_bytes, size_t,
                       size_t row, size_t column, size_t rows, size_t columns) {
   for (int i = 0; i < 2; ++i) {
@@ -29,7 +31,15 @@ void Int8Matmul(const Threads& threads, const Int8Microkernel& microkernel, bool
   const void* const sums[] = {row_sums};
   const Epilogue correction{b_is_signed ? chosen.remove_offset : nullptr, sums};
   const void* const both[] = {&correction, &epilogue};
-  Matmul(threads, chosen.gemm, in_words, tiling, {OneAfterTheOther, both}, words, b, c, nullptr);
+  const GemmMicrokernel* gemm = &chosen.gemm;
+  const NarrowPanels quads{static_cast<const char*>(b), shape.k, shape.n, nullptr, nullptr, 0};
+  Tiling blocks = tiling;
+  if (chosen.widened && tiling.is_packed && shape.m >= kLeastRowsToWiden * threads.count) {
+    gemm = &chosen.widened->gemm;
+    blocks.narrow = &chosen.widened->narrow, blocks.narrow_panels = &quads;
+    in_words.k *= 2, in_words.a.column = 1;
+  }
+  Matmul(threads, *gemm, in_words, blocks, {OneAfterTheOther, both}, words, b, c, nullptr);
 }
 
 }  // namespace rules_jax::native

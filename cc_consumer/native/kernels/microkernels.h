@@ -206,6 +206,12 @@ struct ReduceMicrokernel {
                  void* output);
 };
 
+// With many rows, it pays to take a panel's quads apart once, into pairs of 16 bits.
+struct WidenedInt8 {
+  GemmMicrokernel gemm;
+  NarrowMicrokernel narrow;
+};
+
 // For one type of left side. An element of the right side is a *quad*: four neighbouring terms, as
 // unsigned bytes. A signed right side is stored with 128 added.
 struct Int8Microkernel {
@@ -218,6 +224,8 @@ struct Int8Microkernel {
   EpilogueFunction* remove_offset;
   // Null, or a faster one for processors that have AVX-512 VNNI.
   const Int8Microkernel* with_vnni;
+  // Null if `gemm` multiplies whole quads.
+  const WidenedInt8* widened;
 };
 
 // Declares one instruction set's microkernels, inside rules_jax::native. bazel/private/targets.bzl

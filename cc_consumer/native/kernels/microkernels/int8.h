@@ -20,6 +20,27 @@ struct PairMultiplier {
   }
 };
 
+// For a right side whose quads were taken apart in advance.
+struct WidenedMultiplier : LaneMultiplier {
+  static void AddProduct(Vector<uint32_t>& sums, uint32_t pair, Vector<uint32_t> pairs) {
+    PairMultiplier::AddProduct(sums, pair, pairs);
+  }
+};
+
+// Its `k` and `depth` count pairs.
+void WidenPanel(const NarrowPanels& panels, int64_t k, int64_t depth, int64_t column, char* to) {
+  const char* const quads = panels.data + column * sizeof(uint32_t) * panels.k;
+  for (int64_t pair = k; pair < k + depth; ++pair, to += kPanelBytes) {
+#pragma GCC unroll 2
+    for (int64_t at = 0; at < kPanelBytes; at += kVectorBytes) {
+      const Vector<uint32_t> both = Load<uint32_t>(quads + pair / 2 * kPanelBytes + at);
+      Store<uint32_t>(to + at, PairMultiplier::Part(both, pair % 2));
+    }
+  }
+}
+
+constexpr WidenedInt8 kWidened = {MakeGemm<uint32_t, WidenedMultiplier>(), {WidenPanel, nullptr}};
+
 // These are plain loops, which the compiler vectorizes.
 
 template <typename Byte>
@@ -54,8 +75,12 @@ void RemoveOffset(const void* const* operands, void* tile, size_t row_bytes, siz
 
 template <typename Byte>
 constexpr Int8Microkernel MakeInt8(const Int8Microkernel* with_vnni = nullptr) {
-  return {MakeGemm<uint32_t, PairMultiplier>(), PairMultiplier::kParts, WidenToPairs<Byte>,
-          RemoveOffset, with_vnni};
+  return {MakeGemm<uint32_t, PairMultiplier>(),
+          PairMultiplier::kParts,
+          WidenToPairs<Byte>,
+          RemoveOffset,
+          with_vnni,
+          &kWidened};
 }
 
 }  // namespace

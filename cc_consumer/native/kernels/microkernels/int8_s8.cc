@@ -18,8 +18,12 @@ uint32_t FillToQuads(const void* row, int64_t k, void* words) {
   return SumOfRow<int8_t>(row, k);
 }
 
-constexpr Int8Microkernel kWithVnni = {MakeGemm<uint32_t, QuadMultiplier>(), QuadMultiplier::kParts,
-                                       FillToQuads, RemoveOffset, nullptr};
+constexpr Int8Microkernel kWithVnni = {MakeGemm<uint32_t, QuadMultiplier>(),
+                                       QuadMultiplier::kParts,
+                                       FillToQuads,
+                                       RemoveOffset,
+                                       nullptr,
+                                       nullptr};
 
 }  // namespace
 
