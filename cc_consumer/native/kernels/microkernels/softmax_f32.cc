@@ -51,16 +51,21 @@ float MaximumOf(const float* from, int64_t length) {
 }
 
 // Writes exp(x - maximum) for whole chunks, and adds them to `sums`. Long runs are halved.
-void Exponentiate(const float* from, float* to, int64_t chunks, float maximum, float* sums) {
+// The next row is `ahead` of this one.
+void Exponentiate(const float* from, float* to, int64_t chunks, int64_t ahead, float maximum,
+                  float* sums) {
   Floats parts[kChunkVectors] = {};
   if (chunks > 64) {
     const int64_t half = chunks / 2;
     auto* halves = reinterpret_cast<float*>(parts);
-    Exponentiate(from, to, half, maximum, halves);
-    Exponentiate(from + half * kChunk, to + half * kChunk, chunks - half, maximum, halves);
+    Exponentiate(from, to, half, ahead, maximum, halves);
+    Exponentiate(from + half * kChunk, to + half * kChunk, chunks - half, ahead, maximum, halves);
     chunks = 0;
   }
   for (int64_t at = 0; at < chunks * kChunk; at += kChunk) {
+    // The other two passes have no arithmetic to hide their loads behind.
+    __builtin_prefetch(from + ahead + at);
+    __builtin_prefetch(to + ahead + at, 1);
 #pragma GCC unroll 4
     for (int v = 0; v < kChunkVectors; ++v) {
       const Floats weights = ExpOfNegative(Load<float>(from + at + v * kLanes) - maximum);
@@ -77,8 +82,8 @@ void SoftmaxOfRow(const float* from, float* to, int64_t length) {
   const int64_t rest = length % kChunk, whole = length - rest;
   float sums[kChunk] = {}, last[kChunk];
   for (int i = 0; rest && i < kChunk; ++i) last[i] = i < rest ? from[whole + i] : -kInfinity;
-  Exponentiate(from, to, whole / kChunk, maximum, sums);
-  if (rest) Exponentiate(last, last, 1, maximum, sums);
+  Exponentiate(from, to, whole / kChunk, length, maximum, sums);
+  if (rest) Exponentiate(last, last, 1, 0, maximum, sums);
 #pragma GCC unroll 4
   for (int half = kChunk / 2; half; half /= 2) {
 #pragma GCC unroll 8
