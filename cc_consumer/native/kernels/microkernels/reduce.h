@@ -23,6 +23,17 @@ inline Vector<T> PartialTerm(const T* first, const T* second, int64_t at, int64_
   return term;
 }
 
+// The same for the last `lanes` before `end`, if a whole vector ends there.
+template <Reduction kKind, typename T>
+inline Vector<T> LastTerms(const T* first, const T* second, int64_t end, int64_t lanes) {
+  Vector<T> from_end;
+#pragma GCC unroll 16
+  for (int i = 0; i < kLanesOf<T>; ++i) from_end[i] = kLanesOf<T> - i;
+  const Vector<T> identity = T{kIdentity<kKind>} + Vector<T>{};
+  return from_end > static_cast<T>(lanes) ? identity
+                                          : Term<kKind>(first, second, end - kLanesOf<T>);
+}
+
 // Combine's care for a maximum costs three times as much as the maximum. As an integer, a float's
 // bits order it among those of its sign, and the largest negative number has the least bits.
 template <Reduction kKind>
@@ -119,7 +130,10 @@ void ReduceFirstAxis(const T* first, const T* second, int64_t length, int64_t in
   if (inner == 1) {
     const int64_t whole = length / kLanes, rest = length % kLanes;
     Vector<T> all = ReduceVectors<kKind>(first, second, whole, kLanes, kLanes);
-    if (rest) all = Combine<kKind>(all, PartialTerm<kKind>(first, second, length - rest, rest));
+    if (rest) {
+      all = Combine<kKind>(all, whole ? LastTerms<kKind>(first, second, length, rest)
+                                      : PartialTerm<kKind>(first, second, 0, rest));
+    }
     *output = AcrossLanes<kKind, T>(all);
     return;
   }
