@@ -19,6 +19,7 @@ test_suite(
         "//tests/native:attention_test",
         "//tests/native:batches_test",
         "//tests/native:fusion_test",
+        "//tests/native:gradients_test",
         "//tests/native:header_test",
         "//tests/native:large_arrays_test",
         "//tests/native:least_squares_test",

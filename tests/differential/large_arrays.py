@@ -1,12 +1,13 @@
 """Programs of fixed size that are large enough, and slow enough in XLA, for our own loops."""
 
+import functools
 import math
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
-from tests.differential import sizes, symbolic
+from tests.differential import gradients, sizes, symbolic
 from tests.differential.operations import Operation
 
 
@@ -96,4 +97,36 @@ def pooling_gradient(rng):
     return Operation(description, jax.grad(loss), [shape], has_consistent_zeros=False)
 
 
+def search(rng):
+    side, queries = rng.choice(["left", "right"]), _shape(rng, rng.randint(1, 2))
+    return Operation(
+        f"searchsorted from the {side}",
+        lambda table, x: jnp.searchsorted(jnp.sort(table), x, side),
+        [[sizes.size(rng, 3000, 2)], queries],
+    )
+
+
+def integer_division(rng):
+    dtype, shift = rng.choice(["int32", "uint32", "int8", "int16"]), rng.choice([0, 5, 7, 30])
+
+    def fn(x, y):
+        return x % 7, x // 3, lax.div(x, y >> shift), lax.rem(x, y >> shift), jnp.roll(x % y, 1)
+
+    return Operation(f"division after a shift by {shift}", fn, [_shape(rng, 2)] * 2, dtype)
+
+
+def short_rows(rng):
+    fn = rng.choice([jax.nn.logsumexp, jax.nn.log_softmax])
+    shape = [sizes.size(rng, 3000, 300), sizes.size(rng, 12, 3)]
+    return Operation(fn.__name__, lambda x: fn(x, -1), [shape], has_consistent_zeros=False)
+
+
+def many_rows_of_bytes(rng):
+    m, n, k = sizes.size(rng, 300, 72), sizes.size(rng, 100, 16), sizes.size(rng, 2000, 16)
+    fn = functools.partial(jnp.matmul, preferred_element_type=jnp.int32)
+    dtype = rng.choice(["int8", "uint8"])
+    return Operation("matmul of bytes", fn, [[m, k], [k, n]], dtype, chance_of_weights=1)
+
+
 KINDS = [function, function, function, cumulative, cumulative, random_bits, pooling_gradient]
+KINDS += [search, integer_division, short_rows, many_rows_of_bytes, *gradients.KINDS]

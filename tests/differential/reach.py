@@ -1,7 +1,7 @@
 """Which of the runtime's kernels and the compiler's rewrites a library uses."""
 
 from jax_to_ir.native.graph.sizes import most
-from jax_to_ir.native.plan import steps
+from jax_to_ir.native.plan import expressions, steps
 
 # These are no kernels of the runtime's.
 _OTHER_STEPS = (steps.CountedLoop, steps.WhileLoop, steps.Conditional)
@@ -50,6 +50,13 @@ _PATHS = [
     (steps.Convolution, "padded", lambda s: s.padded),
     (steps.Convolution, "skipping its padding", lambda s: s.skips_padding),
     (steps.Convolution, "compensated", lambda s: s.totals),
+    (
+        steps.Convolution,
+        "for a kernel's gradient",
+        lambda s: len(s.windows.windows) > len(s.origin.operation.window),
+    ),
+    (steps.Gemm, "with a sine", lambda s: s.epilogue and "sine" in _opcodes(s.epilogue)),
+    (steps.Int8Matmul, "of many rows", lambda s: s.is_packed and most(s.shape.m) >= 72),
     (steps.ConvolutionChain, "with a consumer", lambda s: len(s.links) == 3),
     (steps.Pool, "compensated", lambda s: s.totals),
     (steps.Attention, "by rows", lambda s: s.is_by_rows),
@@ -66,6 +73,9 @@ _PATHS = [
     (steps.Loops, "with a prefix", lambda s: _has(s, "prefix")),
     (steps.Loops, "with random bits", lambda s: _has(s, "xor") and not s.reads_sizes),
     (steps.Loops, "with a sine", lambda s: _has(s, "sine")),
+    (steps.Loops, "that searches", lambda s: {"gather", "compare"} <= {*s.opcodes}),
+    (steps.Loops, "that divides integers", lambda s: _has(s, "remainder")),
+    (steps.InLanes, "of several vectors", lambda s: s.tile_lanes > 16),
     (steps.InLanes, "with guards", lambda s: s.guards_held),
     (steps.Attention, "of several blocks", lambda s: s.blocks and most(s.shape.keys) > s.blocks[1]),
     (
@@ -90,6 +100,10 @@ _PATHS = [
 
 def _has(loops, opcode):
     return any(node.opcode == opcode for nest in loops.nests for node in nest.nodes)
+
+
+def _opcodes(epilogue):
+    return {node.opcode for node in expressions.in_order([epilogue.function.root])}
 
 
 def _subclasses(kind):

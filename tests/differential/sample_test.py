@@ -16,7 +16,10 @@ SEEDS += [f"as_written:{seed}" for seed in (3, 4, 5, 6, 7, 8, 10, 90)]
 SEEDS += [f"respellings:{seed}" for seed in range(6)]
 SEEDS += ["symbolic:79", "symbolic:331"]
 SEEDS += [*(f"symbolic_chains:{seed}" for seed in (179, 236, 268))]
-SEEDS += [*(f"large:{seed}" for seed in (0, 1, 4, 5, 6)), "large_chains:1"]
+SEEDS += [
+    *(f"large:{seed}" for seed in (0, 1, *range(4, 11), 43, 44, 13, 14, 47)),
+    "large_chains:1",
+]
 
 
 def test_the_sample_is_right_and_reaches_everything():

@@ -375,6 +375,15 @@ pytest_test(
 )
 
 pytest_test(
+    name = "gradients_test",
+    data = [
+        "instruction_sets.py",
+        ":sanitized_runner",
+    ],
+    tags = ["manual"],
+)
+
+pytest_test(
     name = "large_arrays_test",
     tags = ["manual"],
 )

@@ -19,13 +19,14 @@ from jax_to_ir.export.xla_tool import XlaTool
 from jax_to_ir.native import compilation
 from jax_to_ir.native.emit import library
 from jax_to_ir.native.emit.files import Files
-from jax_to_ir.native.fusion import reduction_tiles, reductions
+from jax_to_ir.native.fusion import attention_gradients, reduction_tiles, reductions, residuals
 from jax_to_ir.native.library import Library
 from jax_to_ir.native.plan.compiled import Compilation
 from jax_to_ir.native.plan.methods import Methods
 from jax_to_ir.native.plan.plan import Plan
 from jax_to_ir.native.settings import Options, Settings
 from jax_to_ir.native.shared_programs import SharedPrograms
+from jax_to_ir.native.simplify import softplus
 from jax_to_ir.native.targets import DEFAULT, TARGETS
 from jax_to_ir.native.xla.client import Jaxlib
 from jax_to_ir.parity import npy_files
@@ -45,6 +46,8 @@ CXX_FLAGS += [f"-isystem{path}" for path in ROOT.parent.glob("*rules_jax_ffi/ffi
 # The rules that leave no step of their own in a plan.
 _REWRITES = [(reductions, name) for name in ("pooling_to_sum", "split_by_axes", "keep_sums_apart")]
 _REWRITES += [(reduction_tiles, "_tiled"), (compilation, "_keep_as_loop")]
+_REWRITES += [(attention_gradients, "_one_gradient_in_tiles"), (residuals, "to_recompute")]
+_REWRITES += [(softplus, "derivative_to_logistic")]
 
 
 class RunnerCrashError(Exception):
@@ -288,7 +291,7 @@ def _watching_rewrites():
 
     def watched(name, rule, *arguments):
         replacement = rule(*arguments)
-        applied[name] |= replacement is not None
+        applied[name] |= bool(replacement)
         return replacement
 
     with contextlib.ExitStack() as patches:
