@@ -47,6 +47,17 @@ def comparator(is_before: Node, target: Target) -> tuple[str, str]:
     return "ptr %values", "\n".join([*writer.lines, f"ret {writer.values[is_before]}"])
 
 
+def _misalignment(nest: Nest, loop: Loop) -> int:
+    """By how many trips each of its rows starts after a whole vector of the result, if that is
+    the same for all. A stencil's inner part starts one element after."""
+    place = nest.stores[0].detail.place
+    strides = [place.stride_of(each.counter) for each in nest.outer if each is not loop]
+    if sizes.is_symbolic(place.offset, *strides) or place.stride_of(loop.counter) != 1:
+        return 0
+    is_regular = loop.trips >= 4 * nest.lanes and not any(each % nest.lanes for each in strides)
+    return int(place.offset % nest.lanes) if is_regular else 0
+
+
 @dataclasses.dataclass(frozen=True)
 class _Vector:
     """The trips that the vectorized loop takes at once."""
@@ -151,11 +162,13 @@ class _Writer(NodeWriter):
         done, whole = begin, _Vector(loop.counter, lanes)
         if is_vectorized and self._may_overlap(loop):
             last, end = self.binary("sub", end, lanes), self.binary("add", end, lanes - 1)
+            early = self.binary("sub", begin, _misalignment(nest, loop))
 
             def overlapping(at: Value, values: list[Value]) -> list[Value]:
-                return trip(self.intrinsic("smin", at, last), whole, values)
+                inside = self.intrinsic("smax", self.intrinsic("smin", at, last), begin)
+                return trip(inside, whole, values)
 
-            return self.repeat(begin, end, lanes, overlapping, carried)[1]
+            return self.repeat(early, end, lanes, overlapping, carried)[1]
         if sizes.most(loop.trips) >= lanes or not is_vectorized:
             done, carried = self.repeat(
                 begin, end, lanes, lambda at, values: trip(at, whole, values), carried
