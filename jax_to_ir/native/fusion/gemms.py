@@ -1,6 +1,7 @@
 """Gives the runtime a matmul or a convolution together with its epilogue and its narrow weights."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -24,6 +25,7 @@ from jax_to_ir.native.graph.dots import Side, sides_of
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.graph.views import Digits, IrregularError
+from jax_to_ir.native.large_arrays import choice as large_arrays
 from jax_to_ir.native.plan import convolutions, expressions, matmuls, steps
 from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.steps import Gemm, MatmulShape, Origin, Strides, UnsupportedError
@@ -135,12 +137,21 @@ class _Fusion:
         alone, *longer = chains.chains_from(self.graph, self.operation, order, self.dtype)
         if self.options.settings.choice("epilogues") == "xla" or self.dtype[0] == "c":
             return alone
+        longer = list(itertools.takewhile(lambda chain: not self._reads_rows(chain), longer))
         ends = (
             chain
             for chain in reversed(longer)
             if bits_of(chains.computed_type(chain.root.dtype)) == bits_of(self.dtype)
         )
         return next((chain for chain in ends if not chains.is_permutation(chain.root)), alone)
+
+    def _reads_rows(self, chain: Chain) -> bool:
+        """Our loops gather those as they need them, but an epilogue would have them stored."""
+        operands = (operand for each in list(chain.orders)[1:] for operand in each.operands)
+        return large_arrays.is_enabled(self.options) and any(
+            each.opcode == "gather" and large_arrays.gathers_rows(self.graph, each)
+            for each in operands
+        )
 
 
 def _laid_out(buffer: Buffer, shape: Sequence[int], order: Sequence[int]) -> Buffer:

@@ -41,6 +41,12 @@ def fusable_reductions(graph: Graph) -> set[Operation]:
     }
 
 
+def gathers_rows(graph: Graph, gather: Operation) -> bool:
+    """Whether our loops will take it, and it has whole rows."""
+    is_ours = not gather.touches_symbolic and _is_slow(graph, gather) and _suits_loops(gather)
+    return is_ours and not grouping.gathers_elements(gather)
+
+
 def _is_slow(graph: Graph, operation: Operation) -> bool:
     """Sums and products alone are as fast as memory in either."""
     if operation.opcode == "gather":
