@@ -24,7 +24,7 @@ compile jaxlib_dependencies --no-deps --constraint jax.lock --constraint native.
 # The other locks go on the import path beside jax.lock, so they leave its packages out.
 # TensorFlow asks for libclang, which it never imports here.
 mapfile -t left_out < <(sed -n 's/^\([a-z0-9-]*\)==.*/--no-emit-package=\1/p' jax.lock)
-for name in browser fuzz gpt2 llama_cpp minilm networks ode peers plugin robot test xla; do
+for name in blackjax browser fuzz gpt2 llama_cpp minilm networks ode peers plugin robot test xla; do
   compile "$name" --constraint jax.lock "${left_out[@]}" --no-emit-package=libclang "$@"
 done
 compile tensorflow_arm --constraint jax.lock "${left_out[@]}" --no-emit-package=libclang \

@@ -45,6 +45,7 @@ py_tool(
         ":handwritten_stencil",
         ":jit_peer",
         ":onnx_peers",
+        ":peak",
         ":pinned_jit_peer",
         ":work",
         "//benchmarks:measure.py",
@@ -57,6 +58,7 @@ py_tool(
         "//models/robot:hopper.xml",
         "//models/robot:policy.py",
         "@distilgpt2//:model.safetensors",
+        "@pytorch//:python",
     ],
     hermetic = False,
     module = "benchmarks.speed.main",
@@ -65,7 +67,10 @@ py_tool(
 
 py_tool(
     name = "jit_peer",
-    data = ["@jax_newest_packages"],
+    data = [
+        "@blackjax_packages",
+        "@jax_newest_packages",
+    ],
     hermetic = False,
     module = "benchmarks.speed.jit_peer",
     tags = ["manual"],
@@ -127,6 +132,18 @@ BY_HAND = {
     )
     for name in BY_HAND
 ]
+
+cc_binary(
+    name = "peak",
+    srcs = ["peak.cc"],
+    copts = [
+        "-O2",
+        "-ffp-contract=fast",
+        "-march=native",
+    ],
+    linkopts = ["-pthread"],
+    tags = ["manual"],
+)
 
 cc_binary(
     name = "peak_memory",

@@ -20,6 +20,8 @@ from jax_to_ir.parity import npy_files
 HERE = Path(__file__).absolute().parent
 RUNFILES = HERE.parents[2]
 OURS, CONTROL = "ours", "ours again"
+# In FLOPs or in bytes.
+_LEAST_LARGE_WORK = 500_000
 
 
 def _package(name: str) -> Path:
@@ -36,6 +38,8 @@ class Work:
     directory: Path
     inputs: dict[str, np.ndarray[Any, Any]]
     expected: dict[str, np.ndarray[Any, Any]]
+    # As least_work.py gives it.
+    least: dict[str, int] = dataclasses.field(default_factory=dict)
 
     @property
     def checkpoint(self) -> Path | None:
@@ -224,6 +228,27 @@ def jit(work: Work) -> Contender:
     return Contender(work, command, [*packages.glob("jaxlib/**/*.so"), *work.weights])
 
 
+def _pytorch(work: Work) -> Contender | None:
+    if not work.fn.startswith(("benchmarks.speed.training.", "benchmarks.speed.optimizer.")):
+        return None
+    (python,) = RUNFILES.glob("*pytorch/python")
+    command = [python, "-B", "-P", "-m", "benchmarks.speed.torch_peer", work.name]
+    prefix = subprocess.check_output([python, "-Sc", "import sys; print(sys.prefix)"], text=True)
+    library = Path(prefix.strip(), "lib/libtorch_cpu.so")
+    return Contender(work, command, [library], {"PYTHONPATH": str(HERE.parents[1])})
+
+
+def at_peak(work: Work, seconds: float) -> dict[str, contextlib.AbstractContextManager[Round]]:
+    """The least time that each of the machine's limits allows, for large work."""
+    return {
+        limit: rounds.started(
+            [HERE / "peak", limit, *map(str, (n, work.cores, seconds))], work.cores
+        )
+        for limit, n in work.least.items()
+        if max(work.least.values()) >= _LEAST_LARGE_WORK
+    }
+
+
 def _ours(work: Work) -> Contender:
     binary = HERE / f"{work.name}{'_2' * (work.cores == 2)}_run"
     if not work.name.startswith("gpt2"):
@@ -245,5 +270,6 @@ MAKERS: dict[str, Callable[[Work], Contender | None]] = {
     "OpenVINO": _openvino,
     "IREE": _iree,
     "CasADi": _casadi,
+    "PyTorch": _pytorch,
     "hand-written C++": _handwritten,
 }

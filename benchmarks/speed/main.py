@@ -1,4 +1,4 @@
-"""Our libraries against jax.jit, ONNX Runtime, OpenVINO, IREE, CasADi and hand-written C++."""
+"""Our libraries against jax.jit, the other runtimes and hand-written C++."""
 
 import contextlib
 import dataclasses
@@ -34,6 +34,8 @@ def _input(name: str, dtype: str, shape: list[int], rng: np.random.Generator) ->
     values = rng.standard_normal(shape)
     if name == "positive":
         return values @ values.T / len(values) + np.eye(len(values))
+    if name == "position":  # Near the mode, where a sampler spends its time.
+        return values / 20 + 1.7 * (np.arange(shape[-1]) == 0)
     if name in ("qpos", "qvel"):  # The robot's foot is then on the floor.
         return values / 20 - 0.19 * (np.arange(shape[-1]) == 1)
     return values + 1j * rng.standard_normal(shape) if dtype == "c64" else values
@@ -50,10 +52,11 @@ def prepare(name: str, fn: str, directory: Path) -> Work:
             npy_files.save(directory, port["name"], inputs[port["name"]])
     work = Work(name, fn, 1, directory, inputs, {})
     command = [*contenders.jit(work).command, *work.assignments, f"--output_dir={directory}"]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    costs = directory / "costs.json"
+    subprocess.run([*command, f"--costs={costs}"], check=True, stdout=subprocess.DEVNULL)
     names = [port["name"] for port in manifest["outputs"] if "check" not in port]
     expected = {name: np.load(work.path(name)) for name in names}
-    return dataclasses.replace(work, expected=expected)
+    return dataclasses.replace(work, expected=expected, least=json.loads(costs.read_text()))
 
 
 def measure(work: Work, flags: FlagValues) -> page.Row:
@@ -78,6 +81,8 @@ def measure(work: Work, flags: FlagValues) -> page.Row:
         started = {
             n: stack.enter_context(c.started(flags.seconds)) for n, (c, _, _) in ready.items()
         }
+        limits = contenders.at_peak(work, flags.seconds / 2)
+        started |= {limit: stack.enter_context(each) for limit, each in limits.items()}
         timings = rounds.take_turns(started, flags.rounds)
     results = {
         name: page.Result(
@@ -88,9 +93,9 @@ def measure(work: Work, flags: FlagValues) -> page.Row:
         )
         for name, (contender, startup, memory) in ready.items()
     }
-    return page.Row(
-        work.name + (f", {work.cores} cores" if work.cores > 1 else ""), results, failures
-    )
+    shares = {limit: timings[limit].over(timings[OURS]).median for limit in limits}
+    name = work.name + (f", {work.cores} cores" if work.cores > 1 else "")
+    return page.Row(name, results, failures, shares)
 
 
 def main() -> None:

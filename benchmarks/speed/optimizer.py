@@ -5,13 +5,14 @@ import jax.numpy as jnp
 import optax
 
 from benchmarks.speed import training
+from benchmarks.speed.training_weights import LAYERS
 
 OPTIMIZER = optax.chain(optax.clip_by_global_norm(1.0), optax.adamw(1e-3))
 
 
 def step(x: jax.Array, shift: jax.Array) -> jax.Array:
     """The new weights and moments, from a state that is not known at build time."""
-    params = training.perturbed(training.LAYERS, shift)
+    params = training.perturbed(LAYERS, shift)
     state = optax.tree.set(OPTIMIZER.init(params), mu=params, nu=jax.tree.map(jnp.square, params))
     gradients = jax.grad(training.transformer_loss)(params, x)
     updates, state = OPTIMIZER.update(gradients, state, params)

@@ -19,6 +19,7 @@ _COLORS = {
     "OpenVINO": "#1f9fb0",
     "IREE": "#3d9a57",
     "CasADi": "#c2453d",
+    "PyTorch": "#77704a",
     "hand-written C++": "#8c5bb5",
 }
 
@@ -37,6 +38,8 @@ class Row:
     results: dict[str, Result]
     # Why each of the other contenders that were tried has no result.
     failures: dict[str, str]
+    # What we reach of the peak of "arithmetic" and of "memory", if the work is large.
+    shares: dict[str, float]
 
     def ratio_to(self, contender: str) -> Ratio:
         return self.results[OURS].timing.over(self.results[contender].timing)
@@ -50,6 +53,8 @@ class Row:
         fastest = max(self.peers, key=lambda peer: self.ratio_to(peer).median, default=None)
         cells = [self.name, _number(self.results[OURS].timing.median_us), fastest or ""]
         cells += [_ratio(self.ratio_to(fastest)) if fastest else "", _ratio(self.ratio_to(CONTROL))]
+        limit = max(self.shares, key=self.shares.__getitem__, default=None)
+        cells.append(f"{self.shares[limit]:.0%} of {limit}" if limit else "")
         return f"| {' | '.join(cells)} |"
 
     def details(self) -> Iterator[list[str]]:
@@ -70,8 +75,8 @@ def write(rows: Sequence[Row], docs: Path) -> None:
         "",
         "[The CSV](comparison.csv) has all the results.",
         "",
-        "| workload | ours, µs | fastest other | ratio | control |",
-        "|---|---:|---|---:|---:|",
+        "| workload | ours, µs | fastest other | ratio | control | share of the peak |",
+        "|---|---:|---|---:|---:|---|",
         *(row.summary() for row in rows),
     ]
     path = docs / "measurements.md"
@@ -107,7 +112,7 @@ def _chart(rows: Sequence[Row]) -> str:
     parts = [_tag("rect", width="100%", height="100%", fill="white")]
     parts.append(_tag("rect", x=x(1), y=top, width=x(most) - x(1), height=height, fill="#fbe9e7"))
     for index, (peer, color) in enumerate(_COLORS.items()):
-        parts.append(_tag("text", f"● {peer}", x=left + 110 * index, y=24, fill=color))
+        parts.append(_tag("text", f"● {peer}", x=left - 110 + 110 * index, y=24, fill=color))
     for power in range(-6, 2):
         at, label = x(2**power), "≤" * (power == -6) + str(Fraction(2) ** power)
         parts.append(_tag("path", d=f"M{at} {top}v{height}", stroke="#ddd" if power else "#444"))

@@ -55,6 +55,7 @@ _WORK = _ALSO_FOR_IREE | {
     "ilqr": (_SIMULATION + "ilqr", {"state": "f32[4]", "plan": "f32[30,2]"}, False),
     "stencil": (_SIMULATION + "stencil", {"field": "f32[256,256]"}, False),
     "hamiltonian_step": (_SIMULATION + "hamiltonian_step", {"weights": "f32[32,16]", "seed": "s32[]"}, False),
+    "nuts_step": ("benchmarks.speed.nuts.step", {"position": "f32[16]", "seed": "s32[]"}, False),
     "normal": (_SIMULATION + "normal", {"seed": "s32[]"}, True),
     "cumsum": (_SIMULATION + "cumsum", {"x": "f32[360,4096]"}, True),
     "polar": (_SIMULATION + "polar", {"x": "f32[2,256,256]"}, False),
@@ -91,7 +92,11 @@ def _sources(fn):
     if module == "benchmarks.speed.simulation":
         return {"srcs": ["simulation.py", "//models/potential:model.py"]}
     if module == "benchmarks.speed.optimizer":
-        return {"deps": ["@robot_packages"], "srcs": ["optimizer.py", "training.py"]}
+        return {"deps": ["@robot_packages"], "srcs": ["optimizer.py", "training.py", "training_weights.py"]}
+    if module == "benchmarks.speed.training":
+        return {"srcs": ["training.py", "training_weights.py"]}
+    if module == "benchmarks.speed.nuts":
+        return {"deps": ["@blackjax_packages"], "srcs": ["nuts.py", "simulation.py", "//models/potential:model.py"]}
     return {"srcs": [("//models:" if module.startswith("models") else "") + module.rpartition(".")[2] + ".py"]}
 
 def work(name):

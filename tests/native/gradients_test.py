@@ -57,7 +57,12 @@ def test_attention_in_scanned_layers_with_a_learned_bias_and_padding(driver):
     params = {"w": normal(2, 8, 8) / 3, "bias": normal(2, 300, 300)}
     inputs = {"params": params, "x": normal(7, 300, 8), "lengths": np.arange(7, dtype="i4") * 50}
     built = driver.check(
- lambda params, x, lengths: jax.grad(loss)(params, x, lengths), inputs, "NATIVE", 2e-5, texts=[False])
+        lambda params, x, lengths: jax.grad(loss)(params, x, lengths),
+        inputs,
+        "NATIVE",
+        2e-5,
+        texts=[False],
+    )
     assert built.rewrites["_one_gradient_in_tiles"]
 
 

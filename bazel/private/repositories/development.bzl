@@ -8,6 +8,7 @@ load(":wheel_repositories.bzl", "packages_repository")
 visibility("//")
 
 _LOCKS = [
+    "blackjax",
     "browser",
     "buildgrid",
     "cuda_plugin",
@@ -32,6 +33,14 @@ def _clang_repository_impl(repository_ctx):
     repository_ctx.file("BUILD", 'exports_files(["clang", "clang++"])')
 
 _clang_repository = repository_rule(implementation = _clang_repository_impl)
+
+def _pytorch_impl(repository_ctx):
+    """PyPI's build for this platform brings several gigabytes of CUDA."""
+    prefix = install_from_conda(repository_ctx, "pytorch", ["pytorch-cpu==2.14.1", "absl-py", "numpy"])
+    repository_ctx.file("python", '#!/bin/sh\nexec %s "$@"\n' % quote(prefix + "/bin/python3"))
+    repository_ctx.file("BUILD", 'exports_files(["python"])')
+
+_pytorch = repository_rule(implementation = _pytorch_impl)
 
 _GOOGLETEST_BUILD = """\
 load("@rules_cc//cc:defs.bzl", "cc_library")
@@ -137,6 +146,7 @@ def development_repositories(name = None):  # buildifier: disable=unused-variabl
         python = str(Label("@rules_jax_python//:version")),
         target = "llama_cpp_packages",
     )
+    _pytorch(name = "pytorch")
     _onnxruntime_headers(name = "onnxruntime_headers")
     _openvino_headers(name = "openvino_headers", packages = "@peers_packages//:BUILD")
     for lock in _LOCKS:
