@@ -116,6 +116,7 @@ def fuse(
     """Runs the matchers in order. What one takes, the later ones leave alone."""
     donated = _aliases(manifest)
     graph, settings = unstacked(graph, set(weights) - donated.keys()), options.settings
+    has_loops = large_arrays.is_enabled(options)
     graph = rewritten(graph, softplus.derivative_to_logistic)
     if settings.choice("attention") == "one pass":
         if (tiled := attention_gradients.tile_gradients(graph)) is not graph:
@@ -123,13 +124,15 @@ def fuse(
         draft = Draft(graph, calls)
         attention.fuse_attention(draft, list(softmax.find_all(draft)))
         graph = draft.with_replacements()
-    if large_arrays.is_enabled(options):
+    if has_loops:
         graph = random_numbers.to_calls(graph, calls, options)
     if suitability.is_enabled(options):
         graph = batches.across_lanes(graph, calls, options)
     draft = Draft(graph, calls)
     softmax.fuse_softmaxes(draft, list(softmax.find_all(draft)))
-    gemms.fuse_gemms(draft, options)
+    gemms.fuse_gemms(
+        draft, options, large_arrays.readers_of_gathered_rows(draft) if has_loops else set()
+    )
     narrow_weights.keep_tables_narrow(draft)
     lookups.fuse_lookups(draft)
 
@@ -141,14 +144,14 @@ def fuse(
     )
     to_radix_sort = functools.partial(sorts.to_radix_sort, calls)
     graph = rewritten(graph, _if_fixed(reductions.split_by_axes))
-    fused = large_arrays.fusable_reductions(graph) if large_arrays.is_enabled(options) else set()
+    fused = large_arrays.fusable_reductions(graph) if has_loops else set()
     graph = rewritten(graph, lambda old, each: None if each in fused else to_runtime(old, each))
     graph = rewritten(graph, _if_fixed(reductions.keep_sums_apart))
     graph = rewritten(graph, to_radix_sort, *map(_if_fixed, barriers.RULES))
     if suitability.is_enabled(options):
         graph = rewritten(graph, _keep_as_loop)
     graph = donated_state.keep_on_failure(graph, manifest, calls)
-    if large_arrays.is_enabled(options):
+    if has_loops:
         graph = large_calls.to_calls(graph, donated, calls, options)
     if dimensions.of(manifest).names:
         graph = lowering.to_calls(graph, calls, manifest["needs"]["custom_calls"], options)

@@ -7,6 +7,7 @@ import pytest
 from jax import lax
 
 from jax_to_ir.native.plan import expressions, steps
+from jax_to_ir.native.settings import Settings
 from tests.native.instruction_sets import TARGETS, check, whole
 from tests.support.driver import assert_same
 
@@ -75,6 +76,21 @@ def test_only_the_result_of_a_matmul_is_kept_for_an_activation_s_gradient(driver
     plan = driver.check(fn, inputs, "NATIVE", 1e-5, texts=[False]).plan
     epilogues = (gemm.epilogue for gemm in plan.steps_of(steps.Gemm) if gemm.epilogue)
     assert sum(each.size >= 100 * 90 for e in epilogues for each in e.operands) == 1
+
+
+def test_what_is_compared_with_its_maximum_is_not_made_again(driver):
+    def fn(x, up, down):
+        def loss(up):
+            hidden = jnp.tanh(x @ up) * 0.7 + 0.1
+            return (hidden @ down).var() + hidden.max(0).sum()
+
+        return jax.grad(loss)(up)
+
+    inputs = {"x": normal(100, 20), "up": normal(20, 90) / 9, "down": normal(90, 30)}
+    # XLA's tanh and ours differ in their last bits.
+    settings = Settings({"large_arrays": "xla"})
+    built = driver.build_library(driver.export(fn, inputs), settings=settings)
+    assert_same(driver.run(built, inputs), jax.jit(fn)(**inputs), 1e-5)
 
 
 @pytest.mark.parametrize("axis", [0, 1])

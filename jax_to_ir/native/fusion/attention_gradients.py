@@ -4,7 +4,7 @@ again. Nothing then reads those of the forward pass, so attention.py can take th
 import dataclasses
 from collections.abc import Iterator
 
-from jax_to_ir.native.fusion import tiles
+from jax_to_ir.native.fusion import reductions, tiles
 from jax_to_ir.native.fusion.tiles import Cut, Part
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
@@ -45,8 +45,7 @@ def _find(graph: Graph) -> Iterator["_Attention"]:
         dots = [each for each in scores if each.opcode == "dot"]
         readers = {user for each in scores for user in graph.users[each]} - scores
         is_summed = all(
-            each.opcode == "dot"
-            or (each.opcode == "reduce" and each.dtype != "tuple" and each.reducer)
+            (each.opcode == "dot" or reductions.reducer_of(each)) and not each.touches_symbolic
             for each in readers
         )
         if len(dots) > 1 and is_summed and graph.roots.isdisjoint(scores):

@@ -1,9 +1,8 @@
 """Gives the runtime a matmul or a convolution together with its epilogue and its narrow weights."""
 
 import dataclasses
-import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from jax_to_ir.hlo.runtime_calls import RuntimeCall
 from jax_to_ir.native.fusion import (
@@ -25,7 +24,6 @@ from jax_to_ir.native.graph.dots import Side, sides_of
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.sizes import most
 from jax_to_ir.native.graph.views import Digits, IrregularError
-from jax_to_ir.native.large_arrays import choice as large_arrays
 from jax_to_ir.native.plan import convolutions, expressions, matmuls, steps
 from jax_to_ir.native.plan.buffers import Buffer
 from jax_to_ir.native.plan.steps import Gemm, MatmulShape, Origin, Strides, UnsupportedError
@@ -33,17 +31,19 @@ from jax_to_ir.native.settings import MatmulChoice, Options, matmul_key
 from jax_to_ir.signature.dtypes import bits_of
 
 
-def fuse_gemms(graph: Draft, options: Options) -> None:
+def fuse_gemms(graph: Draft, options: Options, left_to_loops: Set[Operation]) -> None:
+    """No epilogue takes one of `left_to_loops`."""
     for operation in graph.operations:
         fuse = {"dot": _fuse_matmul, "convolution": _fuse_convolution}.get(operation.opcode)
         if fuse and operation not in graph.taken and (dtype := routes.type_of_sums(operation)):
-            fuse(_Fusion(graph, options, operation, dtype))
+            fuse(_Fusion(graph, options, left_to_loops, operation, dtype))
 
 
 @dataclasses.dataclass
 class _Fusion:
     graph: Draft
     options: Options
+    left_to_loops: Set[Operation]
     operation: Operation
     # Of the sums.
     dtype: str
@@ -137,21 +137,13 @@ class _Fusion:
         alone, *longer = chains.chains_from(self.graph, self.operation, order, self.dtype)
         if self.options.settings.choice("epilogues") == "xla" or self.dtype[0] == "c":
             return alone
-        longer = list(itertools.takewhile(lambda chain: not self._reads_rows(chain), longer))
+        longer = [chain for chain in longer if self.left_to_loops.isdisjoint(chain.orders)]
         ends = (
             chain
             for chain in reversed(longer)
             if bits_of(chains.computed_type(chain.root.dtype)) == bits_of(self.dtype)
         )
         return next((chain for chain in ends if not chains.is_permutation(chain.root)), alone)
-
-    def _reads_rows(self, chain: Chain) -> bool:
-        """Our loops gather those as they need them, but an epilogue would have them stored."""
-        operands = (operand for each in list(chain.orders)[1:] for operand in each.operands)
-        return large_arrays.is_enabled(self.options) and any(
-            each.opcode == "gather" and large_arrays.gathers_rows(self.graph, each)
-            for each in operands
-        )
 
 
 def _laid_out(buffer: Buffer, shape: Sequence[int], order: Sequence[int]) -> Buffer:

@@ -5,9 +5,11 @@ result. If the backward matmul's epilogue makes them anew, only that result is e
 
 import collections
 import functools
+import itertools
 
 from jax_to_ir.native.fusion import chains
 from jax_to_ir.native.fusion.draft import Draft
+from jax_to_ir.native.graph.analysis import scalar_in
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.rewriting import reached
 from jax_to_ir.native.graph.sizes import most
@@ -15,7 +17,7 @@ from jax_to_ir.native.plan import expressions
 
 # Smaller arrays stay in the first-level cache.
 _LEAST_ELEMENTS = 4096
-_MOST_DEPTH, _MOST_OPERATIONS = 24, 64
+_MOST_VISITED, _MOST_OPERATIONS = 128, 64
 
 
 def to_recompute(graph: Draft, chain: chains.Chain) -> set[Operation]:
@@ -27,13 +29,24 @@ def to_recompute(graph: Draft, chain: chains.Chain) -> set[Operation]:
     def large_operands(value: Operation) -> list[Operation]:
         return [each for each in value.operands if graph.source_of(each)[0].size == each.size]
 
+    visits = itertools.count()
+
     @functools.cache
-    def source_of(value: Operation, depth: int = _MOST_DEPTH) -> Operation:
+    def source_of(value: Operation) -> Operation:
         is_done = value in graph.taken or value in graph.from_weights
-        if is_done or not depth or not chains.is_tile_operation(value):
+        if is_done or next(visits) > _MOST_VISITED or not chains.is_tile_operation(value):
             return value
-        sources = {source_of(each, depth - 1) for each in large_operands(value)}
+        large = large_operands(value)
+        # Made again, an array could round differently, and no longer equal its own maximum.
+        if value.opcode == "compare" and not all(
+            o in large or scalar_in(o) for o in value.operands
+        ):
+            return value
+        sources = {source_of(each) for each in large}
         return sources.pop() if len(sources) == 1 else value
+
+    def operands_unless_source(value: Operation) -> list[Operation]:
+        return [] if source_of(value) is value else large_operands(value)
 
     by_source = collections.defaultdict(set)
     for operation in list(chain.orders)[1:]:
@@ -47,8 +60,7 @@ def to_recompute(graph: Draft, chain: chains.Chain) -> set[Operation]:
             "dot",
         ):
             continue
-        between = reached(loaded, lambda each: [] if each is source else large_operands(each))  # noqa: B023
-        between.remove(source)
+        between = reached(loaded, operands_unless_source) - {source}
         inside = between | chain.orders.keys()
         unstored = [each for each in loaded & between if inside.issuperset(graph.users[each])]
         cost = 1 + sum(each.opcode in expressions.FUNCTIONS for each in between)

@@ -41,10 +41,11 @@ def fusable_reductions(graph: Graph) -> set[Operation]:
     }
 
 
-def gathers_rows(graph: Graph, gather: Operation) -> bool:
-    """Whether our loops will take it, and it has whole rows."""
-    is_ours = not gather.touches_symbolic and _is_slow(graph, gather) and _suits_loops(gather)
-    return is_ours and not grouping.gathers_elements(gather)
+def readers_of_gathered_rows(graph: Graph) -> set[Operation]:
+    """Our loops gather those as they need them, but an epilogue would have them stored."""
+    gathers = (o for o in graph.operations if o.opcode == "gather" and not o.touches_symbolic)
+    ours = (each for each in gathers if _is_slow(graph, each) and _suits_loops(each))
+    return {user for o in ours if not grouping.gathers_elements(o) for user in graph.users[o]}
 
 
 def _is_slow(graph: Graph, operation: Operation) -> bool:

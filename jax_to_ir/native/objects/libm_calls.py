@@ -7,7 +7,7 @@ from jax_to_ir.native.objects.wide_functions import WideFunctions
 
 _OPCODES = {"cos": "cosine", "pow": "power", "sin": "sine"}
 _NAMES = "acos|asin|atan2|cbrt|cos|pow|sin|tan"
-_CALL = re.compile(rf"(\bcall [^@\n]*)@(?:llvm\.({_NAMES})\.(?:v(\d+))?f32|({_NAMES})f)\(")
+_CALL = re.compile(rf"(\bcall [^@\n]*)@(?:llvm\.({_NAMES})\.(?:v(?!1f)(\d+))?f32|({_NAMES})f)\(")
 
 
 def replaced(ir: str) -> str:
