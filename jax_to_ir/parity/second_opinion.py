@@ -18,6 +18,8 @@ Arrays = Mapping[str, np.ndarray]
 MOST_TIMES_JIT = 4
 # Relative to the largest result. Rounding errors are taken to stay below both.
 _GROSS_ERROR, _GROSS_ROUNDINGS = 1e-3, 16
+# Rounding errors shrink by more than this in 64 bits.
+_VANISHING = 1e-5
 
 
 class SecondOpinion:
@@ -35,9 +37,8 @@ class SecondOpinion:
         if not doubted:
             return dict(self._jit)
         # A rounding error can flip a comparison, but hardly the same one in 64 bits.
-        wrong = doubted & self._differing(
-            self._evaluated(op_by_op=False, in_64_bits=True), self._true
-        )
+        wrong = doubted & self._differing(self._jit_in_64_bits, self._true)
+        wrong = {name for name in wrong if not self._is_only_rounding(name)}
         self.notes += [
             f"jax.jit is wrong about {name}, as evaluating the function op by op shows. "
             "C++ is compared with that result"
@@ -54,9 +55,9 @@ class SecondOpinion:
             if np.array_equal(ours[name], expected[name]):
                 continue
             error, of_expected = (_largest_error(each[name], true) for each in (ours, expected))
-            size = np.abs(true[np.isfinite(true)]).max(initial=0)
-            is_rounding = of_expected <= 10 * self._gross_error(name, true)
-            bound = MOST_TIMES_JIT * max(of_expected, self._epsilons[name] * size)
+            is_slight = of_expected <= 10 * self._gross_error(name, true)
+            is_rounding = is_slight or self._is_only_rounding(name)
+            bound = MOST_TIMES_JIT * max(of_expected, self._epsilons[name] * _size(true))
             is_alike = _have_same_special_values(ours[name], expected[name])
             if (
                 allows_bound
@@ -84,6 +85,19 @@ class SecondOpinion:
     def _true(self) -> dict[str, np.ndarray]:
         return self._evaluated(op_by_op=True, in_64_bits=True)
 
+    @functools.cached_property
+    def _jit_in_64_bits(self) -> dict[str, np.ndarray]:
+        return self._evaluated(op_by_op=False, in_64_bits=True)
+
+    def _is_only_rounding(self, name: str) -> bool:
+        """Whether the result should be zero. A fault, unlike rounding, would stay in 64 bits."""
+        if not self._epsilons[name]:
+            return False
+        most = _VANISHING * _size(self._jit[name])
+        if _size(self._true[name]) >= most:
+            return False
+        return name in self._jit_in_64_bits and _size(self._jit_in_64_bits[name]) < most
+
     def _evaluated(self, op_by_op: bool, in_64_bits: bool) -> dict[str, np.ndarray]:
         """It is empty if the function cannot be evaluated in that way."""
         try:
@@ -106,8 +120,11 @@ class SecondOpinion:
     def _gross_error(self, name: str, values: np.ndarray) -> float:
         if not (epsilon := self._epsilons[name]):
             return 0
-        size = np.abs(values[np.isfinite(values)]).max(initial=0)
-        return float(max(_GROSS_ERROR, _GROSS_ROUNDINGS * epsilon) * size)
+        return max(_GROSS_ERROR, _GROSS_ROUNDINGS * epsilon) * _size(values)
+
+
+def _size(values: np.ndarray) -> float:
+    return float(np.abs(values[np.isfinite(values)]).max(initial=0))
 
 
 def _epsilon(dtype_name: str) -> float:

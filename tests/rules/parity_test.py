@@ -29,6 +29,7 @@ def guarded(x):
     return x * 2
 def history(x): return x.at[1:].set(x[:-1])[None]
 def cancelling(x): return (x * 1000.1 + 1) - x * 1000
+def vanishing(x): return jnp.sin(x) ** 2 + jnp.cos(x) ** 2 - 1
 def start(): return jnp.arange(3) + 18.0
 def never():
     import signal
@@ -93,6 +94,13 @@ def test_the_accuracy_bound_passes_unless_tolerances_are_given(parity):
     assert result.returncode == 0 and "within the accuracy bound" in result.stdout
     assert parity(off_by(4e-4), "cancelling", inputs, "--rtol=1e-5").returncode == 1
     assert parity(off_by(1e-2), "cancelling", inputs).returncode == 1
+
+
+def test_a_result_that_is_zero_but_for_rounding_is_held_to_the_bound(parity):
+    inputs = '--inputs={"x": "[0.3, 1.1, 2.9]"}'
+    result = parity(lambda x: x * 0 + 7e-8, "vanishing", inputs)
+    assert result.returncode == 0 and "jax.jit is wrong" not in result.stdout
+    assert parity(lambda x: x * 0 + 1e-5, "vanishing", inputs).returncode == 1
 
 
 def test_nan_does_not_pass_for_agreement(parity):
