@@ -228,7 +228,7 @@ def test_denormals_are_flushed_as_in_jax(driver, platform):
 
 def test_threads_on_aarch64(driver):
     def fn(x):
-        return jnp.sin(jnp.tanh(x @ x.T / 512)), (x + 1) * (x - 2) * x
+        return jnp.tanh(x @ x.T / 512), jnp.sin(x), (x + 1) * (x - 2) * x
 
     inputs = {"x": whole(300, 200)}
     built = driver.build_library(driver.export(fn, inputs), cpu="linux_aarch64", threads=3)
@@ -249,7 +249,7 @@ def test_large_arrays(driver, target):
 
 
 def dense_layer(x):
-    return jnp.cos(x @ np.arange(40 * 24, dtype="f4").reshape(40, 24) / 1e5)
+    return jnp.cos(x @ np.arange(40 * 24, dtype="f4").reshape(40, 24) / 1e5), x + 1
 
 
 def test_the_objects_for_android_run_on_linux(driver):

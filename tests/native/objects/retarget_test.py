@@ -59,7 +59,8 @@ def test_a_double_is_narrowed_in_two_steps():
 
 
 def test_a_sine_and_a_cosine_are_computed_apart():
-    assert rewritten("%1 = tail call { float, float } @llvm.sincos.f32(float %0)") == [
+    both = "%1 = tail call { float, float } @llvm.sincos.f32(float %0)"
+    assert rewritten(both, target="cortex_m4") == [
         "%rules_jax.sincos0.sin = call float @llvm.sin.f32(float %0)",
         "%rules_jax.sincos0.cos = call float @llvm.cos.f32(float %0)",
         "%rules_jax.sincos0 = insertvalue { float, float } poison, float %rules_jax.sincos0.sin, 0",
