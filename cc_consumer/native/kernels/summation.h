@@ -9,8 +9,7 @@ namespace rules_jax::native {
 
 // How many terms of a matmul with that many columns are added one after another.
 constexpr int64_t RunLength(int64_t columns) {
-  if (columns > 2 * kMaxNarrowColumns) return kWideRunLength;
-  return columns > kMaxNarrowColumns ? 2 * kNarrowRunLength : kNarrowRunLength;
+  return columns <= kMaxNarrowColumns ? kNarrowRunLength : kWideRunLength;
 }
 
 // The sum of term(i), which is called for each i from `begin` to `end` in turn.

@@ -10,8 +10,7 @@ namespace rules_jax::native {
 constexpr int64_t kAlignment = 64;
 
 // How many terms of a matmul are added one after another. jax.jit spreads the terms of a narrow one
-// over the lanes of a vector, which makes it more accurate than a wide one. With up to twice as
-// many columns, runs are twice as long.
+// over the lanes of a vector, which makes it more accurate than a wide one.
 constexpr int64_t kMaxNarrowColumns = 16;
 constexpr int64_t kNarrowRunLength = 32;
 constexpr int64_t kWideRunLength = 128;

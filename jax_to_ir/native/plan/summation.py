@@ -10,6 +10,4 @@ LONGEST_PLAIN_WINDOW = 512
 
 def run_length(columns: int) -> int:
     """The terms of a matmul with that many columns that may be added one after another."""
-    if columns > 2 * MAX_NARROW_COLUMNS:
-        return WIDE_RUN_LENGTH
-    return 2 * NARROW_RUN_LENGTH if columns > MAX_NARROW_COLUMNS else NARROW_RUN_LENGTH
+    return NARROW_RUN_LENGTH if columns <= MAX_NARROW_COLUMNS else WIDE_RUN_LENGTH

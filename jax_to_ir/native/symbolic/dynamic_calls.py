@@ -8,6 +8,7 @@ from typing import Any
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo.opcodes import ELEMENTWISE
 from jax_to_ir.native.graph import build, sizes, slices
+from jax_to_ir.native.graph.dots import Side
 from jax_to_ir.native.graph.operations import (
     Array,
     ConvolutionAxes,
@@ -19,6 +20,7 @@ from jax_to_ir.native.loops.refusals import refusal
 from jax_to_ir.signature.call_targets import DYNAMIC
 
 _REGION = f"{DYNAMIC}region"
+_DOT_ROLES = ("batching", "contracting")
 
 
 class DynamicCall:
@@ -95,6 +97,8 @@ class DynamicCall:
                 k = self.sizes_in(others[0])[0] if others else call.elements[0].shape[-1]
                 attributes = {"k": k, "largest": True}
                 return self._made("topk", (*first.shape[:-1], k), first, attributes=attributes)
+            case "dot_general":
+                return self._empty_dot(first, *others)
             case "fft":
                 lengths = self._fields["fft_length"]
                 shape = (*first.shape[: -len(lengths)], *call.shape[-len(lengths) :])
@@ -125,6 +129,17 @@ class DynamicCall:
             else build.row_major(self._call.dtype, shape)
         )
         return build.operation(opcode, result, *operands, computations=self._regions, **fields)
+
+    def _empty_dot(self, *operands: Operation) -> Operation:
+        """It has no terms or no results."""
+        numbers = self._fields["dot_dimension_numbers"]
+        left, right = (
+            Side(array, *(tuple(numbers[f"{name}_{role}_dimensions"]) for role in _DOT_ROLES))
+            for name, array in zip(("lhs", "rhs"), operands, strict=True)
+        )
+        shape = [left.array.shape[axis] for axis in left.batch + left.free]
+        shape += [right.array.shape[axis] for axis in right.free]
+        return build.broadcast(build.constant(0, self._call.dtype), shape)
 
     def _word(self, key: str) -> str:
         """Of an enumeration, such as `#stablehlo<fft_type RFFT>`."""

@@ -26,6 +26,7 @@ _DESCRIBED = {each.replace("-", "_") for each in ELEMENTWISE - {"reduce-precisio
 )
 _DIMENSION_NUMBERS = (
     stablehlo.ConvDimensionNumbers,
+    stablehlo.DotDimensionNumbers,
     stablehlo.GatherDimensionNumbers,
     stablehlo.ScatterDimensionNumbers,
 )
@@ -91,7 +92,7 @@ def _rewrite(operation: Any, is_in_main: bool, module: Any, numbers: Iterator[in
         _describe(operation, target, module, numbers)
     elif not any(_is_dynamic(value.type) for value in values):
         pass
-    elif name in _DESCRIBED:
+    elif name in _DESCRIBED or (name == "dot_general" and any(0 in v.type.shape for v in values)):
         _describe(operation, name, module, numbers)
     elif target.startswith("stablehlo.dynamic_") or target.lower().endswith(("top_k", "topk")):
         _describe(operation, target.rpartition(".")[2].lower(), module, numbers)
