@@ -15,9 +15,9 @@ SEEDS += [f"{family}:{seed}" for family in ("spellings", "classes") for seed in 
 SEEDS += [f"as_written:{seed}" for seed in (3, 4, 5, 6, 7, 8, 10, 90)]
 SEEDS += [f"respellings:{seed}" for seed in range(6)]
 SEEDS += ["symbolic:79", "symbolic:331"]
-SEEDS += [*(f"symbolic_chains:{seed}" for seed in (179, 236, 268))]
+SEEDS += [*(f"symbolic_chains:{seed}" for seed in (179, 236, 268, 7015))]
 SEEDS += [
-    *(f"large:{seed}" for seed in (0, 1, *range(4, 11), 43, 44, 13, 14, 47)),
+    *(f"large:{seed}" for seed in (0, 1, *range(4, 11), 43, 44, 9021, 13, 14, 47)),
     "large_chains:1",
 ]
 

@@ -11,7 +11,7 @@ constexpr int64_t kAlignment = 64;
 
 // How many terms of a matmul are added one after another. jax.jit spreads the terms of a narrow one
 // over the lanes of a vector, which makes it more accurate than a wide one.
-constexpr int64_t kMaxNarrowColumns = 16;
+constexpr int64_t kMaxNarrowColumns = 32;
 constexpr int64_t kNarrowRunLength = 32;
 constexpr int64_t kWideRunLength = 128;
 
