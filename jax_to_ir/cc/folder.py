@@ -1,6 +1,7 @@
 """The folder that jax_to_cc writes: what it holds, and how it replaces an earlier one."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -21,8 +22,7 @@ def contents(name: str, files: Files, sources: Sources) -> dict[str, bytes]:
     texts = {each.path: each.text for each in sources.microkernels}
     texts |= {path: runtime_sources.read(path) for path in sources.plain}
     included = runtime_sources.included_by([*texts.values(), files.source.decode()])
-    texts |= {path: runtime_sources.read(path) for path in included}
-    texts |= {path: runtime_sources.read(path) for path in runtime_sources.public_headers()}
+    texts |= {path: _with_guard(path) for path in (*included, *runtime_sources.public_headers())}
     if runtime_sources.FFI in sources.plain:
         headers = (runtime_sources.ffi_directory() / "xla/ffi/api").iterdir()
         texts |= {f"xla/ffi/api/{path.name}": path.read_text() for path in headers}
@@ -67,3 +67,10 @@ def replace(folder: Path, files: Mapping[str, bytes]) -> None:
                 (staging / "new").rename(folder)
     except OSError as error:
         raise UserError(f"cannot write --output_dir={folder}: {error.strerror}") from None
+
+
+def _with_guard(header: str) -> str:
+    """To `#pragma once`, the copies in two folders would be two headers."""
+    macro = "RULES_JAX_" + re.sub(r"\W", "_", header).upper()
+    before, pragma, after = runtime_sources.read(header).partition("#pragma once\n")
+    return f"{before}#ifndef {macro}\n#define {macro}\n{after}#endif\n" if pragma else before

@@ -114,7 +114,13 @@ def test_the_example_is_built_again_only_after_an_edit(run, example, generator):
 def test_two_static_libraries_in_one_binary(run, example):
     lists = example / "CMakeLists.txt"
     lists.write_text(lists.read_text().partition("jax_add_library")[0] + TWO_STATIC)
-    configure(run, example, "-G", "Ninja")()
+    build = configure(run, example, "-G", "Ninja")
+    build()
+    # g++ takes two copies of a header for one only if they were written in the same second.
+    for header in (example / "build/rules_jax/second/cc_consumer").rglob("*.h"):
+        os.utime(header, (0, 0))
+    (example / "build/both.cc").touch()
+    build()
     run(example / "build/both")
 
 
