@@ -226,6 +226,8 @@ def test_stablehlo_alone_needs_no_tensorflow_and_no_compiler(stablehlo_only):
     assert result.stdout == "out: f32[1,2] = [[0.5, 0.5]]\n"
 
 
+# The substitute for rules_cc calls Bazel's own C++ rules, which Bazel 9 lacks.
+@pytest.mark.parametrize("stablehlo_only", [""], indirect=True)
 def test_a_native_library_needs_no_tensorflow(stablehlo_only):
     workspace = stablehlo_only
     workspace.write(
