@@ -33,7 +33,7 @@ class _Writer(NodeWriter):
         self._lanes = 1 if target.is_bare_metal else target.vector_bytes // self._width
         # With one vector, each step of a mathematical function would wait for the last.
         self._at_once = [_VECTORS_IN_A_TILE[target.vector_bytes], 1] if self._lanes > 1 else [1]
-        self.has_own_scalars = not target.is_bare_metal
+        self.calls_libm = target.is_bare_metal
         self._size_type = f"u{8 * target.pointer_bytes}"
         # The others are computed once for all the rows.
         self._by_row: set[Node] = set()

@@ -77,7 +77,7 @@ class _Writer(NodeWriter):
         self.buffers: list[Value] = []
         self.values: dict[Node, Value] = {}
         self._index_type = f"s{8 * target.pointer_bytes}"
-        self.has_own_scalars = not target.is_bare_metal
+        self.calls_libm = target.is_bare_metal
         self._counters: dict[Variable, Value] = {}
         self._vector = _Vector()
 

@@ -29,14 +29,13 @@ _ROUNDER = 1.5 * 2**23
 
 
 class VectorMath(WideFunctions):
-    # Whether a scalar, too, does without the C library, so that every element gets the same bits.
-    has_own_scalars = False
+    # For expressions.WIDE_OPCODES of f32. Only bare metal does, and it has no vectors.
+    calls_libm = False
 
     def apply(
         self, opcode: str, dtype: str, operands: Sequence[Value], detail: object = None
     ) -> Value:
-        is_own = self.has_own_scalars or operands[0].lanes > 1
-        if dtype == "f32" and opcode in expressions.WIDE_OPCODES and is_own:
+        if dtype == "f32" and opcode in expressions.WIDE_OPCODES and not self.calls_libm:
             return self.wide_function(opcode, operands)
         if dtype != "f32" or opcode not in expressions.POLYNOMIAL_OPCODES:
             return super().apply(opcode, dtype, operands, detail)

@@ -18,8 +18,6 @@ def definition(code: Code) -> tuple[str, str]:
 
 
 class _Writer(VectorMath):
-    has_own_scalars = True
-
     def __init__(self) -> None:
         super().__init__()
         self._values: dict[Node, Value] = {}
