@@ -36,6 +36,11 @@ class Side:
         return views.transposed(digits, self.array.shape, [*self.batch, *self.summed, *self.free])
 
 
+def result_shape(left: Side, right: Side) -> list[int]:
+    of_left = [left.array.shape[axis] for axis in left.batch + left.free]
+    return of_left + [right.array.shape[axis] for axis in right.free]
+
+
 def sides_of(dot: Operation) -> list[Side]:
     axes = dot.dot
     return [

@@ -8,7 +8,7 @@ from typing import Any
 from jax_to_ir.errors import UserError
 from jax_to_ir.hlo.opcodes import ELEMENTWISE
 from jax_to_ir.native.graph import build, sizes, slices
-from jax_to_ir.native.graph.dots import Side
+from jax_to_ir.native.graph.dots import Side, result_shape
 from jax_to_ir.native.graph.operations import (
     Array,
     ConvolutionAxes,
@@ -137,9 +137,7 @@ class DynamicCall:
             Side(array, *(tuple(numbers[f"{name}_{role}_dimensions"]) for role in _DOT_ROLES))
             for name, array in zip(("lhs", "rhs"), operands, strict=True)
         )
-        shape = [left.array.shape[axis] for axis in left.batch + left.free]
-        shape += [right.array.shape[axis] for axis in right.free]
-        return build.broadcast(build.constant(0, self._call.dtype), shape)
+        return build.broadcast(build.constant(0, self._call.dtype), result_shape(left, right))
 
     def _word(self, key: str) -> str:
         """Of an enumeration, such as `#stablehlo<fft_type RFFT>`."""

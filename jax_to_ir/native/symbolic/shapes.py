@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from jax_to_ir.hlo.opcodes import ELEMENTWISE
 from jax_to_ir.native.graph import build, control_flow
 from jax_to_ir.native.graph.analysis import Graph
-from jax_to_ir.native.graph.dots import sides_of
+from jax_to_ir.native.graph.dots import result_shape, sides_of
 from jax_to_ir.native.graph.operations import Array, Computation, Operation, Type
 from jax_to_ir.native.graph.rewriting import computation_of, in_order
 from jax_to_ir.native.loops.refusals import refusal
@@ -175,9 +175,7 @@ def _of_dot(dot: Operation) -> Operation:
     alike = [
         left.array.shape[shared[i]] if i in shared else n for i, n in enumerate(right.array.shape)
     ]
-    shape = [left.array.shape[axis] for axis in left.batch + left.free] + [
-        alike[a] for a in right.free
-    ]
+    shape = result_shape(left, right)
     operands = (left.array, _conformed(right.array, alike))
     return dot.but(**build.row_major(dot.dtype, shape)._asdict(), operands=operands)
 
