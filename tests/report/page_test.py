@@ -69,9 +69,9 @@ def test_tables_sort_and_search(page):
 
 
 def test_a_kernel_leads_to_its_hlo_and_source(page):
-    page.locator("#kernels tr", has_text="cosine").locator("a").first.click()
+    page.locator("#kernels tr", has_text="matmul").locator("a").first.click()
     page.wait_for_selector("aside mark")
-    assert " cosine(" in page.locator("aside pre").first.inner_text()
+    assert " custom-call(" in page.locator("aside pre").first.inner_text()
     assert "jnp.cos(params" in page.locator("aside mark").first.inner_text()
     page.locator("aside h3 a").first.click()
     page.wait_for_selector("aside h3:text('Its kernels')")
