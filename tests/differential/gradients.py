@@ -44,8 +44,6 @@ def attention(rng):
     queries = max(600_000 // heads // keys, 64) + rng.randrange(200)
 
     def fn(q, k, v):
-        # If all the keys or values were equal, a gradient would be zero but for rounding.
-        k, v = (each + jnp.linspace(-1, 1, keys, dtype=k.dtype)[:, None, None] for each in (k, v))
         scores = jnp.einsum("qhd,khd->hqk", q, k) / depth**0.5
         ahead = jnp.arange(keys) - jnp.arange(queries)[:, None] % keys
         if mask in ("causal", "window"):

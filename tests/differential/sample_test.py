@@ -17,7 +17,7 @@ SEEDS += [f"respellings:{seed}" for seed in range(6)]
 SEEDS += ["symbolic:79", "symbolic:331"]
 SEEDS += [*(f"symbolic_chains:{seed}" for seed in (179, 236, 268, 7015))]
 SEEDS += [
-    *(f"large:{seed}" for seed in (0, 1, *range(4, 11), 43, 44, 9021, 13, 14, 47)),
+    *(f"large:{seed}" for seed in (0, 1, *range(4, 11), 43, 44, 9006, 9021, 9166, 13, 14, 47)),
     "large_chains:1",
 ]
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from jax_to_ir.native.fusion import reductions, tiles
 from jax_to_ir.native.fusion.tiles import Cut, Part
+from jax_to_ir.native.graph import build
 from jax_to_ir.native.graph.analysis import Graph
 from jax_to_ir.native.graph.operations import Operation
 from jax_to_ir.native.graph.rewriting import reached, replaced
@@ -75,7 +76,7 @@ class _Attention:
         )
 
     def in_tiles(self) -> dict[Operation, Operation]:
-        """The replacements of the last results, if one axis cuts all that they are made from."""
+        """The next replacements, if one axis cuts all that the last results are made from."""
         results = sorted(self.readers - self._made_again, key=self.graph.position.__getitem__)
         earlier = reached(
             (o for each in results for o in each.operands), lambda each: each.operands
@@ -89,8 +90,23 @@ class _Attention:
         size = max(_TILE // tiles.widest(parts), _LEAST_QUERIES if len(axes) == 1 else 1)
         if size >= cuts[0].length:
             return {}
+        if widened := self._sums_in_f64():
+            return widened
         values = tiles.in_a_loop(cuts, parts, size)
         return {cut.result: value for cut, value in zip(cuts, values, strict=True)}
+
+    def _sums_in_f64(self) -> dict[Operation, Operation]:
+        """Each weight's gradient loses the weighted sum of its row's. If the values are alike,
+        little but the error of that sum remains."""
+        return {
+            each: build.converted(
+                build.reduced(build.converted(each.operands[0], "f64"), each.dimensions), "f32"
+            )
+            for each in self.readers & self._made_again
+            if each.dtype == "f32"
+            and reductions.is_float_sum(each)
+            and each.operands[0].opcode == "multiply"
+        }
 
     def _cuts(self, result: Operation) -> Iterator[tuple[int, Cut]]:
         """Those that store no score, each with its axis in the exponential."""
