@@ -9,7 +9,7 @@ from tests.differential.programs import KINDS
 
 # One of each kind, and then some that reach what those leave out. `--verbose` shows what each does.
 SEEDS = [*range(len(KINDS)), 49, 50, 52, 56, 64, 67, 73, 79, 80, 83, 115, 118, 139, 157, 166, 167]
-SEEDS += [308, 310, 1332]
+SEEDS += [308, 310, 1332, 20086]
 SEEDS += [f"structural:{seed}" for seed in range(12)]
 SEEDS += [f"{family}:{seed}" for family in ("spellings", "classes") for seed in range(2)]
 SEEDS += [f"as_written:{seed}" for seed in (3, 4, 5, 6, 7, 8, 10, 90)]

@@ -299,8 +299,8 @@ def _fuse_convolution(fusion: _Fusion) -> None:
 
 
 def _jit_skips_padding(graph: Draft, convolution: Operation) -> bool:
-    """In a loop or a branch it has only a plain kernel for an unusual order of axes. Anywhere, it
-    exchanges the image with a kernel that is larger."""
+    """It takes a plain kernel for one or two results, and in a loop or a branch for an unusual
+    order of axes. It also exchanges the image with a kernel that is larger."""
     axes, window = convolution.convolution, convolution.window
     is_usual = all(list(each) == sorted(each) for each in (axes.image, axes.kernel, axes.output))
     pads = any(
@@ -311,5 +311,5 @@ def _jit_skips_padding(graph: Draft, convolution: Operation) -> bool:
     pixels = math.prod(convolution.operands[0].shape[axis] for axis in axes.image[1:-1])
     taps = math.prod(axis.size for axis in window)
     is_exchanged = axes.feature_groups == 1 and most(taps) > most(pixels)
-    is_plain = not is_usual and convolution not in graph.entry
+    is_plain = most(convolution.size) <= 2 or (not is_usual and convolution not in graph.entry)
     return pads and (is_plain or is_exchanged) and not is_loaded
