@@ -228,10 +228,12 @@ class ChainProgram:
 
     def _export(self, driver):
         shapes = {"x": f"{self.dtype}[{','.join(map(str, self.dims))}]", "indices": "s32[k]"}
-        constraints = [f"{k} <= {n}" for k, n in self.bounds.items() if k in ("k", *self.dims)]
         return driver.export(
-            lambda x, indices: self._run(jnp, x, indices), shapes, constraints=constraints
+            lambda x, indices: self._run(jnp, x, indices), shapes, constraints=self._constraints()
         )
+
+    def _constraints(self):
+        return [f"{k} <= {n}" for k, n in self.bounds.items() if k in ("k", *self.dims)]
 
     def _is_sound(self):
         """Whether it is small and exact at the bounds, and JAX can export it."""
@@ -242,7 +244,7 @@ class ChainProgram:
         return np.abs(last).sum() < 2**22 and self._can_export(last.dtype)
 
     def _can_export(self, dtype):
-        names = jax.export.symbolic_shape("n, m, k")
+        names = jax.export.symbolic_shape("n, m, k", constraints=self._constraints())
         shape = [{"n": names[0], "m": names[1]}.get(dim, dim) for dim in self.dims]
         types = jax.ShapeDtypeStruct(shape, dtype), jax.ShapeDtypeStruct(names[2:], np.int32)
         try:
