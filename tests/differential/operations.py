@@ -25,6 +25,8 @@ class Operation:
     takes_special_values: bool = True
     # XLA's kernel for a vector times a matrix gives -0 only in the columns that fill no vector.
     has_consistent_zeros: bool = True
+    # `vmap` makes such a product of it.
+    is_inner_product: bool = False
     # How likely its last operand is to be a constant. Such operations may get an epilogue.
     chance_of_weights: float = 0
     # Whether it is always put in a loop.
@@ -54,6 +56,7 @@ def einsum(rng, dtype, m, n, k, batch=(), **options):
         shapes,
         dtype,
         has_consistent_zeros=not is_vector,
+        is_inner_product=k > 1 and m == n == 1,
         chance_of_weights=0.5,
     )
 

@@ -110,6 +110,7 @@ class Program:
         """Runs it as a native library, and returns what that reached."""
         example = [jax.ShapeDtypeStruct(shape, self.operation.dtype) for shape in self.shapes]
         signs = self.operation.takes_special_values and self.operation.has_consistent_zeros
+        signs &= not (self.operation.is_inner_product and self.control == "vmap")
         export = functools.partial(self.export, driver, example)
         comparison = judge.Comparison(
             driver, self, example, self.format, signs, export, **self.target
