@@ -12,8 +12,10 @@ from pathlib import Path
 from benchmarks import measure
 
 SOURCE = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"])
+# The pip that comes with Python 3.12 refuses a URL without a host.
+URL = SOURCE.as_uri().replace("://", "://localhost", 1)
 FIRST_BUILD = f"""
-"$PYTHON" -m venv venv && pip install --quiet "jax-to-ir[cc] @ git+{SOURCE.as_uri()}"
+"$PYTHON" -m venv venv && pip install --quiet "jax-to-ir[cc] @ git+{URL}"
 cmake -B build -DRulesJax_DIR="$(jax_to_cc --cmake_dir)" && cmake --build build -j 2 && build/main
 """
 CARTPOLE = """
@@ -53,7 +55,7 @@ def main(python: str) -> None:
         def seconds(script: str) -> float:
             start = time.perf_counter()
             command = ["bash", "-ec", script]
-            subprocess.run(command, cwd=project, env=variables, check=True, capture_output=True)
+            subprocess.run(command, cwd=project, env=variables, check=True, stdout=subprocess.PIPE)
             return time.perf_counter() - start
 
         measure.row("an empty environment to a binary's output", f"{seconds(FIRST_BUILD):.0f} s")
